@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.18)
+project(ksweep VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Tunes CUDA kernels across the GPUs of a cluster")
+
+option(KSWEEP_WERROR "Treat warnings as errors" OFF)
+option(KSWEEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    $<$<BOOL:${KSWEEP_WERROR}>:-Werror>)
+if(KSWEEP_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(Dependencies)
+include(Embed)
+configure_file(src/config.h.in generated/config.h)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c|python/)")
+ksweep_embed(embedded_source)
+add_library(ksweep_core STATIC ${sources} ${embedded_source})
+target_include_directories(ksweep_core PUBLIC src ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(ksweep_core PUBLIC ksweep_dependencies)
+
+add_executable(ksweep src/cli/main.c)
+target_link_libraries(ksweep PRIVATE -Wl,--whole-archive ksweep_core -Wl,--no-whole-archive)
+
+include(Install OPTIONAL)
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,259 @@
+#include "cli/command.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/suggest.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char **items;
+    size_t count;
+} word_list;
+
+struct ks_args {
+    ks_arena arena;
+    const ks_command *command;
+    word_list operands;
+    word_list *given; /* for each option */
+    const char **names;
+    size_t option_count;
+    ks_buf line;
+};
+
+static void add_quoted(ks_buf *line, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=/.,:%@";
+    ks_buf_add_text(line, line->size ? " " : "");
+    if (word[0] && !word[strspn(word, plain)]) {
+        ks_buf_add_text(line, word);
+        return;
+    }
+    ks_buf_add_text(line, "'");
+    for (; *word; word++)
+        if (*word == '\'')
+            ks_buf_add_text(line, "'\\''");
+        else
+            ks_buf_add(line, word, 1);
+    ks_buf_add_text(line, "'");
+}
+
+static bool is_choice(const char *choices, const char *word)
+{
+    for (const char *at = choices; *at; at += *at == '|') {
+        size_t length = strcspn(at, "|");
+        if (length == strlen(word) && strncmp(at, word, length) == 0)
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+/* Finds the option that word names, and the value joined to it, if any. */
+static const ks_option *find_option(ks_args *args, const char *word, const char **joined,
+                                    ks_error *err)
+{
+    bool is_long = word[1] == '-';
+    const char *start = word + 1 + is_long;
+    size_t length = is_long ? strcspn(start, "=") : 1;
+    const char *name = ks_arena_copy(&args->arena, start, length);
+    *joined = start[length] ? start + length + is_long : NULL;
+    for (size_t i = 0; i < args->option_count; i++) {
+        const ks_option *option = &args->command->options[i];
+        if (is_long ? strcmp(option->name, name) == 0 : option->letter == name[0])
+            return option;
+    }
+    ks_error_set(err, KS_BAD_INPUT, "%s has no option '%s'", args->command->name, word);
+    const char *nearest = ks_nearest_name(is_long ? name : start, args->names, args->option_count);
+    if (nearest)
+        ks_error_append(err, "; did you mean '--%s'?", nearest);
+    return NULL;
+}
+
+static bool take_option(ks_args *args, char **argv, int argc, int *at, ks_error *err)
+{
+    const char *value = NULL;
+    const ks_option *option = find_option(args, argv[*at], &value, err);
+    if (!option)
+        return false;
+    if (!option->value && value)
+        return ks_fail(err, KS_BAD_INPUT, "--%s takes no value", option->name);
+    if (option->value && !value && *at + 1 < argc)
+        value = argv[++*at];
+    if (option->value && (!value || !value[0]))
+        return ks_fail(err, KS_BAD_INPUT, "--%s needs a value: %s", option->name, option->value);
+    if (option->value && strchr(option->value, '|') && !is_choice(option->value, value))
+        return ks_fail(err, KS_BAD_INPUT, "--%s takes %s, not '%s'", option->name, option->value,
+                       value);
+    word_list *given = &args->given[option - args->command->options];
+    given->items[given->count++] = value ? value : "";
+    return true;
+}
+
+static bool check_operands(const ks_args *args, ks_error *err)
+{
+    const ks_command *command = args->command;
+    size_t least = command->operands[0] ? 1 : 0;
+    if (args->operands.count < least)
+        return ks_fail(err, KS_BAD_INPUT, "%s needs %s", command->name, command->operands);
+    if (args->operands.count > least && !strstr(command->operands, "..."))
+        return ks_fail(err, KS_BAD_INPUT, "%s does not expect '%s'", command->name,
+                       args->operands.items[least]);
+    return true;
+}
+
+static ks_args *create_args(const ks_command *command, size_t word_count)
+{
+    ks_args *args = ks_alloc(1, sizeof *args);
+    args->command = command;
+    while (command->options && command->options[args->option_count].name)
+        args->option_count++;
+    args->given = ks_arena_alloc(&args->arena, args->option_count, sizeof *args->given);
+    args->names = ks_arena_alloc(&args->arena, args->option_count, sizeof *args->names);
+    for (size_t i = 0; i < args->option_count; i++) {
+        args->given[i].items = ks_arena_alloc(&args->arena, word_count, sizeof(char *));
+        args->names[i] = command->options[i].name;
+    }
+    args->operands.items = ks_arena_alloc(&args->arena, word_count, sizeof(char *));
+    return args;
+}
+
+ks_args *ks_args_parse(const ks_command *command, int argc, char **argv, ks_error *err)
+{
+    ks_args *args = create_args(command, (size_t)argc);
+    for (int i = 0; i < argc; i++)
+        add_quoted(&args->line, argv[i]);
+    bool ok = true;
+    bool only_operands = false;
+    for (int at = 2; ok && at < argc; at++) {
+        const char *word = argv[at];
+        if (only_operands || word[0] != '-' || !word[1])
+            args->operands.items[args->operands.count++] = word;
+        else if (strcmp(word, "--") == 0)
+            only_operands = true;
+        else
+            ok = take_option(args, argv, argc, &at, err);
+    }
+    if (ok && check_operands(args, err))
+        return args;
+    ks_error_append(err, "\nSee 'ksweep %s --help'.", command->name);
+    ks_args_destroy(args);
+    return NULL;
+}
+
+void ks_args_destroy(ks_args *args)
+{
+    if (!args)
+        return;
+    ks_arena_free(&args->arena);
+    ks_buf_free(&args->line);
+    free(args);
+}
+
+void ks_command_help(FILE *out, const ks_command *command)
+{
+    enum { HELP_COLUMN = 28 };
+    fprintf(out, "Usage: ksweep %s%s%s [OPTIONS]\n\n%s\n\nOptions:\n", command->name,
+            command->operands[0] ? " " : "", command->operands, command->summary);
+    for (const ks_option *option = command->options; option && option->name; option++) {
+        int width =
+            option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
+        width += fprintf(out, "--%s", option->name);
+        if (option->value)
+            width += fprintf(out, " %s", option->value);
+        if (width > HELP_COLUMN - 2) {
+            fputc('\n', out);
+            width = 0;
+        }
+        fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", option->help);
+    }
+    fprintf(out, "%-*s%s\n", HELP_COLUMN, "  -h, --help", "print this help");
+    if (command->notes)
+        fprintf(out, "\n%s\n", command->notes);
+}
+
+const char *const *ks_args_operands(const ks_args *args, size_t *count)
+{
+    if (count)
+        *count = args->operands.count;
+    return args->operands.items;
+}
+
+const char *ks_args_line(const ks_args *args)
+{
+    return ks_buf_text(&args->line);
+}
+
+const char *const *ks_args_all(const ks_args *args, const char *name, size_t *count)
+{
+    for (size_t i = 0; i < args->option_count; i++) {
+        if (strcmp(args->names[i], name) == 0) {
+            *count = args->given[i].count;
+            return args->given[i].items;
+        }
+    }
+    *count = 0;
+    return NULL;
+}
+
+const char *ks_args_text(const ks_args *args, const char *name, const char *fallback)
+{
+    size_t count = 0;
+    const char *const *values = ks_args_all(args, name, &count);
+    return count ? values[count - 1] : fallback;
+}
+
+bool ks_args_has(const ks_args *args, const char *name)
+{
+    return ks_args_text(args, name, NULL) != NULL;
+}
+
+bool ks_args_integer(const ks_args *args, const char *name, int64_t least, int64_t most,
+                     int64_t *value, ks_error *err)
+{
+    const char *text = ks_args_text(args, name, NULL);
+    if (!text)
+        return true;
+    char *end = NULL;
+    errno = 0;
+    int64_t number = strtoll(text, &end, 10);
+    if (*end || errno || number < least || number > most) {
+        ks_error_set(err, KS_BAD_INPUT, "--%s takes a whole number from %" PRId64, name, least);
+        if (most < INT64_MAX)
+            ks_error_append(err, " to %" PRId64, most);
+        ks_error_append(err, ", not '%s'", text);
+        return false;
+    }
+    *value = number;
+    return true;
+}
+
+bool ks_args_number(const ks_args *args, const char *name, double least, double most, double *value,
+                    ks_error *err)
+{
+    const char *text = ks_args_text(args, name, NULL);
+    if (!text)
+        return true;
+    char *end = NULL;
+    double number = strtod(text, &end);
+    if (*end || !(number >= least && number <= most))
+        return ks_fail(err, KS_BAD_INPUT, "--%s takes a number from %g to %g, not '%s'", name,
+                       least, most, text);
+    *value = number;
+    return true;
+}
+
+void ks_warn(const char *format, ...)
+{
+    char text[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    fprintf(stderr, "ksweep: warning: %s\n", text);
+}

@@ -1,0 +1,82 @@
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "config.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { MAX_COMMANDS = 12 };
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: ksweep COMMAND [OPTIONS]\n\n"
+          "Compiles, checks and times every variant of a CUDA kernel, on one GPU or a cluster,\n"
+          "and keeps source, PTX, parameters and timings in one HDF5 file.\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < MAX_COMMANDS; i++)
+        if (ks_commands[i])
+            fprintf(out, "  %-9s %s\n", ks_commands[i]->name, ks_commands[i]->summary);
+    fputs("\n'ksweep COMMAND --help' lists a command's options; 'ksweep --version' prints the "
+          "version.\nExit status: 0 finished, 1 failed, 2 bad usage or input, 3 stopped and "
+          "resumable.\n",
+          out);
+}
+
+static const ks_command *find_command(const char *name, ks_error *err)
+{
+    const char *names[MAX_COMMANDS] = {0};
+    for (size_t i = 0; i < MAX_COMMANDS; i++) {
+        names[i] = ks_commands[i] ? ks_commands[i]->name : NULL;
+        if (names[i] && strcmp(names[i], name) == 0)
+            return ks_commands[i];
+    }
+    ks_error_set(err, KS_BAD_INPUT, "unknown command '%s'", name);
+    ks_error_suggest(err, name, names, MAX_COMMANDS);
+    return NULL;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static bool dispatch(int argc, char **argv, ks_error *err)
+{
+    bool help = asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0;
+    if (help && argc == 2) {
+        print_usage(stdout);
+        return true;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("ksweep " KS_VERSION);
+        return true;
+    }
+    const ks_command *command = find_command(argv[help ? 2 : 1], err);
+    if (!command)
+        return false;
+    for (int i = 2; i < argc && strcmp(argv[i], "--") != 0; i++)
+        help = help || asks_for_help(argv[i]);
+    if (help) {
+        ks_command_help(stdout, command);
+        return true;
+    }
+    ks_args *args = ks_args_parse(command, argc, argv, err);
+    bool ok = args && command->run(args, err);
+    ks_args_destroy(args);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return KS_BAD_INPUT;
+    }
+    ks_error err = {.code = KS_FAILED};
+    bool ok = dispatch(argc, argv, &err);
+    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
+        ok = ks_fail(&err, KS_FAILED, "cannot write to standard output: %s", strerror(errno));
+    if (!ok && err.message[0])
+        fprintf(stderr, "ksweep: %s\n", err.message);
+    return ok ? KS_OK : (int)err.code;
+}

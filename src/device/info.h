@@ -1,0 +1,20 @@
+#ifndef KS_DEVICE_INFO_H
+#define KS_DEVICE_INFO_H
+
+#include <stdint.h>
+
+/* What a device is. Plain data, so that it can be sent as it is. Devices with the same kind and
+ * name are one model, and only their times may be compared. Unknown numbers are 0. */
+typedef struct {
+    char kind[16]; /* "cuda", "host" or "recorded" */
+    char name[128];
+    char uuid[48]; /* GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx */
+    char host[72];
+    char driver[48];
+    int64_t arch; /* 90 for sm_90 */
+    int64_t multiprocessors, memory_bytes, l2_bytes;
+    int64_t max_threads_per_block, max_block[3], max_grid[3];
+    int64_t max_shared_bytes; /* for one block, when it opts in */
+} ks_device_info;
+
+#endif

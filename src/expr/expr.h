@@ -1,0 +1,33 @@
+/* Expressions: a subset of Python, with Python's meaning and 64-bit integers. */
+#ifndef KS_EXPR_EXPR_H
+#define KS_EXPR_EXPR_H
+
+#include "base/value.h"
+
+typedef struct ks_expr ks_expr;
+
+/* The names an expression may use. A name's position is its slot; a NULL name hides its slot.
+ * A name need not be an identifier (GFLOP/s): where one is spelt out, the longest match wins. */
+typedef struct {
+    const char *const *names;
+    size_t count;
+} ks_scope;
+
+/* The result lives in arena and keeps no pointer to text or scope. On a syntax error, an unknown
+ * name or a limit, returns NULL with a KS_BAD_INPUT that quotes the text but names no file. */
+const ks_expr *ks_expr_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err);
+
+/* slots holds a value for each slot that the expression uses. Lists and strings in the result may
+ * point into scratch, slots or the expression. An error quotes the expression and the values of
+ * its names. Work and memory are bounded. Safe in any thread that has its own scratch. */
+bool ks_expr_eval(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, ks_value *result,
+                  ks_error *err);
+
+/* Evaluates, and takes Python's truth of the result. */
+bool ks_expr_test(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, bool *truth,
+                  ks_error *err);
+
+bool ks_expr_uses(const ks_expr *expr, size_t slot); /* false for a NULL expr */
+const char *ks_expr_text(const ks_expr *expr);
+
+#endif

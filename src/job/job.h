@@ -1,0 +1,230 @@
+/* A job: everything that a job file says, checked, with its sources and headers read in.
+ * It never changes after loading. docs/job-file.md gives the meaning of each key. */
+#ifndef KS_JOB_JOB_H
+#define KS_JOB_JOB_H
+
+#include "base/hash.h"
+#include "expr/expr.h"
+#include "job/type.h"
+
+/* An expression and its place. Its slots are the parameters, then the constants, then `i`. */
+typedef struct {
+    const ks_expr *expr; /* NULL when the job does not give it */
+    const char *where;   /* "file:line" */
+} ks_rule;
+
+typedef struct {
+    const char *name;
+    bool define; /* becomes a macro */
+    const char *where;
+} ks_param;
+
+typedef struct {
+    const char *name;
+    bool binding; /* it reaches a macro, a launch, an argument or the verification */
+} ks_constant;
+
+typedef struct {
+    const char *name;          /* "default" when the job lists no workloads */
+    const ks_value *constants; /* one for each of the job's constants */
+    const ks_value *values;    /* for each parameter, a KS_LIST of distinct scalars, never empty */
+    const char *task;          /* the job's task unless it has its own; may be "" */
+} ks_workload;
+
+typedef struct {
+    const char *name;
+    ks_rule value;
+} ks_define;
+
+typedef struct {
+    const char *name; /* of a source, its file name; of a header, the name to give NVRTC */
+    const char *text; /* no BOM, LF line ends */
+    bool standard;    /* our stand-in for a C or C++ standard header, which NVRTC lacks */
+} ks_file;
+
+/* On each axis the grid is `grid` if given, else problem_size / grid_div rounded up, where
+ * grid_div defaults to block. Any other rule that is not given is 1; shared_bytes is 0. */
+typedef struct {
+    ks_rule block[3], grid[3], problem_size[3], grid_div[3];
+    ks_rule shared_bytes;
+} ks_launch_rule;
+
+typedef enum { KS_LANGUAGE_CUDA, KS_LANGUAGE_PTX, KS_LANGUAGE_TRITON } ks_language;
+
+/* A kernel and how to launch it. */
+typedef struct {
+    ks_language language;
+    const char *name; /* a C++ name or template-id, a PTX entry, or a Triton function */
+    const ks_file *sources;
+    size_t source_count;
+    ks_launch_rule launch;
+    const char *where;
+} ks_kernel;
+
+typedef enum {
+    KS_FILL_NONE,   /* zeros; an `out` array is poisoned instead */
+    KS_FILL_RULE,   /* a number, or an expression in i */
+    KS_FILL_RANDOM, /* uniform: floats in [0, scale), integers from 0 to 99 */
+    KS_FILL_NORMAL, /* mean 0, deviation scale */
+    KS_FILL_FILE,
+} ks_fill_kind;
+
+typedef struct {
+    ks_fill_kind kind;
+    ks_rule rule;
+    double scale;     /* 1 unless given */
+    uint64_t seed;    /* of a random fill: from the job's seed and the argument's name */
+    const char *path; /* absolute */
+    bool raw;         /* the file holds bare scalars of the argument's type, not .npy */
+    size_t count;     /* scalars in the file */
+    ks_digest digest; /* of the file */
+} ks_fill;
+
+typedef enum { KS_ACCESS_IN, KS_ACCESS_OUT, KS_ACCESS_INOUT } ks_access;
+
+/* An argument of the kernel, or a __constant__ or __device__ symbol. */
+typedef struct {
+    const char *name;
+    const char *where;
+    ks_rule type; /* gives a name for ks_type_parse */
+    bool is_array;
+    ks_rule size;  /* in elements; not given when the file decides */
+    ks_rule value; /* of a scalar: a number, or a list with one for each lane */
+    ks_access access;
+    ks_fill fill;
+    ks_fill expect;    /* KS_FILL_NONE, KS_FILL_RULE or KS_FILL_FILE */
+    double rtol, atol; /* its own, else the job's, else NaN for the type's default */
+} ks_argument;
+
+/* The reference kernel. Its sources and launch are the job's, where it gives none of its own. */
+typedef struct {
+    ks_kernel kernel;
+    const ks_rule *params; /* for each of the job's parameters, the value it is pinned to, if any */
+    const ks_define *defines; /* names in verify.params that are not the job's parameters */
+    size_t define_count;
+} ks_reference;
+
+/* Metrics and objectives may use the results' columns, so the store parses them (store/scorer.h).
+ */
+typedef struct {
+    const char *name;
+    const char *text; /* "" for a metric whose values were imported */
+    const char *where;
+} ks_metric;
+
+typedef struct {
+    const char *text; /* a metric, a column, or an expression of them */
+    bool maximize;
+    const char *where;
+} ks_objective;
+
+typedef struct {
+    const char *strategy; /* NULL when not given; search/ checks the name */
+    uint64_t budget;      /* variants for each workload; 0 for no limit */
+    double fraction;      /* the budget as a share of the space; 0 for no limit */
+    double time_limit_s;  /* for each workload; 0 for no limit */
+    uint64_t seed;
+    const char *hint; /* the path of a results file to learn from, or NULL */
+    const char *where;
+} ks_search_settings;
+
+/* Plain numbers only: it is sent to the runner as it is. */
+typedef struct {
+    uint32_t samples;         /* a fixed count, or 0 to adapt within the next four */
+    uint32_t min_samples;     /* 7 */
+    uint32_t max_samples;     /* 100 */
+    double precision;         /* 0.01: half-width of the median's interval, over the median */
+    double max_time_s;        /* 0.25: past min_samples, kernel time to spend on one variant */
+    bool flush_l2;            /* l2: warm | flush */
+    double timeout_s;         /* 10, for one launch */
+    double compile_timeout_s; /* 300 */
+    double compile_memory_mb; /* 8192, for one compiler */
+    double give_up;           /* 0 (off): one sample is enough at this many times the best */
+    uint32_t finalists;       /* 16 leading variants are measured again; 0 for none */
+    bool energy;              /* also set when a metric or objective uses energy_j or power_w */
+    double energy_time_s;     /* 1 */
+} ks_timing;
+
+/* One part of what rows mean. A resume or merge that finds it changed is refused by this name. */
+typedef struct {
+    const char *name; /* "source", "header tile.h", "compiler_options", "arguments", "timing"... */
+    ks_digest digest;
+} ks_facet;
+
+typedef struct ks_candidates ks_candidates;
+
+typedef struct {
+    const char *path;    /* as given */
+    const char *text;    /* the job file */
+    const char *name;    /* the `name` key, else the file's stem */
+    const char *licence; /* may be "" */
+
+    ks_kernel kernel;
+    const ks_file *headers; /* all that the kernel and the reference include, but the toolkit's */
+    size_t header_count;
+    /* Absolute folders to search for what `headers` cannot hold, because a macro names the file
+     * (#include NAME) or candidates do. Empty for most jobs. */
+    const char *const *open_folders;
+    size_t open_folder_count;
+    const char *const *options; /* for NVRTC: none empty, and no -I, which `headers` has served */
+    size_t option_count;
+
+    const ks_param *params;
+    size_t param_count;
+    const ks_constant *constants;
+    size_t constant_count;
+    ks_scope scope; /* the names of all slots; `i` is the last */
+    const ks_workload *workloads;
+    size_t workload_count; /* at least 1 */
+    const ks_rule *restrictions;
+    size_t restriction_count;
+    const ks_define *defines;
+    size_t define_count;
+
+    const ks_argument *arguments;
+    size_t argument_count;
+    const ks_argument *symbols;
+    size_t symbol_count;
+    const ks_reference *reference; /* or NULL */
+
+    /* Set when the variants are outside kernels (job/candidates.h). The only parameter is then
+     * `id`, and `kernel` holds the name and launch for those that give none. */
+    const ks_candidates *candidates;
+
+    const ks_metric *metrics;
+    size_t metric_count;
+    const ks_objective *objectives;
+    size_t objective_count; /* at least 1; the first guides the search */
+    ks_search_settings search;
+    ks_timing timing;
+
+    const ks_facet *facets;
+    size_t facet_count;
+    const char *const *warnings; /* for the command to print */
+    size_t warning_count;
+} ks_job;
+
+typedef struct {
+    const char *const *sets; /* NAME=VALUE, from --set */
+    size_t set_count;
+    bool space_only; /* read only constants, workloads, parameters and restrictions */
+} ks_job_options;
+
+/* Reads YAML, JSON or T1. On failure returns NULL, with the file, line, cause and cure in err. */
+ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *err);
+void ks_job_destroy(ks_job *job); /* accepts NULL */
+
+/* Fills job->scope.count slots. point holds an index into each parameter's values, or is NULL to
+ * leave the parameters' slots alone. */
+void ks_job_bind(const ks_job *job, size_t workload, const uint32_t *point, ks_value *slots);
+
+/* Evaluates a rule that is given. An error starts with the rule's place. */
+bool ks_rule_eval(ks_rule rule, const ks_value *slots, ks_arena *scratch, ks_value *result,
+                  ks_error *err);
+
+/* The same for a whole number, which may be spelt as a float (1e7, n / 2). A rule that is not
+ * given leaves *result alone. */
+bool ks_rule_integer(ks_rule rule, const ks_value *slots, ks_arena *scratch, int64_t *result,
+                     ks_error *err);
+
+#endif

@@ -1,0 +1,65 @@
+/* Everything in a results file but its rows. All fields are borrowed, and no text is NULL. */
+#ifndef KS_STORE_MANIFEST_H
+#define KS_STORE_MANIFEST_H
+
+#include "job/job.h"
+
+/* /job and /workloads: what the rows are about. */
+typedef struct {
+    const char *name, *kernel, *language, *licence;
+    const char *job_path, *job_text;
+    const char *reference_kernel, *reference_source; /* "" when there is none */
+    const char *const *options; /* give these and -arch=sm_ARCH to NVRTC to get a row's PTX */
+    size_t option_count;
+    const ks_file *headers;
+    size_t header_count;
+    const ks_param *params;
+    size_t param_count;
+    const ks_constant *constants;
+    size_t constant_count;
+    const ks_workload *workloads; /* without their `values` */
+    size_t workload_count;
+    const ks_metric *metrics;
+    size_t metric_count;
+    const ks_objective *objectives;
+    size_t objective_count;
+    ks_timing timing;
+    const ks_facet *facets; /* the identity hash is made of these */
+    size_t facet_count;
+} ks_manifest;
+
+/* The result borrows from job and arena. */
+ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena);
+
+/* /runs: one launch of ksweep. */
+typedef struct {
+    const char *command, *strategy;
+    const char *ksweep_version, *nvrtc_version, *mpi_version, *slurm_job, *host;
+    int64_t ranks, seed, shard_index, shard_count;
+    double start_s, end_s; /* since 1970; the store keeps end_s up to date */
+} ks_run_info;
+
+/* /ranks: how one rank spent one run. */
+typedef struct {
+    int32_t run, rank, device; /* device is -1 for a rank that only compiled */
+    const char *host;
+    int64_t compilers, programs, variants;
+    double wall_s;
+    double compile_s; /* summed over its compilers */
+    double runner_s;  /* its device was loading, checking or timing */
+    double kernel_s;  /* its device was in the job's kernels */
+} ks_rank_info;
+
+/* /finals: a leading variant, measured again in turns with the others of its workload and model. */
+typedef struct {
+    int32_t workload, device;
+    const ks_value *params;
+    int64_t row;                               /* filled in by the store */
+    uint8_t winner, tied;                      /* the winner is tied too */
+    double time_ms, time_low_ms, time_high_ms; /* median of the rounds, with its 95% interval */
+    double score, score_low, score_high;       /* the same for the first objective */
+    const double *rounds_ms;
+    size_t round_count;
+} ks_final;
+
+#endif

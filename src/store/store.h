@@ -1,0 +1,53 @@
+/* The one writer of a results file. Rows go to FILE.journal, and count once they are synced. FILE
+ * is built beside its name and renamed, so it always opens. Syncing and building happen in the
+ * background: no call but open and close waits for the disk, short of a bounded backlog. */
+#ifndef KS_STORE_STORE_H
+#define KS_STORE_STORE_H
+
+#include "store/results.h"
+
+typedef struct ks_store ks_store;
+
+typedef enum {
+    KS_STORE_RESUME,    /* keep the rows, or refuse, naming what changed */
+    KS_STORE_OVERWRITE, /* start again, if the file is ours */
+    KS_STORE_NEW,       /* refuse if there is a file */
+} ks_store_mode;
+
+/* Locks the file, making its folder if need be. Copies manifest and run. Never touches a file that
+ * is not ours, of a newer format, or held by another run (KS_BAD_INPUT). If run is NULL, the caller
+ * adds its own. A store closed with no row in it, old or new, and not complete leaves no file. */
+ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest *manifest,
+                        const ks_run_info *run, ks_error *err);
+
+/* What the file held at opening, or NULL if nothing. Good until the first append. Its rows number
+ * workloads and order parameters by its own manifest, which may differ from the new one's. */
+ks_results *ks_store_previous(ks_store *store);
+
+/* Each returns the index for rows to use. A device that is already there is not added again. */
+int32_t ks_store_add_run(ks_store *store, const ks_run_info *run);
+int32_t ks_store_add_device(ks_store *store, const ks_device_info *device);
+
+/* Rows, ranks and finals number workloads and order parameters by the manifest given at opening. A
+ * `run` of -1 means the run given at opening. The store works out the metrics that have a text.
+ *
+ * A row replaces an earlier one of the same workload and parameters whose device is of the same
+ * model or is -1. It also voids the finals of its workload and model. */
+bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err);
+bool ks_store_add_rank(ks_store *store, const ks_rank_info *rank, ks_error *err);
+
+/* Replaces the finals of one workload and model. */
+bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, ks_error *err);
+
+/* Call often. Reports a background failure, such as a full disk, and starts building FILE when that
+ * would take under about 5% of the time. Gives how many of this opening's rows are synced. */
+bool ks_store_poll(ks_store *store, uint64_t *synced_rows, ks_error *err);
+
+/* Waits until all rows so far are synced. */
+bool ks_store_sync(ks_store *store, ks_error *err);
+
+/* Syncs, builds FILE, removes the journal and frees the store. On failure the journal stays, and
+ * nothing that was synced is lost. */
+bool ks_store_close(ks_store *store, bool complete, ks_error *err);
+
+#endif

@@ -1,0 +1,29 @@
+/* One thing to compile. All its fields are borrowed. */
+#ifndef KS_VARIANT_PROGRAM_H
+#define KS_VARIANT_PROGRAM_H
+
+#include "job/job.h"
+
+/* The name under which every source is given to NVRTC. */
+#define KS_PROGRAM_FILE "variant.cu"
+
+typedef struct {
+    ks_language language;
+    const char *source;         /* macros first, then each file after a #line of its own */
+    const char *kernel;         /* a name expression, with the parameters' values put in */
+    const char *const *symbols; /* __constant__ and __device__ variables that will be filled */
+    size_t symbol_count;
+    const char *const *options; /* the job's */
+    size_t option_count;
+    const ks_file *headers;
+    size_t header_count;
+    const char *const *folders; /* searched after `headers` */
+    size_t folder_count;
+    const char *arch; /* "sm_90" */
+    bool for_host;    /* the binary is for the `host` device; the PTX is still NVRTC's */
+} ks_program;
+
+void ks_program_encode(ks_buf *out, const ks_program *program);
+void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program);
+
+#endif
