@@ -15,4 +15,7 @@ typedef struct {
 /* Reads a .npy file or, when `raw` is given, a file of nothing but such scalars. */
 bool ks_array_read(const char *path, const ks_scalar *raw, ks_array *array, ks_error *err);
 
+/* The same checks, count and digest without the memory: items is NULL. */
+bool ks_array_describe(const char *path, const ks_scalar *raw, ks_array *array, ks_error *err);
+
 #endif
