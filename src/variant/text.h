@@ -16,5 +16,35 @@ void ks_text_pack(ks_buf *out, const char *plain, size_t length);
 bool ks_text_unpack(ks_text text, ks_buf *out);
 
 ks_digest ks_text_digest(ks_text text); /* SHA-256 of the plain text, without inflating it */
+size_t ks_text_length(ks_text text);    /* of the plain text */
+
+/* The rest is for the store. */
+
+/* A text is deflated in pieces of this many plain bytes, which is also the chunk of /texts/bytes.
+ * Each stands alone and ends on a byte, so pieces can be joined into one stream. */
+enum { KS_TEXT_PIECE_BYTES = 1 << 16 };
+
+typedef struct {
+    ks_bytes deflated; /* raw deflate, with no final block */
+    size_t length;
+    uint32_t adler; /* Adler-32 of its plain bytes */
+} ks_text_piece;
+
+typedef struct {
+    ks_reader in;
+    size_t length_left;
+} ks_text_pieces;
+
+ks_text_pieces ks_text_pieces_of(ks_text text); /* which must be deflated */
+bool ks_text_next_piece(ks_text_pieces *pieces, ks_text_piece *piece);
+
+/* Adds a text that is not deflated, and returns where its plain bytes go. So reading a text from a
+ * file does not pay for deflating it again. */
+char *ks_text_wrap(ks_buf *out, const ks_digest *digest, size_t length);
+bool ks_text_is_deflated(ks_text text);          /* true of no text, too */
+void ks_text_deflate(ks_buf *out, ks_text text); /* of one that is not */
+
+/* Checks the lengths, without inflating. */
+bool ks_text_is_well_formed(ks_text text);
 
 #endif

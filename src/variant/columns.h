@@ -1,0 +1,48 @@
+/* The numbers of a row, as one table. It drives the row's encoding, the results file, the names
+ * that metrics may use, and the exports. New columns go at its end. */
+#ifndef KS_VARIANT_COLUMNS_H
+#define KS_VARIANT_COLUMNS_H
+
+#include "variant/row.h"
+
+typedef enum {
+    KS_COLUMN_STATUS, /* uint8_t, a ks_status */
+    KS_COLUMN_FLAG,   /* uint8_t, 0 or 1 */
+    KS_COLUMN_INDEX,  /* int32_t, where -1 means none rather than unknown */
+    KS_COLUMN_INT32,
+    KS_COLUMN_INT64,
+    KS_COLUMN_DOUBLE,
+} ks_column_type;
+
+typedef struct {
+    const char *name;
+    ks_column_type type;
+    size_t offset;    /* in ks_row */
+    size_t lanes;     /* 1, or 3 for x, y and z */
+    const char *unit; /* "" when it has none */
+    const char *meaning;
+} ks_column;
+
+enum { KS_COLUMN_COUNT = 38 };
+extern const ks_column ks_columns[KS_COLUMN_COUNT];
+
+/* A set of columns: bit i stands for ks_columns[i]. */
+typedef uint64_t ks_column_set;
+#define KS_ALL_COLUMNS (~(ks_column_set)0)
+#define KS_COLUMN(field) ks_column_at(offsetof(ks_row, field))
+ks_column_set ks_column_at(size_t offset);
+
+size_t ks_column_bytes(const ks_column *column); /* of all its lanes */
+
+/* A status is its name and a flag is 0 or 1. What is not known is the float NaN, whatever the
+ * column's type. */
+ks_value ks_column_value(const ks_column *column, size_t lane, const ks_row *row);
+
+/* Its name, or grid_x and the like for a column of three lanes. */
+const char *ks_column_lane_name(const ks_column *column, size_t lane, ks_arena *arena);
+
+/* The columns that hold texts, by ks_text_kind. */
+extern const char *const ks_text_names[KS_TEXT_COUNT];
+extern const char *const ks_text_meanings[KS_TEXT_COUNT];
+
+#endif
