@@ -1,0 +1,79 @@
+#include "variant/artifact.h"
+
+void ks_build_free(ks_build *build)
+{
+    ks_buf_free(&build->ptx);
+    ks_buf_free(&build->binary);
+    ks_buf_free(&build->entry);
+    ks_buf_free(&build->log);
+}
+
+ks_artifact ks_artifact_bare(ks_status status, const char *log)
+{
+    return (ks_artifact){.status = status,
+                         .log = log,
+                         .entry = "",
+                         .registers = -1,
+                         .static_shared_bytes = -1,
+                         .local_bytes = -1,
+                         .spill_store_bytes = -1,
+                         .spill_load_bytes = -1};
+}
+
+void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
+{
+    ks_put_u8(out, (uint8_t)artifact->status);
+    ks_put_u8(out, artifact->transient);
+    ks_put_f64(out, artifact->compile_ms);
+    ks_put_text(out, artifact->log);
+    ks_put_text(out, artifact->entry);
+    ks_put_bytes(out, artifact->ptx);
+    ks_put_bytes(out, artifact->packed_entry);
+    ks_put_bytes(out, artifact->binary);
+    ks_buf_add(out, &artifact->needs, sizeof artifact->needs);
+    ks_put_u32(out, (uint32_t)artifact->registers);
+    ks_put_u64(out, (uint64_t)artifact->static_shared_bytes);
+    ks_put_u64(out, (uint64_t)artifact->local_bytes);
+    ks_put_u64(out, (uint64_t)artifact->spill_store_bytes);
+    ks_put_u64(out, (uint64_t)artifact->spill_load_bytes);
+    ks_put_u32(out, (uint32_t)artifact->param_count);
+    for (size_t i = 0; i < artifact->param_count; i++)
+        ks_put_u32(out, artifact->param_bytes[i]);
+    ks_put_u32(out, (uint32_t)artifact->symbol_count);
+    for (size_t i = 0; i < artifact->symbol_count; i++) {
+        ks_put_text(out, artifact->symbols[i].mangled);
+        ks_put_u64(out, artifact->symbols[i].bytes);
+    }
+}
+
+bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact)
+{
+    ks_reader in = ks_read(bytes);
+    artifact->status = (ks_status)ks_get_u8(&in);
+    artifact->transient = ks_get_u8(&in);
+    artifact->compile_ms = ks_get_f64(&in);
+    artifact->log = ks_get_text(&in);
+    artifact->entry = ks_get_text(&in);
+    artifact->ptx = ks_get_bytes(&in);
+    artifact->packed_entry = ks_get_bytes(&in);
+    artifact->binary = ks_get_bytes(&in);
+    ks_get_raw(&in, &artifact->needs, sizeof artifact->needs);
+    artifact->registers = (int32_t)ks_get_u32(&in);
+    artifact->static_shared_bytes = (int64_t)ks_get_u64(&in);
+    artifact->local_bytes = (int64_t)ks_get_u64(&in);
+    artifact->spill_store_bytes = (int64_t)ks_get_u64(&in);
+    artifact->spill_load_bytes = (int64_t)ks_get_u64(&in);
+    artifact->param_count = ks_get_count(&in, sizeof(uint32_t));
+    uint32_t *param_bytes = ks_arena_alloc(arena, artifact->param_count, sizeof *param_bytes);
+    for (size_t i = 0; i < artifact->param_count; i++)
+        param_bytes[i] = ks_get_u32(&in);
+    artifact->param_bytes = param_bytes;
+    artifact->symbol_count = ks_get_count(&in, sizeof(uint64_t));
+    ks_symbol_place *symbols = ks_arena_alloc(arena, artifact->symbol_count, sizeof *symbols);
+    for (size_t i = 0; i < artifact->symbol_count; i++) {
+        symbols[i].mangled = ks_get_text(&in);
+        symbols[i].bytes = ks_get_u64(&in);
+    }
+    artifact->symbols = symbols;
+    return !in.failed && artifact->status < KS_STATUS_COUNT;
+}

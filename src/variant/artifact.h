@@ -1,0 +1,53 @@
+/* What compiling a program gives. */
+#ifndef KS_VARIANT_ARTIFACT_H
+#define KS_VARIANT_ARTIFACT_H
+
+#include "variant/row.h"
+
+/* What a compiler adds to a launch. Zeros, but for Triton. */
+typedef struct {
+    int32_t threads;     /* the block's size, when the compiler decides it */
+    int32_t hidden_args; /* null pointers that follow the job's arguments */
+    int64_t dynamic_shared_bytes;
+} ks_launch_needs;
+
+/* A compiler's raw output. Starts as {0}. */
+typedef struct {
+    ks_buf ptx, binary, entry;
+    ks_buf log; /* may hold the report of ptxas -v. After a failure, it starts with the reason. */
+    ks_launch_needs needs;
+    bool transient; /* the failure was the machine's, so another try may succeed */
+} ks_build;
+
+void ks_build_free(ks_build *build);
+
+/* Where one of the program's symbols ended up. */
+typedef struct {
+    const char *mangled; /* "" when this program does not have it */
+    uint64_t bytes;
+} ks_symbol_place;
+
+/* A build as it is sent between ranks and cached. All its fields are borrowed. */
+typedef struct {
+    ks_status status; /* compiled, compile_error or compile_timeout */
+    bool transient;   /* never cached */
+    double compile_ms;
+    const char *log, *entry;
+    ks_text ptx, packed_entry;
+    ks_bytes binary;
+    ks_launch_needs needs;
+    int32_t registers; /* these five are -1 when unknown */
+    int64_t static_shared_bytes, local_bytes, spill_store_bytes, spill_load_bytes;
+    const uint32_t *param_bytes;
+    size_t param_count;
+    const ks_symbol_place *symbols;
+    size_t symbol_count;
+} ks_artifact;
+
+/* An artifact that holds only a status and a log. */
+ks_artifact ks_artifact_bare(ks_status status, const char *log);
+
+void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact);
+bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact);
+
+#endif

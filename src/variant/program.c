@@ -1,0 +1,55 @@
+#include "variant/program.h"
+
+static void put_texts(ks_buf *out, const char *const *texts, size_t count)
+{
+    ks_put_u32(out, (uint32_t)count);
+    for (size_t i = 0; i < count; i++)
+        ks_put_text(out, texts[i]);
+}
+
+static const char *const *get_texts(ks_reader *in, ks_arena *arena, size_t *count)
+{
+    *count = ks_get_count(in, sizeof(uint32_t));
+    const char **texts = ks_arena_alloc(arena, *count, sizeof *texts);
+    for (size_t i = 0; i < *count; i++)
+        texts[i] = ks_get_text(in);
+    return texts;
+}
+
+void ks_program_encode(ks_buf *out, const ks_program *program)
+{
+    ks_put_u8(out, (uint8_t)program->language);
+    ks_put_u8(out, program->for_host);
+    ks_put_text(out, program->source);
+    ks_put_text(out, program->kernel);
+    ks_put_text(out, program->arch);
+    put_texts(out, program->symbols, program->symbol_count);
+    put_texts(out, program->options, program->option_count);
+    put_texts(out, program->folders, program->folder_count);
+    ks_put_u32(out, (uint32_t)program->header_count);
+    for (size_t i = 0; i < program->header_count; i++) {
+        ks_put_text(out, program->headers[i].name);
+        ks_put_text(out, program->headers[i].text);
+        ks_put_u8(out, program->headers[i].standard);
+    }
+}
+
+void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
+{
+    program->language = (ks_language)ks_get_u8(in);
+    program->for_host = ks_get_u8(in);
+    program->source = ks_get_text(in);
+    program->kernel = ks_get_text(in);
+    program->arch = ks_get_text(in);
+    program->symbols = get_texts(in, arena, &program->symbol_count);
+    program->options = get_texts(in, arena, &program->option_count);
+    program->folders = get_texts(in, arena, &program->folder_count);
+    program->header_count = ks_get_count(in, sizeof(uint32_t));
+    ks_file *headers = ks_arena_alloc(arena, program->header_count, sizeof *headers);
+    for (size_t i = 0; i < program->header_count; i++) {
+        headers[i].name = ks_get_text(in);
+        headers[i].text = ks_get_text(in);
+        headers[i].standard = ks_get_u8(in);
+    }
+    program->headers = headers;
+}
