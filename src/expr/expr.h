@@ -6,6 +6,16 @@
 
 typedef struct ks_expr ks_expr;
 
+enum {
+    KS_EXPR_MAX_BYTES = 1 << 20, /* of text */
+    KS_EXPR_MAX_BRACKETS = 100,  /* open at once */
+    KS_EXPR_MAX_DEPTH = 500,     /* operations inside one another: a + b + c is two deep */
+    KS_EXPR_MAX_ITEMS = 1 << 21, /* in one list or string */
+    /* For one evaluation. A step is about one operation, or one item of a list. */
+    KS_EXPR_MAX_STEPS = 100000000,
+    KS_EXPR_MAX_MEMORY_MB = 256,
+};
+
 /* The names an expression may use. A name's position is its slot; a NULL name hides its slot.
  * A name need not be an identifier (GFLOP/s): where one is spelt out, the longest match wins. */
 typedef struct {
@@ -29,5 +39,10 @@ bool ks_expr_test(const ks_expr *expr, const ks_value *slots, ks_arena *scratch,
 
 bool ks_expr_uses(const ks_expr *expr, size_t slot); /* false for a NULL expr */
 const char *ks_expr_text(const ks_expr *expr);
+
+/* The operands of an outermost `and`, else the expression alone. A term keeps the whole text, and
+ * lives as long as both expr and arena. */
+size_t ks_expr_term_count(const ks_expr *expr);
+const ks_expr *ks_expr_term(ks_arena *arena, const ks_expr *expr, size_t index);
 
 #endif

@@ -1,0 +1,122 @@
+#include "expr/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { QUOTED_BYTES = 400, SHOWN_VALUES = 16, SHOWN_VALUE_BYTES = 60 };
+
+static void quote(ks_error *err, const char *text)
+{
+    bool cut = strnlen(text, QUOTED_BYTES + 1) > QUOTED_BYTES;
+    ks_error_prefix(err, "in '%.*s%s'", cut ? QUOTED_BYTES / 4 : QUOTED_BYTES, text,
+                    cut ? "..." : "");
+}
+
+static void note_slots(const ks_node *node, const char **name_of_slot)
+{
+    if (node->kind == KS_NODE_SLOT)
+        name_of_slot[node->index] = node->value.s;
+    for (uint32_t i = 0; i < node->kid_count; i++)
+        note_slots(node->kids[i], name_of_slot);
+}
+
+static const ks_expr *wrap(ks_arena *arena, const ks_node *root, const char *text, size_t slot_end)
+{
+    const char **name_of_slot = ks_alloc(slot_end, sizeof *name_of_slot);
+    note_slots(root, name_of_slot);
+    size_t count = 0;
+    for (size_t i = 0; i < slot_end; i++)
+        count += name_of_slot[i] != NULL;
+    uint32_t *slots = ks_arena_alloc(arena, count, sizeof *slots);
+    const char **names = ks_arena_alloc(arena, count, sizeof *names);
+    for (size_t i = 0, used = 0; i < slot_end; i++) {
+        if (name_of_slot[i]) {
+            names[used] = name_of_slot[i];
+            slots[used++] = (uint32_t)i;
+        }
+    }
+    free(name_of_slot);
+    ks_expr expr = {root, text, slots, names, count};
+    return ks_arena_copy(arena, &expr, sizeof expr);
+}
+
+const ks_expr *ks_expr_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err)
+{
+    ks_node *root = NULL;
+    if (strnlen(text, KS_EXPR_MAX_BYTES + 1) > KS_EXPR_MAX_BYTES)
+        ks_error_set(err, KS_BAD_INPUT, "the expression is longer than the limit of %d bytes",
+                     KS_EXPR_MAX_BYTES);
+    else
+        root = ks_node_parse(arena, text, scope, err);
+    if (root && ks_node_resolve(root, arena, scope, err))
+        return wrap(arena, root, ks_arena_strdup(arena, text), scope.count);
+    quote(err, text);
+    return NULL;
+}
+
+static void explain(const ks_expr *expr, const ks_value *slots, ks_error *err)
+{
+    quote(err, expr->text);
+    ks_buf shown = {0};
+    for (size_t i = 0; i < expr->slot_count && i < SHOWN_VALUES; i++) {
+        ks_value value = slots[expr->slots[i]];
+        if (value.kind == KS_LIST)
+            value.count = KS_MIN(value.count, (uint32_t)SHOWN_VALUE_BYTES);
+        ks_buf_truncate(&shown, 0);
+        ks_value_print(&shown, value);
+        ks_error_append(err, ", %s%s = %.*s%s", i ? "" : "with ", expr->names[i], SHOWN_VALUE_BYTES,
+                        ks_buf_text(&shown), shown.size > SHOWN_VALUE_BYTES ? "..." : "");
+    }
+    ks_buf_free(&shown);
+}
+
+bool ks_expr_eval(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, ks_value *result,
+                  ks_error *err)
+{
+    ks_value locals[KS_MAX_LOOPS];
+    ks_machine m = {slots, scratch, err, KS_EXPR_MAX_STEPS, KS_EXPR_MAX_MEMORY_MB << 20, locals};
+    ks_value value; /* result may be one of the slots */
+    if (ks_node_eval(&m, expr->root, &value) &&
+        (value.kind != KS_LIST || ks_check_size(&m, value))) {
+        *result = value;
+        return true;
+    }
+    explain(expr, slots, err);
+    return false;
+}
+
+bool ks_expr_test(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, bool *truth,
+                  ks_error *err)
+{
+    ks_value value;
+    if (!ks_expr_eval(expr, slots, scratch, &value, err))
+        return false;
+    *truth = ks_truth(value);
+    return true;
+}
+
+bool ks_expr_uses(const ks_expr *expr, size_t slot)
+{
+    for (size_t i = 0; expr && i < expr->slot_count; i++)
+        if (expr->slots[i] == slot)
+            return true;
+    return false;
+}
+
+const char *ks_expr_text(const ks_expr *expr)
+{
+    return expr->text;
+}
+
+size_t ks_expr_term_count(const ks_expr *expr)
+{
+    return expr->root->kind == KS_NODE_AND ? expr->root->kid_count : 1;
+}
+
+const ks_expr *ks_expr_term(ks_arena *arena, const ks_expr *expr, size_t index)
+{
+    if (expr->root->kind != KS_NODE_AND)
+        return expr;
+    size_t slot_end = expr->slot_count ? expr->slots[expr->slot_count - 1] + 1 : 0;
+    return wrap(arena, expr->root->kids[index], expr->text, slot_end);
+}

@@ -1,0 +1,320 @@
+/* Python's grammar for expressions, by precedence climbing. A function that fails returns NULL. */
+#include "expr/lexer.h"
+#include "expr/tree.h"
+
+#include <string.h>
+
+typedef struct {
+    ks_lexer lexer;
+    int brackets, recursion;
+    bool failed; /* the first error stands, and ends every loop */
+} parser;
+
+typedef enum {
+    LEVEL_OR,
+    LEVEL_AND,
+    LEVEL_NOT,
+    LEVEL_COMPARE,
+    LEVEL_BIT_OR,
+    LEVEL_BIT_XOR,
+    LEVEL_BIT_AND,
+    LEVEL_SHIFT,
+    LEVEL_SUM,
+    LEVEL_PRODUCT,
+    LEVEL_SIGN,
+    LEVEL_POWER,
+} level;
+
+typedef struct {
+    const char *symbol;
+    ks_node_kind kind;
+    level level;
+} operation;
+
+static const operation prefixes[] = {
+    {"not", KS_NODE_NOT, LEVEL_NOT},
+    {"-", KS_NODE_NEGATE, LEVEL_SIGN},
+    {"+", KS_NODE_PLUS, LEVEL_SIGN},
+    {"~", KS_NODE_INVERT, LEVEL_SIGN},
+    {0},
+};
+
+static const operation infixes[] = {
+    {"or", KS_NODE_OR, LEVEL_OR},
+    {"and", KS_NODE_AND, LEVEL_AND},
+    {"==", KS_NODE_EQUAL, LEVEL_COMPARE},
+    {"!=", KS_NODE_UNEQUAL, LEVEL_COMPARE},
+    {"<", KS_NODE_LESS, LEVEL_COMPARE},
+    {"<=", KS_NODE_AT_MOST, LEVEL_COMPARE},
+    {">", KS_NODE_GREATER, LEVEL_COMPARE},
+    {">=", KS_NODE_AT_LEAST, LEVEL_COMPARE},
+    {"in", KS_NODE_IN, LEVEL_COMPARE},
+    {"not", KS_NODE_NOT_IN, LEVEL_COMPARE},
+    {"|", KS_NODE_BIT_OR, LEVEL_BIT_OR},
+    {"^", KS_NODE_BIT_XOR, LEVEL_BIT_XOR},
+    {"&", KS_NODE_BIT_AND, LEVEL_BIT_AND},
+    {"<<", KS_NODE_SHIFT_LEFT, LEVEL_SHIFT},
+    {">>", KS_NODE_SHIFT_RIGHT, LEVEL_SHIFT},
+    {"+", KS_NODE_ADD, LEVEL_SUM},
+    {"-", KS_NODE_SUBTRACT, LEVEL_SUM},
+    {"*", KS_NODE_MULTIPLY, LEVEL_PRODUCT},
+    {"/", KS_NODE_DIVIDE, LEVEL_PRODUCT},
+    {"//", KS_NODE_FLOOR_DIVIDE, LEVEL_PRODUCT},
+    {"%", KS_NODE_MODULO, LEVEL_PRODUCT},
+    {"**", KS_NODE_POWER, LEVEL_POWER},
+    {0},
+};
+
+/* Habits from C and from the rest of Python. */
+static const char *const advice[][2] = {
+    {"&&", "write 'and'"},
+    {"||", "write 'or'"},
+    {"!", "write 'not'"},
+    {"=", "write '==' to compare"},
+    {"?", "write 'a if test else b'"},
+    {":", "slices, dictionaries and lambdas are not supported"},
+    {"{", "a set can only follow 'in'"},
+};
+
+static ks_node *parse_level(parser *p, level least);
+static ks_node *parse_choice(parser *p);
+
+static bool at(const parser *p, const char *symbol)
+{
+    return !p->failed && ks_lexer_at(&p->lexer, symbol);
+}
+
+static void advance(parser *p)
+{
+    p->failed = p->failed || !ks_lexer_next(&p->lexer);
+}
+
+static bool take(parser *p, const char *symbol)
+{
+    if (!at(p, symbol))
+        return false;
+    advance(p);
+    return true;
+}
+
+static ks_node *unexpected(parser *p, const char *wanted)
+{
+    const ks_lexer *lexer = &p->lexer;
+    if (p->failed)
+        return NULL;
+    if (lexer->kind == KS_TOKEN_END)
+        ks_error_set(lexer->err, KS_BAD_INPUT, "expected %s at the end", wanted);
+    else
+        ks_error_set(lexer->err, KS_BAD_INPUT, "expected %s but found '%.*s'", wanted,
+                     (int)KS_MIN(lexer->end - lexer->start, 40), lexer->start);
+    for (size_t i = 0; i < KS_COUNT(advice); i++)
+        if (at(p, advice[i][0]))
+            ks_error_append(lexer->err, "; %s", advice[i][1]);
+    p->failed = true;
+    return NULL;
+}
+
+static void expect(parser *p, const char *symbol)
+{
+    if (!take(p, symbol))
+        unexpected(p, ks_arena_format(p->lexer.arena, "'%s'", symbol));
+}
+
+static void check_depth(parser *p, int depth, int limit, const char *of)
+{
+    if (depth <= limit || p->failed)
+        return;
+    ks_error_set(p->lexer.err, KS_BAD_INPUT, "nesting is past the limit of %d %s", limit, of);
+    p->failed = true;
+}
+
+static void add_kid(parser *p, ks_node *node, ks_node *kid)
+{
+    if (p->failed || !kid)
+        return;
+    uint32_t count = node->kid_count;
+    if (count != 1 && (count & (count - 1)) == 0) { /* room doubles from 2 */
+        ks_node **kids = ks_arena_alloc(p->lexer.arena, KS_MAX(2 * count, 2), sizeof *kids);
+        for (uint32_t i = 0; i < count; i++)
+            kids[i] = node->kids[i];
+        node->kids = kids;
+    }
+    node->kids[node->kid_count++] = kid;
+    node->size += kid->size;
+    node->depth = KS_MAX(node->depth, kid->depth + 1);
+    check_depth(p, (int)node->depth, KS_EXPR_MAX_DEPTH, "operations");
+}
+
+static ks_node *new_node(parser *p, ks_node_kind kind, ks_node *first_kid)
+{
+    ks_node *node = ks_arena_alloc(p->lexer.arena, 1, sizeof *node);
+    *node = (ks_node){.kind = kind, .size = 1};
+    add_kid(p, node, first_kid);
+    return node;
+}
+
+static ks_node *parse_comprehension(parser *p, ks_node *element, bool generator)
+{
+    ks_node *node = new_node(p, KS_NODE_COMPREHENSION, element);
+    node->generator = generator;
+    while (take(p, "for")) {
+        if (p->lexer.kind != KS_TOKEN_NAME)
+            return unexpected(p, "a name");
+        ks_value name = p->lexer.value;
+        advance(p);
+        expect(p, "in");
+        ks_node *loop = new_node(p, KS_NODE_FOR, parse_level(p, LEVEL_OR));
+        loop->value = name;
+        add_kid(p, node, loop);
+        while (take(p, "if"))
+            add_kid(p, node, parse_level(p, LEVEL_OR));
+        check_depth(p, (int)node->kid_count - 1, KS_MAX_LOOPS, "'for' and 'if' clauses");
+    }
+    return node;
+}
+
+/* What follows an opening bracket, as a list. *comma tells (a,) from (a). */
+static ks_node *parse_items(parser *p, const char *close, bool *comma)
+{
+    check_depth(p, ++p->brackets, KS_EXPR_MAX_BRACKETS, "brackets");
+    ks_node *list = new_node(p, KS_NODE_LIST, NULL);
+    *comma = false;
+    while (!p->failed && !at(p, close)) {
+        ks_node *item = parse_choice(p);
+        if (list->kid_count == 0 && at(p, "for")) {
+            item = parse_comprehension(p, item, *close == ')');
+            if (*close != ')')
+                list = item;
+            else
+                add_kid(p, list, item);
+            break;
+        }
+        add_kid(p, list, item);
+        if (!take(p, ","))
+            break;
+        *comma = true;
+    }
+    expect(p, close);
+    p->brackets--;
+    return p->failed ? NULL : list;
+}
+
+static ks_node *parse_atom(parser *p)
+{
+    bool comma = false;
+    if (take(p, "["))
+        return parse_items(p, "]", &comma);
+    if (take(p, "(")) {
+        ks_node *list = parse_items(p, ")", &comma);
+        return list && list->kid_count == 1 && !comma ? list->kids[0] : list;
+    }
+    if (p->failed || (p->lexer.kind != KS_TOKEN_LITERAL && p->lexer.kind != KS_TOKEN_NAME))
+        return unexpected(p, "a value");
+    ks_node *node =
+        new_node(p, p->lexer.kind == KS_TOKEN_NAME ? KS_NODE_NAME : KS_NODE_CONSTANT, 0);
+    ks_value name = node->value = p->lexer.value;
+    advance(p);
+    if (node->kind == KS_NODE_NAME && take(p, "(") && (node = parse_items(p, ")", &comma))) {
+        node->kind = KS_NODE_CALL;
+        node->value = name;
+    }
+    return node;
+}
+
+static ks_node *parse_subscripts(parser *p)
+{
+    ks_node *node = parse_atom(p);
+    while (node && take(p, "[")) {
+        ks_node *index = parse_choice(p);
+        expect(p, "]");
+        if (!index)
+            return NULL;
+        if (node->kind == KS_NODE_NAME && strcmp(node->value.s, "p") == 0 &&
+            index->kind == KS_NODE_CONSTANT && index->value.kind == KS_STRING) {
+            node->kind = KS_NODE_KEY;
+            node->value = index->value;
+        } else {
+            node = new_node(p, KS_NODE_SUBSCRIPT, node);
+            add_kid(p, node, index);
+        }
+    }
+    return node;
+}
+
+static const operation *take_operation(parser *p, const operation *table, level least)
+{
+    for (; table->symbol; table++)
+        if (table->level >= least && take(p, table->symbol))
+            return table;
+    return NULL;
+}
+
+static ks_node *parse_comparisons(parser *p, ks_node *left, const operation *op)
+{
+    ks_node *chain = new_node(p, KS_NODE_CHAIN, left);
+    for (; op; op = take_operation(p, infixes, LEVEL_COMPARE)) {
+        bool comma = false;
+        if (op->kind == KS_NODE_NOT_IN)
+            expect(p, "in");
+        bool set = op->kind >= KS_NODE_IN && take(p, "{");
+        ks_node *right = set ? parse_items(p, "}", &comma) : parse_level(p, LEVEL_BIT_OR);
+        add_kid(p, chain, new_node(p, op->kind, right));
+        if (op->level != LEVEL_COMPARE && !p->failed) {
+            ks_error_set(p->lexer.err, KS_BAD_INPUT, "'%s' does not apply to a set", op->symbol);
+            p->failed = true;
+        }
+    }
+    if (p->failed || chain->kid_count != 2)
+        return chain;
+    ks_node *single = new_node(p, chain->kids[1]->kind, left);
+    add_kid(p, single, chain->kids[1]->kids[0]);
+    return single;
+}
+
+static ks_node *parse_level(parser *p, level least)
+{
+    check_depth(p, ++p->recursion, KS_EXPR_MAX_DEPTH, "operations");
+    const operation *op = take_operation(p, prefixes, least);
+    ks_node *node = op ? new_node(p, op->kind, parse_level(p, op->level)) : parse_subscripts(p);
+    while ((op = take_operation(p, infixes, least))) {
+        if (op->level == LEVEL_COMPARE) {
+            node = parse_comparisons(p, node, op);
+            continue;
+        }
+        node = new_node(p, op->kind, node);
+        do
+            add_kid(p, node, parse_level(p, op->level == LEVEL_POWER ? LEVEL_SIGN : op->level + 1));
+        while (op->level <= LEVEL_AND && take(p, op->symbol));
+    }
+    p->recursion--;
+    return p->failed ? NULL : node;
+}
+
+static ks_node *parse_choice(parser *p)
+{
+    check_depth(p, ++p->recursion, KS_EXPR_MAX_DEPTH, "operations");
+    ks_node *node = parse_level(p, LEVEL_OR);
+    if (take(p, "if")) {
+        node = new_node(p, KS_NODE_CHOICE, node);
+        add_kid(p, node, parse_level(p, LEVEL_OR));
+        expect(p, "else");
+        add_kid(p, node, parse_choice(p));
+    }
+    p->recursion--;
+    return p->failed ? NULL : node;
+}
+
+ks_node *ks_node_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err)
+{
+    parser p = {0};
+    p.failed = !ks_lexer_start(&p.lexer, arena, text, scope, err);
+    ks_node *root = parse_choice(&p);
+    if (at(&p, ",")) {
+        root = new_node(&p, KS_NODE_LIST, root);
+        while (take(&p, ",") && p.lexer.kind != KS_TOKEN_END)
+            add_kid(&p, root, parse_choice(&p));
+    }
+    if (p.lexer.kind != KS_TOKEN_END)
+        unexpected(&p, "an operator");
+    return p.failed ? NULL : root;
+}

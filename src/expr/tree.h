@@ -1,0 +1,151 @@
+/* Private to expr/: the tree of a parsed expression, and the state of one evaluation. */
+#ifndef KS_EXPR_TREE_H
+#define KS_EXPR_TREE_H
+
+#include "expr/expr.h"
+
+enum { KS_MAX_LOOPS = 32 }; /* `for` clauses that are open at once */
+
+typedef enum {
+    KS_NODE_CONSTANT,
+    KS_NODE_SLOT,
+    KS_NODE_LOCAL, /* the variable of an enclosing `for` */
+    KS_NODE_NAME,  /* becomes one of the three above when names are resolved */
+    KS_NODE_KEY,   /* p["name"]: becomes a slot */
+    KS_NODE_LIST,
+    KS_NODE_CALL,
+    KS_NODE_SUBSCRIPT,
+    KS_NODE_CHOICE,        /* kids: then, test, otherwise */
+    KS_NODE_CHAIN,         /* kids: an operand, then comparisons that each hold their right side */
+    KS_NODE_COMPREHENSION, /* kids: the element, then KS_NODE_FOR and conditions, in order */
+    KS_NODE_FOR,
+    KS_NODE_AND,
+    KS_NODE_OR,
+    KS_NODE_NOT,
+    KS_NODE_NEGATE,
+    KS_NODE_PLUS,
+    KS_NODE_INVERT,
+    /* Arithmetic. */
+    KS_NODE_ADD,
+    KS_NODE_SUBTRACT,
+    KS_NODE_MULTIPLY,
+    KS_NODE_DIVIDE,
+    KS_NODE_FLOOR_DIVIDE,
+    KS_NODE_MODULO,
+    KS_NODE_POWER,
+    KS_NODE_SHIFT_LEFT,
+    KS_NODE_SHIFT_RIGHT,
+    KS_NODE_BIT_AND,
+    KS_NODE_BIT_OR,
+    KS_NODE_BIT_XOR,
+    /* Comparisons. */
+    KS_NODE_EQUAL,
+    KS_NODE_UNEQUAL,
+    KS_NODE_LESS,
+    KS_NODE_AT_MOST,
+    KS_NODE_GREATER,
+    KS_NODE_AT_LEAST,
+    KS_NODE_IN,
+    KS_NODE_NOT_IN,
+} ks_node_kind;
+
+typedef struct {
+    const ks_value *slots;
+    ks_arena *scratch;
+    ks_error *err;
+    uint64_t steps_left, bytes_left;
+    ks_value *locals; /* KS_MAX_LOOPS of them */
+} ks_machine;
+
+/* Where a generator may stop, so that `any` and `all` short-circuit. */
+typedef enum { KS_STOP_NEVER, KS_STOP_AT_TRUE, KS_STOP_AT_FALSE } ks_stop;
+
+enum { KS_MAX_ARGUMENTS = 1 << 16 };
+
+typedef struct ks_function {
+    const char *name;
+    uint32_t least_args, most_args;
+    bool (*call)(ks_machine *m, const struct ks_function *self, const ks_value *args, size_t count,
+                 ks_value *out);
+    double (*real)(double); /* for those that differ only in a function of the C library */
+    ks_stop stop;
+} ks_function;
+
+typedef struct ks_node {
+    ks_node_kind kind;
+    uint32_t index; /* of a slot or a local */
+    ks_value value; /* a constant, or a name as a string */
+    struct ks_node **kids;
+    uint32_t kid_count;
+    uint32_t size, depth; /* of the tree from here down */
+    bool generator;       /* a comprehension without square brackets */
+    ks_stop stop;
+    const ks_function *function;
+} ks_node;
+
+struct ks_expr {
+    const ks_node *root;
+    const char *text;
+    const uint32_t *slots; /* those it uses, and their names */
+    const char *const *names;
+    size_t slot_count;
+};
+
+static inline bool ks_is_integer(ks_value value)
+{
+    return value.kind == KS_INT || value.kind == KS_BOOL;
+}
+
+static inline bool ks_is_number(ks_value value)
+{
+    return value.kind <= KS_BOOL;
+}
+
+static inline bool ks_truth(ks_value value)
+{
+    if (ks_is_integer(value))
+        return value.i != 0;
+    if (value.kind == KS_FLOAT)
+        return value.f != 0;
+    return value.kind == KS_STRING ? value.s[0] != '\0' : value.count > 0;
+}
+
+#define ks_eval_fail(m, ...) ks_fail((m)->err, KS_BAD_INPUT, __VA_ARGS__)
+
+/* parse.c, resolve.c and eval.c */
+ks_node *ks_node_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err);
+bool ks_node_resolve(ks_node *root, ks_arena *arena, ks_scope scope, ks_error *err);
+bool ks_node_eval(ks_machine *m, const ks_node *node, ks_value *out);
+
+/* arithmetic.c */
+bool ks_unary(ks_machine *m, ks_node_kind op, ks_value a, ks_value *out);
+bool ks_binary(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, ks_value *out);
+bool ks_fail_overflow(ks_machine *m);
+const char *ks_kind_name(ks_value value);
+
+/* compare.c */
+bool ks_compare(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, bool *out);
+
+/* sequence.c */
+typedef struct {
+    int64_t start, step;
+    uint64_t count;
+} ks_range;
+
+bool ks_spend(ks_machine *m, uint64_t steps);
+bool ks_check_size(ks_machine *m, ks_value value); /* of a deep copy, which shares nothing */
+bool ks_check_length(ks_machine *m, uint64_t count);
+ks_value *ks_new_items(ks_machine *m, uint64_t count); /* NULL past a limit */
+bool ks_items_of(ks_machine *m, ks_value sequence, ks_value *list);
+bool ks_join(ks_machine *m, ks_value a, ks_value b, ks_value *out);
+bool ks_repeat(ks_machine *m, ks_value sequence, int64_t times, ks_value *out);
+bool ks_subscript(ks_machine *m, ks_value sequence, ks_value index, ks_value *out);
+bool ks_range_of(ks_machine *m, const ks_value *args, size_t count, ks_range *range);
+ks_value ks_range_item(ks_range range, uint64_t index);
+bool ks_range_has(ks_range range, ks_value value);
+
+/* functions.c */
+const ks_function *ks_function_find(const char *name, ks_error *err);
+bool ks_is_range(const ks_node *node);
+
+#endif
