@@ -1,0 +1,17 @@
+/* Runs a grid of CUDA threads on the calling thread. */
+#ifndef KS_DEVICE_HOST_GRID_H
+#define KS_DEVICE_HOST_GRID_H
+
+#include "compiler/embed/host/abi.h"
+#include "device/device.h"
+
+typedef struct ks_grid ks_grid; /* the threads' stacks, kept from launch to launch */
+
+ks_grid *ks_grid_create(void);
+void ks_grid_destroy(ks_grid *grid); /* accepts NULL */
+
+/* The order must be within the device's limits. One grid runs at a time in a process. */
+ks_fault ks_grid_run(ks_grid *grid, ks_host_module *module, const ks_launch_order *order,
+                     ks_error *err);
+
+#endif
