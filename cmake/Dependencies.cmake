@@ -6,28 +6,54 @@ find_package(ZLIB REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.3 REQUIRED COMPONENTS C)
+find_package(LAPACK REQUIRED)
 
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
-find_library(LAPACK_LIBRARY NAMES lapack openblas flexiblas REQUIRED)
-find_library(BLAS_LIBRARY NAMES blas openblas flexiblas REQUIRED)
 
-set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH}
-               /usr/local/cuda)
-find_path(KSWEEP_CUDA_INCLUDE_DIR nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
-find_library(KSWEEP_NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12
-             HINTS ${KSWEEP_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib REQUIRED)
-find_path(KSWEEP_NVML_INCLUDE_DIR nvml.h HINTS ${KSWEEP_CUDA_INCLUDE_DIR})
+# FindCUDAToolkit is no use here: it wants nvcc and cudart, and ksweep needs neither.
+# A toolkit that the user names comes before CMAKE_PREFIX_PATH, and that before the usual places.
+find_path(KSWEEP_CUDA_INCLUDE_DIR nvrtc.h PATH_SUFFIXES include NO_DEFAULT_PATH
+          PATHS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH)
+find_path(KSWEEP_CUDA_INCLUDE_DIR nvrtc.h HINTS /usr/local/cuda /opt/cuda
+          PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include
+          DOC "The folder of nvrtc.h and cuda.h")
+if(NOT EXISTS "${KSWEEP_CUDA_INCLUDE_DIR}/cuda.h")
+  message(FATAL_ERROR "Found no CUDA toolkit with nvrtc.h and cuda.h. Name one with "
+                      "-DCUDAToolkit_ROOT=DIR, or run ./bootstrap build, which fetches them.")
+endif()
+file(STRINGS "${KSWEEP_CUDA_INCLUDE_DIR}/cuda.h" cuda_version REGEX "^#define CUDA_VERSION ")
+string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+math(EXPR KSWEEP_CUDA_MAJOR "${cuda_version} / 1000")
+if(KSWEEP_CUDA_MAJOR LESS 12)
+  set(old_headers ${KSWEEP_CUDA_INCLUDE_DIR})
+  unset(KSWEEP_CUDA_INCLUDE_DIR CACHE)
+  message(FATAL_ERROR "${old_headers} is of CUDA ${KSWEEP_CUDA_MAJOR}, and ksweep needs 12 or "
+                      "later. Name another with -DCUDAToolkit_ROOT=DIR, or run ./bootstrap build.")
+endif()
+
+# The library beside the headers comes first. Its versioned name also exists on nodes that have
+# only the run-time packages.
+set(nvrtc_names libnvrtc.so.${KSWEEP_CUDA_MAJOR} nvrtc)
+get_filename_component(cuda_root "${KSWEEP_CUDA_INCLUDE_DIR}" DIRECTORY)
+find_library(KSWEEP_NVRTC_LIBRARY NAMES ${nvrtc_names} PATHS "${cuda_root}" PATH_SUFFIXES lib64 lib
+             NO_DEFAULT_PATH)
+find_library(KSWEEP_NVRTC_LIBRARY NAMES ${nvrtc_names} REQUIRED)
+message(STATUS "Found NVRTC: ${KSWEEP_NVRTC_LIBRARY}")
+find_path(KSWEEP_NVML_INCLUDE_DIR nvml.h HINTS "${KSWEEP_CUDA_INCLUDE_DIR}")
 
 add_library(ksweep_dependencies INTERFACE)
-target_include_directories(ksweep_dependencies SYSTEM INTERFACE ${HDF5_C_INCLUDE_DIRS}
-                           ${JANSSON_INCLUDE_DIR} ${YAML_INCLUDE_DIR} ${KSWEEP_CUDA_INCLUDE_DIR})
+target_include_directories(ksweep_dependencies SYSTEM INTERFACE ${KSWEEP_CUDA_INCLUDE_DIR}
+                           ${HDF5_C_INCLUDE_DIRS} ${JANSSON_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
 if(KSWEEP_NVML_INCLUDE_DIR)
   set(KS_HAVE_NVML ON)
   target_include_directories(ksweep_dependencies SYSTEM INTERFACE ${KSWEEP_NVML_INCLUDE_DIR})
+else()
+  message(WARNING "nvml.h was not found: this build records no clocks, temperature or energy. "
+                  "Give its folder as -DKSWEEP_NVML_INCLUDE_DIR=DIR.")
 endif()
 target_link_libraries(ksweep_dependencies INTERFACE -Wl,--as-needed MPI::MPI_C ${HDF5_C_LIBRARIES}
-                      ${JANSSON_LIBRARY} ${YAML_LIBRARY} ${LAPACK_LIBRARY} ${BLAS_LIBRARY}
-                      ZLIB::ZLIB OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS} m)
+                      ${JANSSON_LIBRARY} ${YAML_LIBRARY} LAPACK::LAPACK ZLIB::ZLIB OpenSSL::Crypto
+                      Threads::Threads ${CMAKE_DL_LIBS} m)
