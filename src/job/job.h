@@ -94,6 +94,7 @@ typedef struct {
     ks_fill fill;
     ks_fill expect;    /* KS_FILL_NONE, KS_FILL_RULE or KS_FILL_FILE */
     double rtol, atol; /* its own, else the job's, else NaN for the type's default */
+    bool partial;      /* a symbol of a T1 file, which may be shorter than its variable */
 } ks_argument;
 
 /* The reference kernel. Its sources and launch are the job's, where it gives none of its own. */

@@ -1,0 +1,28 @@
+/* Text as people save it, and the words in it. Private to job/ and its tests. */
+#ifndef KS_JOB_TEXT_H
+#define KS_JOB_TEXT_H
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+/* Gives UTF-8 with LF line ends and no BOM, from UTF-8, UTF-16 with a BOM, or Windows-1252.
+ * Returns NULL for bytes that are not text, with an error that names no file. */
+char *ks_text_clean(ks_arena *arena, ks_bytes bytes, ks_error *err);
+char *ks_text_read(ks_arena *arena, const char *path, size_t max_bytes, ks_error *err);
+
+bool ks_is_word_char(char c);
+size_t ks_word_length(const char *text); /* of the letters, digits and underscores at its start */
+bool ks_is_identifier(const char *text);
+const char *ks_find_word(const char *text, const char *word); /* as a whole word, or NULL */
+bool ks_has_suffix(const char *text, const char *suffix);     /* in either case */
+
+/* Where the quoted run that starts at text ends. An unclosed one ends with its line. */
+const char *ks_skip_quoted(const char *text);
+
+/* Past the C comment that starts at text, or text itself when none does. */
+const char *ks_skip_comment(const char *text);
+
+/* The position of name in names, or count. Skips NULL entries. */
+size_t ks_name_index(const char *name, const char *const *names, size_t count);
+
+#endif
