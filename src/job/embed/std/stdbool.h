@@ -1,0 +1,2 @@
+// Stands in for <stdbool.h> under NVRTC. C++ needs nothing from it.
+#pragma once
