@@ -1,0 +1,10 @@
+extern "C" __global__ void matmul_naive(float *c, const float *a, const float *b, int n)
+{
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n * n)
+        return;
+    float sum = 0.0f;
+    for (int k = 0; k < n; k++)
+        sum += a[i / n * n + k] * b[k * n + i % n];
+    c[i] = sum;
+}
