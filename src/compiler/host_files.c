@@ -12,20 +12,16 @@
 #define CANNOT(what) "#error \"the host device cannot run " what "\"\n"
 
 /* Headers too short to deserve a file in embed/host/include. In a text, @ is the header's name
- * without its folder. */
+ * without its folder. With no text it is the one that NVRTC gets, because the system's would clash
+ * with the prelude. */
 static const struct {
     const char *names, *text;
 } stand_ins[] = {
-    {"stdio.h stdlib.h string.h cuda.h cuda_runtime.h cuda_runtime_api.h "
-     "device_functions.h device_launch_parameters.h vector_types.h vector_functions.h "
-     "builtin_types.h",
+    {"cassert cmath cstdio cstdlib cstring cuda.h math.h stdio.h stdlib.h string.h", NULL},
+    {"builtin_types.h cuda_runtime.h cuda_runtime_api.h device_functions.h "
+     "device_launch_parameters.h vector_functions.h vector_types.h",
      ""},
-    {"cassert", "#include <assert.h>\n"},
-    {"math.h", "#include <cmath>\n"},
-    {"cstdio", "namespace std { using ::printf; }\n"},
-    {"cstdlib", "namespace std { using ::abs; using ::malloc; using ::free; using ::size_t; }\n"},
-    {"cstring", "namespace std { using ::memcpy; using ::memset; using ::size_t; }\n"},
-    {"algorithm", "#include <bits/stl_algobase.h>\n"},
+    {"cooperative_groups/reduce.h", "#include <cooperative_groups.h>\n"},
     {"cuda/std/algorithm cuda/std/array cuda/std/bit cuda/std/cassert cuda/std/cfloat "
      "cuda/std/climits cuda/std/cmath cuda/std/cstddef cuda/std/cstdint cuda/std/cstdlib "
      "cuda/std/cstring cuda/std/initializer_list cuda/std/limits cuda/std/tuple "
@@ -59,34 +55,43 @@ static bool write_file(const char *folder, const char *name, const char *text, k
     return ok;
 }
 
-static bool write_stand_ins(const char *folder, const char *names, const char *text,
-                            ks_arena *arena, ks_error *err)
+static const char *stand_in_text(const char *name, const char *pattern, ks_arena *arena)
 {
-    const char *mark = strchr(text, '@');
-    char *rest = ks_arena_strdup(arena, names);
-    for (const char *name; (name = strsep(&rest, " "));) {
-        const char *filled = mark ? ks_arena_format(arena, "%.*s%s%s", (int)(mark - text), text,
-                                                    ks_path_name(name), mark + 1)
-                                  : text;
-        if (!write_file(folder, name, filled, err))
-            return false;
+    if (!pattern)
+        return ks_embedded(ks_arena_format(arena, "std/%s", name));
+    const char *mark = strchr(pattern, '@');
+    return mark ? ks_arena_format(arena, "%.*s%s%s", (int)(mark - pattern), pattern,
+                                  ks_path_name(name), mark + 1)
+                : pattern;
+}
+
+/* The files that are the same for every program, named from scratch. The list ends with {0}. */
+static const ks_embedded_file *list_fixed_files(ks_arena *arena)
+{
+    ks_buf list = {0};
+    for (size_t i = 0; i < KS_COUNT(stand_ins); i++) {
+        char *rest = ks_arena_strdup(arena, stand_ins[i].names);
+        for (const char *name; (name = strsep(&rest, " "));) {
+            ks_embedded_file file = {ks_arena_format(arena, EMBEDDED "include/%s", name),
+                                     stand_in_text(name, stand_ins[i].text, arena)};
+            ks_buf_add(&list, &file, sizeof file);
+        }
     }
-    return true;
-}
-
-static bool is_ours(const ks_embedded_file *file)
-{
-    return strncmp(file->name, EMBEDDED, strlen(EMBEDDED)) == 0;
-}
-
-static bool write_fixed_files(const char *scratch, const ks_host_files *files, ks_arena *arena,
-                              ks_error *err)
-{
-    for (size_t i = 0; i < KS_COUNT(stand_ins); i++)
-        if (!write_stand_ins(files->stand_ins, stand_ins[i].names, stand_ins[i].text, arena, err))
-            return false;
     for (const ks_embedded_file *file = ks_embedded_files; file->name; file++)
-        if (is_ours(file) && !write_file(scratch, file->name, file->text, err))
+        if (strncmp(file->name, EMBEDDED, strlen(EMBEDDED)) == 0)
+            ks_buf_add(&list, file, sizeof *file);
+    ks_buf_add(&list, &(ks_embedded_file){0}, sizeof(ks_embedded_file));
+    const ks_embedded_file *files = ks_arena_copy(arena, list.data, list.size);
+    ks_buf_free(&list);
+    return files;
+}
+
+static bool write_fixed_files_once(const char *scratch, ks_arena *arena, ks_error *err)
+{
+    if (ks_file_exists(ks_arena_format(arena, "%s/" EMBEDDED "complete", scratch)))
+        return true;
+    for (const ks_embedded_file *file = list_fixed_files(arena); file->name; file++)
+        if (!write_file(scratch, file->name, file->text, err))
             return false;
     return write_file(scratch, EMBEDDED "complete", "", err);
 }
@@ -154,8 +159,7 @@ bool ks_host_files_write(const ks_program *program, const char *scratch, ks_aren
     files->stand_ins = ks_arena_format(arena, "%s/" EMBEDDED "include", scratch);
     files->prelude = ks_arena_format(arena, "%s/" EMBEDDED "prelude.h", scratch);
     files->exports = ks_arena_format(arena, "%s/" EMBEDDED "exports.map", scratch);
-    if (!ks_file_exists(ks_arena_format(arena, "%s/" EMBEDDED "complete", scratch)) &&
-        !write_fixed_files(scratch, files, arena, err))
+    if (!write_fixed_files_once(scratch, arena, err))
         return false;
 
     ks_remove_tree(top);
@@ -170,9 +174,8 @@ bool ks_host_files_write(const ks_program *program, const char *scratch, ks_aren
 
 void ks_host_files_describe(ks_buf *out)
 {
-    for (size_t i = 0; i < KS_COUNT(stand_ins); i++)
-        ks_buf_printf(out, "%s\n%s", stand_ins[i].names, stand_ins[i].text);
-    for (const ks_embedded_file *file = ks_embedded_files; file->name; file++)
-        if (is_ours(file))
-            ks_buf_add_text(out, file->text);
+    ks_arena arena = {0};
+    for (const ks_embedded_file *file = list_fixed_files(&arena); file->name; file++)
+        ks_buf_printf(out, "%s\n%s", file->name, file->text);
+    ks_arena_free(&arena);
 }

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* swapcontext makes a system call, so it costs some fifty times as much as our own switch. */
+/* swapcontext makes a system call at every switch, so it is only the fallback. */
 #if (defined(__x86_64__) || defined(__aarch64__)) && !defined(KS_PORTABLE_FIBERS)
 #define KS_OWN_FIBERS
 typedef struct {

@@ -1,5 +1,7 @@
 // Headers that kernels commonly include.
 #include <assert.h>
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 #include <cuda_runtime.h>
 #include <float.h>
 #include <limits.h>
@@ -10,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <algorithm>
 #include <cuda/std/array>
 #include <cuda/std/cmath>
 #include <cuda/std/cstdint>
@@ -23,7 +26,18 @@ __global__ void k(int *out)
     cuda::std::array<float, 2> values = {FLT_MAX, INFINITY};
     assert(std::move(values[0]) == cuda::std::numeric_limits<float>::max());
     assert(values[1] == CUDART_INF_F && cuda::std::sqrt(4.0f) == 2 && INT_MAX == INT32_MAX);
+    assert(std::clamp(uint(7), 1u, std::max(2u, 3u)) == 3 && isnan(NAN));
     assert(*new (&values[0]) float(3) == 3);
+
+    namespace cg = cooperative_groups;
+    cg::thread_block block = cg::this_thread_block();
+    cg::thread_block_tile<8> tile = cg::tiled_partition<8>(block);
+    const int t = threadIdx.x;
+    assert(cg::reduce(tile, t, cg::plus<int>()) == t / 8 * 64 + 28 && tile.shfl(t, 7) == (t | 7));
+    assert(tile.ballot(t % 2) == 0xaa && tile.meta_group_rank() == t / 8);
+    assert(cg::this_grid().thread_rank() == blockIdx.x * block.size() + t);
+    cg::sync(block);
+
     if (out[1])
         printf("%d\n", out[1]);
     atomicAdd(out, 1);

@@ -1,6 +1,9 @@
 /* CUDA's mathematical library, on top of the C library's. */
 #pragma once
 
+#define __INFINITY__ __builtin_inff()
+#define __NAN__ __builtin_nanf("")
+
 // clang-format off
 #define __KS_UNARY_FUNCTIONS(F) \
     F(acos) F(acosh) F(asin) F(asinh) F(atan) F(atanh) F(cbrt) F(ceil) F(cos) F(cosh) F(erf) \
@@ -9,9 +12,6 @@
     F(trunc) F(j0) F(j1) F(y0) F(y1)
 #define __KS_BINARY_FUNCTIONS(F) \
     F(atan2) F(copysign) F(fdim) F(fmod) F(hypot) F(nextafter) F(pow) F(remainder)
-#define __KS_OTHER_FUNCTIONS(F) \
-    F(fmin) F(fmax) F(fma) F(ldexp) F(scalbn) F(frexp) F(modf) F(remquo) F(ilogb) F(lrint) \
-    F(lround) F(llrint) F(llround)
 // clang-format on
 
 /* As in C++, a call in floats stays in floats, and any other mixture of numbers is in doubles. */
