@@ -1,0 +1,122 @@
+#include "variant/triton_source.h"
+
+#include <math.h>
+
+static const char *const triton_types[] = {
+    [KS_TYPE_BOOL] = "u1",     [KS_TYPE_INT8] = "i8",       [KS_TYPE_UINT8] = "u8",
+    [KS_TYPE_INT16] = "i16",   [KS_TYPE_UINT16] = "u16",    [KS_TYPE_INT32] = "i32",
+    [KS_TYPE_UINT32] = "u32",  [KS_TYPE_INT64] = "i64",     [KS_TYPE_UINT64] = "u64",
+    [KS_TYPE_HALF] = "fp16",   [KS_TYPE_BFLOAT16] = "bf16", [KS_TYPE_FLOAT] = "fp32",
+    [KS_TYPE_DOUBLE] = "fp64",
+};
+
+static void print_string(ks_buf *out, const char *text)
+{
+    ks_buf_add_text(out, "\"");
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ')
+            ks_buf_printf(out, "\\x%02x", (unsigned)*text);
+        else
+            ks_buf_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+    }
+    ks_buf_add_text(out, "\"");
+}
+
+static void print_python(ks_buf *out, ks_value value)
+{
+    if (value.kind == KS_STRING) {
+        print_string(out, value.s);
+    } else if (value.kind == KS_BOOL) {
+        ks_buf_add_text(out, value.i ? "True" : "False");
+    } else if (value.kind == KS_FLOAT && !isfinite(value.f)) {
+        ks_buf_printf(out, "float(\"%f\")", value.f);
+    } else if (value.kind == KS_LIST) {
+        ks_buf_add_text(out, "(");
+        for (size_t i = 0; i < value.count; i++) {
+            print_python(out, value.items[i]);
+            ks_buf_add_text(out, i + 1 < value.count ? ", " : ",");
+        }
+        ks_buf_add_text(out, ")");
+    } else {
+        ks_value_print(out, value);
+    }
+}
+
+static void print_setting(ks_buf *out, const char *name, ks_value value)
+{
+    ks_buf_printf(out, "        \"%s\": ", name);
+    print_python(out, value);
+    ks_buf_add_text(out, ",\n");
+}
+
+static bool read_type(const ks_argument *argument, const ks_value *slots, ks_arena *scratch,
+                      ks_type *type, ks_error *err)
+{
+    ks_value name;
+    if (!ks_rule_eval(argument->type, slots, scratch, &name, err))
+        return false;
+    if (name.kind != KS_STRING)
+        return ks_fail(err, KS_BAD_INPUT, "%s: the type of '%s' must be a name, such as float",
+                       argument->where, argument->name);
+    if (!ks_type_parse(name.s, type, err)) {
+        ks_error_prefix(err, "%s", argument->where);
+        return false;
+    }
+    if (!argument->is_array && type->lanes > 1)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s: Triton has no type like %s; pass the lanes of '%s' one by one",
+                       argument->where, name.s, argument->name);
+    return true;
+}
+
+static bool print_argument(ks_buf *out, const ks_argument *argument, const ks_value *slots,
+                           ks_arena *scratch, ks_error *err)
+{
+    ks_type type;
+    if (!read_type(argument, slots, scratch, &type, err))
+        return false;
+
+    const char *known = argument->is_array ? "multiple of 16" : "any";
+    if (!argument->is_array && type.scalar != KS_TYPE_BOOL && !ks_scalar_is_float(type.scalar)) {
+        int64_t value = 0;
+        if (!ks_rule_integer(argument->value, slots, scratch, &value, err))
+            return false;
+        known = value == 1 ? "one" : value % 16 == 0 ? "multiple of 16" : "any";
+    }
+    ks_buf_add_text(out, "        (");
+    print_string(out, argument->name);
+    ks_buf_printf(out, ", \"%s%s\", \"%s\"),\n", argument->is_array ? "*" : "",
+                  triton_types[type.scalar], known);
+    return true;
+}
+
+bool ks_triton_source(const ks_job *job, const ks_value *slots, ks_arena *scratch, ks_buf *out,
+                      ks_error *err)
+{
+    /* The user's text comes first, so that messages have the user's line numbers. */
+    for (size_t i = 0; i < job->kernel.source_count; i++)
+        ks_buf_printf(out, "%s\n", job->kernel.sources[i].text);
+
+    ks_buf_add_text(out, "\nKSWEEP_VARIANT = {\n    \"file\": ");
+    print_string(out, job->kernel.sources[0].name);
+    ks_buf_add_text(out, ",\n    \"kernel\": ");
+    print_string(out, job->kernel.name);
+
+    ks_buf_add_text(out, ",\n    \"settings\": {\n");
+    for (size_t i = 0; i < job->param_count; i++)
+        if (job->params[i].define)
+            print_setting(out, job->params[i].name, slots[i]);
+    for (size_t i = 0; i < job->define_count; i++) {
+        ks_value value;
+        if (!ks_rule_eval(job->defines[i].value, slots, scratch, &value, err))
+            return false;
+        print_setting(out, job->defines[i].name, value);
+    }
+
+    ks_buf_add_text(out, "    },\n    \"arguments\": [\n");
+    for (size_t i = 0; i < job->argument_count; i++)
+        if (!print_argument(out, &job->arguments[i], slots, scratch, err))
+            return false;
+    ks_buf_add_text(out, "    ],\n}\n");
+    return true;
+}
