@@ -9,6 +9,7 @@ typedef struct {
     const char *name, *kernel, *language, *licence;
     const char *job_path, *job_text;
     const char *reference_kernel, *reference_source; /* "" when there is none */
+    const char *problem_size[3];                     /* expressions; "" where not given */
     const char *const *options; /* give these and -arch=sm_ARCH to NVRTC to get a row's PTX */
     size_t option_count;
     const ks_file *headers;
@@ -30,6 +31,23 @@ typedef struct {
 
 /* The result borrows from job and arena. */
 ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena);
+
+ks_hex ks_manifest_identity(const ks_manifest *manifest);
+
+/* Whether rows of the two mean the same. If not, err (KS_BAD_INPUT) lists what differs. */
+bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_error *err);
+
+/* The manifest for the rows of two that agree: `fresh`, but with the order of old's parameters and
+ * workloads, and with the workloads and imported metrics that only old has. It borrows from all. */
+ks_manifest ks_manifest_join(const ks_manifest *old, const ks_manifest *fresh, ks_arena *arena);
+
+/* For each parameter, workload and metric of one manifest, its index in another, or -1. */
+typedef struct {
+    const int32_t *params, *workloads, *metrics;
+} ks_renumbering;
+
+ks_renumbering ks_manifest_renumber(const ks_manifest *from, const ks_manifest *to,
+                                    ks_arena *arena);
 
 /* /runs: one launch of ksweep. */
 typedef struct {

@@ -3,7 +3,7 @@
 #define KS_STORE_SCORER_H
 
 #include "store/manifest.h"
-#include "variant/row.h"
+#include "variant/columns.h"
 
 typedef struct ks_scorer ks_scorer;
 
@@ -25,5 +25,8 @@ const double *ks_scorer_metrics(ks_scorer *scorer, const ks_row *row);
 const ks_expr *ks_scorer_parse(ks_scorer *scorer, const char *text, ks_error *err);
 bool ks_scorer_eval(ks_scorer *scorer, const ks_expr *expr, const ks_row *row,
                     const char *device_name, ks_value *result, ks_error *err);
+
+/* The columns that the metrics, the objectives and all that was parsed so far need. */
+ks_column_set ks_scorer_columns(const ks_scorer *scorer);
 
 #endif

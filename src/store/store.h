@@ -36,7 +36,8 @@ int32_t ks_store_add_device(ks_store *store, const ks_device_info *device);
 bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err);
 bool ks_store_add_rank(ks_store *store, const ks_rank_info *rank, ks_error *err);
 
-/* Replaces the finals of one workload and model. */
+/* Replaces the finals of one workload and model. Finals are also void once a resume changes the
+ * first objective's value for any of their rows. */
 bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, ks_error *err);
 
 /* Call often. Reports a background failure, such as a full disk, and starts building FILE when that

@@ -1,0 +1,187 @@
+#include "store/catalog.h"
+
+#include <string.h>
+
+void ks_catalog_free(ks_catalog *catalog)
+{
+    ks_arena_free(&catalog->arena);
+    *catalog = (ks_catalog){0};
+}
+
+static void set_count(ks_catalog *catalog, ks_table_id table, size_t count)
+{
+    memcpy((char *)&catalog->contents + ks_tables[table].count_offset, &count, sizeof count);
+}
+
+void ks_catalog_clear(ks_catalog *catalog, ks_table_id table)
+{
+    if (ks_tables[table].item_bytes > 0)
+        set_count(catalog, table, 0);
+    catalog->capacity[table] = 0;
+}
+
+/* A file does not say where in the job things stood, and no text of a manifest is NULL. */
+static void blank_places(ks_table_id table, void *item)
+{
+    if (table == KS_TABLE_PARAMS)
+        ((ks_param *)item)->where = "";
+    else if (table == KS_TABLE_METRICS)
+        ((ks_metric *)item)->where = "";
+    else if (table == KS_TABLE_OBJECTIVES)
+        ((ks_objective *)item)->where = "";
+}
+
+void *ks_catalog_extend(ks_catalog *catalog, ks_table_id table)
+{
+    size_t size = ks_tables[table].item_bytes;
+    char *place = (char *)&catalog->contents + ks_tables[table].offset;
+    if (size == 0)
+        return place;
+    size_t count = ks_table_count(table, &catalog->contents);
+    if (count >= catalog->capacity[table]) {
+        catalog->capacity[table] = 2 * count + 4;
+        void *items = ks_arena_alloc(&catalog->arena, catalog->capacity[table], size);
+        if (count > 0)
+            memcpy(items, ks_table_item(table, &catalog->contents, 0), count * size);
+        memcpy(place, (const void *)&items, sizeof items);
+    }
+    set_count(catalog, table, count + 1);
+    void *item = memset((void *)ks_table_item(table, &catalog->contents, count), 0, size);
+    blank_places(table, item);
+    return item;
+}
+
+static void put_values(ks_buf *out, const ks_value *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ks_put_value(out, values[i]);
+}
+
+static const ks_value *get_values(ks_reader *in, ks_arena *arena, size_t count)
+{
+    ks_value *values = ks_arena_alloc(arena, count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = ks_value_copy(arena, ks_get_value(in, arena));
+    return values;
+}
+
+void ks_catalog_encode_item(ks_buf *out, const ks_manifest *manifest, ks_table_id table,
+                            const void *item)
+{
+    ks_arena scratch = {0};
+    uint32_t count = 0;
+    while (ks_tables[table].fields[count].name)
+        count++;
+    ks_put_u32(out, count);
+    for (size_t i = 0; i < count; i++)
+        ks_put_value(out, ks_field_get(&ks_tables[table].fields[i], item, &scratch));
+    ks_arena_free(&scratch);
+    if (table == KS_TABLE_WORKLOADS)
+        put_values(out, ((const ks_workload *)item)->constants, manifest->constant_count);
+    if (table == KS_TABLE_FINALS) {
+        const ks_final *final = item;
+        put_values(out, final->params, manifest->param_count);
+        ks_put_u32(out, (uint32_t) final->round_count);
+        ks_buf_add(out, final->rounds_ms, final->round_count * sizeof(double));
+    }
+}
+
+static void decode_fields(ks_reader *in, const ks_field *field, void *item, ks_arena *arena)
+{
+    /* Fields past those that we know are from a later release. */
+    for (size_t left = ks_get_count(in, 5); left > 0 && !in->failed; left--) {
+        ks_value value = ks_get_value(in, arena);
+        if (field->name && value.kind != ks_field_kind(field))
+            in->failed = true;
+        else if (field->name)
+            ks_field_set(field++, item, value, arena);
+    }
+    in->failed = in->failed || field->name;
+}
+
+void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_table_id table)
+{
+    ks_arena *arena = &catalog->arena;
+    const ks_manifest *manifest = &catalog->contents.manifest;
+    void *item = ks_catalog_extend(catalog, table);
+    decode_fields(in, ks_tables[table].fields, item, arena);
+    if (table == KS_TABLE_WORKLOADS)
+        ((ks_workload *)item)->constants = get_values(in, arena, manifest->constant_count);
+    if (table == KS_TABLE_FINALS) {
+        ks_final *final = item;
+        final->params = get_values(in, arena, manifest->param_count);
+        final->round_count = ks_get_count(in, sizeof(double));
+        double *rounds_ms = ks_arena_alloc(arena, final->round_count, sizeof *rounds_ms);
+        ks_get_raw(in, rounds_ms, final->round_count * sizeof *rounds_ms);
+        final->rounds_ms = rounds_ms;
+    }
+}
+
+void ks_catalog_encode(ks_buf *out, const ks_contents *contents)
+{
+    for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++) {
+        size_t count = ks_table_count(table, contents);
+        ks_put_u32(out, (uint32_t)count);
+        for (size_t i = 0; i < count; i++)
+            ks_catalog_encode_item(out, &contents->manifest, table,
+                                   ks_table_item(table, contents, i));
+    }
+}
+
+void ks_catalog_decode(ks_reader *in, ks_catalog *catalog)
+{
+    for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++) {
+        ks_catalog_clear(catalog, table);
+        size_t count = ks_get_count(in, 4);
+        in->failed = in->failed || (ks_tables[table].item_bytes == 0 && count != 1);
+        for (size_t i = 0; i < count && !in->failed; i++)
+            ks_catalog_decode_item(in, catalog, table);
+    }
+}
+
+bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
+{
+    if (a == b || a < 0 || b < 0)
+        return a == b;
+    return strcmp(contents->devices[a].kind, contents->devices[b].kind) == 0 &&
+           strcmp(contents->devices[a].name, contents->devices[b].name) == 0;
+}
+
+void ks_catalog_void_finals(ks_catalog *catalog, int32_t workload, int32_t device)
+{
+    ks_contents *contents = &catalog->contents;
+    ks_final *finals = (ks_final *)contents->finals;
+    size_t kept = 0;
+    for (size_t i = 0; i < contents->final_count; i++)
+        if (finals[i].workload != workload || !ks_same_model(contents, finals[i].device, device))
+            finals[kept++] = finals[i];
+    contents->final_count = kept;
+}
+
+static bool within(int32_t index, int32_t least, size_t count)
+{
+    return index >= least && index < (int64_t)count;
+}
+
+bool ks_catalog_is_sound(const ks_contents *contents)
+{
+    bool sound = contents->manifest.workload_count > 0;
+    for (size_t i = 0; i < contents->rank_count; i++)
+        sound = sound && within(contents->ranks[i].run, -1, contents->run_count) &&
+                within(contents->ranks[i].device, -1, contents->device_count);
+    for (size_t i = 0; i < contents->final_count; i++)
+        sound = sound && within(contents->finals[i].device, -1, contents->device_count) &&
+                within(contents->finals[i].workload, 0, contents->manifest.workload_count);
+    return sound;
+}
+
+bool ks_catalog_admits(const ks_contents *contents, const ks_row *row)
+{
+    for (size_t i = 0; i < row->param_count; i++)
+        if (row->params[i].kind == KS_LIST)
+            return false;
+    return row->status < KS_STATUS_COUNT &&
+           within(row->workload, 0, contents->manifest.workload_count) &&
+           within(row->device, -1, contents->device_count) &&
+           within(row->run, -1, contents->run_count);
+}

@@ -1,0 +1,69 @@
+#include "store/disk.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A run that was just killed holds its lock until its last write has returned. */
+#define PATIENCE_S 1.0
+#define RETRY_S 0.02
+
+static bool still_named(int fd, const char *path)
+{
+    struct stat held;
+    struct stat named;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino &&
+           held.st_dev == named.st_dev;
+}
+
+int ks_lock_file(const char *path, const char *label, ks_error *err)
+{
+    for (double deadline_s = ks_now_s() + PATIENCE_S; ks_now_s() < deadline_s;) {
+        int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (fd < 0) {
+            ks_error_set(err, KS_FAILED, "cannot write %s: %s", path, strerror(errno));
+            return -1;
+        }
+        /* Any other failure means a file system without locks, such as some Lustre mounts. */
+        bool busy = flock(fd, LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || errno == EINTR);
+        if (!busy && still_named(fd, path))
+            return fd;
+        close(fd);
+        ks_sleep_s(RETRY_S);
+    }
+    ks_error_set(err, KS_BAD_INPUT,
+                 "%s is in use by another run of ksweep; wait for that to end, or choose another "
+                 "output with -o",
+                 label);
+    return -1;
+}
+
+void ks_sync_folder_of(const char *path)
+{
+    char *folder = ks_path_folder(path);
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd); /* which some network file systems refuse, having no need of it */
+        close(fd);
+    }
+    free(folder);
+}
+
+bool ks_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, ks_error *err)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int cause = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cause == 0 || ks_fail(err, KS_FAILED, "cannot start a thread: %s", strerror(cause));
+}

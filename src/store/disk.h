@@ -1,0 +1,19 @@
+/* What the store needs from the system to write safely. */
+#ifndef KS_STORE_DISK_H
+#define KS_STORE_DISK_H
+
+#include "base/error.h"
+
+#include <pthread.h>
+
+/* Opens a file, making it if need be, and locks it until the descriptor closes or the process dies.
+ * Returns the descriptor, or -1. A file that another holds is KS_BAD_INPUT, which names `label`. */
+int ks_lock_file(const char *path, const char *label, ks_error *err);
+
+/* Makes lasting that a file in this file's folder was made, renamed or removed. */
+void ks_sync_folder_of(const char *path);
+
+/* Starts a thread that takes no signal. So a file size limit is an error to it, not a death. */
+bool ks_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, ks_error *err);
+
+#endif

@@ -1,0 +1,252 @@
+#include "store/h5_private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { USUAL_BLOCK_BYTES = 1 << 16, MAX_BLOCK_BYTES = 1 << 24, MAX_SMALL_ITEMS = 1 << 24 };
+
+typedef struct {
+    uint64_t start, count, last_use;
+    char *items;
+} block;
+
+struct ks_h5_column {
+    ks_h5_dataset dataset;
+    size_t block_items, block_count;
+    block *blocks, *current;
+    uint64_t uses;
+    bool only_deflated; /* and chunked by block_items */
+    char *zeros;        /* one item */
+};
+
+bool ks_h5_has(ks_h5 *file, const char *path)
+{
+    if (!ks_h5_enter(file))
+        return false;
+    bool found = H5Lexists(file->id, path, H5P_DEFAULT) > 0;
+    ks_h5_leave(file, path);
+    return found;
+}
+
+/* Reads an attribute of the root if it is one value of the wanted class. */
+static bool get_attribute(ks_h5 *file, const char *name, ks_h5_type kind, void *value)
+{
+    if (H5Aexists(file->id, name) <= 0)
+        return false;
+    hid_t attribute = H5Aopen(file->id, name, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    hid_t stored = H5Aget_type(attribute);
+    hid_t type = ks_h5_make_type((ks_h5_spec){.type = kind});
+    bool found = H5Sget_simple_extent_npoints(space) == 1 &&
+                 (kind == KS_H5_TEXT ? H5Tis_variable_str(stored) > 0
+                                     : H5Tget_class(stored) == H5T_INTEGER) &&
+                 H5Aread(attribute, kind == KS_H5_TEXT ? stored : type, value) >= 0;
+    ks_h5_release(type);
+    ks_h5_release(stored);
+    ks_h5_release(space);
+    ks_h5_release(attribute);
+    return found;
+}
+
+int64_t ks_h5_number(ks_h5 *file, const char *name)
+{
+    int64_t number = 0;
+    if (!ks_h5_enter(file))
+        return 0;
+    bool found = get_attribute(file, name, KS_H5_I64, &number);
+    ks_h5_leave(file, name);
+    if (!found)
+        ks_h5_reject(file, "it lacks the attribute %s", name);
+    return number;
+}
+
+bool ks_h5_text_is(ks_h5 *file, const char *name, const char *text)
+{
+    if (!ks_h5_enter(file))
+        return false;
+    char *found = NULL;
+    bool same =
+        get_attribute(file, name, KS_H5_TEXT, (void *)&found) && found && strcmp(found, text) == 0;
+    H5free_memory(found);
+    ks_h5_leave(file, name);
+    return same;
+}
+
+/* The length of a dataset with `lanes` as its second dimension, or -1 for any other shape. */
+static int64_t length_of(hid_t id, size_t lanes)
+{
+    hid_t space = H5Dget_space(id);
+    hsize_t size[2] = {1, 0};
+    int rank = H5Sget_simple_extent_ndims(space);
+    bool fits = rank >= 0 && rank <= 2 && H5Sget_simple_extent_dims(space, size, NULL) >= 0 &&
+                size[1] == lanes && (rank == 2) == (lanes > 0);
+    ks_h5_release(space);
+    return fits ? (int64_t)size[0] : -1;
+}
+
+const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_type type, ks_arena *arena,
+                       size_t *count)
+{
+    *count = 0;
+    if (!ks_h5_enter(file))
+        return NULL;
+    hid_t id = H5Dopen2(file->id, path, H5P_DEFAULT);
+    int64_t length = length_of(id, 0);
+    bool fits = length >= 0 && length <= MAX_SMALL_ITEMS;
+    size_t found = fits ? (size_t)length : 0;
+    char **items = (char **)ks_arena_alloc(arena, found, sizeof(int64_t));
+    hid_t memory = ks_h5_make_type((ks_h5_spec){.type = type});
+    if (found > 0 && H5Dread(id, memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, (void *)items) < 0)
+        found = 0;
+    for (size_t i = 0; type == KS_H5_TEXT && i < found; i++) {
+        char *text = items[i];
+        items[i] = ks_arena_strdup(arena, text ? text : "");
+        H5free_memory(text);
+    }
+    ks_h5_release(memory);
+    ks_h5_release(id);
+    ks_h5_leave(file, path);
+    if (!fits)
+        ks_h5_reject(file, "%s has the wrong shape", path);
+    *count = found;
+    return (const void *)items;
+}
+
+ks_h5_spec ks_h5_spec_of(ks_h5 *file, const char *path)
+{
+    ks_h5_spec spec = {.type = KS_H5_I64};
+    if (!ks_h5_enter(file))
+        return spec;
+    hid_t id = H5Dopen2(file->id, path, H5P_DEFAULT);
+    hid_t type = H5Dget_type(id);
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_STRING && H5Tget_size(type) <= MAX_BLOCK_BYTES)
+        spec = (ks_h5_spec){.type = KS_H5_CHARS, .width = H5Tget_size(type)};
+    else if (class == H5T_FLOAT || class == H5T_ENUM)
+        spec.type = class == H5T_FLOAT ? KS_H5_F64 : KS_H5_BOOL;
+    ks_h5_release(type);
+    ks_h5_release(id);
+    ks_h5_leave(file, path);
+    return spec;
+}
+
+static void follow_chunks(ks_h5_column *column)
+{
+    hid_t creation = H5Dget_create_plist(column->dataset.id);
+    hsize_t size[2] = {0};
+    if (H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, 2, size) > 0 &&
+        size[0] > 0 && size[0] * column->dataset.item_bytes <= MAX_BLOCK_BYTES) {
+        column->block_items = size[0];
+        column->only_deflated =
+            H5Pget_nfilters(creation) == 1 &&
+            H5Pget_filter2(creation, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_DEFLATE;
+    }
+    ks_h5_release(creation);
+}
+
+ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, size_t blocks)
+{
+    ks_h5_column *column = ks_h5_adopt(file, sizeof *column, path, spec);
+    ks_h5_dataset *dataset = &column->dataset;
+    column->block_items = KS_MAX(USUAL_BLOCK_BYTES / dataset->item_bytes, 1);
+    column->block_count = blocks;
+    column->current = column->blocks = ks_arena_alloc(&file->arena, blocks, sizeof(block));
+    column->zeros = ks_arena_alloc(&file->arena, 1, dataset->item_bytes);
+    if (!ks_h5_enter(file))
+        return column;
+    hid_t access = ks_h5_make_access();
+    dataset->id = H5Dopen2(file->id, path, access);
+    dataset->type = ks_h5_make_type(spec);
+    int64_t length = length_of(dataset->id, dataset->lanes);
+    dataset->length = (uint64_t)KS_MAX(length, 0);
+    follow_chunks(column);
+    ks_h5_release(access);
+    ks_h5_leave(file, path);
+    if (length < 0)
+        ks_h5_reject(file, "%s has the wrong shape", path);
+    return column;
+}
+
+uint64_t ks_h5_column_length(const ks_h5_column *column)
+{
+    return column->dataset.length;
+}
+
+static bool read_block(ks_h5_column *column, block *into, uint64_t index)
+{
+    ks_h5_dataset *dataset = &column->dataset;
+    if (index >= dataset->length)
+        ks_h5_reject(dataset->file, "%s is too short", dataset->path);
+    if (!ks_h5_enter(dataset->file))
+        return false;
+    if (!into->items)
+        into->items =
+            ks_arena_alloc(&dataset->file->arena, column->block_items, dataset->item_bytes);
+    into->start = index / column->block_items * column->block_items;
+    into->count = KS_MIN(column->block_items, dataset->length - into->start);
+    hid_t to = ks_h5_make_space(into->count, dataset->lanes, false);
+    hid_t from = ks_h5_select(dataset, into->start, into->count);
+    if (H5Dread(dataset->id, dataset->type, to, from, H5P_DEFAULT, into->items) < 0)
+        into->count = 0;
+    ks_h5_release(from);
+    ks_h5_release(to);
+    ks_h5_leave(dataset->file, dataset->path);
+    return into->count > 0;
+}
+
+static bool holds(const block *candidate, uint64_t index)
+{
+    return index - candidate->start < candidate->count;
+}
+
+/* Makes the block with this index the current one, in place of the one longest unused. */
+static bool turn_to(ks_h5_column *column, uint64_t index)
+{
+    block *chosen = column->blocks;
+    for (size_t i = 1; i < column->block_count && !holds(chosen, index); i++)
+        if (holds(&column->blocks[i], index) || column->blocks[i].last_use < chosen->last_use)
+            chosen = &column->blocks[i];
+    chosen->last_use = ++column->uses;
+    column->current = chosen;
+    return holds(chosen, index) || read_block(column, chosen, index);
+}
+
+const void *ks_h5_column_at(ks_h5_column *column, uint64_t index)
+{
+    if (!holds(column->current, index) && !turn_to(column, index))
+        return column->zeros;
+    return column->current->items + (index - column->current->start) * column->dataset.item_bytes;
+}
+
+void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void *out)
+{
+    size_t size = column->dataset.item_bytes;
+    for (size_t done = 0; done < count;) {
+        const void *first = ks_h5_column_at(column, start + done);
+        if (first == column->zeros) {
+            memset(out, 0, count * size);
+            return;
+        }
+        const block *from = column->current;
+        size_t part = KS_MIN(count - done, from->start + from->count - (start + done));
+        memcpy((char *)out + done * size, first, part * size);
+        done += part;
+    }
+}
+
+bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out)
+{
+    ks_h5_dataset *dataset = &column->dataset;
+    if (!column->only_deflated || column->block_items != chunk_bytes || !ks_h5_enter(dataset->file))
+        return false;
+    hsize_t start = index * chunk_bytes;
+    hsize_t size = 0;
+    uint32_t skipped_filters = 0;
+    ks_buf_truncate(out, 0);
+    bool found = H5Dget_chunk_storage_size(dataset->id, &start, &size) >= 0 && size > 0 &&
+                 size <= MAX_BLOCK_BYTES &&
+                 H5Dread_chunk(dataset->id, H5P_DEFAULT, &start, &skipped_filters,
+                               ks_buf_extend(out, size)) >= 0;
+    ks_h5_leave(dataset->file, dataset->path);
+    return found && skipped_filters == 0;
+}

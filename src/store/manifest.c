@@ -1,0 +1,224 @@
+#include "store/manifest.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The index of the item whose first member is this name, or -1. */
+static int32_t find_name(const void *items, size_t count, size_t size, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(*(const char *const *)((const char *)items + i * size), name) == 0)
+            return (int32_t)i;
+    return -1;
+}
+
+#define FIND(manifest, kind, name)                                                                 \
+    find_name((manifest)->kind##s, (manifest)->kind##_count, sizeof *(manifest)->kind##s, name)
+
+static const char *joined_sources(const ks_kernel *kernel, ks_arena *arena)
+{
+    ks_buf all = {0};
+    for (size_t i = 0; i < kernel->source_count; i++) {
+        if (all.size > 0 && all.data[all.size - 1] != '\n')
+            ks_buf_add_text(&all, "\n");
+        ks_buf_add_text(&all, kernel->sources[i].text);
+    }
+    const char *text = ks_arena_strdup(arena, ks_buf_text(&all));
+    ks_buf_free(&all);
+    return text;
+}
+
+static const char *text_of(ks_rule rule)
+{
+    return rule.expr ? ks_expr_text(rule.expr) : "";
+}
+
+ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena)
+{
+    static const char *const languages[] = {
+        [KS_LANGUAGE_CUDA] = "cuda", [KS_LANGUAGE_PTX] = "ptx", [KS_LANGUAGE_TRITON] = "triton"};
+    const ks_kernel *reference = job->reference ? &job->reference->kernel : NULL;
+    const ks_rule *problem_size = job->kernel.launch.problem_size;
+    return (ks_manifest){
+        .name = job->name,
+        .kernel = job->kernel.name ? job->kernel.name : "",
+        .language = languages[job->kernel.language],
+        .licence = job->licence ? job->licence : "",
+        .job_path = job->path,
+        .job_text = job->text,
+        .reference_kernel = reference ? reference->name : "",
+        .reference_source = reference ? joined_sources(reference, arena) : "",
+        .problem_size = {text_of(problem_size[0]), text_of(problem_size[1]),
+                         text_of(problem_size[2])},
+        .options = job->options,
+        .option_count = job->option_count,
+        .headers = job->headers,
+        .header_count = job->header_count,
+        .params = job->params,
+        .param_count = job->param_count,
+        .constants = job->constants,
+        .constant_count = job->constant_count,
+        .workloads = job->workloads,
+        .workload_count = job->workload_count,
+        .metrics = job->metrics,
+        .metric_count = job->metric_count,
+        .objectives = job->objectives,
+        .objective_count = job->objective_count,
+        .timing = job->timing,
+        .facets = job->facets,
+        .facet_count = job->facet_count,
+    };
+}
+
+static int compare_facets(const void *a, const void *b)
+{
+    return strcmp(((const ks_facet *)a)->name, ((const ks_facet *)b)->name);
+}
+
+ks_hex ks_manifest_identity(const ks_manifest *manifest)
+{
+    ks_facet *facets = ks_copy(manifest->facets, manifest->facet_count * sizeof *facets);
+    qsort(facets, manifest->facet_count, sizeof *facets, compare_facets);
+    ks_buf all = {0};
+    for (size_t i = 0; i < manifest->facet_count; i++) {
+        ks_put_text(&all, facets[i].name);
+        ks_buf_add(&all, &facets[i].digest, sizeof facets[i].digest);
+    }
+    ks_digest digest = ks_sha256(ks_buf_text(&all), all.size);
+    ks_buf_free(&all);
+    free(facets);
+    return ks_digest_hex(&digest);
+}
+
+/* Starts the next item of a list of changes. */
+static ks_buf *next(ks_buf *changes)
+{
+    ks_buf_add_text(changes, changes->size > 0 ? ", " : "");
+    return changes;
+}
+
+static void list_facets(ks_buf *changes, const ks_manifest *old, const ks_manifest *fresh)
+{
+    for (size_t i = 0; i < fresh->facet_count; i++) {
+        const ks_facet *facet = &fresh->facets[i];
+        int32_t was = FIND(old, facet, facet->name);
+        if (was < 0 || memcmp(&old->facets[was].digest, &facet->digest, sizeof facet->digest) != 0)
+            ks_buf_printf(next(changes), "%s%s", facet->name, was < 0 ? " (added)" : "");
+    }
+    for (size_t i = 0; i < old->facet_count; i++)
+        if (FIND(fresh, facet, old->facets[i].name) < 0)
+            ks_buf_printf(next(changes), "%s (removed)", old->facets[i].name);
+}
+
+static void list_params(ks_buf *changes, const ks_manifest *old, const ks_manifest *fresh)
+{
+    for (size_t i = 0; i < fresh->param_count; i++) {
+        const ks_param *param = &fresh->params[i];
+        int32_t was = FIND(old, param, param->name);
+        if (was < 0 || old->params[was].define != param->define)
+            ks_buf_printf(next(changes), "parameter '%s' (%s)", param->name,
+                          was < 0 ? "added" : "its `define`");
+    }
+    for (size_t i = 0; i < old->param_count; i++)
+        if (FIND(fresh, param, old->params[i].name) < 0)
+            ks_buf_printf(next(changes), "parameter '%s' (removed)", old->params[i].name);
+}
+
+static void list_constants(ks_buf *changes, const ks_manifest *old, const ks_manifest *fresh)
+{
+    for (size_t w = 0; w < fresh->workload_count; w++) {
+        const ks_workload *workload = &fresh->workloads[w];
+        int32_t before = FIND(old, workload, workload->name);
+        for (size_t i = 0; before >= 0 && i < fresh->constant_count; i++) {
+            int32_t was = FIND(old, constant, fresh->constants[i].name);
+            if (was < 0 || !(old->constants[was].binding || fresh->constants[i].binding) ||
+                ks_value_same(old->workloads[before].constants[was], workload->constants[i]))
+                continue;
+            ks_buf_printf(next(changes), "constant '%s' of workload '%s' (from ",
+                          fresh->constants[i].name, workload->name);
+            ks_value_print(changes, old->workloads[before].constants[was]);
+            ks_buf_add_text(changes, " to ");
+            ks_value_print(changes, workload->constants[i]);
+            ks_buf_add_text(changes, ")");
+        }
+    }
+}
+
+bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_error *err)
+{
+    enum { SHOWN_BYTES = 1000 };
+    ks_buf changes = {0};
+    list_facets(&changes, old, fresh);
+    if (changes.size == 0 && strcmp(old->kernel, fresh->kernel) != 0)
+        ks_buf_printf(&changes, "kernel (from '%s' to '%s')", old->kernel, fresh->kernel);
+    list_params(&changes, old, fresh);
+    list_constants(&changes, old, fresh);
+    bool agrees = changes.size == 0;
+    if (!agrees)
+        ks_error_set(err, KS_BAD_INPUT, "%.*s%s", SHOWN_BYTES, changes.data,
+                     changes.size > SHOWN_BYTES ? "..." : "");
+    ks_buf_free(&changes);
+    return agrees;
+}
+
+/* The constants of a workload that only `old` has, in the order of `fresh`. */
+static const ks_value *carried_constants(const ks_manifest *old, const ks_manifest *fresh,
+                                         const ks_workload *workload, ks_arena *arena)
+{
+    ks_value *values = ks_arena_alloc(arena, fresh->constant_count, sizeof *values);
+    for (size_t i = 0; i < fresh->constant_count; i++) {
+        int32_t was = FIND(old, constant, fresh->constants[i].name);
+        values[i] = was < 0 ? ks_float(NAN) : workload->constants[was];
+    }
+    return values;
+}
+
+static void join_workloads(ks_manifest *joined, const ks_manifest *old, const ks_manifest *fresh,
+                           ks_arena *arena)
+{
+    ks_workload *all =
+        ks_arena_alloc(arena, old->workload_count + fresh->workload_count, sizeof *all);
+    size_t count = 0;
+    for (; count < old->workload_count; count++) {
+        int32_t now = FIND(fresh, workload, old->workloads[count].name);
+        all[count] = now < 0 ? old->workloads[count] : fresh->workloads[now];
+        if (now < 0)
+            all[count].constants = carried_constants(old, fresh, &all[count], arena);
+    }
+    for (size_t i = 0; i < fresh->workload_count; i++)
+        if (FIND(old, workload, fresh->workloads[i].name) < 0)
+            all[count++] = fresh->workloads[i];
+    joined->workloads = all;
+    joined->workload_count = count;
+}
+
+ks_manifest ks_manifest_join(const ks_manifest *old, const ks_manifest *fresh, ks_arena *arena)
+{
+    ks_manifest joined = *fresh;
+    joined.params = old->params;
+    join_workloads(&joined, old, fresh, arena);
+    ks_metric *metrics =
+        ks_arena_alloc(arena, old->metric_count + fresh->metric_count, sizeof *metrics);
+    for (size_t i = 0; i < fresh->metric_count; i++)
+        metrics[i] = fresh->metrics[i];
+    for (size_t i = 0; i < old->metric_count; i++)
+        if (!old->metrics[i].text[0] && FIND(fresh, metric, old->metrics[i].name) < 0)
+            metrics[joined.metric_count++] = old->metrics[i];
+    joined.metrics = metrics;
+    return joined;
+}
+
+ks_renumbering ks_manifest_renumber(const ks_manifest *from, const ks_manifest *to, ks_arena *arena)
+{
+    int32_t *params = ks_arena_alloc(arena, from->param_count, sizeof *params);
+    int32_t *workloads = ks_arena_alloc(arena, from->workload_count, sizeof *workloads);
+    int32_t *metrics = ks_arena_alloc(arena, from->metric_count, sizeof *metrics);
+    for (size_t i = 0; i < from->param_count; i++)
+        params[i] = FIND(to, param, from->params[i].name);
+    for (size_t i = 0; i < from->workload_count; i++)
+        workloads[i] = FIND(to, workload, from->workloads[i].name);
+    for (size_t i = 0; i < from->metric_count; i++)
+        metrics[i] = FIND(to, metric, from->metrics[i].name);
+    return (ks_renumbering){params, workloads, metrics};
+}

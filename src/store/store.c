@@ -1,0 +1,367 @@
+#include "store/store.h"
+
+#include "base/clock.h"
+#include "store/catalog.h"
+#include "store/claim.h"
+#include "store/publisher.h"
+#include "store/scorer.h"
+#include "store/syncer.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define BUILD_SHARE 0.05 /* of the run's time */
+#define SHORTEST_PAUSE_S 1.0
+#define LONGEST_PAUSE_S 15.0
+
+struct ks_store {
+    ks_claim claim;
+    ks_syncer *syncer;
+    ks_catalog catalog;   /* in the file's numbering */
+    ks_catalog given;     /* the manifest given at opening */
+    ks_renumbering order; /* from that to the file's */
+    int32_t run;
+    uint64_t old_rows, new_rows;
+
+    ks_publisher *publisher; /* while a build is under way */
+    double opened_s, built_s;
+    uint64_t old_bytes, built_end;
+    double guess_s, slowness; /* of the last build; what it took over that guess */
+
+    ks_value *params;
+    ks_buf record, texts[KS_TEXT_COUNT];
+};
+
+static void destroy(ks_store *store, bool remove_journal)
+{
+    ks_publisher_cancel(store->publisher);
+    ks_syncer_destroy(store->syncer);
+    ks_claim_release(&store->claim, remove_journal);
+    ks_catalog_free(&store->catalog);
+    ks_catalog_free(&store->given);
+    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
+        ks_buf_free(&store->texts[kind]);
+    ks_buf_free(&store->record);
+    free(store->params);
+    free(store);
+}
+
+static void copy_contents(ks_catalog *catalog, const ks_contents *contents)
+{
+    ks_buf bytes = {0};
+    ks_catalog_encode(&bytes, contents);
+    ks_reader in = ks_read(ks_buf_bytes(&bytes));
+    ks_catalog_decode(&in, catalog);
+    ks_buf_free(&bytes);
+}
+
+static bool same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* Finals rank by the first objective, so they hold only while that gives what it gave. */
+static bool drop_stale_finals(ks_store *store, ks_error *err)
+{
+    ks_results *previous = store->claim.previous;
+    const ks_contents *old = ks_results_contents(previous);
+    const ks_manifest *joined = &store->catalog.contents.manifest;
+    const int32_t *sources =
+        ks_manifest_renumber(joined, &old->manifest, &store->given.arena).metrics;
+    double *metrics = ks_arena_alloc(&store->given.arena, joined->metric_count, sizeof *metrics);
+    ks_scorer *before = ks_scorer_create(&old->manifest, err);
+    ks_scorer *after = ks_scorer_create(joined, err);
+    bool ok = before && after;
+    for (size_t i = 0; ok && i < old->final_count; i++) {
+        ks_row row;
+        ok = ks_results_row(previous, (size_t)old->finals[i].row, 0, &row, err);
+        if (!ok)
+            break;
+        double cost = ks_scorer_cost(before, &row);
+        for (size_t m = 0; m < joined->metric_count; m++)
+            metrics[m] = sources[m] < 0 ? NAN : row.metrics[sources[m]];
+        row.metrics = metrics;
+        row.metric_count = joined->metric_count;
+        if (!same_number(cost, ks_scorer_cost(after, &row)))
+            ks_catalog_void_finals(&store->catalog, row.workload, row.device);
+    }
+    ks_scorer_destroy(after);
+    ks_scorer_destroy(before);
+    return ok;
+}
+
+static bool take_over(ks_store *store, ks_error *err)
+{
+    const ks_manifest *given = &store->given.contents.manifest;
+    if (!store->claim.previous) {
+        copy_contents(&store->catalog, &store->given.contents);
+        return true;
+    }
+    ks_contents contents = *ks_results_contents(store->claim.previous);
+    if (!ks_manifest_agrees(&contents.manifest, given, err)) {
+        ks_error_prefix(err, "cannot resume %s, because these have changed since",
+                        store->claim.path);
+        ks_error_append(err, ". Undo that, choose another output with -o, or start again with "
+                             "--overwrite");
+        return false;
+    }
+    contents.manifest = ks_manifest_join(&contents.manifest, given, &store->given.arena);
+    copy_contents(&store->catalog, &contents);
+    store->old_rows = contents.row_count;
+    struct stat status;
+    store->old_bytes = stat(store->claim.path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    return drop_stale_finals(store, err);
+}
+
+static ks_buf *begin_record(ks_store *store, ks_record_type type)
+{
+    ks_buf_truncate(&store->record, 0);
+    ks_record_begin(&store->record, type);
+    return &store->record;
+}
+
+static void send_record(ks_store *store, uint64_t rows)
+{
+    ks_record_end(&store->record, 0, store->claim.head.id);
+    ks_syncer_add(store->syncer, ks_buf_bytes(&store->record), rows);
+}
+
+static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err)
+{
+    ks_claim *claim = &store->claim;
+    store->run = run ? (int32_t)store->catalog.contents.run_count : -1;
+    store->syncer =
+        ks_syncer_create(claim->fd, claim->journal_path, claim->head, claim->end, store->run, err);
+    if (!store->syncer)
+        return false;
+    ks_catalog_encode(begin_record(store, KS_RECORD_CATALOG), &store->catalog.contents);
+    send_record(store, 0);
+    if (run)
+        ks_store_add_run(store, run);
+    return ks_syncer_flush(store->syncer, err);
+}
+
+ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest *manifest,
+                        const ks_run_info *run, ks_error *err)
+{
+    ks_scorer *scorer = ks_scorer_create(manifest, err);
+    if (!scorer)
+        return NULL;
+    ks_scorer_destroy(scorer);
+    ks_store *store = ks_alloc(1, sizeof *store);
+    copy_contents(&store->given, &(ks_contents){.manifest = *manifest});
+    store->params = ks_alloc(manifest->param_count, sizeof *store->params);
+    if (!ks_claim_take(&store->claim, path, mode, err) || !take_over(store, err) ||
+        !ks_claim_commit(&store->claim, err) || !start_journal(store, run, err)) {
+        destroy(store, store->syncer && store->claim.end == 0);
+        return NULL;
+    }
+    store->order =
+        ks_manifest_renumber(manifest, &store->catalog.contents.manifest, &store->given.arena);
+    store->opened_s = store->built_s = ks_now_s();
+    store->slowness = 1;
+    return store;
+}
+
+ks_results *ks_store_previous(ks_store *store)
+{
+    return store->claim.previous;
+}
+
+static int32_t add_item(ks_store *store, ks_table_id table, const void *item)
+{
+    ks_buf *record = begin_record(store, KS_RECORD_ITEM);
+    ks_put_u8(record, (uint8_t)table);
+    size_t start = record->size;
+    ks_catalog_encode_item(record, &store->catalog.contents.manifest, table, item);
+    ks_reader in = ks_read((ks_bytes){record->data + start, record->size - start});
+    ks_catalog_decode_item(&in, &store->catalog, table);
+    send_record(store, 0);
+    return (int32_t)ks_table_count(table, &store->catalog.contents) - 1;
+}
+
+int32_t ks_store_add_run(ks_store *store, const ks_run_info *run)
+{
+    return add_item(store, KS_TABLE_RUNS, run);
+}
+
+int32_t ks_store_add_device(ks_store *store, const ks_device_info *device)
+{
+    int32_t known = ks_table_find(KS_TABLE_DEVICES, &store->catalog.contents, device);
+    return known >= 0 ? known : add_item(store, KS_TABLE_DEVICES, device);
+}
+
+static bool explain_failure(ks_error *err)
+{
+    if (err->code == KS_FAILED)
+        ks_error_append(err, ". The rows recorded so far are kept: make room or mend the cause, "
+                             "then run the same command again");
+    return false;
+}
+
+static bool check_syncer(ks_store *store, ks_synced *synced, ks_error *err)
+{
+    return ks_syncer_poll(store->syncer, synced, err) || explain_failure(err);
+}
+
+/* Puts a row's workload, parameters and run into the file's numbering. */
+static bool renumber(ks_store *store, ks_row *row, ks_error *err)
+{
+    const ks_manifest *given = &store->given.contents.manifest;
+    if ((size_t)row->workload < given->workload_count && row->param_count == given->param_count) {
+        for (size_t i = 0; i < row->param_count; i++)
+            store->params[store->order.params[i]] = row->params[i];
+        row->params = store->params;
+        row->workload = store->order.workloads[row->workload];
+        row->run = row->run < 0 ? store->run : row->run;
+        if (ks_catalog_admits(&store->catalog.contents, row))
+            return true;
+    }
+    return ks_fail(err, KS_FAILED, "a row for %s does not fit its workloads, parameters or devices",
+                   store->claim.path);
+}
+
+/* By name, since a later opening may order the metrics otherwise. */
+static void put_imported_metrics(ks_buf *out, const ks_manifest *manifest, const ks_row *row)
+{
+    size_t count = row->metrics ? KS_MIN(row->metric_count, manifest->metric_count) : 0;
+    uint32_t imported = 0;
+    for (size_t i = 0; i < count; i++)
+        imported += !manifest->metrics[i].text[0];
+    ks_put_u32(out, imported);
+    for (size_t i = 0; i < count; i++) {
+        if (!manifest->metrics[i].text[0]) {
+            ks_put_text(out, manifest->metrics[i].name);
+            ks_put_f64(out, row->metrics[i]);
+        }
+    }
+}
+
+bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
+{
+    ks_row own = *row;
+    if (!renumber(store, &own, err))
+        return false;
+    own.metrics = NULL;
+    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++) {
+        if (!ks_text_is_well_formed(own.texts[kind]))
+            return ks_fail(err, KS_FAILED, "a row's %s is damaged", ks_text_names[kind]);
+        if (!ks_text_is_deflated(own.texts[kind])) {
+            ks_buf_truncate(&store->texts[kind], 0);
+            ks_text_deflate(&store->texts[kind], own.texts[kind]);
+            own.texts[kind] = ks_buf_bytes(&store->texts[kind]);
+        }
+    }
+    ks_row_encode(begin_record(store, KS_RECORD_ROW), &own);
+    put_imported_metrics(&store->record, &store->given.contents.manifest, row);
+    if (store->record.size > KS_MAX_RECORD_BYTES)
+        return ks_fail(err, KS_FAILED, "a row is over the limit of %d bytes", KS_MAX_RECORD_BYTES);
+    send_record(store, 1);
+    store->new_rows++;
+    ks_results_close(store->claim.previous);
+    store->claim.previous = NULL;
+    return check_syncer(store, &(ks_synced){0}, err);
+}
+
+bool ks_store_add_rank(ks_store *store, const ks_rank_info *rank, ks_error *err)
+{
+    ks_rank_info own = *rank;
+    own.run = own.run < 0 ? store->run : own.run;
+    if (!ks_catalog_admits(&store->catalog.contents,
+                           &(ks_row){.device = own.device, .run = own.run}))
+        return ks_fail(err, KS_FAILED, "rank %d has an unknown run or device", rank->rank);
+    add_item(store, KS_TABLE_RANKS, &own);
+    return check_syncer(store, &(ks_synced){0}, err);
+}
+
+bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, ks_error *err)
+{
+    const ks_manifest *manifest = &store->catalog.contents.manifest;
+    ks_buf *record = begin_record(store, KS_RECORD_FINALS);
+    for (size_t i = 0; i < count; i++) {
+        ks_final own = finals[i];
+        ks_row row = {.workload = own.workload, .device = own.device, .run = -1};
+        row.params = own.params;
+        row.param_count = manifest->param_count;
+        if (!renumber(store, &row, err))
+            return false;
+        own.workload = row.workload;
+        own.params = row.params;
+        if (i == 0) {
+            ks_put_u32(record, (uint32_t)own.workload);
+            ks_put_u32(record, (uint32_t)own.device);
+            ks_put_u32(record, (uint32_t)count);
+        }
+        ks_catalog_encode_item(record, manifest, KS_TABLE_FINALS, &own);
+    }
+    if (count > 0)
+        send_record(store, 0);
+    return check_syncer(store, &(ks_synced){0}, err);
+}
+
+/* Rough costs of a build. The last build's real time corrects them. */
+static double guess_build_s(const ks_store *store, ks_synced synced)
+{
+    return 0.02 + 3e-6 * (double)(store->old_rows + synced.rows) +
+           2e-9 * (double)(store->old_bytes + synced.end);
+}
+
+static bool is_time_to_build(const ks_store *store, ks_synced synced)
+{
+    double now_s = ks_now_s();
+    double pause_s = fmin(fmax((now_s - store->opened_s) / 4, SHORTEST_PAUSE_S), LONGEST_PAUSE_S);
+    double cost_s = guess_build_s(store, synced) * store->slowness;
+    return synced.rows > 0 && synced.end > store->built_end &&
+           now_s - store->built_s >= fmax(pause_s, cost_s / BUILD_SHARE);
+}
+
+static bool finish_build(ks_store *store, ks_error *err)
+{
+    double took_s = 0;
+    bool ok = ks_publisher_finish(store->publisher, &took_s, err);
+    store->publisher = NULL;
+    store->slowness = took_s / store->guess_s;
+    store->built_s = ks_now_s();
+    return ok || explain_failure(err);
+}
+
+static bool start_build(ks_store *store, ks_synced synced, bool complete, ks_error *err)
+{
+    store->guess_s = guess_build_s(store, synced);
+    store->built_end = synced.end;
+    store->publisher =
+        ks_publisher_start(store->claim.path, store->claim.head.id, synced.end, complete, err);
+    return store->publisher != NULL;
+}
+
+bool ks_store_poll(ks_store *store, uint64_t *synced_rows, ks_error *err)
+{
+    ks_synced synced;
+    bool ok = check_syncer(store, &synced, err);
+    if (synced_rows)
+        *synced_rows = synced.rows;
+    if (ok && store->publisher)
+        return !ks_publisher_is_done(store->publisher) || finish_build(store, err);
+    return ok && (!is_time_to_build(store, synced) || start_build(store, synced, false, err));
+}
+
+bool ks_store_sync(ks_store *store, ks_error *err)
+{
+    return ks_syncer_flush(store->syncer, err) || explain_failure(err);
+}
+
+bool ks_store_close(ks_store *store, bool complete, ks_error *err)
+{
+    ks_synced synced;
+    bool ok = ks_store_sync(store, err) && check_syncer(store, &synced, err);
+    ks_publisher_cancel(store->publisher);
+    store->publisher = NULL;
+    ks_results_close(store->claim.previous);
+    store->claim.previous = NULL;
+    if (ok && (complete || store->old_rows + store->new_rows > 0))
+        ok = start_build(store, synced, complete, err) && finish_build(store, err);
+    destroy(store, ok);
+    return ok;
+}

@@ -1,0 +1,182 @@
+#include "store/value_column.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_NUMBER = 24 };
+#define BIT(kind) (1U << (kind))
+#define LARGEST_EXACT_INTEGER ((int64_t)1 << 53)
+
+const ks_value_place ks_param_place = {"/variants/params", "/kinds/params", "a tuning parameter"};
+const ks_value_place ks_constant_place = {"/workloads/constants", "/kinds/constants",
+                                          "a constant of the job"};
+
+static json_t *json_of(ks_value value)
+{
+    if (value.kind == KS_LIST) {
+        json_t *list = json_array();
+        for (size_t i = 0; i < value.count; i++)
+            json_array_append_new(list, json_of(value.items[i]));
+        return list;
+    }
+    if (value.kind == KS_FLOAT && !isfinite(value.f)) /* JSON has no word for these */
+        return json_pack("{ss}", "float", isnan(value.f) ? "nan" : value.f < 0 ? "-inf" : "inf");
+    if (value.kind == KS_FLOAT)
+        return json_real(value.f);
+    if (value.kind == KS_STRING)
+        return json_string(value.s);
+    return value.kind == KS_BOOL ? json_boolean(value.i) : json_integer(value.i);
+}
+
+static ks_value value_of(const json_t *json, ks_arena *arena)
+{
+    if (json_is_array(json)) {
+        size_t count = json_array_size(json);
+        ks_value *items = ks_arena_alloc(arena, count, sizeof *items);
+        for (size_t i = 0; i < count; i++)
+            items[i] = value_of(json_array_get(json, i), arena);
+        return ks_list(items, count);
+    }
+    if (json_is_string(json))
+        return ks_string(ks_arena_strdup(arena, json_string_value(json)));
+    if (json_is_integer(json))
+        return ks_int(json_integer_value(json));
+    if (json_is_boolean(json))
+        return ks_bool(json_is_true(json));
+    const char *word = json_string_value(json_object_get(json, "float"));
+    return ks_float(word ? strtod(word, NULL) : json_number_value(json));
+}
+
+static void spell(ks_buf *out, ks_value value)
+{
+    ks_buf_truncate(out, 0);
+    if (value.kind != KS_LIST) {
+        ks_value_print(out, value);
+        return;
+    }
+    json_t *json = json_of(value);
+    char *text = json_dumps(json, 0);
+    ks_buf_add_text(out, text ? text : "[]");
+    free(text);
+    json_decref(json);
+}
+
+static ks_value parse(const char *text, ks_kind kind, ks_arena *arena)
+{
+    if (kind == KS_INT)
+        return ks_int(strtoll(text, NULL, 10));
+    if (kind == KS_FLOAT)
+        return ks_float(strtod(text, NULL));
+    if (kind == KS_BOOL)
+        return ks_bool(strcmp(text, "true") == 0);
+    if (kind != KS_LIST)
+        return ks_string(text);
+    json_t *json = json_loads(text, 0, NULL);
+    ks_value list = value_of(json, arena);
+    json_decref(json);
+    return list;
+}
+
+void ks_value_writer_show(ks_value_writer *writer, ks_value value)
+{
+    writer->kinds_seen |= BIT(value.kind);
+    size_t length = LONGEST_NUMBER;
+    if (value.kind == KS_STRING) {
+        length = strlen(value.s);
+    } else if (value.kind == KS_LIST) {
+        spell(&writer->cell, value);
+        length = writer->cell.size;
+    } else if (value.kind == KS_INT) {
+        writer->needs_text |= value.i > LARGEST_EXACT_INTEGER || value.i < -LARGEST_EXACT_INTEGER;
+    }
+    writer->longest = KS_MAX(writer->longest, length);
+}
+
+static ks_h5_spec widest(const ks_value_writer *writer)
+{
+    bool has_floats = writer->kinds_seen & BIT(KS_FLOAT);
+    if (writer->kinds_seen & (BIT(KS_STRING) | BIT(KS_LIST)) || (has_floats && writer->needs_text))
+        return (ks_h5_spec){.type = KS_H5_CHARS, .width = writer->longest + 1};
+    if (has_floats)
+        return (ks_h5_spec){.type = KS_H5_F64};
+    return (ks_h5_spec){.type = writer->kinds_seen == BIT(KS_BOOL) ? KS_H5_BOOL : KS_H5_I64};
+}
+
+void ks_value_writer_create(ks_value_writer *writer, ks_h5 *file, const ks_value_place *place,
+                            const char *name, size_t count)
+{
+    ks_arena arena = {0};
+    writer->spec = widest(writer);
+    writer->spec.meaning = place->meaning;
+    writer->spec.name = name;
+    writer->values =
+        ks_h5_stream_create(file, ks_h5_path(&arena, place->group, name), writer->spec, count);
+    unsigned seen = writer->kinds_seen;
+    if (seen & (seen - 1) || seen & BIT(KS_LIST)) {
+        ks_h5_spec spec = {.type = KS_H5_KIND, .meaning = "each value's own kind", .name = name};
+        writer->kinds =
+            ks_h5_stream_create(file, ks_h5_path(&arena, place->kinds_group, name), spec, count);
+    }
+    ks_arena_free(&arena);
+}
+
+void ks_value_writer_add(ks_value_writer *writer, ks_value value)
+{
+    if (writer->kinds)
+        ks_h5_stream_add(writer->kinds, &(uint8_t){(uint8_t)value.kind}, 1);
+    if (writer->spec.type == KS_H5_CHARS) {
+        spell(&writer->cell, value);
+        ks_buf_truncate(&writer->cell, writer->longest);
+        size_t padding = writer->spec.width - writer->cell.size;
+        memset(ks_buf_extend(&writer->cell, padding), 0, padding);
+        ks_h5_stream_add(writer->values, writer->cell.data, 1);
+    } else if (writer->spec.type == KS_H5_F64) {
+        ks_h5_stream_add(writer->values, &(double){ks_value_number(value)}, 1);
+    } else if (writer->spec.type == KS_H5_BOOL) {
+        ks_h5_stream_add(writer->values, &(uint8_t){value.i != 0}, 1);
+    } else {
+        ks_h5_stream_add(writer->values, &value.i, 1);
+    }
+}
+
+void ks_value_writer_free(ks_value_writer *writer)
+{
+    ks_buf_free(&writer->cell);
+}
+
+ks_value_reader ks_value_reader_open(ks_h5 *file, const ks_value_place *place, const char *name)
+{
+    ks_arena arena = {0};
+    const char *path = ks_h5_path(&arena, place->group, name);
+    const char *kinds_path = ks_h5_path(&arena, place->kinds_group, name);
+    ks_value_reader reader = {.spec = ks_h5_spec_of(file, path)};
+    reader.values = ks_h5_column_open(file, path, reader.spec, 1);
+    if (ks_h5_has(file, kinds_path))
+        reader.kinds = ks_h5_column_open(file, kinds_path, (ks_h5_spec){.type = KS_H5_KIND}, 1);
+    ks_arena_free(&arena);
+    return reader;
+}
+
+ks_value ks_value_reader_at(const ks_value_reader *reader, uint64_t index, ks_arena *arena)
+{
+    const void *cell = ks_h5_column_at(reader->values, index);
+    ks_value value;
+    if (reader->spec.type == KS_H5_CHARS)
+        value = ks_string(ks_arena_copy(arena, cell, strnlen(cell, reader->spec.width)));
+    else if (reader->spec.type == KS_H5_F64)
+        value = ks_float(*(const double *)cell);
+    else if (reader->spec.type == KS_H5_BOOL)
+        value = ks_bool(*(const uint8_t *)cell);
+    else
+        value = ks_int(*(const int64_t *)cell);
+    if (!reader->kinds)
+        return value;
+    ks_kind kind = *(const uint8_t *)ks_h5_column_at(reader->kinds, index);
+    if (value.kind == KS_STRING)
+        return parse(value.s, kind, arena);
+    if (value.kind == KS_FLOAT && kind != KS_FLOAT && fabs(value.f) <= LARGEST_EXACT_INTEGER)
+        value = ks_int((int64_t)value.f);
+    return kind == KS_BOOL ? ks_bool(value.i) : value;
+}

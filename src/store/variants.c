@@ -1,0 +1,179 @@
+#include "store/variants.h"
+
+#include <string.h>
+
+#define GROUP "/variants"
+#define METRICS "/variants/metrics"
+#define SAMPLES "/samples_ms"
+
+enum { USUAL_SAMPLES = 16 };
+
+/* After the row's own columns come the texts, then these. */
+enum {
+    FIRST_TEXT = KS_COLUMN_COUNT,
+    SAMPLE_OFFSET = FIRST_TEXT + KS_TEXT_COUNT,
+    SAMPLE_COUNT,
+    ALL
+};
+
+static const ks_h5_spec sample_spec = {KS_H5_F64, 0, "ms", "every raw sample of every variant",
+                                       NULL};
+
+struct ks_variant_reader {
+    ks_h5 *file;
+    ks_h5_column *columns[ALL], *samples, **metrics;
+    size_t column_bytes[KS_COLUMN_COUNT];
+    ks_value_reader *params;
+    size_t param_count;
+};
+
+struct ks_variant_writer {
+    ks_h5_stream *columns[ALL], *samples, **metrics;
+    ks_value_writer *params;
+    uint64_t sample_total;
+};
+
+static ks_h5_spec spec_of(size_t index, ks_arena *arena, const char **path)
+{
+    static const ks_h5_type types[] = {
+        [KS_COLUMN_STATUS] = KS_H5_STATUS, [KS_COLUMN_FLAG] = KS_H5_U8,
+        [KS_COLUMN_INDEX] = KS_H5_I32,     [KS_COLUMN_INT32] = KS_H5_I32,
+        [KS_COLUMN_INT64] = KS_H5_I64,     [KS_COLUMN_DOUBLE] = KS_H5_F64,
+    };
+    if (index < FIRST_TEXT) {
+        const ks_column *column = &ks_columns[index];
+        *path = ks_h5_path(arena, GROUP, column->name);
+        return (ks_h5_spec){types[column->type], column->lanes > 1 ? column->lanes : 0,
+                            column->unit, column->meaning, NULL};
+    }
+    if (index < SAMPLE_OFFSET) {
+        *path = ks_h5_path(arena, GROUP, ks_text_names[index - FIRST_TEXT]);
+        return (ks_h5_spec){KS_H5_I64,
+                            .meaning = ks_arena_format(arena, "index into /texts, or -1: %s",
+                                                       ks_text_meanings[index - FIRST_TEXT])};
+    }
+    *path = index == SAMPLE_OFFSET ? GROUP "/sample_offset" : GROUP "/sample_count";
+    return (ks_h5_spec){KS_H5_I64, .meaning = index == SAMPLE_OFFSET
+                                                  ? "its first sample in " SAMPLES
+                                                  : "number of its samples"};
+}
+
+ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_manifest *manifest, ks_arena *arena)
+{
+    ks_variant_reader *reader = ks_arena_alloc(arena, 1, sizeof *reader);
+    reader->file = file;
+    for (size_t i = 0; i < ALL; i++) {
+        const char *path = NULL;
+        ks_h5_spec spec = spec_of(i, arena, &path);
+        reader->columns[i] = ks_h5_column_open(file, path, spec, 1);
+        if (ks_h5_column_length(reader->columns[i]) != ks_variant_count(reader))
+            ks_h5_reject(file, "%s has the wrong length", path);
+        if (i < KS_COLUMN_COUNT)
+            reader->column_bytes[i] = ks_column_bytes(&ks_columns[i]);
+    }
+    reader->samples = ks_h5_column_open(file, SAMPLES, sample_spec, 1);
+    reader->param_count = manifest->param_count;
+    reader->params = ks_arena_alloc(arena, manifest->param_count, sizeof *reader->params);
+    for (size_t i = 0; i < manifest->param_count; i++)
+        reader->params[i] = ks_value_reader_open(file, &ks_param_place, manifest->params[i].name);
+    reader->metrics =
+        (ks_h5_column **)ks_arena_alloc(arena, manifest->metric_count, sizeof(void *));
+    for (size_t i = 0; i < manifest->metric_count; i++)
+        reader->metrics[i] =
+            ks_h5_column_open(file, ks_h5_path(arena, METRICS, manifest->metrics[i].name),
+                              (ks_h5_spec){.type = KS_H5_F64}, 1);
+    return reader;
+}
+
+size_t ks_variant_count(const ks_variant_reader *reader)
+{
+    return ks_h5_column_length(reader->columns[0]);
+}
+
+void ks_variant_numbers(ks_variant_reader *reader, size_t index, ks_column_set columns, ks_row *row)
+{
+    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
+        if (columns >> i & 1)
+            memcpy((char *)row + ks_columns[i].offset, ks_h5_column_at(reader->columns[i], index),
+                   reader->column_bytes[i]);
+}
+
+const ks_value *ks_variant_params(ks_variant_reader *reader, size_t index, ks_arena *arena)
+{
+    ks_value *params = ks_arena_alloc(arena, reader->param_count, sizeof *params);
+    for (size_t i = 0; i < reader->param_count; i++)
+        params[i] = ks_value_reader_at(&reader->params[i], index, arena);
+    return params;
+}
+
+void ks_variant_samples(ks_variant_reader *reader, size_t index, ks_arena *arena, ks_row *row)
+{
+    uint64_t offset = *(const uint64_t *)ks_h5_column_at(reader->columns[SAMPLE_OFFSET], index);
+    uint64_t count = *(const uint64_t *)ks_h5_column_at(reader->columns[SAMPLE_COUNT], index);
+    uint64_t total = ks_h5_column_length(reader->samples);
+    if (offset > total || count > total - offset) {
+        ks_h5_reject(reader->file, "samples lie outside " SAMPLES);
+        return;
+    }
+    double *samples_ms = ks_arena_alloc(arena, count, sizeof *samples_ms);
+    ks_h5_column_copy(reader->samples, offset, count, samples_ms);
+    row->samples_ms = samples_ms;
+    row->sample_count = count;
+}
+
+double ks_variant_metric(ks_variant_reader *reader, size_t index, size_t metric)
+{
+    return *(const double *)ks_h5_column_at(reader->metrics[metric], index);
+}
+
+int64_t ks_variant_text(ks_variant_reader *reader, size_t index, ks_text_kind kind)
+{
+    return *(const int64_t *)ks_h5_column_at(reader->columns[FIRST_TEXT + kind], index);
+}
+
+ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *contents,
+                                            ks_value_writer *params, ks_arena *arena)
+{
+    const ks_manifest *manifest = &contents->manifest;
+    size_t rows = contents->row_count;
+    ks_variant_writer *writer = ks_arena_alloc(arena, 1, sizeof *writer);
+    ks_h5_group(file, GROUP);
+    ks_h5_group(file, ks_param_place.group);
+    ks_h5_group(file, METRICS);
+    for (size_t i = 0; i < ALL; i++) {
+        const char *path = NULL;
+        ks_h5_spec spec = spec_of(i, arena, &path);
+        writer->columns[i] = ks_h5_stream_create(file, path, spec, rows);
+    }
+    writer->samples = ks_h5_stream_create(file, SAMPLES, sample_spec, rows * USUAL_SAMPLES);
+    writer->params = params;
+    for (size_t i = 0; i < manifest->param_count; i++)
+        ks_value_writer_create(&params[i], file, &ks_param_place, manifest->params[i].name, rows);
+    writer->metrics =
+        (ks_h5_stream **)ks_arena_alloc(arena, manifest->metric_count, sizeof(void *));
+    for (size_t i = 0; i < manifest->metric_count; i++) {
+        const ks_metric *metric = &manifest->metrics[i];
+        const char *meaning = metric->text[0] ? metric->text : "an imported metric";
+        writer->metrics[i] = ks_h5_stream_create(
+            file, ks_h5_path(arena, METRICS, metric->name),
+            (ks_h5_spec){KS_H5_F64, .meaning = meaning, .name = metric->name}, rows);
+    }
+    return writer;
+}
+
+void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row,
+                           const int64_t texts[KS_TEXT_COUNT])
+{
+    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
+        ks_h5_stream_add(writer->columns[i], (const char *)row + ks_columns[i].offset, 1);
+    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
+        ks_h5_stream_add(writer->columns[FIRST_TEXT + kind], &texts[kind], 1);
+    ks_h5_stream_add(writer->columns[SAMPLE_OFFSET], &writer->sample_total, 1);
+    ks_h5_stream_add(writer->columns[SAMPLE_COUNT], &row->sample_count, 1);
+    ks_h5_stream_add(writer->samples, row->samples_ms, row->sample_count);
+    writer->sample_total += row->sample_count;
+    for (size_t i = 0; i < row->param_count; i++)
+        ks_value_writer_add(&writer->params[i], row->params[i]);
+    for (size_t i = 0; i < row->metric_count; i++)
+        ks_h5_stream_add(writer->metrics[i], &row->metrics[i], 1);
+}

@@ -1,0 +1,30 @@
+/* /variants and /samples_ms of a results file. Readers and writers live in the given arena. */
+#ifndef KS_STORE_VARIANTS_H
+#define KS_STORE_VARIANTS_H
+
+#include "store/results.h"
+#include "store/value_column.h"
+
+typedef struct ks_variant_reader ks_variant_reader;
+
+ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_manifest *manifest,
+                                          ks_arena *arena);
+size_t ks_variant_count(const ks_variant_reader *reader);
+
+/* Each reads one part of a row. */
+void ks_variant_numbers(ks_variant_reader *reader, size_t index, ks_column_set columns,
+                        ks_row *row);
+const ks_value *ks_variant_params(ks_variant_reader *reader, size_t index, ks_arena *arena);
+void ks_variant_samples(ks_variant_reader *reader, size_t index, ks_arena *arena, ks_row *row);
+double ks_variant_metric(ks_variant_reader *reader, size_t index, size_t metric);
+int64_t ks_variant_text(ks_variant_reader *reader, size_t index, ks_text_kind kind);
+
+typedef struct ks_variant_writer ks_variant_writer;
+
+/* Borrows `params`: one for each parameter, that has been shown all its values. */
+ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *contents,
+                                            ks_value_writer *params, ks_arena *arena);
+void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row,
+                           const int64_t texts[KS_TEXT_COUNT]);
+
+#endif
