@@ -277,18 +277,6 @@ bool ks_uses_any(const ks_expr *expr, size_t first_slot, size_t count)
     return false;
 }
 
-void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text)
-{
-    if (texts->count == texts->capacity) {
-        texts->capacity = 2 * texts->capacity + 8;
-        const char **wider = ks_arena_alloc(arena, texts->capacity, sizeof *wider);
-        for (size_t i = 0; i < texts->count; i++)
-            wider[i] = texts->items[i];
-        texts->items = wider;
-    }
-    texts->items[texts->count++] = text;
-}
-
 void ks_reader_warn(ks_job_reader *r, const ks_node *node, const char *format, ...)
 {
     char message[sizeof r->err->message];

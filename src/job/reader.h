@@ -11,12 +11,6 @@ enum {
     KS_MAX_SOURCE_BYTES = 16 << 20,
 };
 
-/* A list of texts that grows in an arena. Starts as {0}. */
-typedef struct {
-    const char **items;
-    size_t count, capacity;
-} ks_texts;
-
 typedef struct {
     ks_job *job;
     ks_arena *arena;   /* lives as long as the job */
@@ -87,7 +81,6 @@ bool ks_rule_from_text(ks_job_reader *r, const char *text, const ks_node *place,
 bool ks_is_type_name(const ks_node *node);
 bool ks_uses_any(const ks_expr *expr, size_t first_slot, size_t count);
 
-void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text); /* borrows text */
 const char *ks_path_in(ks_arena *arena, const char *folder, const char *path);
 const char *ks_folder_of(ks_arena *arena, const char *path);
 void ks_reader_warn(ks_job_reader *r, const ks_node *node, const char *format, ...) KS_PRINTF(3);

@@ -131,3 +131,15 @@ size_t ks_name_index(const char *name, const char *const *names, size_t count)
         i++;
     return i;
 }
+
+void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text)
+{
+    if (texts->count == texts->capacity) {
+        texts->capacity = 2 * texts->capacity + 8;
+        const char **wider = ks_arena_alloc(arena, texts->capacity, sizeof *wider);
+        for (size_t i = 0; i < texts->count; i++)
+            wider[i] = texts->items[i];
+        texts->items = wider;
+    }
+    texts->items[texts->count++] = text;
+}

@@ -1,4 +1,4 @@
-/* Text as people save it, and the words in it. Private to job/ and its tests. */
+/* Text as people save it, and the words in it. */
 #ifndef KS_JOB_TEXT_H
 #define KS_JOB_TEXT_H
 
@@ -24,5 +24,13 @@ const char *ks_skip_comment(const char *text);
 
 /* The position of name in names, or count. Skips NULL entries. */
 size_t ks_name_index(const char *name, const char *const *names, size_t count);
+
+/* A list of texts that grows in an arena. Starts as {0}. */
+typedef struct {
+    const char **items;
+    size_t count, capacity;
+} ks_texts;
+
+void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text); /* borrows text */
 
 #endif

@@ -1,0 +1,361 @@
+#include "job/outline.h"
+
+#include "base/suggest.h"
+#include "job/headers.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define QUALIFIERS                                                                                 \
+    "const constexpr volatile static extern struct __restrict__ __restrict restrict "              \
+    "__grid_constant__ __constant__ __device__"
+#define ATTRIBUTES "__launch_bounds__ __attribute__ __cluster_dims__ __maxnreg__ __align__ alignas"
+
+typedef struct {
+    ks_token template_list, parameters, body; /* their opening brackets; the first may be NULL */
+} kernel_place;
+
+const ks_knob *ks_outline_knob(const ks_outline *outline, const char *name)
+{
+    for (size_t i = 0; i < outline->knob_count; i++)
+        if (strcmp(outline->knobs[i].name, name) == 0)
+            return &outline->knobs[i];
+    return NULL;
+}
+
+static bool add_knob(ks_outline *outline, ks_knob knob)
+{
+    static const char supplied[] = "kernel_tuner grid_size_x grid_size_y grid_size_z defined true "
+                                   "false NDEBUG CUDA_VERSION CUDART_VERSION";
+    if (outline->knob_count == KS_OUTLINE_MOST || ks_outline_knob(outline, knob.name) ||
+        !isalpha((unsigned char)knob.name[0]) || ks_token_in(&knob.name, supplied))
+        return false;
+    outline->knobs[outline->knob_count++] = knob;
+    return true;
+}
+
+static ks_token line_end(ks_token token)
+{
+    while (**token && **token != '\n')
+        token++;
+    return token;
+}
+
+/* The name's token in its first #define, or NULL. */
+static ks_token find_define(const ks_outline *outline, const char *name)
+{
+    for (ks_token t = outline->tokens.directives; **t; t = line_end(t) + 1)
+        if (ks_token_is(t + 1, "define") && ks_token_is(t + 2, name))
+            return t + 2;
+    return NULL;
+}
+
+static const char *plain_type(ks_arena *arena, ks_token first, ks_token end)
+{
+    ks_texts words = {0};
+    for (ks_token t = first; t < end; t++) {
+        if (ks_token_in(t, ATTRIBUTES))
+            t = ks_token_skip(t + 1) - 1;
+        else if (!ks_token_in(t, QUALIFIERS " * &"))
+            ks_texts_add(arena, &words, *t);
+    }
+    return words.count ? ks_tokens_join(arena, words.items, words.items + words.count) : "";
+}
+
+static ks_token find_token(ks_token t, const char *words)
+{
+    while (**t && !ks_token_in(t, words))
+        t = ks_token_skip(t);
+    return t;
+}
+
+static const char *alias_target(ks_arena *arena, const ks_outline *outline, const char *name)
+{
+    ks_token define = find_define(outline, name);
+    if (define)
+        return plain_type(arena, define + 1, line_end(define));
+    for (ks_token t = outline->tokens.code; **t; t++) {
+        if (ks_token_is(t, "using") && ks_token_is(t + 1, name) && ks_token_is(t + 2, "="))
+            return plain_type(arena, t + 3, find_token(t, ";"));
+        if (ks_token_is(t, "typedef") && ks_token_is(find_token(t, ";") - 1, name))
+            return plain_type(arena, t + 1, find_token(t, ";") - 1);
+    }
+    return NULL;
+}
+
+/* An array's extent with its macros spelt out, since a job does not see them. */
+static const char *expand(ks_arena *arena, const ks_outline *outline, ks_token t, ks_token end,
+                          int depth)
+{
+    enum { MOST_DEPTH = 4 };
+    const char *text = "";
+    for (; t < end && strlen(text) < 1000; t++) {
+        ks_token define =
+            depth < MOST_DEPTH && !ks_outline_knob(outline, *t) ? find_define(outline, *t) : NULL;
+        text =
+            ks_arena_format(arena, "%s%s", text,
+                            define ? expand(arena, outline, define + 1, line_end(define), depth + 1)
+                            : ks_token_is(t, "/") ? "//"
+                                                  : *t);
+    }
+    return text;
+}
+
+/* Reads `type name[size] = value` from the tokens up to `end`. */
+static ks_variable read_variable(ks_arena *arena, const ks_outline *outline, ks_token first,
+                                 ks_token end)
+{
+    enum { MOST_ALIASES = 8 };
+    ks_variable variable = {.access = KS_ACCESS_INOUT};
+    ks_token name = KS_MIN(find_token(first, "[ ="), end);
+    for (ks_token t = name; ks_token_is(t, "["); t = ks_token_skip(t)) {
+        const char *extent = expand(arena, outline, t + 1, ks_token_skip(t) - 1, 0);
+        variable.size =
+            variable.size ? ks_arena_format(arena, "(%s) * (%s)", variable.size, extent) : extent;
+        variable.is_array = true;
+    }
+    bool named = ks_is_identifier(name[-1]) &&
+                 !ks_token_in(name - 1, QUALIFIERS " int char long short") &&
+                 plain_type(arena, first, name - 1)[0];
+    variable.name = named ? *--name : NULL;
+    for (ks_token t = first; t < name; t++) {
+        if (ks_token_is(t, "const") && (!variable.is_array || variable.size))
+            variable.access = KS_ACCESS_IN;
+        variable.is_array |= ks_token_is(t, "*");
+    }
+    variable.type = plain_type(arena, first, name);
+    ks_type known;
+    ks_error ignored;
+    for (int i = 0; i < MOST_ALIASES && !ks_outline_knob(outline, variable.type) &&
+                    !ks_type_parse(variable.type, &known, &ignored);
+         i++) {
+        const char *target = alias_target(arena, outline, variable.type);
+        variable.type = target ? target : variable.type;
+    }
+    return variable;
+}
+
+/* Only `name[...] =` is surely a write, and only `name[...]` alone a read. */
+static ks_access guess_access(ks_token body, const char *name)
+{
+    bool read = false;
+    bool written = false;
+    for (ks_token t = body, end = ks_token_skip(body); t < end; t++) {
+        if (!ks_token_is(t, name))
+            continue;
+        ks_token after = t + 1;
+        while (ks_token_in(after, "[ ."))
+            after = ks_token_is(after, ".") ? after + 2 : ks_token_skip(after);
+        bool both = after == t + 1 || ks_token_in(t - 1, "& ++ --") ||
+                    ks_token_in(after, "+= -= *= /= %= &= |= ^= ++ --");
+        written |= both || ks_token_is(after, "=");
+        read |= both || !ks_token_is(after, "=");
+    }
+    return !written ? KS_ACCESS_IN : read ? KS_ACCESS_INOUT : KS_ACCESS_OUT;
+}
+
+/* The comma or closing bracket that ends the item which starts at t. */
+static ks_token item_end(ks_token t)
+{
+    for (int angles = 0; **t && !ks_token_is(t, ")") && (angles > 0 || !ks_token_in(t, ", >"));
+         t = ks_token_skip(t))
+        angles += ks_token_is(t, "<") - ks_token_is(t, ">");
+    return t;
+}
+
+static void read_template(ks_arena *arena, ks_outline *outline, ks_token t)
+{
+    for (; ks_token_in(t, "< ,"); t = item_end(t + 1)) {
+        ks_token end = item_end(t + 1);
+        ks_token equals = KS_MIN(find_token(t + 1, "="), end);
+        ks_knob knob = {.name = equals[-1], .in_template = true};
+        knob.kind = ks_token_in(t + 1, "typename class") ? KS_KNOB_TYPE
+                    : ks_token_is(equals - 2, "bool")    ? KS_KNOB_SWITCH
+                                                         : KS_KNOB_NUMBER;
+        knob.fallback = equals < end ? ks_tokens_join(arena, equals + 1, end) : NULL;
+        add_knob(outline, knob);
+    }
+}
+
+/* `#ifndef NAME` with `#define NAME value` after it offers a default. */
+static void read_conditions(ks_arena *arena, ks_outline *outline)
+{
+    for (ks_token t = outline->tokens.directives; **t; t = line_end(t) + 1) {
+        ks_token define = ks_token_is(t + 1, "ifndef") ? find_define(outline, t[2]) : NULL;
+        if (!define || define < t || ks_token_in(define + 1, "\n ("))
+            continue;
+        const char *value = ks_tokens_join(arena, define + 1, line_end(define));
+        ks_type type;
+        ks_error ignored;
+        if (ks_type_parse(value, &type, &ignored))
+            add_knob(outline, (ks_knob){*define, KS_KNOB_TYPE, value, false});
+        else if (ks_plain_value(value).kind == KS_INT)
+            add_knob(outline, (ks_knob){*define, KS_KNOB_NUMBER, value, false});
+    }
+    for (int flags = 0; flags < 2; flags++) {
+        for (ks_token t = outline->tokens.directives; **t; t = line_end(t) + 1) {
+            for (ks_token word = t + 2;
+                 ks_token_in(t + 1, "if elif ifdef ifndef") && word < line_end(t); word++) {
+                bool is_flag = ks_token_in(word - 1, "ifdef ifndef defined") ||
+                               ks_token_is(word - 2, "defined");
+                if (is_flag == flags && !find_define(outline, *word) && !ks_token_is(word + 1, "("))
+                    add_knob(outline, (ks_knob){.name = *word,
+                                                .kind = is_flag ? KS_KNOB_FLAG : KS_KNOB_SWITCH});
+            }
+        }
+    }
+}
+
+bool ks_outline_add_undefined(ks_outline *outline, const char *name)
+{
+    ks_knob knob = {.name = name, .kind = KS_KNOB_NUMBER};
+    for (ks_token t = outline->tokens.code; **t; t++) {
+        if (!ks_token_is(t, name))
+            continue;
+        if (ks_token_is(t + 1, "::") || ks_token_is(t - 1, "::"))
+            return false;
+        if (ks_is_identifier(t[1]) || ks_token_in(t - 1, "const typedef __shared__"))
+            knob.kind = KS_KNOB_TYPE;
+        else if (ks_token_is(t + 1, "(") && knob.kind != KS_KNOB_TYPE)
+            return false; /* a missing function */
+    }
+    for (size_t i = 0; i < outline->argument_count; i++)
+        if (strcmp(outline->arguments[i].type, name) == 0)
+            knob.kind = KS_KNOB_TYPE;
+    return add_knob(outline, knob);
+}
+
+static void read_kernel(ks_arena *arena, ks_outline *outline, kernel_place place)
+{
+    if (place.template_list)
+        read_template(arena, outline, place.template_list);
+    read_conditions(arena, outline);
+    for (ks_token t = place.parameters; ks_token_in(t, "( ,"); t = item_end(t + 1)) {
+        ks_variable argument = read_variable(arena, outline, t + 1, item_end(t + 1));
+        if (!argument.type[0] || (strcmp(argument.type, "void") == 0 && !argument.is_array) ||
+            outline->argument_count == KS_OUTLINE_MOST)
+            break;
+        if (!argument.name)
+            argument.name = ks_arena_format(arena, "arg%zu", outline->argument_count);
+        if (argument.access != KS_ACCESS_IN)
+            argument.access = guess_access(place.body, argument.name);
+        outline->arguments[outline->argument_count++] = argument;
+    }
+    outline->axes = 1;
+    for (ks_token t = place.body, end = ks_token_skip(t); t < end; t++) {
+        if (ks_token_in(t, "threadIdx blockIdx") && ks_token_in(t + 2, "y z"))
+            outline->axes = KS_MAX(outline->axes, t[2][0] - 'x' + 1);
+        outline->dynamic_shared |=
+            ks_token_is(t, "extern") && ks_token_in(t + 1, "__shared__ volatile __align__");
+    }
+}
+
+/* Those with an initial value need no fill. */
+static void read_symbols(ks_arena *arena, ks_outline *outline)
+{
+    for (ks_token t = outline->tokens.code; **t && outline->symbol_count < KS_OUTLINE_MOST; t++) {
+        if (!ks_token_is(t, "__constant__") || !ks_token_is(find_token(t, "; = ,"), ";"))
+            continue;
+        ks_variable symbol = read_variable(arena, outline, t, find_token(t, ";"));
+        if (symbol.name)
+            outline->symbols[outline->symbol_count++] = symbol;
+    }
+}
+
+static void note_kernel(ks_arena *arena, ks_outline *outline, kernel_place *places,
+                        const char *scope, ks_token template_list, ks_token t)
+{
+    while (**t && !ks_token_in(t, "; {") &&
+           (!ks_token_is(t, "(") || ks_token_in(t - 1, ATTRIBUTES)))
+        t = ks_token_skip(t);
+    ks_token body = find_token(t, "; {");
+    const char *name = ks_arena_format(arena, "%s%s", scope, t[-1]);
+    size_t count = outline->kernel_count;
+    if (!ks_token_is(t, "(") || !ks_token_is(body, "{") || !ks_is_identifier(t[-1]) ||
+        count == KS_OUTLINE_MOST || ks_name_index(name, outline->kernels, count) < count)
+        return;
+    places[count] = (kernel_place){template_list, t, body};
+    outline->kernels[outline->kernel_count++] = name;
+}
+
+static void find_kernels(ks_arena *arena, ks_outline *outline, kernel_place *places)
+{
+    /* Braces are counted, not matched: each branch of an #if may open one of its own. */
+    const char *scopes[KS_OUTLINE_MOST] = {""};
+    size_t depth = 0;
+    ks_token statement = outline->tokens.code;
+    for (ks_token t = statement; **t; t++) {
+        if (ks_token_is(t, "__global__"))
+            note_kernel(arena, outline, places, scopes[depth],
+                        ks_token_is(statement, "template") ? statement + 1 : NULL, t);
+        if (ks_token_is(t, "{") && depth + 1 < KS_OUTLINE_MOST) {
+            const char *outer = scopes[depth++];
+            scopes[depth] = ks_token_is(statement, "namespace") && t > statement + 1
+                                ? ks_arena_format(arena, "%s%s::", outer,
+                                                  ks_tokens_join(arena, statement + 1, t))
+                                : outer;
+        }
+        depth -= ks_token_is(t, "}") && depth > 0;
+        statement = ks_token_in(t, "; { }") ? t + 1 : statement;
+    }
+}
+
+bool ks_is_reference_name(const char *kernel)
+{
+    return strcasestr(kernel, "naive") || strcasestr(kernel, "reference") ||
+           ks_has_suffix(kernel, "_ref");
+}
+
+static size_t choose_kernel(const ks_outline *outline, const char *wanted)
+{
+    for (size_t i = 0; i < outline->kernel_count; i++) {
+        const char *name = outline->kernels[i];
+        const char *colon = strrchr(name, ':');
+        if (wanted ? strcmp(name, wanted) == 0 || (colon && strcmp(colon + 1, wanted) == 0)
+                   : !ks_is_reference_name(name))
+            return i;
+    }
+    return wanted ? outline->kernel_count : 0;
+}
+
+static bool read_text(ks_arena *arena, const char *path, ks_outline *outline, ks_error *err)
+{
+    ks_job job = {0};
+    ks_node place = {.file = path};
+    ks_job_reader r = {.job = &job, .arena = arena, .scratch = arena, .root = &place, .err = err};
+    if (!ks_start_headers(&r, &(ks_texts){0}) || !ks_read_cuda_source(&r, path, &outline->source) ||
+        !ks_finish_headers(&r))
+        return false;
+    outline->headers = job.headers;
+    outline->header_count = job.header_count;
+    ks_buf text = {0};
+    for (size_t i = job.header_count; i-- > 0;)
+        if (!job.headers[i].standard)
+            ks_buf_printf(&text, "%s\n", job.headers[i].text);
+    ks_buf_add_text(&text, outline->source.text);
+    outline->tokens = ks_tokenize(arena, ks_buf_text(&text));
+    ks_buf_free(&text);
+    return true;
+}
+
+ks_outline *ks_outline_read(ks_arena *arena, const char *path, const char *kernel, ks_error *err)
+{
+    ks_outline *outline = ks_arena_alloc(arena, 1, sizeof *outline);
+    kernel_place places[KS_OUTLINE_MOST] = {0};
+    if (!read_text(arena, path, outline, err))
+        return NULL;
+    find_kernels(arena, outline, places);
+    size_t chosen = choose_kernel(outline, kernel);
+    if (chosen == outline->kernel_count) {
+        ks_error_set(err, KS_BAD_INPUT, "%s defines no __global__ function", path);
+        if (kernel) {
+            ks_error_append(err, " called '%s'", kernel);
+            ks_error_suggest(err, kernel, outline->kernels, outline->kernel_count);
+        }
+        return NULL;
+    }
+    outline->kernel = outline->kernels[chosen];
+    read_kernel(arena, outline, places[chosen]);
+    read_symbols(arena, outline);
+    return outline;
+}
