@@ -165,12 +165,12 @@ static const char *option_value(const ks_program *program, size_t index, const c
                                 const char *full)
 {
     const char *option = program->options[index];
-    const char *name = starts_with(option, full) ? full : starts_with(option, brief) ? brief : NULL;
-    if (!name)
+    const char *name = starts_with(option, full) ? full : brief;
+    if (!starts_with(option, name))
         return NULL;
     const char *value = option + strlen(name);
-    if (!*value)
-        return index + 1 < program->option_count ? program->options[index + 1] : NULL;
+    if (!*value && index + 1 < program->option_count)
+        value = program->options[index + 1];
     return value + strspn(value, "= ");
 }
 

@@ -39,6 +39,8 @@ __global__ void k(int *out)
     assert(h == half(2048) && __half2int_rn(__float2half(2.5f)) == 2 && -h < h);
     half2 pair = __hfma2(__floats2half2_rn(1, 2), __float2half2_rn(3), __half2half2(hsqrt(half(4))));
     assert(__low2float(pair) == 5 && __half22float2(pair).y == 8);
+    assert(__hmax(h, half(nanf(""))) == h && __hisnan(__hmin_nan(h, half(nanf("")))));
+    assert(__hfma_relu(h, -h, h) == half(0) && __high2float(__hadd2_sat(pair, pair)) == 1);
     atomicAdd(&pair, pair);
     assert(__high2float(pair) == 16);
 

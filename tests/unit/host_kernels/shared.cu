@@ -25,7 +25,7 @@ template <class T, int size> __device__ T from_neighbour(T value)
 
 __device__ int never_called()
 {
-    int lane;
+    int lane = __cvta_generic_to_shared(outer);
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     return lane;
 }

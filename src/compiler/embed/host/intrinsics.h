@@ -13,6 +13,10 @@ inline float __tanhf(float a) { return tanhf(a); }
 inline float __powf(float a, float b) { return powf(a, b); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float a) { return a > 1 ? 1 : a > 0 ? a : 0; }
+inline int __isnanf(float a) { return isnan(a); }
+inline int __isinff(float a) { return isinf(a); }
+inline int __finitef(float a) { return isfinite(a); }
+inline int __signbitf(float a) { return signbit(a); }
 inline float __frsqrt_rn(float a) { return rsqrt(double(a)); }
 inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
@@ -152,6 +156,9 @@ inline long long clock64()
 }
 
 inline clock_t clock() { return clock64(); }
+
+size_t __cvta_generic_to_shared(const void *) __KS_CANNOT("addresses for inline PTX");
+size_t __cvta_generic_to_global(const void *) __KS_CANNOT("addresses for inline PTX");
 
 typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
 #define __KS_TEXTURE(name)                                                                         \

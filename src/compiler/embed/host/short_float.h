@@ -82,6 +82,24 @@ template <int __mantissa> inline unsigned short __ks_narrow(double __value)
     }                                                                                              \
     inline __KS_TWO __two(__KS_TWO __a) { return {__one(__a.x), __one(__a.y)}; }
 
+#define __KS_SHORT_BINARY(__name, __suffix, __result)                                              \
+    inline __KS_ONE __name##__suffix(__KS_ONE __a, __KS_ONE __b) { return __result; }              \
+    inline __KS_TWO __name##2##__suffix(__KS_TWO __a, __KS_TWO __b)                                \
+    {                                                                                              \
+        return {__name##__suffix(__a.x, __b.x), __name##__suffix(__a.y, __b.y)};                   \
+    }
+
+#define __KS_SHORT_FMA(__suffix, __result)                                                         \
+    inline __KS_ONE __hfma##__suffix(__KS_ONE __a, __KS_ONE __b, __KS_ONE __c)                     \
+    {                                                                                              \
+        double __sum = double(__a) * double(__b) + double(__c);                                    \
+        return __result;                                                                           \
+    }                                                                                              \
+    inline __KS_TWO __hfma2##__suffix(__KS_TWO __a, __KS_TWO __b, __KS_TWO __c)                    \
+    {                                                                                              \
+        return {__hfma##__suffix(__a.x, __b.x, __c.x), __hfma##__suffix(__a.y, __b.y, __c.y)};     \
+    }
+
 #define __KS_SHORT_TO_INTEGER(__name, __T) __KS_TO_INTEGER(__name, __KS_ONE, __T)
 #endif
 
@@ -177,26 +195,17 @@ inline __KS_ONE operator+(const __KS_ONE &__a) { return __a; }
 inline __KS_ONE operator-(const __KS_ONE &__a) { return __hneg(__a); }
 inline __KS_TWO operator-(const __KS_TWO &__a) { return __hneg2(__a); }
 inline __KS_TWO __h2div(__KS_TWO __a, __KS_TWO __b) { return __a / __b; }
-inline __KS_ONE __hmax(__KS_ONE __a, __KS_ONE __b) { return fmaxf(__a, __b); }
-inline __KS_ONE __hmin(__KS_ONE __a, __KS_ONE __b) { return fminf(__a, __b); }
-inline __KS_TWO __hmax2(__KS_TWO __a, __KS_TWO __b)
-{
-    return {__hmax(__a.x, __b.x), __hmax(__a.y, __b.y)};
-}
-inline __KS_TWO __hmin2(__KS_TWO __a, __KS_TWO __b)
-{
-    return {__hmin(__a.x, __b.x), __hmin(__a.y, __b.y)};
-}
 
-inline __KS_ONE __hfma(__KS_ONE __a, __KS_ONE __b, __KS_ONE __c)
-{
-    return double(__a) * double(__b) + double(__c);
-}
-
-inline __KS_TWO __hfma2(__KS_TWO __a, __KS_TWO __b, __KS_TWO __c)
-{
-    return {__hfma(__a.x, __b.x, __c.x), __hfma(__a.y, __b.y, __c.y)};
-}
+__KS_SHORT_BINARY(__hmax, , fmaxf(__a, __b))
+__KS_SHORT_BINARY(__hmin, , fminf(__a, __b))
+__KS_SHORT_BINARY(__hmax, _nan, __a > __b || __a != __a ? __a : __b)
+__KS_SHORT_BINARY(__hmin, _nan, __a < __b || __a != __a ? __a : __b)
+__KS_SHORT_BINARY(__hadd, _sat, __saturatef(__a + __b))
+__KS_SHORT_BINARY(__hsub, _sat, __saturatef(__a - __b))
+__KS_SHORT_BINARY(__hmul, _sat, __saturatef(__a *__b))
+__KS_SHORT_FMA(, __sum)
+__KS_SHORT_FMA(_relu, __sum < 0 ? 0 : __sum)
+__KS_SHORT_FMA(_sat, __sum > 1 ? 1 : __sum > 0 ? __sum : 0)
 
 #undef __KS_ONE
 #undef __KS_TWO
