@@ -368,26 +368,13 @@ static bool convert_kernel(converter *c)
 
 static bool convert_search(converter *c)
 {
-    static const char *const strategies[][2] = {
-        {"Deterministic", "exhaustive"},
-        {"brute_force", "exhaustive"},
-        {"Random", "random"},
-        {"random_sample", "random"},
-        {"genetic_algorithm", "genetic"},
-        {"simulated_annealing", "annealing"},
-        {"bayes_opt", "bayes"},
-    };
     static const char *const budgets[] = {"ConfigurationCount", "ConfigurationFraction",
                                           "TuningDuration"};
     static const char *const limits[] = {"budget", "fraction", "time_limit"};
     const ks_node *given = ks_node_get(c->t1, "Search");
-    const ks_node *strategy = ks_node_get(given, "Name");
     ks_node *search = new_map(c, given ? given : c->t1);
-    /* Any other name goes on to search/, which refuses it unless --strategy takes its place. */
-    for (size_t i = 0; i < KS_COUNT(strategies); i++)
-        if (says(given, "Name", strategies[i][0]))
-            strategy = word(c, strategies[i][1], strategy);
-    put(c, search, "strategy", strategy);
+    /* search/ knows other tuners' names for its strategies, and refuses the rest. */
+    put(c, search, "strategy", ks_node_get(given, "Name"));
     note_unused(c, given, "Name");
     const ks_node *list = ks_node_get(c->t1, "Budget");
     for (size_t i = 0; i < ks_node_length(list); i++) {
