@@ -156,6 +156,13 @@ bool ks_overview_survey(ks_overview *overview, ks_error *err)
     return true;
 }
 
+bool ks_overview_eval(const ks_overview *overview, const ks_expr *expr, const ks_row *row,
+                      ks_value *result, ks_error *err)
+{
+    const char *device = row->device < 0 ? "" : overview->contents->devices[row->device].name;
+    return ks_scorer_eval(overview->scorer, expr, row, device, result, err);
+}
+
 static bool precedes(const ks_overview *overview, const ks_final *a, const ks_final *b)
 {
     if (a->score < b->score || a->score > b->score)

@@ -50,6 +50,10 @@ void ks_overview_close(ks_overview *overview);
 ks_group *ks_overview_group(const ks_overview *overview, int32_t workload,
                             int32_t device); /* or NULL */
 
+/* Evaluates what the overview's scorer has parsed. */
+bool ks_overview_eval(const ks_overview *overview, const ks_expr *expr, const ks_row *row,
+                      ks_value *result, ks_error *err);
+
 /* The finals that are tied with a group's winner, one a call, best first; start with NULL. */
 const ks_final *ks_overview_next_tie(const ks_overview *overview, const ks_group *group,
                                      const ks_final *previous);

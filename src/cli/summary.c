@@ -5,10 +5,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { SHOWN_FAILURES = 8, REASON_BYTES = 200, BINS = 10, BAR_WIDTH = 40, TURNABLE_ROWS = 8 };
+enum { SHOWN_FAILURES = 8, REASON_BYTES = 200, BINS = 10, BAR_WIDTH = 40 };
 
 static void print_counts(FILE *out, const ks_overview *overview)
 {
@@ -21,84 +20,6 @@ static void print_counts(FILE *out, const ks_overview *overview)
     ks_say(out, "%s: %zu variant%s of %s%s", overview->path, total, total == 1 ? "" : "s",
            overview->contents->manifest.name, ks_buf_text(&counts));
     ks_buf_free(&counts);
-}
-
-/* An objective needs a column of its own unless it is the time or a metric. */
-static bool is_shown_anyway(const ks_manifest *manifest, size_t objective)
-{
-    const char *text = manifest->objectives[objective].text;
-    for (size_t i = 0; i < manifest->metric_count; i++)
-        if (strcmp(manifest->metrics[i].name, text) == 0)
-            return true;
-    return strcmp(text, "time_ms") == 0;
-}
-
-static void add_headings(ks_grid *grid, const ks_manifest *manifest)
-{
-    ks_grid_add(grid, "row");
-    for (size_t i = 0; i < manifest->param_count; i++)
-        ks_grid_add(grid, manifest->params[i].name);
-    ks_grid_add(grid, "time_ms");
-    for (size_t i = 0; i < manifest->metric_count; i++)
-        ks_grid_add(grid, manifest->metrics[i].name);
-    for (size_t i = 0; i < manifest->objective_count; i++)
-        if (!is_shown_anyway(manifest, i))
-            ks_grid_add(grid, manifest->objectives[i].text);
-    grid->columns = grid->count;
-}
-
-static void add_cells(ks_grid *grid, ks_overview *overview, size_t index, const ks_row *row)
-{
-    const ks_manifest *manifest = &overview->contents->manifest;
-    ks_arena arena = {0};
-    ks_grid_add(grid, ks_arena_format(&arena, "%zu", index));
-    for (size_t i = 0; i < row->param_count; i++)
-        ks_grid_add(grid, ks_spelt(&arena, row->params[i]));
-    ks_grid_add(grid, row->status == KS_STATUS_OK ? ks_brief(&arena, row->time_ms)
-                                                  : ks_status_names[row->status]);
-    for (size_t i = 0; i < row->metric_count; i++)
-        ks_grid_add(grid, ks_brief(&arena, row->metrics[i]));
-    for (size_t i = 0; i < manifest->objective_count; i++)
-        if (!is_shown_anyway(manifest, i))
-            ks_grid_add(grid, ks_brief(&arena, ks_scorer_objective(overview->scorer, row, i)));
-    ks_arena_free(&arena);
-}
-
-static int compare_by_row(const void *a, const void *b, void *rows)
-{
-    size_t x = ((const size_t *)rows)[*(const size_t *)a];
-    size_t y = ((const size_t *)rows)[*(const size_t *)b];
-    return (x > y) - (x < y);
-}
-
-bool ks_print_rows(FILE *out, ks_overview *overview, const size_t *rows, size_t count,
-                   ks_error *err)
-{
-    /* They are read in the file's order, which is far faster, and then moved to their lines. */
-    size_t *lines = ks_alloc(count, sizeof *lines);
-    for (size_t i = 0; i < count; i++)
-        lines[i] = i;
-    qsort_r(lines, count, sizeof *lines, compare_by_row, (void *)rows);
-    ks_grid grid = {0};
-    add_headings(&grid, &overview->contents->manifest);
-    ks_column_set columns = ks_scorer_columns(overview->scorer) | KS_COLUMN(time_ms);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        ks_row row;
-        ok = ks_results_columns(overview->results, rows[lines[i]], columns, 0, &row, err);
-        if (ok)
-            add_cells(&grid, overview, rows[lines[i]], &row);
-    }
-    size_t line_bytes = grid.columns * sizeof *grid.cells;
-    char *as_read = ks_copy((const void *)grid.cells, grid.count * sizeof *grid.cells);
-    for (size_t i = 0; ok && i < count; i++)
-        memcpy((void *)(grid.cells + (lines[i] + 1) * grid.columns), as_read + (i + 1) * line_bytes,
-               line_bytes);
-    grid.count = ok ? grid.count : 0;
-    ks_grid_print(out, &grid, count <= TURNABLE_ROWS);
-    free(as_read);
-    free(lines);
-    return ok;
 }
 
 static void print_ties(FILE *out, const ks_overview *overview, const ks_group *group)
@@ -188,7 +109,7 @@ static bool print_group(FILE *out, ks_overview *overview, ks_group *group, ks_er
     for (size_t i = 0; i < group->leader_count; i++)
         if (group->leaders[i] != rows[0])
             rows[count++] = group->leaders[i];
-    return ks_print_rows(out, overview, rows, KS_MIN(count, (size_t)KS_LEADERS), err) &&
+    return ks_print_rows(out, overview, rows, KS_MIN(count, (size_t)KS_LEADERS), NULL, err) &&
            ks_print_winner(out, overview, group, err);
 }
 

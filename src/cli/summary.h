@@ -12,9 +12,9 @@ bool ks_print_summary(FILE *out, const char *path, ks_error *err);
 /* The same from an overview that is surveyed, with each group's spread of times if wanted. */
 bool ks_print_overview(FILE *out, ks_overview *overview, bool spread, ks_error *err);
 
-/* A table of rows: their parameters, time and metrics. */
+/* A table of rows: their parameters, time and metrics; and `also`, an expression, unless NULL. */
 bool ks_print_rows(FILE *out, ks_overview *overview, const size_t *rows, size_t count,
-                   ks_error *err);
+                   const char *also, ks_error *err);
 
 /* A group's winner with its interval, and the variants tied with it. */
 bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks_error *err);

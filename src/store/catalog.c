@@ -139,6 +139,15 @@ void ks_catalog_decode(ks_reader *in, ks_catalog *catalog)
     }
 }
 
+void ks_catalog_copy(ks_catalog *catalog, const ks_contents *contents)
+{
+    ks_buf bytes = {0};
+    ks_catalog_encode(&bytes, contents);
+    ks_reader in = ks_read(ks_buf_bytes(&bytes));
+    ks_catalog_decode(&in, catalog);
+    ks_buf_free(&bytes);
+}
+
 bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
 {
     if (a == b || a < 0 || b < 0)

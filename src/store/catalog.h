@@ -11,6 +11,7 @@ typedef struct {
     ks_arena arena; /* what is replaced stays good until the catalog is freed */
 } ks_catalog;
 
+void ks_catalog_copy(ks_catalog *catalog, const ks_contents *contents); /* its tables */
 void ks_catalog_free(ks_catalog *catalog);
 
 /* A new, blank item at the end of a table; or the struct, for a table that is one. */

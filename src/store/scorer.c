@@ -244,6 +244,11 @@ double ks_scorer_cost(ks_scorer *scorer, const ks_row *row)
     return scorer->manifest->objectives[0].maximize ? -value : value;
 }
 
+bool ks_same_score(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
 const double *ks_scorer_metrics(ks_scorer *scorer, const ks_row *row)
 {
     fill_slots(scorer, scorer->all_metrics, row, NULL);

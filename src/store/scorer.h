@@ -17,6 +17,8 @@ double ks_scorer_objective(ks_scorer *scorer, const ks_row *row, size_t objectiv
 /* The first objective, negated if it is to be maximised: lower is better. */
 double ks_scorer_cost(ks_scorer *scorer, const ks_row *row);
 
+bool ks_same_score(double a, double b); /* equal, or both NaN */
+
 /* One value for each metric, good until the next call. NaN where one cannot be worked out. */
 const double *ks_scorer_metrics(ks_scorer *scorer, const ks_row *row);
 

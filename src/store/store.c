@@ -48,20 +48,6 @@ static void destroy(ks_store *store, bool remove_journal)
     free(store);
 }
 
-static void copy_contents(ks_catalog *catalog, const ks_contents *contents)
-{
-    ks_buf bytes = {0};
-    ks_catalog_encode(&bytes, contents);
-    ks_reader in = ks_read(ks_buf_bytes(&bytes));
-    ks_catalog_decode(&in, catalog);
-    ks_buf_free(&bytes);
-}
-
-static bool same_number(double a, double b)
-{
-    return a == b || (isnan(a) && isnan(b));
-}
-
 /* Finals rank by the first objective, so they hold only while that gives what it gave. */
 static bool drop_stale_finals(ks_store *store, ks_error *err)
 {
@@ -84,7 +70,7 @@ static bool drop_stale_finals(ks_store *store, ks_error *err)
             metrics[m] = sources[m] < 0 ? NAN : row.metrics[sources[m]];
         row.metrics = metrics;
         row.metric_count = joined->metric_count;
-        if (!same_number(cost, ks_scorer_cost(after, &row)))
+        if (!ks_same_score(cost, ks_scorer_cost(after, &row)))
             ks_catalog_void_finals(&store->catalog, row.workload, row.device);
     }
     ks_scorer_destroy(after);
@@ -96,7 +82,7 @@ static bool take_over(ks_store *store, ks_error *err)
 {
     const ks_manifest *given = &store->given.contents.manifest;
     if (!store->claim.previous) {
-        copy_contents(&store->catalog, &store->given.contents);
+        ks_catalog_copy(&store->catalog, &store->given.contents);
         return true;
     }
     ks_contents contents = *ks_results_contents(store->claim.previous);
@@ -108,7 +94,7 @@ static bool take_over(ks_store *store, ks_error *err)
         return false;
     }
     contents.manifest = ks_manifest_join(&contents.manifest, given, &store->given.arena);
-    copy_contents(&store->catalog, &contents);
+    ks_catalog_copy(&store->catalog, &contents);
     store->old_rows = contents.row_count;
     struct stat status;
     store->old_bytes = stat(store->claim.path, &status) == 0 ? (uint64_t)status.st_size : 0;
@@ -151,7 +137,7 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
         return NULL;
     ks_scorer_destroy(scorer);
     ks_store *store = ks_alloc(1, sizeof *store);
-    copy_contents(&store->given, &(ks_contents){.manifest = *manifest});
+    ks_catalog_copy(&store->given, &(ks_contents){.manifest = *manifest});
     store->params = ks_alloc(manifest->param_count, sizeof *store->params);
     if (!ks_claim_take(&store->claim, path, mode, err) || !take_over(store, err) ||
         !ks_claim_commit(&store->claim, err) || !start_journal(store, run, err)) {

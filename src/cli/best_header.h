@@ -1,0 +1,11 @@
+/* The winners as a C header: a table, and the macros of one entry. */
+#ifndef KS_CLI_BEST_HEADER_H
+#define KS_CLI_BEST_HEADER_H
+
+#include "cli/overview.h"
+
+/* Adds the header to out. There is at least one winner, and each has a row. */
+bool ks_best_header(ks_buf *out, ks_overview *overview, const ks_group *const *groups, size_t count,
+                    ks_error *err);
+
+#endif

@@ -1,0 +1,156 @@
+#include "cli/best_header.h"
+#include "cli/command.h"
+#include "cli/display.h"
+#include "cli/results_json.h"
+#include "cli/selection.h"
+#include "cli/summary.h"
+
+#include <string.h>
+
+typedef struct {
+    ks_overview overview;
+    const ks_group **groups; /* those with a winner */
+    size_t count;
+    const ks_selection *fronts; /* with several objectives */
+    size_t front_count;
+} verdict;
+
+static bool find_winners(verdict *best, const char *workload_name, ks_error *err)
+{
+    ks_overview *overview = &best->overview;
+    int32_t workload = -1;
+    if (!ks_find_workload(overview, workload_name, &workload, err) ||
+        !ks_overview_survey(overview, err))
+        return false;
+    best->groups =
+        (const ks_group **)ks_arena_alloc(&overview->arena, overview->group_count, sizeof(void *));
+    for (size_t i = 0; i < overview->group_count; i++) {
+        const ks_winner *winner = &overview->groups[i].winner;
+        if (winner->row >= 0 && (workload < 0 || winner->workload == workload))
+            best->groups[best->count++] = &overview->groups[i];
+    }
+    if (best->count == 0)
+        return ks_fail(err, KS_FAILED,
+                       "%s has no ok variant with a value for %s; see `ksweep show`",
+                       overview->path, overview->contents->manifest.objectives[0].text);
+    for (size_t i = 0; workload < 0 && i < overview->group_count; i++) {
+        const ks_winner *winner = &overview->groups[i].winner;
+        if (winner->row < 0)
+            ks_say(stderr, "ksweep: warning: %s: no variant succeeded",
+                   ks_overview_title(overview, winner->workload, winner->device));
+    }
+    return overview->contents->manifest.objective_count == 1 ||
+           ks_select(overview, &(ks_query){.pareto = true}, &best->fronts, &best->front_count, err);
+}
+
+static ks_selection front_of(const verdict *best, const ks_group *group)
+{
+    for (size_t i = 0; i < best->front_count; i++)
+        if (ks_overview_group(&best->overview, best->fronts[i].workload, best->fronts[i].device) ==
+            group)
+            return best->fronts[i];
+    return (ks_selection){0};
+}
+
+static bool print_group(verdict *best, const ks_group *group, ks_error *err)
+{
+    ks_overview *overview = &best->overview;
+    ks_say(stdout, "%s", ks_overview_title(overview, group->winner.workload, group->winner.device));
+    ks_buf rows = {0};
+    ks_put_u64(&rows, (uint64_t)group->winner.row);
+    for (const ks_final *tie = NULL; (tie = ks_overview_next_tie(overview, group, tie));)
+        ks_put_u64(&rows, (uint64_t)tie->row);
+    bool ok = ks_print_rows(stdout, overview, (const void *)rows.data, rows.size / sizeof(size_t),
+                            NULL, err) &&
+              ks_print_winner(stdout, overview, group, err);
+    ks_buf_free(&rows);
+    ks_selection front = front_of(best, group);
+    if (!ok || front.count == 0)
+        return ok;
+    printf("  Pareto set, which no variant beats in all objectives: %zu of %zu\n", front.count,
+           group->ok_rows);
+    return ks_print_rows(stdout, overview, front.rows, front.count, NULL, err);
+}
+
+static bool print_text(verdict *best, ks_error *err)
+{
+    for (size_t i = 0; i < best->count; i++) {
+        fputs(i > 0 ? "\n" : "", stdout);
+        if (!print_group(best, best->groups[i], err))
+            return false;
+    }
+    ks_print_cautions(stdout, &best->overview);
+    return true;
+}
+
+static bool add_json_entry(verdict *best, const ks_group *group, json_t *entries, ks_error *err)
+{
+    json_t *entry = ks_json_winner(&best->overview, group, err);
+    if (json_array_append_new(entries, entry) != 0)
+        return false;
+    if (best->overview.contents->manifest.objective_count == 1)
+        return true;
+    ks_selection front = front_of(best, group);
+    json_t *rows = json_array();
+    json_object_set_new(entry, "pareto", rows);
+    for (size_t i = 0; i < front.count; i++)
+        if (json_array_append_new(rows, ks_json_row(&best->overview, front.rows[i], false, err)) !=
+            0)
+            return false;
+    return true;
+}
+
+static bool print_json(verdict *best, ks_error *err)
+{
+    json_t *all = ks_json_file(&best->overview);
+    json_t *entries = json_array();
+    json_object_set_new(all, "best", entries);
+    for (size_t i = 0; i < best->count; i++) {
+        if (!add_json_entry(best, best->groups[i], entries, err)) {
+            json_decref(all);
+            return false;
+        }
+    }
+    return ks_json_print(all);
+}
+
+static bool print_header(verdict *best, ks_error *err)
+{
+    ks_buf text = {0};
+    bool ok = ks_best_header(&text, &best->overview, best->groups, best->count, err);
+    if (ok) {
+        fputs(text.data, stdout);
+        ks_print_cautions(stderr, &best->overview);
+    }
+    ks_buf_free(&text);
+    return ok;
+}
+
+static bool run_best(const ks_args *args, ks_error *err)
+{
+    const char *format = ks_args_text(args, "format", "text");
+    bool (*print)(verdict *, ks_error *) = strcmp(format, "json") == 0     ? print_json
+                                           : strcmp(format, "header") == 0 ? print_header
+                                                                           : print_text;
+    verdict best = {0};
+    bool ok = ks_overview_open(&best.overview, ks_args_operands(args, NULL)[0], err) &&
+              find_winners(&best, ks_args_text(args, "workload", NULL), err) && print(&best, err);
+    ks_overview_close(&best.overview);
+    return ok;
+}
+
+const ks_command ks_best_command = {
+    .name = "best",
+    .operands = "FILE",
+    .summary = "give the best variant for each workload and device model",
+    .options =
+        (const ks_option[]){
+            {"format", 0, "text|json|header", "text (the default), JSON, or a C header"},
+            {"workload", 0, "NAME", "only this workload"},
+            {0},
+        },
+    .notes =
+        "With several objectives, text and JSON add the Pareto set; the winner is by the first.\n"
+        "The header has a table of the winners, and the macros to compile the kernel with.",
+    .run = run_best,
+};
