@@ -195,6 +195,10 @@ static bool read_one(ks_job_reader *r, const ks_node *map, bool is_symbol, uint6
                          &access) ||
         !read_type(r, ks_node_get(map, "type"), &argument->type))
         return false;
+    for (size_t i = 0; i < map->count; i++) /* a blank `expect` would switch the check off unseen */
+        if (map->items[i]->kind == KS_NODE_NULL)
+            return ks_fail_at(r->err, map->keys[i], "`%s` has no value; fill it in or remove it",
+                              map->keys[i]->text);
     if (is_symbol && !ks_node_get(map, "name"))
         return ks_fail_at(r->err, map, "a symbol needs the `name` of its variable");
     argument->access = (ks_access)access;

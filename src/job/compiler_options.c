@@ -20,13 +20,11 @@ static const struct {
     {"--optix-ir", NULL},
 };
 
-/* What follows `name` in an option, or NULL if it is another option. */
-static const char *option_value(const char *option, const char *name)
+/* Only a one-letter option, such as -I, may run straight into its value. */
+static bool is_option(const char *option, const char *name)
 {
     size_t length = strlen(name);
-    if (strncmp(option, name, length) != 0 || (length > 2 && !strchr("= ", option[length])))
-        return NULL;
-    return option + length + strspn(option + length, "= ");
+    return strncmp(option, name, length) == 0 && (length == 2 || strchr("= ", option[length]));
 }
 
 static bool check_option(ks_job_reader *r, const ks_node *node)
@@ -34,7 +32,7 @@ static bool check_option(ks_job_reader *r, const ks_node *node)
     const char *why = NULL;
     for (size_t i = 0; i < KS_COUNT(refused); i++) {
         why = refused[i].why ? refused[i].why : why;
-        if (option_value(node->text, refused[i].name))
+        if (is_option(node->text, refused[i].name))
             return ks_fail_at(r->err, node, "remove the option %s: %s", node->text, why);
     }
     return true;
@@ -84,16 +82,16 @@ static const ks_node *split_options(ks_job_reader *r, const ks_node *node)
 }
 
 /* The value of option *index if it has one of two names. It may be the next item. */
-static const char *take_value(const ks_node *list, size_t *index, const char *name,
-                              const char *alias)
+static bool take_value(const ks_node *list, size_t *index, const char *name, const char *alias,
+                       const char **value)
 {
     const char *option = list->items[*index]->text;
-    const char *value = option_value(option, name);
-    if (!value)
-        value = option_value(option, alias);
-    if (value && !value[0] && *index + 1 < list->count)
-        return list->items[++*index]->text;
-    return value;
+    if (!is_option(option, name) && !is_option(option, name = alias))
+        return false;
+    *value = option + strlen(name) + strspn(option + strlen(name), "= ");
+    if (!**value && *index + 1 < list->count)
+        *value = list->items[++*index]->text;
+    return true;
 }
 
 bool ks_read_compiler_options(ks_job_reader *r)
@@ -108,9 +106,9 @@ bool ks_read_compiler_options(ks_job_reader *r)
     for (size_t i = 0; ok && i < list->count; i++) {
         const ks_node *node = list->items[i];
         const char *value = NULL;
-        if ((value = take_value(list, &i, "-I", "--include-path")))
+        if (take_value(list, &i, "-I", "--include-path", &value))
             ok = add_folder(r, ks_node_string(r->scratch, value, node), false);
-        else if ((value = take_value(list, &i, "-include", "--pre-include")))
+        else if (take_value(list, &i, "-include", "--pre-include", &value))
             ks_texts_add(r->scratch, &r->pre_includes, value);
         else if ((ok = check_option(r, node)))
             ks_texts_add(r->arena, &options, node->text);

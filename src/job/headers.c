@@ -215,7 +215,8 @@ bool ks_start_headers(ks_job_reader *r, ks_texts *options)
 bool ks_read_cuda_source(ks_job_reader *r, const char *path, ks_file *source)
 {
     header file = {
-        .file = {ks_path_name(path), ks_text_read(r->scratch, path, KS_MAX_SOURCE_BYTES, r->err)},
+        .file = {.name = ks_path_name(path),
+                 .text = ks_text_read(r->scratch, path, KS_MAX_SOURCE_BYTES, r->err)},
         .folder = ks_folder_of(r->arena, path),
     };
     if (!file.file.text || !scan(r, &file) || !scan_new_headers(r))

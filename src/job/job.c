@@ -55,6 +55,18 @@ static const ks_timing default_timing = {
     .energy_time_s = 1,
 };
 
+/* No-break spaces come with text that is pasted from a web page, and cannot be seen. */
+static const char *with_plain_spaces(ks_arena *arena, const char *text)
+{
+    char *plain = ks_arena_alloc(arena, strlen(text) + 1, 1);
+    for (char *to = plain; *text; to++, text++) {
+        bool no_break = strncmp(text, "\xc2\xa0", 2) == 0;
+        *to = no_break ? ' ' : *text;
+        text += no_break;
+    }
+    return plain;
+}
+
 static bool read_document(ks_job_reader *r)
 {
     ks_job *job = r->job;
@@ -64,12 +76,13 @@ static bool read_document(ks_job_reader *r)
                        job->path);
     if (!(job->text = ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err)))
         return false;
+    const char *text = with_plain_spaces(r->scratch, job->text);
     /* Under any other name, a file that starts with { may be either. */
     bool is_json = ks_has_suffix(job->path, ".json");
-    if (is_json || job->text[strspn(job->text, " \t\n")] == '{')
-        r->root = ks_json_parse(r->scratch, job->path, 1, job->text, r->err);
+    if (is_json || text[strspn(text, " \t\n")] == '{')
+        r->root = ks_json_parse(r->scratch, job->path, 1, text, r->err);
     if (!is_json && !r->root)
-        r->root = ks_yaml_parse(r->scratch, job->path, job->text, r->err);
+        r->root = ks_yaml_parse(r->scratch, job->path, text, r->err);
     if (!r->root)
         return false;
     char *folder = ks_path_folder(job->path);

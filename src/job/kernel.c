@@ -5,9 +5,32 @@
 
 #include <string.h>
 
+/* The items of "(x, y)" or "[x, y]" as a list; any other node as it is. */
+static const ks_node *split_axes(ks_job_reader *r, const ks_node *node)
+{
+    if (!ks_node_is_string(node) || (node->text[0] != '(' && node->text[0] != '['))
+        return node;
+    ks_node *list = ks_node_new(r->scratch, KS_NODE_LIST, node);
+    const char *start = node->text + 1;
+    int depth = 1;
+    for (const char *at = start; *at;
+         at = *at == '"' || *at == '\'' ? ks_skip_quoted(at) : at + 1) {
+        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+        if (depth > 1 || (depth == 1 && *at != ','))
+            continue;
+        const char *item = ks_arena_copy(r->scratch, start, (size_t)(at - start));
+        if (item[strspn(item, " ")])
+            ks_node_add(r->scratch, list, NULL, ks_node_string(r->scratch, item, node));
+        if (depth == 0)
+            return at[1] ? node : list;
+        start = at + 1;
+    }
+    return node;
+}
+
 static bool read_axes(ks_job_reader *r, const ks_node *map, const char *key, ks_rule axes[3])
 {
-    const ks_node *node = ks_node_get(map, key);
+    const ks_node *node = split_axes(r, ks_node_get(map, key));
     size_t count = ks_node_length(node);
     if (node && (count < 1 || count > 3))
         return ks_fail_at(r->err, node, "%s has %zu axes; give 1 to 3, as [x, y, z]", key, count);

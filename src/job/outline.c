@@ -341,7 +341,7 @@ static bool read_text(ks_arena *arena, const char *path, ks_outline *outline, ks
 ks_outline *ks_outline_read(ks_arena *arena, const char *path, const char *kernel, ks_error *err)
 {
     ks_outline *outline = ks_arena_alloc(arena, 1, sizeof *outline);
-    kernel_place places[KS_OUTLINE_MOST] = {0};
+    kernel_place *places = ks_arena_alloc(arena, KS_OUTLINE_MOST, sizeof *places);
     if (!read_text(arena, path, outline, err))
         return NULL;
     find_kernels(arena, outline, places);

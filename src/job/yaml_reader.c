@@ -22,6 +22,7 @@ typedef struct {
     ks_node place;
     ks_map anchors; /* name -> subtree */
     size_t bytes;   /* so far, with aliases written out */
+    bool in_kernel_name;
     ks_error *err;
 } builder;
 
@@ -72,31 +73,33 @@ static bool check_tag(builder *b, const yaml_char_t *tag)
                       "YAML takes '%s' for a tag; " QUOTE_IT ", and write `not` for `!`", tag);
 }
 
-static int open_parentheses(const char *text)
+/* Elsewhere than in a kernel's name, < and > compare. */
+static int open_brackets(const builder *b, const char *text)
 {
     int open = 0;
     for (; *text; text++)
-        open += (*text == '(') - (*text == ')');
+        open +=
+            (*text == '(') - (*text == ')') + b->in_kernel_name * ((*text == '<') - (*text == '>'));
     return open;
 }
 
-/* Between brackets YAML cuts max(a, b) at the comma. In a map the second piece arrives as a key
- * with an empty value. Leaves the event after the last piece current. */
+/* Between brackets YAML cuts max(a, b) and k<T, N> at the comma. In a map the second piece arrives
+ * as a key with an empty value. Leaves the event after the last piece current. */
 static const char *join_pieces(builder *b, const ks_node *flow)
 {
     ks_buf text = {0};
     ks_buf_add_text(&text, (const char *)b->event.data.scalar.value);
-    int open = flow ? open_parentheses(ks_buf_text(&text)) : 0;
+    int open = flow ? open_brackets(b, ks_buf_text(&text)) : 0;
     bool ok = advance(b);
     while (ok && open > 0 && at_plain_scalar(b)) {
         const char *piece = (const char *)b->event.data.scalar.value;
         ks_buf_printf(&text, ", %s", piece);
-        open += open_parentheses(piece);
+        open += open_brackets(b, piece);
         ok = advance(b);
         if (ok && flow->kind == KS_NODE_MAP)
             ok = at_plain_scalar(b) && b->event.data.scalar.length == 0
                      ? advance(b)
-                     : ks_fail_at(b->err, &b->place, "a '(' is not closed in: %s", text.data);
+                     : ks_fail_at(b->err, &b->place, "a bracket is not closed in: %s", text.data);
     }
     const char *joined = ok ? ks_arena_strdup(b->arena, ks_buf_text(&text)) : NULL;
     ks_buf_free(&text);
@@ -178,6 +181,7 @@ static bool read_items(builder *b, ks_node *node, bool flow, size_t depth, subtr
             return false;
         if (key.node && key.node->kind != KS_NODE_SCALAR && !key.node->text[0])
             return ks_fail_at(b->err, key.node, "a key must be a name; " QUOTE_IT);
+        b->in_kernel_name = key.node && strcmp(key.node->text, "kernel") == 0;
         if (!read_node(b, flow ? node : NULL, depth, &item))
             return false;
         ks_node_add(b->arena, node, key.node, item.node);

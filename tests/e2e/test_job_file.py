@@ -40,6 +40,23 @@ def test_values_keep_their_value_and_type(text, expected):
 def test_commas_of_calls_survive_in_flow_maps():
     job = load(job_file("arguments: [{name: c, type: int, size: max(4, min(9, 8)), access: out}]"))
     assert (job["arguments"]["c"]["size"], job["arguments"]["c"]["access"]) == (8, "out")
+    text = "verify: {kernel: k<int, 2>, rtol: 1}\nrestrictions: [1<2, 3>2]"
+    job = load(job_file(text, arguments=[OUTPUT]))
+    assert (job["reference"]["name"], job["restrictions"]) == ("k<int, 2>", ["1<2", "3>2"])
+
+
+@pytest.mark.parametrize(
+    ("text", "axes"),
+    [
+        ("(s[0], max(s[1], 1))", [2, 3, None]),
+        ('"[s[0], s[1], 4]"', [2, 3, 4]),
+        ("(5,)", [5, None, None]),
+        ("(1 + 2) * (2)", [6, None, None]),
+    ],
+)
+def test_axes_may_be_a_tuple_or_a_quoted_list(text, axes):
+    job = load(job_file(f"constants: {{s: [2, 3]}}\nproblem_size: {text}"))
+    assert job["kernel"]["problem_size"] == axes
 
 
 def test_constants_are_worked_out_for_each_workload():
@@ -134,6 +151,7 @@ BAD_JOBS = [
     (argument("type: uint8, size: 300, fill: i"), 2, "299"),
     (argument("type: int2, value: [1, 2, 3]"), 2, "3 numbers"),
     (argument("type: int, value: 1, access: out"), 2, "size: 1"),
+    (argument("type: int, size: 1, access: out, expect: "), 2, "`expect` has no value"),
     (argument("type: int, size: 1, expect: 1"), 2, "is an input"),
     (argument("type: int, size: 1, fill: randn"), 2, "random, normal"),
     (argument("type: int, size: 1, access: ouy"), 2, "did you mean 'out'"),
@@ -212,12 +230,13 @@ CLEAN_TEXT = yaml.safe_dump(FULL, allow_unicode=True, sort_keys=False)
     [
         ("job.yaml", CLEAN_TEXT.replace("\n", "\r\n").encode("utf-8-sig")),
         ("job.yaml", CLEAN_TEXT.encode("utf-16")),
+        ("job.yaml", CLEAN_TEXT.replace(" ", "\N{NO-BREAK SPACE}")),
         ("job.yml", CLEAN_TEXT.encode("cp1252")),
         ("job.yaml", "# note\n---\n" + CLEAN_TEXT.replace("n + 1", "n+1  # why") + "---\n"),
         ("job.json", json.dumps(FULL, indent="\t").replace("\n", "\r\n").encode("utf-8-sig")),
         ("job.txt", json.dumps(FULL, indent="\t")),
     ],
-    ids=["bom-crlf", "utf-16", "cp1252", "comments", "json-tabs", "json-misnamed"],
+    ids=["bom-crlf", "utf-16", "no-break", "cp1252", "comments", "json-tabs", "json-misnamed"],
 )
 def test_a_job_means_the_same_however_and_wherever_it_is_saved(name, data):
     assert load(write_full("é with spaces", name, data)) == load(write_full("clean"))
