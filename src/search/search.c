@@ -1,0 +1,208 @@
+/* What all strategies share: the budget, the shards, and that no point comes twice. */
+#include "search/strategy.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_BITS = 1 << 27, MOST_SKIPS = 1 << 14, HINTS_TRIED_FIRST = 4 };
+
+struct ks_search {
+    const ks_space *space;
+    const ks_strategy *strategy;
+    uint32_t shard_index, shard_count;
+    double budget; /* of all shards together; may be infinite */
+    double spent;  /* distinct points asked for or told */
+
+    ks_sequence *sequence; /* for a strategy that learns, the random points to fall back on */
+    uint64_t position;     /* valid points that it has given */
+    bool ended;
+
+    /* The points spent, for a strategy that does not learn: by rank, else by key. */
+    uint64_t *bits;
+    ks_map keys;
+
+    ks_trials *trials; /* NULL unless it learns */
+    void *state;
+    uint32_t *spot;
+    double foreign; /* of the points spent, those of other shards */
+    size_t next_hint;
+};
+
+static double share_of(const ks_search *search, double whole)
+{
+    return fmax(ceil((whole - search->shard_index) / search->shard_count), 0);
+}
+
+static double budget_of(const ks_search_settings *settings, const ks_space *space)
+{
+    double budget = settings->budget > 0 ? (double)settings->budget : INFINITY;
+    if (settings->fraction <= 0 || settings->fraction >= 1)
+        return budget;
+    /* 0.07 of 100 is 7, though the product of those doubles is a little more. */
+    return fmin(budget, ceil(settings->fraction * ks_space_size(space, NULL) * (1 - 1e-15)));
+}
+
+ks_search *ks_search_create(const ks_space *space, const ks_search_options *options, ks_error *err)
+{
+    const ks_strategy *strategy = ks_strategy_choose(&options->settings, err);
+    if (!strategy)
+        return NULL;
+    ks_search *search = ks_alloc(1, sizeof *search);
+    *search = (ks_search){.space = space,
+                          .strategy = strategy,
+                          .shard_index = options->shard_index,
+                          .shard_count = KS_MAX(options->shard_count, 1),
+                          .budget = budget_of(&options->settings, space)};
+    search->sequence = (strategy->sequence ? strategy : &ks_random)->sequence(space, options);
+    if (!strategy->sequence) {
+        search->trials = ks_trials_create(space, options, ks_search_total(search));
+        search->spot = ks_trials_new_spots(search->trials, 1);
+    } else if (ks_space_candidates(space) <= MOST_BITS) {
+        search->bits = ks_alloc((size_t)ks_space_candidates(space) / 64 + 1, sizeof *search->bits);
+    }
+    return search;
+}
+
+void ks_search_destroy(ks_search *search)
+{
+    if (!search)
+        return;
+    search->sequence->destroy(search->sequence);
+    ks_trials_destroy(search->trials);
+    ks_map_free(&search->keys);
+    free(search->bits);
+    free(search);
+}
+
+/* Spends a point of a strategy that does not learn. False if it was spent before. */
+static bool spend_point(ks_search *search, const uint32_t *point)
+{
+    uint64_t rank = search->bits ? ks_space_rank(search->space, point) : UINT64_MAX;
+    bool fresh = false;
+    if (rank == UINT64_MAX) {
+        ks_key key = ks_index_key(point, ks_space_param_count(search->space));
+        fresh = ks_map_put(&search->keys, key, 0) == KS_ABSENT;
+    } else {
+        uint64_t bit = (uint64_t)1 << rank % 64;
+        fresh = !(search->bits[rank / 64] & bit);
+        search->bits[rank / 64] |= bit;
+    }
+    search->spent += fresh;
+    return fresh;
+}
+
+static size_t spend_spot(ks_search *search)
+{
+    search->spent++;
+    search->foreign += !ks_trials_owns(search->trials, search->spot);
+    return ks_trials_add(search->trials, search->spot);
+}
+
+/* Shards of a fixed sequence deal out its points in turn. Those of a strategy that learns cannot
+ * know each other's proposals, so they split the space itself. */
+static bool take(ks_search *search, const uint32_t *point)
+{
+    if (!search->trials)
+        return search->position++ % search->shard_count == search->shard_index &&
+               spend_point(search, point);
+    ks_trials_to_spot(search->trials, point, search->spot);
+    if (!ks_trials_is_new(search->trials, search->spot))
+        return false;
+    spend_spot(search);
+    return true;
+}
+
+static ks_ask next_in_sequence(ks_search *search, uint32_t *point, ks_error *err)
+{
+    for (int skips = 0; skips < MOST_SKIPS; skips++) {
+        bool valid = false;
+        search->ended = (double)search->position >= search->budget ||
+                        !search->sequence->next(search->sequence, point);
+        if (search->ended)
+            return KS_ASK_DONE;
+        if (!ks_space_admits(search->space, point, &valid, err))
+            return KS_ASK_FAILED;
+        if (valid && take(search, point))
+            return KS_ASK_READY;
+    }
+    return KS_ASK_WAIT;
+}
+
+/* What was best elsewhere is the best first guess here, whatever the strategy. */
+static bool propose_hint(ks_search *search)
+{
+    const ks_trials *trials = search->trials;
+    size_t most = KS_MIN(trials->hint_count, (size_t)HINTS_TRIED_FIRST * search->shard_count);
+    while (search->next_hint < most) {
+        const ks_trial *hint = &trials->hints[search->next_hint++];
+        ks_trials_copy_spot(trials, search->spot, hint->spot);
+        if (isfinite(hint->cost) && ks_trials_is_new(trials, search->spot))
+            return true;
+    }
+    return false;
+}
+
+static bool propose(ks_search *search)
+{
+    if (!search->state) {
+        /* Or a resumed search would draw the same numbers again. */
+        search->trials->rng.state += ks_mix(search->trials->count);
+        ks_trials_sort_hints(search->trials);
+        search->state = search->strategy->create(search->trials);
+    }
+    return search->trials->axis_count > 0 &&
+           (propose_hint(search) || search->strategy->propose(search->state, search->spot));
+}
+
+ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
+{
+    bool exact = false;
+    double size = ks_space_size(search->space, &exact);
+    if (search->ended || (exact && search->trials && search->spent >= size))
+        return KS_ASK_DONE;
+    if (search->trials ? search->spent - search->foreign >= share_of(search, search->budget)
+                       : search->spent >= search->budget)
+        return KS_ASK_DONE;
+    if (!search->trials || !propose(search))
+        return next_in_sequence(search, point, err);
+    spend_spot(search);
+    ks_trials_to_point(search->trials, search->spot, point);
+    return KS_ASK_READY;
+}
+
+void ks_search_tell(ks_search *search, const uint32_t *point, double cost)
+{
+    if (!search->trials) {
+        spend_point(search, point);
+        return;
+    }
+    ks_trials_to_spot(search->trials, point, search->spot);
+    size_t trial = ks_trials_find(search->trials, search->spot);
+    if (trial == KS_NO_TRIAL)
+        trial = spend_spot(search);
+    if (!search->trials->all[trial].pending)
+        return;
+    ks_trials_finish(search->trials, trial, cost);
+    if (search->state && search->strategy->learn)
+        search->strategy->learn(search->state, trial);
+}
+
+void ks_search_hint(ks_search *search, const uint32_t *point, double cost)
+{
+    if (!search->trials || search->state)
+        return;
+    ks_trials_to_spot(search->trials, point, search->spot);
+    ks_trials_add_hint(search->trials, search->spot, cost);
+}
+
+bool ks_search_learns(const ks_search *search)
+{
+    return search->trials != NULL;
+}
+
+double ks_search_total(const ks_search *search)
+{
+    double size = ceil(ks_space_size(search->space, NULL));
+    double own = share_of(search, fmin(search->budget, size));
+    return fmax(fmin(own + search->foreign, size), search->spent);
+}

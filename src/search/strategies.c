@@ -1,0 +1,54 @@
+#include "search/strategy.h"
+
+#include "base/suggest.h"
+
+#include <strings.h>
+
+static const ks_strategy *const strategies[] = {
+    &ks_exhaustive,
+    &ks_random,
+    &ks_local,
+    &ks_auto,
+};
+
+bool ks_search_describe(size_t index, ks_strategy_info *info)
+{
+    if (index >= KS_COUNT(strategies))
+        return false;
+    const ks_strategy *strategy = strategies[index];
+    *info = (ks_strategy_info){strategy->name, strategy->aliases, strategy->summary};
+    return true;
+}
+
+static bool answers_to(const ks_strategy *strategy, const char *name)
+{
+    for (const char *const *alias = strategy->aliases; alias && *alias; alias++)
+        if (strcasecmp(*alias, name) == 0)
+            return true;
+    return strcasecmp(strategy->name, name) == 0;
+}
+
+const ks_strategy *ks_strategy_choose(const ks_search_settings *settings, ks_error *err)
+{
+    if (!settings->strategy) {
+        bool limited = settings->budget > 0 || settings->fraction > 0 || settings->time_limit_s > 0;
+        return limited ? &ks_auto : &ks_exhaustive;
+    }
+    const char *names[KS_COUNT(strategies)];
+    for (size_t i = 0; i < KS_COUNT(strategies); i++) {
+        if (answers_to(strategies[i], settings->strategy))
+            return strategies[i];
+        names[i] = strategies[i]->name;
+    }
+    ks_error_set(err, KS_BAD_INPUT, "unknown strategy '%.200s'", settings->strategy);
+    ks_error_suggest(err, settings->strategy, names, KS_COUNT(names));
+    if (settings->where && settings->where[0])
+        ks_error_prefix(err, "%s", settings->where);
+    return NULL;
+}
+
+const char *ks_search_strategy(const ks_search_settings *settings, ks_error *err)
+{
+    const ks_strategy *strategy = ks_strategy_choose(settings, err);
+    return strategy ? strategy->name : NULL;
+}

@@ -1,0 +1,166 @@
+#include "search/trials.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void add_axis(ks_trials *trials, size_t param)
+{
+    size_t count = 0;
+    const uint32_t *choices = ks_space_choices(trials->space, param, &count);
+    ks_value list = ks_space_values(trials->space, param);
+    if (count < 2)
+        return;
+    ks_axis *axis = &trials->axes[trials->axis_count++];
+    *axis = (ks_axis){.param = param, .levels = (uint32_t)count, .index_of = choices};
+    axis->ordered = list.items[choices[count - 1]].kind != KS_STRING;
+    axis->level_of = ks_arena_alloc(&trials->arena, list.count, sizeof *axis->level_of);
+    for (uint32_t level = 0; level < count; level++)
+        axis->level_of[choices[level]] = level;
+}
+
+ks_trials *ks_trials_create(const ks_space *space, const ks_search_options *options, double budget)
+{
+    size_t param_count = ks_space_param_count(space);
+    ks_trials *trials = ks_alloc(1, sizeof *trials);
+    *trials = (ks_trials){.space = space,
+                          .budget = budget,
+                          .best = KS_NO_TRIAL,
+                          .shard_index = options->shard_index,
+                          .shard_count = options->shard_count};
+    trials->rng.state = ks_mix(~options->settings.seed) + ks_mix(options->shard_index);
+    trials->axes = ks_arena_alloc(&trials->arena, param_count, sizeof *trials->axes);
+    trials->point = ks_arena_alloc(&trials->arena, param_count, sizeof *trials->point);
+    ks_space_first(space, trials->point);
+    for (size_t p = 0; p < param_count; p++)
+        add_axis(trials, p);
+    trials->origin = ks_trials_new_spots(trials, 1);
+    return trials;
+}
+
+void ks_trials_destroy(ks_trials *trials)
+{
+    if (!trials)
+        return;
+    free(trials->all);
+    free(trials->hints);
+    ks_map_free(&trials->by_key);
+    ks_arena_free(&trials->arena);
+    free(trials);
+}
+
+void ks_trials_to_point(const ks_trials *trials, const uint32_t *spot, uint32_t *point)
+{
+    if (point != trials->point)
+        ks_space_first(trials->space, point);
+    for (size_t a = 0; a < trials->axis_count; a++)
+        point[trials->axes[a].param] = trials->axes[a].index_of[spot[a]];
+}
+
+void ks_trials_to_spot(const ks_trials *trials, const uint32_t *point, uint32_t *spot)
+{
+    for (size_t a = 0; a < trials->axis_count; a++)
+        spot[a] = trials->axes[a].level_of[point[trials->axes[a].param]];
+}
+
+uint32_t *ks_trials_new_spots(ks_trials *trials, size_t count)
+{
+    return ks_arena_alloc(&trials->arena, count * trials->axis_count, sizeof(uint32_t));
+}
+
+void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *from)
+{
+    for (size_t a = 0; a < trials->axis_count; a++)
+        to[a] = from[a];
+}
+
+static ks_trial make_trial(ks_trials *trials, const uint32_t *spot, double cost, bool pending)
+{
+    uint32_t *copy = ks_trials_new_spots(trials, 1);
+    ks_trials_copy_spot(trials, copy, spot);
+    return (ks_trial){copy, isfinite(cost) ? cost : INFINITY, pending};
+}
+
+size_t ks_trials_add(ks_trials *trials, const uint32_t *spot)
+{
+    trials->all = ks_grow(trials->all, &trials->capacity, trials->count + 1, sizeof *trials->all);
+    trials->all[trials->count] = make_trial(trials, spot, INFINITY, true);
+    trials->pending_count++;
+    ks_map_put(&trials->by_key, ks_index_key(spot, trials->axis_count), trials->count);
+    return trials->count++;
+}
+
+void ks_trials_finish(ks_trials *trials, size_t trial, double cost)
+{
+    trials->all[trial].pending = false;
+    trials->pending_count--;
+    if (!isfinite(cost))
+        return;
+    trials->all[trial].cost = cost;
+    if (trials->best == KS_NO_TRIAL || cost < trials->all[trials->best].cost)
+        trials->best = trial;
+}
+
+void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost)
+{
+    trials->hints = ks_grow(trials->hints, &trials->hint_capacity, trials->hint_count + 1,
+                            sizeof *trials->hints);
+    trials->hints[trials->hint_count++] = make_trial(trials, spot, cost, false);
+}
+
+/* Ties go by spot, so that the order does not depend on the C library's sort. */
+static int order_hints(const void *left, const void *right, void *axis_count)
+{
+    const ks_trial *a = left;
+    const ks_trial *b = right;
+    if (a->cost != b->cost)
+        return a->cost < b->cost ? -1 : 1;
+    uint64_t a_key = ks_index_key(a->spot, *(size_t *)axis_count).low;
+    uint64_t b_key = ks_index_key(b->spot, *(size_t *)axis_count).low;
+    return (a_key > b_key) - (a_key < b_key);
+}
+
+void ks_trials_sort_hints(ks_trials *trials)
+{
+    if (trials->hint_count > 0)
+        qsort_r(trials->hints, trials->hint_count, sizeof *trials->hints, order_hints,
+                &trials->axis_count);
+}
+
+size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot)
+{
+    uint64_t trial = ks_map_get(&trials->by_key, ks_index_key(spot, trials->axis_count));
+    return trial == KS_ABSENT ? KS_NO_TRIAL : (size_t)trial;
+}
+
+bool ks_trials_owns(const ks_trials *trials, const uint32_t *spot)
+{
+    return trials->shard_count < 2 ||
+           ks_index_key(spot, trials->axis_count).high % trials->shard_count == trials->shard_index;
+}
+
+bool ks_trials_is_valid(const ks_trials *trials, const uint32_t *spot)
+{
+    ks_trials_to_point(trials, spot, trials->point);
+    return ks_space_contains(trials->space, trials->point);
+}
+
+bool ks_trials_is_new(const ks_trials *trials, const uint32_t *spot)
+{
+    return ks_trials_find(trials, spot) == KS_NO_TRIAL && ks_trials_owns(trials, spot) &&
+           ks_trials_is_valid(trials, spot);
+}
+
+size_t ks_trials_leaders(const ks_trials *trials, size_t *best, size_t most)
+{
+    size_t count = 0;
+    for (size_t t = 0; t < trials->count && most > 0; t++) {
+        double cost = trials->all[t].cost;
+        if (isinf(cost) || (count == most && cost >= trials->all[best[most - 1]].cost))
+            continue;
+        size_t at = count < most ? count++ : most - 1;
+        for (; at > 0 && cost < trials->all[best[at - 1]].cost; at--)
+            best[at] = best[at - 1];
+        best[at] = t;
+    }
+    return count;
+}

@@ -1,0 +1,80 @@
+/* Private to search/: what a learning strategy knows, and the moves that it can make.
+ *
+ * Strategies work with spots, not points. A spot leaves out the parameters that have one value, and
+ * gives each of the others, its axes, a level: the value's place in rising order. So neighbouring
+ * levels are neighbouring values, however the job lists them. */
+#ifndef KS_SEARCH_TRIALS_H
+#define KS_SEARCH_TRIALS_H
+
+#include "base/map.h"
+#include "search/search.h"
+
+typedef struct {
+    size_t param;
+    uint32_t levels;
+    bool ordered;             /* its values are numbers */
+    const uint32_t *index_of; /* of each level, in the parameter's list */
+    uint32_t *level_of;       /* the reverse */
+} ks_axis;
+
+typedef struct {
+    const uint32_t *spot;
+    double cost; /* INFINITY for a failure, and while it is pending */
+    bool pending;
+} ks_trial;
+
+typedef struct {
+    const ks_space *space;
+    ks_axis *axes;
+    size_t axis_count;
+    double budget; /* trials in all, at most; may be far more than a time limit allows */
+    ks_rng rng;
+    ks_arena arena;
+
+    ks_trial *all; /* in the order they were asked for or told; moves as it grows */
+    size_t count, pending_count;
+    size_t best;     /* the trial with the lowest finite cost, or KS_NO_TRIAL */
+    ks_trial *hints; /* from the first ask on, the lowest cost comes first */
+    size_t hint_count;
+
+    /* For trials.c and moves.c alone. */
+    size_t capacity, hint_capacity;
+    ks_map by_key;
+    uint32_t *point, *origin; /* scratch */
+    uint32_t shard_index, shard_count;
+} ks_trials;
+
+#define KS_NO_TRIAL SIZE_MAX
+
+ks_trials *ks_trials_create(const ks_space *space, const ks_search_options *options, double budget);
+void ks_trials_destroy(ks_trials *trials); /* accepts NULL */
+
+void ks_trials_to_point(const ks_trials *trials, const uint32_t *spot, uint32_t *point);
+void ks_trials_to_spot(const ks_trials *trials, const uint32_t *point, uint32_t *spot);
+uint32_t *ks_trials_new_spots(ks_trials *trials, size_t count); /* end to end, in the arena */
+void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *from);
+
+size_t ks_trials_add(ks_trials *trials, const uint32_t *spot); /* as pending */
+void ks_trials_finish(ks_trials *trials, size_t trial, double cost);
+void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost);
+void ks_trials_sort_hints(ks_trials *trials);
+
+size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot); /* or KS_NO_TRIAL */
+bool ks_trials_owns(const ks_trials *trials, const uint32_t *spot);   /* it is this shard's */
+bool ks_trials_is_valid(const ks_trials *trials, const uint32_t *spot);
+bool ks_trials_is_new(const ks_trials *trials, const uint32_t *spot); /* valid, owned, untried */
+
+/* Fills `best` with up to `most` finished trials that succeeded, lowest cost first. */
+size_t ks_trials_leaders(const ks_trials *trials, size_t *best, size_t most);
+
+/* moves.c. In a space that is not exact, a snap or a mutation may give a spot that is not valid. */
+bool ks_draw_new(ks_trials *trials, uint32_t *spot); /* uniform; false if a few tries find none */
+void ks_snap(ks_trials *trials, uint32_t *spot);     /* to a candidate nearby */
+/* Changes one random axis: to the next level or to any other. Where that breaks a restriction,
+ * other axes give way. */
+void ks_mutate(ks_trials *trials, uint32_t *spot);
+
+/* Mutates a spot until it is new, straying further as tries fail. Leaves a new one alone. */
+bool ks_stray(ks_trials *trials, uint32_t *spot);
+
+#endif

@@ -1,0 +1,175 @@
+/* A depth-first search that makes each check as soon as its parameters are chosen, and remembers
+ * its results by the chosen values that later checks still need. */
+#include "space/build.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NODES = 1 << 19, MOST_NEW_EDGES = 1 << 22, MOST_REMEMBERED = 1 << 19 };
+
+typedef struct {
+    uint32_t param;
+    const ks_check **checks; /* those that this level completes */
+    size_t check_count;
+    uint32_t *needed; /* earlier parameters that this level or a later one checks */
+    size_t needed_count;
+    bool remembers; /* a parameter has just dropped out of `needed`, so visits may repeat */
+} level;
+
+typedef struct {
+    const ks_checks *checks;
+    level *levels;
+    size_t level_count;
+    ks_diagram_writer writer;
+    ks_diagram before;
+    ks_tester tester;
+    ks_map memory;
+    uint32_t *point, *witness;
+    uint64_t max_work;
+    ks_build_report report;
+    bool gave_up;
+} builder;
+
+/* The level that completes a check, or SIZE_MAX if it is no business of these levels. */
+static size_t level_of_check(const ks_check *check, const size_t *level_of_param)
+{
+    size_t last = check->deferred || check->param_count == 0 ? SIZE_MAX : 0;
+    for (size_t i = 0; i < check->param_count; i++)
+        last = KS_MAX(last, level_of_param[check->params[i]]);
+    return last;
+}
+
+static level *lay_out(const ks_checks *all, const uint32_t *order, size_t count, ks_arena *arena)
+{
+    size_t param_count = all->job->param_count;
+    level *levels = ks_arena_alloc(arena, count, sizeof *levels);
+    size_t *level_of_param = ks_arena_alloc(arena, param_count, sizeof *level_of_param);
+    size_t *last_need = ks_arena_alloc(arena, param_count, sizeof *last_need);
+    memset(level_of_param, 0xff, param_count * sizeof *level_of_param);
+    for (size_t d = 0; d < count; d++) {
+        level_of_param[order[d]] = d;
+        levels[d].param = order[d];
+        levels[d].checks = ks_arena_alloc(arena, all->check_count, sizeof *levels[d].checks);
+        levels[d].needed = ks_arena_alloc(arena, d, sizeof *levels[d].needed);
+    }
+    for (const ks_check *check = all->checks; check < all->checks + all->check_count; check++) {
+        size_t d = level_of_check(check, level_of_param);
+        if (d == SIZE_MAX)
+            continue;
+        levels[d].checks[levels[d].check_count++] = check;
+        for (size_t i = 0; i < check->param_count; i++)
+            last_need[check->params[i]] = KS_MAX(last_need[check->params[i]], d);
+    }
+    for (size_t d = 1; d < count; d++) {
+        for (size_t earlier = 0; earlier < d; earlier++)
+            if (last_need[order[earlier]] >= d)
+                levels[d].needed[levels[d].needed_count++] = order[earlier];
+        levels[d].remembers = levels[d].needed_count <= levels[d - 1].needed_count;
+    }
+    return levels;
+}
+
+static ks_verdict judge(builder *b, const level *here)
+{
+    ks_verdict result = KS_HOLDS;
+    for (size_t i = 0; i < here->check_count; i++) {
+        b->report.work++;
+        ks_verdict verdict = ks_tester_judge(&b->tester, here->checks[i]);
+        if (verdict == KS_FAILS)
+            return KS_FAILS;
+        if (verdict == KS_RAISES) {
+            b->report.work += 32; /* wording the error takes about that long */
+            result = KS_RAISES;
+        }
+    }
+    return result;
+}
+
+static void note_raised(builder *b, size_t depth, uint32_t child)
+{
+    const ks_diagram *diagram = b->writer.diagram;
+    b->report.raised = true;
+    for (size_t d = 0; b->witness && d < b->level_count; d++) {
+        uint32_t param = b->levels[d].param;
+        b->witness[param] = b->point[param];
+        if (d > depth) {
+            const ks_edge *edge = &diagram->edges[diagram->nodes[child].first_edge];
+            b->witness[param] = edge->value;
+            child = edge->child;
+        }
+    }
+}
+
+static uint32_t descend(builder *b, size_t depth);
+
+static uint32_t make_node(builder *b, size_t depth)
+{
+    const level *here = &b->levels[depth];
+    const ks_domain *domain = &b->checks->domains[here->param];
+    const ks_value *values = b->checks->lists[here->param].items;
+    size_t first = b->writer.open_count;
+    for (size_t i = 0; i < domain->count && !b->gave_up; i++) {
+        b->point[here->param] = domain->values[i];
+        b->tester.slots[here->param] = values[domain->values[i]];
+        b->gave_up = ++b->report.work > b->max_work;
+        ks_verdict verdict = judge(b, here);
+        uint32_t child = verdict == KS_FAILS ? KS_NO_PATH : descend(b, depth + 1);
+        if (child == KS_NO_PATH)
+            continue;
+        if (verdict == KS_RAISES && !b->report.raised)
+            note_raised(b, depth, child);
+        ks_writer_add_edge(&b->writer, domain->values[i], child);
+    }
+    const ks_diagram *now = b->writer.diagram;
+    b->gave_up = b->gave_up || now->node_count - b->before.node_count > MOST_NODES ||
+                 now->edge_count - b->before.edge_count > MOST_NEW_EDGES;
+    return ks_writer_close_node(&b->writer, here->param, first);
+}
+
+static uint32_t descend(builder *b, size_t depth)
+{
+    if (depth == b->level_count)
+        return b->before.root;
+    const level *here = &b->levels[depth];
+    if (!here->remembers)
+        return make_node(b, depth);
+    ks_key key = ks_key_add((ks_key){0}, depth);
+    for (size_t i = 0; i < here->needed_count; i++)
+        key = ks_key_add(key, b->point[here->needed[i]]);
+    uint64_t node = ks_map_get(&b->memory, key);
+    if (node == KS_ABSENT) {
+        node = make_node(b, depth);
+        if (b->memory.count < MOST_REMEMBERED)
+            ks_map_put(&b->memory, key, node);
+    }
+    return (uint32_t)node;
+}
+
+bool ks_diagram_extend(ks_diagram *diagram, const ks_checks *checks, const uint32_t *order,
+                       size_t count, uint64_t max_work, uint32_t *witness, ks_build_report *report)
+{
+    ks_arena arena = {0};
+    builder b = {.checks = checks,
+                 .level_count = count,
+                 .writer = {.diagram = diagram},
+                 .before = *diagram,
+                 .witness = witness,
+                 .max_work = max_work};
+    b.levels = lay_out(checks, order, count, &arena);
+    b.point = ks_arena_alloc(&arena, checks->job->param_count, sizeof *b.point);
+    ks_tester_start(&b.tester, checks);
+    uint32_t root = descend(&b, 0);
+    if (b.gave_up) {
+        diagram->node_count = b.before.node_count;
+        diagram->edge_count = b.before.edge_count;
+    } else {
+        diagram->root = root;
+        report->work += b.report.work;
+        report->raised = report->raised || b.report.raised;
+    }
+    ks_tester_free(&b.tester);
+    ks_writer_free(&b.writer);
+    ks_map_free(&b.memory);
+    ks_arena_free(&arena);
+    return !b.gave_up;
+}

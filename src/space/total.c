@@ -1,0 +1,46 @@
+/* Counts paths with every digit, which a double cannot do past 2^53. */
+#include "space/private.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LIMB = 1000000000, LIMB_DIGITS = 9 };
+
+static void add(uint32_t *sum, const uint32_t *term, size_t limbs)
+{
+    uint32_t carry = 0;
+    for (size_t i = 0; i < limbs; i++) {
+        sum[i] += term[i] + carry;
+        carry = sum[i] >= LIMB;
+        sum[i] -= carry * LIMB;
+    }
+}
+
+static void add_paths(uint32_t *sum, const ks_diagram *diagram, size_t limbs)
+{
+    uint32_t *paths = ks_alloc(diagram->node_count * limbs, sizeof *paths);
+    paths[0] = 1;
+    for (size_t n = 1; n < diagram->node_count; n++) {
+        const ks_edge *edges = &diagram->edges[diagram->nodes[n].first_edge];
+        for (size_t e = 0; e < diagram->nodes[n].edge_count; e++)
+            add(&paths[n * limbs], &paths[edges[e].child * limbs], limbs);
+    }
+    add(sum, &paths[diagram->root * limbs], limbs);
+    free(paths);
+}
+
+void ks_space_print_total(ks_buf *out, const ks_space *const *spaces, size_t count)
+{
+    double about = 1;
+    for (size_t i = 0; i < count; i++)
+        about += spaces[i]->size;
+    size_t limbs = (size_t)(log10(about) + 1) / LIMB_DIGITS + 1;
+    uint32_t *sum = ks_alloc(limbs, sizeof *sum);
+    for (size_t i = 0; i < count; i++)
+        add_paths(sum, &spaces[i]->diagram, limbs);
+    while (limbs > 1 && sum[limbs - 1] == 0)
+        limbs--;
+    for (size_t i = limbs; i-- > 0;)
+        ks_buf_printf(out, "%0*u", i + 1 == limbs ? 1 : LIMB_DIGITS, sum[i]);
+    free(sum);
+}
