@@ -1,0 +1,33 @@
+"""Reads ksweep's results files.
+
+with ksweep.open("output/matmul.h5") as results:
+    frame = results.frame()
+    print(results.ptx(results.best()))
+"""
+
+import os
+import warnings
+
+from ksweep._hdf5 import FormatError
+from ksweep._results import JournalWarning, Objective, Results
+
+__version__ = "0.1.0"
+__all__ = ["FormatError", "JournalWarning", "Objective", "Results", "open"]
+
+
+def open(path: str | os.PathLike[str]) -> Results:
+    """Opens a results file, also while its sweep runs. Rows are read only when asked for.
+
+    Raises FormatError for a file that is not ksweep's or is of a newer format. Warns with
+    JournalWarning when the sweep has recorded more than it has published.
+    """
+    results = Results(path)
+    if results.journal_is_newer:
+        warnings.warn(
+            f"{results.path}.journal holds newer rows than the {len(results):,} read here. A sweep "
+            "publishes them as it runs; if it was killed, run it again. `ksweep show` and "
+            "`ksweep export` see them already.",
+            JournalWarning,
+            stacklevel=2,
+        )
+    return results

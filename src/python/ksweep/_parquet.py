@@ -1,0 +1,28 @@
+"""Streams frames into one Parquet file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from ksweep._output import replacing
+
+
+def to_table(frame: pd.DataFrame) -> pyarrow.Table:
+    """Categories differ from part to part, so they become strings; Parquet packs those itself."""
+    strings = dict.fromkeys(frame.select_dtypes("category").columns, "string")
+    return pyarrow.Table.from_pandas(frame.astype(strings), preserve_index=True)
+
+
+def write(path: Path, parts: Iterator[pd.DataFrame]) -> None:
+    """There is at least one part, and all have the same columns."""
+    first = to_table(next(parts))
+    with (
+        replacing(path) as partial,
+        pyarrow.parquet.ParquetWriter(partial, first.schema, compression="zstd") as writer,
+    ):
+        writer.write_table(first)
+        for part in parts:
+            writer.write_table(to_table(part))

@@ -1,0 +1,1 @@
+"""The ksweep-report command. Python boils the rows down; the scripts in assets/ draw them."""

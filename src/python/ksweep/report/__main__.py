@@ -1,0 +1,5 @@
+import sys
+
+from ksweep.report.cli import main
+
+sys.exit(main())

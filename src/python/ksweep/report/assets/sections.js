@@ -1,0 +1,318 @@
+// The cards. Each takes a view and its file, and returns an element, or null with nothing to say.
+
+function card(id, title, note, body, controls) {
+  const head = el("div.head", el("h2", title), controls && el("div.controls", controls));
+  return el("section.card", { id }, head, note && el("p.note", note), body);
+}
+
+// A card that draws itself again when one of its controls sets a choice.
+function liveCard(build) {
+  let node;
+  const choose = (changes) => {
+    remember(changes);
+    const focused = [...node.querySelectorAll("select, button")].indexOf(document.activeElement);
+    const fresh = build(choose);
+    fresh.className = node.className;
+    node.querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
+    node.replaceWith(fresh);
+    node = fresh;
+    node.querySelectorAll("select, button")[focused]?.focus({ preventScroll: true });
+  };
+  node = build(choose);
+  return node;
+}
+
+const finalTime = (leader) => leader?.final?.time_ms ?? leader?.time_ms;
+const finalScore = (leader) => leader?.final?.score ?? leader?.score;
+const tiesOf = (view) => view.leaders.slice(1).filter((leader) => leader.final?.tied).length;
+const chips = (file, leader) =>
+  el("div.chips", file.params.map((name, p) => el("span.chip", `${name} = `, el("b", leader.params[p]))));
+
+function notices(view, file) {
+  const lines = data.awaited.map((path) => `Waiting for ${path}.`);
+  if (view?.kind === "host")
+    lines.push("These are CPU times, from the host device. They say nothing about speed on a GPU.");
+  if (view?.kind === "recorded")
+    lines.push("These times are recorded: they were imported or replayed, not measured by this run.");
+  for (const each of data.files) {
+    const state = data.watch ? "This page follows it." : "Running it again resumes it.";
+    if (!each.complete) lines.push(`The sweep of ${each.label} has not finished. ${state}`);
+    if (each.journal_is_newer) lines.push(`The journal of ${each.label} holds newer rows than these.`);
+    if (!each.rows) lines.push(`${each.label} has no variants yet.`);
+  }
+  if (view && view.verified < view.ok)
+    lines.push(
+      view.verified
+        ? `${plural(view.ok - view.verified, "timed variant")} not verified.`
+        : "Nothing was verified: a fast variant may be a wrong one.",
+    );
+  if (view?.throttled)
+    lines.push(`The GPU slowed itself down while timing ${plural(view.throttled, "variant")}.`);
+  if (view && !view.leaders.length)
+    lines.push(
+      view.ok
+        ? `No variant has a value for the objective, ${file.objective.expression}.`
+        : view.compiled
+          ? `${plural(view.compiled, "variant")} compiled and none timed: ksweep run measures them.`
+          : "No variant succeeded.",
+    );
+  return lines.length > 0 && el("div.notice", { role: "note" }, lines.map((line) => el("p", line)));
+}
+
+function winnerCard(view, file) {
+  const [winner] = view.leaders;
+  if (!winner) return null;
+  const { final } = winner;
+  const ms = finalTime(winner);
+  const stat = (value, label) => el("div", el("b", value), el("span.label", label));
+  const ratio = (other) => `${number(other / winner.time_ms, 3)}×`;
+  const { expression } = file.objective;
+  const metrics = file.metrics
+    .map((name, m) => [name, winner.metrics[m]])
+    .filter(([name, value]) => name !== expression && value != null);
+  if (expression !== "time_ms") metrics.unshift([expression, finalScore(winner)]);
+  const headline = el(
+    "div",
+    el("p.label", `Winner, row ${winner.row} · ${origin(view)} time`),
+    el("p.big", time(ms)),
+    el("p.label", final ? `95% interval ${time(final.time_low_ms, ms)} to ${time(final.time_high_ms, ms)}` : "measured in the sweep only"),
+  );
+  const stats = el(
+    "div.stats",
+    metrics.slice(0, 2).map(([name, value]) => stat(number(value), shorten(name, 30))),
+    view.spread && stat(ratio(view.spread.quantiles[2]), "the median variant's speed"),
+    winner.reference_ms != null && stat(ratio(winner.reference_ms), "the reference's speed"),
+    final && stat(count(tiesOf(view)), "tied with it"),
+    stat(`${count(view.ok)} of ${count(view.rows)}`, view.verified === view.ok ? "ran and verified" : "ran"),
+  );
+  return el("section.card", { id: "winner" }, headline, stats, chips(file, winner));
+}
+
+function spreadCard(view) {
+  if (!view.spread) return null;
+  const { near_best, quantiles } = view.spread;
+  const note = `${count(near_best)} within 5% of the fastest; the slowest is at ${number(quantiles[4] / quantiles[0], 3)}×.`;
+  return card("spread", "Spread of times", note, spreadChart(view));
+}
+
+function progressCard(view) {
+  if (!view.analysis) return null;
+  const { x, dots_x } = view.analysis.progress;
+  const sampled = dots_x.length < view.analysis.scored ? " Dots are a sample." : "";
+  const note = `The best came after ${count(x.at(-1))} of ${count(view.rows)}.${sampled}`;
+  return card("progress", "Best so far", note, progressChart(view));
+}
+
+function sharesCard(view) {
+  const effects = view.analysis?.effects;
+  if (!effects?.length) return null;
+  const note = `Share of the variance in ${scoreAxis(view).noun} that each explains alone.`;
+  return card("shares", "Parameters that matter", note, sharesChart(effects.slice(0, 12)));
+}
+
+function effectsCard(view) {
+  const effects = view.analysis?.effects;
+  if (!effects?.length) return null;
+  const charts = effectCharts(view, effects).map((chart, k) =>
+    el("div", el("h3", effects[k].name, el("span.soft", percent(effects[k].share))), chart),
+  );
+  const note = "For each value, the dot is its best variant, and the box the middle half of them.";
+  return card("effects", "Each parameter's effect", note, el("div.multiples", charts));
+}
+
+function heatCard(view) {
+  const maps = view.analysis?.heat_maps;
+  if (!maps?.length) return null;
+  return liveCard((choose) => {
+    const k = chosen("pair", maps);
+    const pairs = maps.map((map) => `${map.x.name} × ${map.y.name}`);
+    const note = `The best ${scoreAxis(view).title} in each cell; darker is better. × marks where all failed.`;
+    const control = maps.length > 1 && menu("Parameters", pairs, k, (pair) => choose({ pair }));
+    return card("heat", "Two parameters together", note, heatChart(view, maps[k]), control);
+  });
+}
+
+function frontCard(view) {
+  const fronts = view.analysis?.trade_offs;
+  if (!fronts?.length) return null;
+  return liveCard((choose) => {
+    const k = chosen("front", fronts);
+    const { size, counts } = fronts[k];
+    const note = `${plural(size, "variant")} that no other beats on ${counts > 2 ? `all ${counts} objectives` : "both counts"}.`;
+    const labels = fronts.map((front) => `against ${front.label}`);
+    const control = fronts.length > 1 && menu("Second axis", labels, k, (front) => choose({ front }));
+    return card("pareto", "Pareto front", note, frontChart(view, fronts[k]), control);
+  });
+}
+
+function intervalBar(leaders) {
+  const ends = leaders.flatMap(({ final }) => (final ? [final.score_low, final.score_high] : []));
+  const [low, high] = [Math.min(...ends), Math.max(...ends)];
+  const at = (value) => `${high > low ? (100 * (value - low)) / (high - low) : 50}%`;
+  return ({ final }) =>
+    final &&
+    el(
+      final.tied ? "div.range.good" : "div.range",
+      { title: `${number(final.score_low)} to ${number(final.score_high)}` },
+      el("i", { style: { left: at(final.score_low), right: `calc(100% - ${at(final.score_high)})` } }),
+      el("b", { style: { left: at(final.score) } }),
+    );
+}
+
+function leaderColumns(view, file) {
+  const [winner] = view.leaders;
+  const { expression } = file.objective;
+  const verdict = (leader, k) => [
+    k === 0 ? el("span.tag.good", "winner") : leader.final?.tied && el("span.tag.good", "tied"),
+    leader.throttled && el("span.tag.warn", "throttled"),
+    view.verified > 0 && !leader.verified && el("span.tag.warn", "not verified"),
+  ];
+  const varies = (p) => view.leaders.length === 1 || view.leaders.some((l) => l.params[p] !== winner.params[p]);
+  const param = (name, p) => ({
+    title: name,
+    style: ".mono",
+    cell: ({ params }) => varies(p) && el(params[p] === winner.params[p] ? "span" : "span.differs", shorten(params[p], 40)),
+  });
+  return [
+    { title: "row", cell: (leader) => String(leader.row) },
+    { title: "", style: ".left", cell: verdict },
+    { title: `${origin(view)} time`, cell: (leader) => time(finalTime(leader), finalTime(winner)) },
+    { title: expression, cell: (leader) => expression !== "time_ms" && number(finalScore(leader)) },
+    { title: "95% interval", style: ".left", cell: intervalBar(view.leaders) },
+    ...file.params.map(param),
+    ...file.metrics.map((name, m) => ({ title: name, cell: (l) => name !== expression && number(l.metrics[m]) })),
+    { title: "energy (J)", cell: (leader) => expression !== "energy_j" && number(leader.energy_j) },
+    { title: "registers", cell: (leader) => count(leader.registers) },
+    { title: "shared (B)", cell: (leader) => count(leader.shared_bytes) },
+    { title: "spills (B)", cell: (leader) => leader.spill_store_bytes > 0 && count(leader.spill_store_bytes) },
+    { title: "occupancy", cell: (leader) => percent(leader.occupancy) },
+  ];
+}
+
+function codeCard(leader, file, choose) {
+  const titles = { source: "Source", ptx: "PTX", log: "Log" };
+  const kinds = Object.keys(leader.texts ?? {});
+  const kind = kinds.includes(choices.text) ? choices.text : kinds[0];
+  const title = `Row ${leader.row}`;
+  if (!kind) {
+    const note = leader.texts ? "The file holds no source or PTX for it." : `Left out to keep this page small: ksweep show ${file.path} --row ${leader.row} --source`;
+    return el("div", { id: "code" }, el("div.head", el("h2", title)), el("p.note", note));
+  }
+  const text = data.texts[leader.texts[kind]];
+  const tabs = kinds.map((name) =>
+    el("button", { "aria-pressed": name === kind, onclick: () => choose({ text: name }) }, titles[name]),
+  );
+  const save = () => {
+    const href = URL.createObjectURL(new Blob([text]));
+    el("a", { href, download: `row-${leader.row}.${kind === "source" ? "txt" : kind}` }).click();
+  };
+  const controls = el("div.controls", tabs, el("button", { onclick: save }, "Save"));
+  return el("div", { id: "code" }, el("div.head", el("h2", title), controls), listing(text, kind !== "log"));
+}
+
+function leadersCard(view, file) {
+  if (!view.leaders.length) return null;
+  const method = view.leaders[0].final
+    ? "Those with an interval were measured again, in turns; the tied ones cannot be told from the winner."
+    : "They were not measured again, so ties are not known.";
+  return liveCard((choose) => {
+    const k = chosen("leader", view.leaders);
+    const list = table(leaderColumns(view, file), view.leaders, k, (leader) => choose({ leader }));
+    const body = [list, codeCard(view.leaders[k], file, choose)];
+    return card("leaders", "Leading variants", `${method} Pick one to read its code.`, body);
+  });
+}
+
+function failuresCard(view) {
+  const total = view.failures.reduce((sum, failure) => sum + failure.count, 0);
+  const body = view.failures.map(({ status, count: n, reasons }) => {
+    const rest = n - reasons.reduce((sum, reason) => sum + reason.count, 0);
+    const bar = el("i", { style: { width: `${(100 * n) / view.failures[0].count}%` } });
+    return [
+      el("div.failure", el("span.mono", status), bar, el("b", count(n))),
+      reasons.map(({ reason, row, log, count: alike }) =>
+        el("details", el("summary", `${count(alike)} like row ${row}: ${reason || "no reason recorded"}`), el("pre", log)),
+      ),
+      rest > 0 && el("p.rest", `${count(rest)} more, not sorted by reason`),
+    ];
+  });
+  const note = total ? `${count(total)} of ${plural(view.rows, "variant")} failed.` : "No variant failed.";
+  return card("failures", "Failures by reason", note, el("div.scroll", body));
+}
+
+function ranksCard(view, file) {
+  if (!file.ranks.length) return null;
+  const onGpu = file.devices.some((device) => device.kind === "cuda");
+  const note = "Over the whole file. Busy compilers beside an idle device call for more cores.";
+  return card("ranks", "Use of each rank", note, ranksChart(file.ranks, onGpu ? "GPU" : "host device"));
+}
+
+function methodCard(view, file) {
+  const fact = (term, text) => [el("dt", term), el("dd", text)];
+  const { expression, maximize } = file.objective;
+  const device = ({ kind, name, driver, count: n }) => `${n} × ${name} (${[kind, driver].filter(Boolean).join(", ")})`;
+  const run = (each) => {
+    const parts = [
+      each.start_s > 0 && `${date(each.start_s)} UTC, ${number(each.end_s - each.start_s, 3)} s`,
+      each.ranks > 0 && plural(each.ranks, "rank"),
+      each.strategy,
+      each.nvrtc_version && `NVRTC ${each.nvrtc_version}`,
+      each.slurm_job && `Slurm job ${each.slurm_job}`,
+    ];
+    return [el("code", each.command), el("p.soft", parts.filter(Boolean).join(" · "))];
+  };
+  const facts = el(
+    "dl",
+    fact("File", file.path),
+    fact("Objective", `${maximize ? "maximise" : "minimise"} ${expression}`),
+    file.devices.map((each) => fact("Device", device(each))),
+    file.runs.map((each, k) => fact(`Run ${k}`, run(each))),
+  );
+  const job = file.job && el("details", el("summary", "The job file"), el("pre", file.job));
+  return card("method", "How it was measured", null, [el("div.scroll", facts), job]);
+}
+
+// The words that tell a view from the others.
+function viewName(view, among = data.views) {
+  const parts = [(each) => data.files[each.file].label, (each) => each.workload, deviceName];
+  const telling = parts.filter((part) => among.some((other) => part(other) !== part(view)));
+  return (telling.length ? telling : parts.slice(0, 1)).map((part) => part(view)).join(" · ");
+}
+
+function compareCards(view, file, pick) {
+  if (data.views.length < 2) return [];
+  const fileOf = (each) => data.files[each.file];
+  const comparable = (a, b) => a.workload === b.workload && a.kind === b.kind && a.device === b.device;
+  const against = (each) => {
+    const [mine, theirs] = [finalTime(view.leaders[0]), finalTime(each.leaders[0])];
+    return each !== view && comparable(each, view) && mine && theirs && `${number(theirs / mine, 3)}×`;
+  };
+  const objective = (each) => {
+    const { expression } = fileOf(each).objective;
+    return expression !== "time_ms" && each.leaders[0] && `${number(finalScore(each.leaders[0]))} ${expression}`;
+  };
+  const winner = (each) => fileOf(each).params.map((name, p) => `${name}=${each.leaders[0].params[p]}`).join(" ");
+  const columns = [
+    { title: "file", style: ".left", cell: (each) => data.files.length > 1 && fileOf(each).label },
+    { title: "workload", style: ".left", cell: (each) => each.workload !== "default" && each.workload },
+    { title: "device", style: ".left", cell: deviceName },
+    { title: "ran", cell: (each) => `${count(each.ok)} of ${count(each.rows)}` },
+    { title: "winner's time", cell: (each) => time(finalTime(each.leaders[0])) },
+    { title: "over the chosen", cell: against },
+    { title: "objective", cell: objective },
+    { title: "winner", style: ".left.wrap.mono", cell: (each) => each.leaders[0] && winner(each) },
+  ];
+  const note = "Pick one to see it below. Ratios are given only within one workload and device model.";
+  const cards = [card("compare", "Side by side", note, table(columns, data.views, data.views.indexOf(view), pick))];
+
+  const timed = data.views.filter((each) => each.spread && (data.views.length <= 24 || each.workload === view.workload));
+  const rivals = data.views.filter(
+    (each) => each.analysis && comparable(each, view) && fileOf(each).objective.expression === file.objective.expression,
+  );
+  const names = (views) => views.map((each) => viewName(each, views));
+  if (timed.length > 1)
+    cards.push(card("spreads", "Spreads compared", "From the fastest to the slowest; the box is the middle half.", spreadsChart(timed, names(timed))));
+  if (rivals.length > 1)
+    cards.push(card("races", "Searches compared", `The best so far on ${deviceName(view)}.`, racesChart(rivals, names(rivals))));
+  return cards;
+}

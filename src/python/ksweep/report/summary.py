@@ -1,0 +1,203 @@
+"""All that the page shows, as plain data whose size does not grow with the number of rows.
+
+A view is one workload on one device model in one file: the rows whose times may be compared.
+"""
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ksweep import Results
+from ksweep._groups import Group
+from ksweep._hdf5 import Array
+from ksweep.report import effects, failures, plots
+
+Json = dict[str, Any]
+
+LEADERS = 10
+MAX_LOG_READS = 3000
+MAX_RANKS = 2048
+MAX_TEXT_CHARS = 400_000
+MAX_ALL_TEXT_CHARS = 12_000_000
+DETAILS = [
+    *("time_ms", "reference_ms", "energy_j", "verified", "throttled"),
+    *("registers", "shared_bytes", "spill_store_bytes", "occupancy"),
+]
+# What a job with one objective may still want to trade against it.
+COSTS = {
+    "energy_j": "energy (J)",
+    "relative_error": "relative error",
+    "registers": "registers",
+    "shared_bytes": "shared memory (bytes)",
+    "compile_ms": "compile time (ms)",
+}
+
+
+class Sweep:
+    """One file's rows, read once for all its views."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        shared = ["static_shared_bytes", "dynamic_shared_bytes"]
+        own = {"status", *DETAILS, *COSTS, *shared} - {"shared_bytes"}
+        self.frame = results.frame(own)
+        self.frame["shared_bytes"] = self.frame[shared[0]] + self.frame[shared[1]].fillna(0)
+        self.params = results.frame(results.params)
+        self.metrics = results.frame(results.metrics)
+        self.scores = [results.score(k) for k in range(len(results.objectives))]
+        self.signs = [-1 if objective.maximize else 1 for objective in results.objectives]
+        self.cost = self.scores[0] * self.signs[0]
+        self.logs = results._dataset("variants/log")[:]
+
+    def params_of(self, rows: Any) -> list[list[str]]:
+        chosen = self.params.iloc[rows]
+        columns = [[effects.spell(value) for value in chosen[name]] for name in chosen]
+        return [[column[k] for column in columns] for k in range(len(chosen))]
+
+    def leaders(self, group: Group) -> list[Json]:
+        finals = self.results.finals
+        rows = group.leaders(self.cost, finals, LEADERS)
+        details = records(self.frame.iloc[rows][DETAILS])
+        return [
+            {
+                **detail,
+                "row": row,
+                "params": params,
+                "score": self.scores[0][row],
+                "metrics": self.metrics.iloc[row].tolist(),
+                "final": records(finals.loc[[row]])[0] if row in finals.index else None,
+            }
+            for row, params, detail in zip(rows, self.params_of(rows), details, strict=True)
+        ]
+
+    def trade_offs(self, rows: Array) -> list[Json]:
+        """The job's own front first, if it has several objectives."""
+        objectives = self.results.objectives
+        scores = [score[rows] for score in self.scores]
+        choices = []
+        if len(objectives) > 1:
+            choices.append((objectives[1].expression, scores, self.signs))
+        for name, label in COSTS.items():
+            values = self.frame[name].iloc[rows].to_numpy(float, na_value=np.nan)
+            known = values[np.isfinite(values) & np.isfinite(scores[0])]
+            is_objective = any(objective.expression == name for objective in objectives)
+            if len(known) and known.min() < known.max() and not is_objective:
+                choices.append((label, [scores[0], values], [self.signs[0], 1]))
+        fronts = []
+        for label, columns, signs in choices:
+            front = plots.trade_off(np.column_stack(columns), signs, rows)
+            fronts.append({**front, "label": label, "params": self.params_of(front["rows"])})
+        return fronts
+
+    def analysis(self, rows: Array) -> Json | None:
+        score = self.scores[0][rows]
+        scored = np.flatnonzero(np.isfinite(score))
+        if not len(scored):
+            return None
+        ranked = scored[np.argsort(score[scored] * self.signs[0])]
+        return {
+            **effects.analyse(self.params.iloc[rows], ranked, score[ranked]),
+            "scored": len(scored),
+            "progress": plots.progress(score, self.signs[0]),
+            "trade_offs": self.trade_offs(rows),
+        }
+
+    def view(self, group: Group) -> Json:
+        results, rows = self.results, group.rows
+        frame = self.frame[["status", "verified", "throttled", "time_ms"]].iloc[rows]
+        ok = frame["status"] == "ok"
+        device = records(results.devices)[group.device] if group.device >= 0 else {}
+        max_reads = max(30, MAX_LOG_READS // len(results._groups))
+        return {
+            "workload": results.workloads["name"][group.workload],
+            "kind": device.get("kind"),
+            "device": device.get("name"),
+            "rows": len(rows),
+            "ok": ok.sum(),
+            "compiled": (frame["status"] == "compiled").sum(),
+            "verified": (ok & frame["verified"]).sum(),
+            "throttled": (ok & frame["throttled"]).sum(),
+            "leaders": self.leaders(group),
+            "spread": plots.spread(frame["time_ms"].to_numpy()),
+            "analysis": self.analysis(rows),
+            "failures": failures.gather(frame["status"], self.logs[rows], results._text, max_reads),
+        }
+
+
+def rank_use(results: Results) -> list[Json]:
+    """Each rank's busy time, as shares of its wall time."""
+    ranks = results.ranks.sort_values(["run", "rank"]).tail(MAX_RANKS)
+    wall_s = ranks["wall_s"].where(ranks["wall_s"] > 0)
+    device_wall_s = wall_s.where(ranks["device"] >= 0)
+    return records(
+        ranks[["run", "rank", "host", "compilers", "variants", "wall_s"]].assign(
+            compiling=ranks["compile_s"] / (wall_s * ranks["compilers"]),
+            running=ranks["runner_s"] / device_wall_s,
+            in_kernels=ranks["kernel_s"] / device_wall_s,
+        )
+    )
+
+
+def records(table: pd.DataFrame) -> list[Json]:
+    return [{str(name): cell for name, cell in row.items()} for row in table.to_dict("records")]
+
+
+def describe(results: Results, label: str) -> Json:
+    models = results.devices.groupby(["kind", "name", "driver"], sort=False).size()
+    return {
+        "path": str(results.path),
+        "label": label,
+        "name": results.name,
+        "kernel": results.kernel,
+        "job": results.job[:MAX_TEXT_CHARS],
+        "rows": len(results),
+        "complete": results.complete,
+        "journal_is_newer": results.journal_is_newer,
+        "params": results.params,
+        "metrics": results.metrics,
+        "objective": vars(results.objectives[0]),
+        "devices": records(models.reset_index(name="count")),
+        "runs": records(results.runs),
+        "ranks": rank_use(results),
+    }
+
+
+def attach_texts(files: list[Results], views: list[Json]) -> list[str]:
+    """Gives leaders the numbers of their texts, winners first, while the page has room."""
+    numbers: dict[str, int] = {}
+    room = MAX_ALL_TEXT_CHARS
+    queue = [(place, view) for view in views for place in range(len(view["leaders"]))]
+    for place, view in sorted(queue, key=lambda entry: entry[0]):
+        if room <= 0:
+            break
+        leader = view["leaders"][place]
+        leader["texts"] = {}
+        for kind in ("source", "ptx", "log"):
+            text = files[view["file"]]._row_text(kind, leader["row"])
+            if text and len(text) > MAX_TEXT_CHARS:
+                left_out = len(text) - MAX_TEXT_CHARS
+                text = f"{text[:MAX_TEXT_CHARS]}\n[{left_out:,} more characters are in the file]"
+            if text:
+                room -= 0 if text in numbers else len(text)
+                leader["texts"][kind] = numbers.setdefault(text, len(numbers))
+    return list(numbers)
+
+
+def summarize(files: list[Results]) -> Json:
+    paths = [os.path.abspath(results.path) for results in files]
+    folder = os.path.commonpath([os.path.dirname(path) for path in paths] or ["/"])
+    views = []
+    for number, results in enumerate(files):
+        sweep = Sweep(results)
+        views += [{"file": number, **sweep.view(group)} for group in results._groups]
+    return {
+        "files": [
+            describe(results, os.path.relpath(path, folder))
+            for results, path in zip(files, paths, strict=True)
+        ],
+        "views": views,
+        "texts": attach_texts(files, views),
+        "awaited": [],
+    }

@@ -1,0 +1,226 @@
+"""ksweep-report: the figures in the page, and the page itself in a real browser."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import made_up
+import numpy as np
+import pytest
+from made_up import COMPILE_ERROR, COMPILED, GPU, WRONG_RESULT, final, landscape, row, write
+
+cli = made_up.import_package("ksweep.report.cli")
+
+RANK = {"run": 0, "host": "n1", "compilers": 4, "wall_s": 10, "compile_s": 30}
+FINALS = [final([1, True, 8, "half"], 2.25, winner=1), final([1, False, 8, "half"], 2.26, tied=1)]
+
+
+def whole_sweep(path="made.h5"):
+    failures = [
+        row([4, True, 1, "half"], status=COMPILE_ERROR, log="k.cu(3): error: no tile\nmore"),
+        *(
+            row([k, True, 2, "half"], status=WRONG_RESULT, log=f"c[{k}] is {k}.5, expected -1e-3")
+            for k in (5, 6, 7)
+        ),
+    ]
+    ranks = [
+        {"rank": {**RANK, "rank": 0, "device": 0, "runner_s": 5, "kernel_s": 2}},
+        {"rank": {**RANK, "rank": 1, "device": -1}},
+    ]
+    return write([*landscape(), *failures, *ranks, {"finals": FINALS}], path)
+
+
+def report(*files):
+    """Writes report.html, and returns the figures in it."""
+    assert cli.main(list(files)) == 0
+    text = Path("report.html").read_text()
+    return json.loads(re.search(r'id="data">(.*?)</script>', text)[1])
+
+
+def test_figures_are_those_of_the_rows():
+    data = report(whole_sweep())
+    (view,) = data["views"]
+    times = [step["row"]["time_ms"] for step in landscape()]
+    assert (view["rows"], view["ok"], view["verified"]) == (52, 48, 48)
+    assert [leader["row"] for leader in view["leaders"][:2]] == [15, 7]
+    assert sum(view["spread"]["counts"]) == 48
+    assert view["spread"]["quantiles"][::2] == [min(times), np.median(times), max(times)]
+
+    analysis = view["analysis"]
+    assert [effect["name"] for effect in analysis["effects"]] == ["strong", "T", "weak", "idle"]
+    strong = analysis["effects"][0]
+    assert strong["best"] == pytest.approx([17.6, 8.8, 4.4, 2.2])
+    assert strong["share"] == pytest.approx(
+        np.var(np.log([1, 2, 4, 8])) / np.var(np.log(times)), 0.03
+    )
+    assert analysis["effects"][3]["share"] == 0
+    heat = analysis["heat_maps"][0]
+    assert (heat["x"]["name"], heat["y"]["labels"]) == ("strong", ["float", "half"])
+    assert heat["best"][0] == pytest.approx([35.2, 17.6, 8.8, 4.4])
+    records = [k + 1 for k, t in enumerate(times) if t < min(times[:k], default=np.inf)]
+    assert analysis["progress"]["x"] == records
+    assert sorted(set(analysis["trade_offs"][0]["x"])) == [9, 17, 33, 65]
+
+    reasons = {
+        f["status"]: [(r["count"], r["row"]) for r in f["reasons"]] for f in view["failures"]
+    }
+    assert reasons == {"wrong_result": [(3, 49)], "compile_error": [(1, 48)]}
+    use = [(r["compiling"], r["running"], r["in_kernels"]) for r in data["files"][0]["ranks"]]
+    assert use == [(0.75, 0.5, 0.2), (0.75, None, None)]
+
+
+def test_a_maximised_objective_turns_the_order_round():
+    path = write(landscape(), metrics={"rate": "1 / time_ms"}, objective={"maximize": "rate"})
+    analysis = report(path)["views"][0]["analysis"]
+    assert analysis["effects"][0]["best"] == pytest.approx([1 / 17.6, 1 / 8.8, 1 / 4.4, 1 / 2.2])
+    assert analysis["progress"]["y"][-1] == pytest.approx(1 / 2.2)
+
+
+def test_the_page_does_not_grow_with_the_rows():
+    steps = [row([x, f"id{x}"], 2 - x / 8000, registers=x, ptx=f"p{x}") for x in range(8000)]
+    data = report(write(steps, params={"x": "range(8000)", "id": ["id0"]}))
+    (effect,) = data["views"][0]["analysis"]["effects"]
+    assert effect["labels"][0] == "0 to 333"
+    assert len(json.dumps(data)) < 120_000
+
+
+def test_bad_input_is_refused_and_results_are_never_overwritten(capsys):
+    path = write(landscape())
+    before = Path(path).read_bytes()
+    assert cli.main([path, "-o", path]) == 2
+    assert cli.main([path, "missing.h5"]) == 2
+    assert cli.main(["job.yaml"]) == 2
+    assert Path(path).read_bytes() == before
+    assert not Path("report.html").exists()
+    assert re.search("over results.*missing.h5: No such.*not HDF5", capsys.readouterr().err, re.S)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    program = shutil.which("chromium") or pytest.skip("no chromium")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab with no network, in which any error or request for more than files fails the test."""
+    context = browser.new_context(offline=True, viewport={"width": 1300, "height": 900})
+    context.set_default_timeout(120_000)
+    tab = context.new_page()
+    faults = []
+    tab.on("pageerror", lambda error: faults.append(error.stack))
+    tab.on("console", lambda line: "ERR_FILE_NOT_FOUND" in line.text or faults.append(line.text))
+    tab.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
+    yield tab
+    context.close()
+    assert faults == []
+
+
+def drawn(page):
+    page.evaluate("async () => { while (pending.size) await new Promise(r => setTimeout(r, 20)); }")
+    return page.inner_text("main")
+
+
+def show(page, *files):
+    report(*files)
+    page.goto(Path("report.html").resolve().as_uri())
+    return drawn(page)
+
+
+def test_every_section_is_drawn_offline_and_answers_clicks(page):
+    show(page, whole_sweep())
+    for section in ("spread", "progress", "shares", "heat", "pareto", "effects", "ranks"):
+        assert page.locator(f"#{section} .plot :is(.point, .hm image)").count() > 0, section
+    assert re.search(r"GPU time\s+2.250 ms.*1\s+tied with it", page.inner_text("#winner"), re.S)
+    assert "3 like row 49: c[5] is 5.5" in page.inner_text("#failures")
+    assert page.text_content("#code code") == landscape()[15]["row"]["source"]
+
+    page.click("#leaders tbody tr:has-text('tied')")
+    page.click("#code button:text('PTX')")
+    page.select_option("#heat select", label="strong × weak")  # noqa: RUF001
+    page.reload()
+    drawn(page)
+    assert page.inner_text("#code h2") == "Row 7"
+    assert page.text_content("#code code") == ".visible .entry k_8()\n"
+    assert page.text_content("#heat .ytitle") == "weak"
+
+    page.set_viewport_size({"width": 400, "height": 800})
+    page.reload()
+    drawn(page)
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_text_from_jobs_and_logs_stays_text(page):
+    markup = "</script><!--<b id=m>$data</b>"
+    steps = [
+        row([x, kind], x + len(kind) / 100, source=markup, registers=9 - x)
+        for x in (1, 2)
+        for kind in ("<i>a</i>", "a&amp;b")
+    ]
+    steps += [row([3, markup], status=COMPILE_ERROR, log=markup)]
+    steps += [{"rank": {**RANK, "device": 0, "host": markup}}]
+    params = {"x": [1, 2, 3], "T": ["<i>a</i>", "a&amp;b"]}
+    path = write(steps, "<b id=m>.h5", devices=[{**GPU, "name": markup}], params=params)
+    text = show(page, path, write(steps, params=params))
+    assert page.locator("#m").count() == 0
+    assert page.text_content("#code code") == markup
+    assert f"like row 4: {markup}" in text
+    ticks = page.locator("#heat .ytick").all_text_contents()
+    assert {"<i>a</i>", "a&amp;b"} < set(ticks)
+    assert page.text_content("#spreads .ytick").startswith("<b id=m>.h5")
+
+
+def test_files_are_compared_only_within_a_device_model(page):
+    slower = [row([1, True, 1, "half"], 4.5)]
+    cpu = write(slower, "cpu.h5", devices=[{"kind": "host", "name": "Test CPU"}])
+    assert "CPU times" not in show(page, whole_sweep("a.h5"), write(slower, "b.h5"), cpu)
+    lines = page.locator("#compare tbody tr").all_inner_texts()
+    assert ["2×" in line for line in lines] == [False, True, False]  # noqa: RUF001
+    assert page.locator("#races .legendtext").all_text_contents() == ["a.h5", "b.h5"]
+
+    page.click("#compare tbody tr:has-text('cpu.h5')")
+    assert "These are CPU times" in drawn(page)
+    assert "CPU time" in page.inner_text("#winner")
+    assert "GPU time" not in page.inner_text("main")
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"),
+    [
+        ([], "no variants yet"),
+        ([row([1], status=COMPILE_ERROR, device=-1)], "No variant succeeded"),
+        ([row([1], status=COMPILED, device=-1)], "1 variant compiled and none timed"),
+        ([row([1], 1.0, verified=0)], "Nothing was verified"),
+    ],
+)
+def test_thin_results_are_explained(page, steps, words):
+    text = show(page, write(steps, params={"x": [1]}))
+    assert words in text
+    assert not re.search("NaN|undefined|null", text)
+
+
+def test_an_open_page_follows_a_sweep_from_before_its_start_to_its_end(page):
+    command = [sys.executable, "-m", "ksweep.report", "made.h5", "--watch", "--interval", "0.1"]
+    with subprocess.Popen(command, env={**os.environ, "PYTHONPATH": made_up.PACKAGE}) as watcher:
+        try:
+            while not Path("report.html.stamp.js").exists():
+                assert watcher.poll() is None
+                time.sleep(0.05)
+            page.goto(Path("report.html").resolve().as_uri())
+            page.wait_for_selector("text=Waiting for made.h5")
+            write(landscape()[:5], complete=False)
+            page.wait_for_selector("#winner :text('5 of 5')")
+            write(landscape()[5:], mode="resume")
+            page.wait_for_selector("#winner :text('48 of 48')")
+            assert watcher.wait(60) == 0
+        finally:
+            watcher.kill()
+    assert page.locator("header :text('live')").count() == 0
+    assert not Path("report.html.stamp.js").exists()
