@@ -107,6 +107,10 @@ need_nvidia_wheels() {
     for part in "$tree"/wheels/nvidia/*/{include,lib}; do
         [[ ! -d $part ]] || cp -R "$part" "$tree/"
     done
+    mkdir "$tree/licenses"
+    for part in "$tree"/wheels/*.dist-info; do
+        find "$part" -iname 'licen?e*' -type f -exec cat {} + >"$tree/licenses/$(basename "$part" .dist-info)"
+    done
     rm -rf "$tree/wheels"
     cp "$requirements/$1.txt" "$tree/requirements.txt"
 }
