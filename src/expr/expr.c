@@ -95,6 +95,11 @@ bool ks_expr_test(const ks_expr *expr, const ks_value *slots, ks_arena *scratch,
     return true;
 }
 
+bool ks_expr_truth(ks_value value)
+{
+    return ks_truth(value);
+}
+
 bool ks_expr_uses(const ks_expr *expr, size_t slot)
 {
     for (size_t i = 0; expr && i < expr->slot_count; i++)

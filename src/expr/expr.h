@@ -37,6 +37,7 @@ bool ks_expr_eval(const ks_expr *expr, const ks_value *slots, ks_arena *scratch,
 bool ks_expr_test(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, bool *truth,
                   ks_error *err);
 
+bool ks_expr_truth(ks_value value);
 bool ks_expr_uses(const ks_expr *expr, size_t slot); /* false for a NULL expr */
 const char *ks_expr_text(const ks_expr *expr);
 

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A total order, in which only values that are the same are equal. */
-static int order_values(ks_value a, ks_value b)
+int ks_space_order(ks_value a, ks_value b)
 {
     if (a.kind == KS_INT && b.kind == KS_INT)
         return (a.i > b.i) - (a.i < b.i);
@@ -26,7 +25,7 @@ static int order_values(ks_value a, ks_value b)
 static int order_indices(const void *a, const void *b, void *items)
 {
     const ks_value *values = items;
-    return order_values(values[*(const uint32_t *)a], values[*(const uint32_t *)b]);
+    return ks_space_order(values[*(const uint32_t *)a], values[*(const uint32_t *)b]);
 }
 
 void ks_space_index_choices(ks_space *space)
@@ -49,7 +48,7 @@ void ks_space_index_choices(ks_space *space)
             if (!indices[i])
                 continue;
             sorted =
-                sorted && (count == 0 || order_values(items[indices[count - 1]], items[i]) < 0);
+                sorted && (count == 0 || ks_space_order(items[indices[count - 1]], items[i]) < 0);
             indices[count++] = i;
         }
         if (!sorted)
@@ -92,7 +91,7 @@ bool ks_space_find_choice(const ks_space *space, size_t param, ks_value value, u
     const ks_domain *choices = &space->choices[param];
     for (size_t low = 0, high = choices->count; low < high;) {
         size_t middle = (low + high) / 2;
-        int order = order_values(space->lists[param].items[choices->values[middle]], value);
+        int order = ks_space_order(space->lists[param].items[choices->values[middle]], value);
         if (order == 0) {
             *index = choices->values[middle];
             return true;

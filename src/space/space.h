@@ -44,6 +44,8 @@ ks_value ks_space_values(const ks_space *space, size_t param); /* a KS_LIST */
 const uint32_t *ks_space_choices(const ks_space *space, size_t param, size_t *count);
 bool ks_space_find_choice(const ks_space *space, size_t param, ks_value value, uint32_t *index);
 
+int ks_space_order(ks_value a, ks_value b); /* that order; 0 only for values that are the same */
+
 bool ks_space_contains(const ks_space *space, const uint32_t *point);
 ks_key ks_index_key(const uint32_t *point, size_t param_count); /* quick, and the same anywhere */
 
