@@ -25,3 +25,13 @@ void ks_sleep_s(double seconds)
     span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
     nanosleep(&span, NULL);
 }
+
+double ks_awake_s(void)
+{
+    static double awake_s;
+    static double last_s;
+    double now_s = ks_now_s();
+    awake_s += now_s - last_s < 1 ? now_s - last_s : 1;
+    last_s = now_s;
+    return awake_s;
+}

@@ -7,6 +7,9 @@
 /* The name under which every source is given to NVRTC. */
 #define KS_PROGRAM_FILE "variant.cu"
 
+/* In a source, ends the toolkit headers that may be precompiled. */
+#define KS_HEADER_STOP "#pragma nv_hdrstop\n"
+
 typedef struct {
     ks_language language;
     const char *source;         /* macros first, then each file after a #line of its own */

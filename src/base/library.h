@@ -1,0 +1,17 @@
+/* Libraries that are loaded at run time, so that ksweep starts where they are missing. */
+#ifndef KS_BASE_LIBRARY_H
+#define KS_BASE_LIBRARY_H
+
+#include <stdbool.h>
+
+/* A member of a table of functions, with the name and type that the library's header gives it. */
+#define KS_FUNCTION_MEMBER(name) __typeof__ (&(name))(name);
+
+/* Quotes a name after expanding it: NVIDIA's headers turn cuMemAlloc into cuMemAlloc_v2. */
+#define KS_QUOTE(name) KS_QUOTE_AS_IS(name)
+#define KS_QUOTE_AS_IS(name) #name
+
+/* Sets the function pointer at `member`. A missing function is noted in *missing, if given. */
+void ks_library_bind(void *library, const char *name, void *member, const char **missing);
+
+#endif

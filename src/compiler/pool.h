@@ -1,0 +1,38 @@
+/* A rank's compiler children. They start when first needed, and are replaced when they die. A
+ * crash, a timeout or exhausted memory comes back as an artifact like any other. */
+#ifndef KS_COMPILER_POOL_H
+#define KS_COMPILER_POOL_H
+
+#include "variant/program.h"
+
+#include <poll.h>
+
+typedef struct ks_pool ks_pool;
+
+ks_pool *ks_pool_create(size_t size);
+void ks_pool_destroy(ks_pool *pool); /* kills what is compiling; accepts NULL */
+
+/* Starts the first child, which finds out whether it can compile such programs. */
+void ks_pool_introduce(ks_pool *pool, ks_language language, bool for_host, const ks_timing *limits);
+
+/* Waits for its answer: the compilers' versions, a line each, NVRTC's first. */
+bool ks_pool_identity(ks_pool *pool, ks_buf *identity, ks_error *err);
+
+/* Takes an encoded program, which waits its turn if all children are busy. */
+void ks_pool_submit(ks_pool *pool, uint64_t ticket, ks_bytes program);
+
+typedef struct {
+    uint64_t ticket;
+    ks_bytes artifact; /* encoded; good until the next call */
+    double busy_s;
+} ks_pool_result;
+
+typedef enum { KS_POOL_QUIET, KS_POOL_RESULT, KS_POOL_FAILED } ks_pool_news;
+
+/* Never blocks. It fails only when children cannot be started at all. */
+ks_pool_news ks_pool_next(ks_pool *pool, ks_pool_result *result, ks_error *err);
+
+/* Fills in up to `size` descriptors to poll, and returns how many. */
+size_t ks_pool_pollfds(const ks_pool *pool, struct pollfd *fds);
+
+#endif

@@ -1,0 +1,18 @@
+/* A launch rule made concrete. */
+#ifndef KS_VARIANT_LAUNCH_H
+#define KS_VARIANT_LAUNCH_H
+
+#include "job/job.h"
+
+typedef struct {
+    int64_t grid[3], block[3];
+    int64_t shared_bytes;
+} ks_launch;
+
+bool ks_launch_eval(const ks_launch_rule *rule, const ks_value *slots, ks_arena *scratch,
+                    ks_launch *launch, ks_error *err);
+
+/* Whether a parameter or constant reaches the launch. */
+bool ks_launch_uses(const ks_launch_rule *rule, size_t slot);
+
+#endif
