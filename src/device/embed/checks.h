@@ -22,6 +22,12 @@ typedef struct {
     ks_u64 address, bytes;
 } ks_region;
 
+enum { KS_REGION_BATCH = 32 };
+
+typedef struct {
+    ks_region regions[KS_REGION_BATCH];
+} ks_region_batch;
+
 typedef struct {
     ks_u64 found, expected; /* addresses of `count` elements each */
     ks_u64 skip; /* 0, or the address of a byte for each element: nonzero is not compared */

@@ -1,0 +1,48 @@
+/* The CUDA Driver API, loaded at run time, and what its results mean to a sweep. */
+#ifndef KS_DEVICE_CUDA_DRIVER_H
+#define KS_DEVICE_CUDA_DRIVER_H
+
+#include "base/library.h"
+#include "device/device.h"
+
+#include <cuda.h>
+
+// clang-format off
+#define KS_DRIVER_FUNCTIONS(X)                                                                     \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString)                          \
+    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                  \
+    X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)                             \
+    X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWaitValue32)                                \
+    X(cuEventCreate) X(cuEventRecord)                                                              \
+    X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer)                      \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)              \
+    X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal)            \
+    X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)     \
+    X(cuLaunchKernel)
+// clang-format on
+
+typedef struct {
+    KS_DRIVER_FUNCTIONS(KS_FUNCTION_MEMBER)
+    /* CUDA 12 and 13 give these two different names, so they are asked for by their own. */
+    CUresult (*device_uuid)(CUuuid *uuid, CUdevice device);
+    CUresult (*elapsed_ms)(float *time_ms, CUevent start, CUevent end);
+} ks_driver;
+
+extern ks_driver ks_cu;
+
+/* Loads the library and starts the driver. */
+bool ks_driver_start(ks_error *err);
+
+/* Keeps the first failure of a run of calls, so that they can be chained with &&. */
+typedef struct {
+    ks_fault fault;
+    ks_error *err;
+} ks_chain;
+
+/* With may_refuse, a result that rejects the request is the request's fault, not the device's. */
+bool ks_driver_check(ks_chain *chain, CUresult result, const char *name, bool may_refuse);
+
+#define KS_CU(chain, name, ...) ks_driver_check(chain, ks_cu.name(__VA_ARGS__), #name, false)
+#define KS_CU_TRY(chain, name, ...) ks_driver_check(chain, ks_cu.name(__VA_ARGS__), #name, true)
+
+#endif

@@ -1,0 +1,75 @@
+// The GPU's side of checks.h. NVRTC compiles it once for each rank.
+#include "checks.h"
+
+__device__ inline ks_u64 first_index()
+{
+    return blockIdx.x * (ks_u64)blockDim.x + threadIdx.x;
+}
+
+__device__ inline ks_u64 stride()
+{
+    return gridDim.x * (ks_u64)blockDim.x;
+}
+
+template <typename T> __device__ inline T warp_sum(T value)
+{
+    for (int distance = 16; distance > 0; distance /= 2)
+        value += __shfl_down_sync(~0u, value, distance);
+    return value;
+}
+
+__device__ inline ks_u64 warp_max(ks_u64 value)
+{
+    for (int distance = 16; distance > 0; distance /= 2)
+        value = max(value, __shfl_down_sync(~0u, value, distance));
+    return value;
+}
+
+extern "C" __global__ void ks_poison(ks_comparison comparison)
+{
+#pragma unroll 1
+    for (ks_u64 i = first_index(); i < comparison.count; i += stride())
+        ks_check_poison(&comparison, i);
+}
+
+extern "C" __global__ void ks_compare(ks_comparison comparison, ks_difference *total)
+{
+    ks_difference own = {};
+#pragma unroll 1
+    for (ks_u64 i = first_index(); i < comparison.count; i += stride())
+        ks_check_compare(&comparison, i, &own);
+    ks_u64 wrong = warp_sum(own.wrong);
+    ks_u64 first_from_end = warp_max(own.first_from_end);
+    // Doubles that are not negative are in the order of their bits.
+    ks_u64 max_error = warp_max(__double_as_longlong(own.max_error));
+    double squared_error = warp_sum(own.squared_error);
+    if (threadIdx.x % 32 != 0 || max_error == 0)
+        return;
+    atomicAdd(&total->wrong, wrong);
+    atomicMax(&total->first_from_end, first_from_end);
+    atomicMax((ks_u64 *)&total->max_error, max_error);
+    // Before sm_60 there is no atomic sum of doubles.
+#if __CUDA_ARCH__ >= 600
+    atomicAdd(&total->squared_error, squared_error);
+#else
+    ks_u64 *sum = (ks_u64 *)&total->squared_error;
+    for (ks_u64 seen = *sum, before = ~seen; seen != before;) {
+        before = seen;
+        seen = atomicCAS(sum, before, __double_as_longlong(ks_check_double(before) + squared_error));
+    }
+#endif
+}
+
+// Row y of the grid sums region y.
+extern "C" __global__ void ks_checksum(ks_region_batch batch, ks_u64 *checksums)
+{
+    ks_region region = batch.regions[blockIdx.y];
+    ks_u64 words = ks_check_word_count(region);
+    ks_u64 sum = 0;
+#pragma unroll 1
+    for (ks_u64 i = first_index(); i < words; i += stride())
+        sum += ks_check_word(region, i);
+    sum = warp_sum(sum);
+    if (threadIdx.x % 32 == 0 && sum != 0)
+        atomicAdd(&checksums[blockIdx.y], sum);
+}

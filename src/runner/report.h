@@ -1,0 +1,28 @@
+/* What comes of one plan. */
+#ifndef KS_RUNNER_REPORT_H
+#define KS_RUNNER_REPORT_H
+
+#include "variant/row.h"
+
+typedef enum {
+    KS_OUTCOME_ROW,          /* the variant's own result, good or bad */
+    KS_OUTCOME_JOB_FAULT,    /* the job's arrays or its reference kernel failed */
+    KS_OUTCOME_DEVICE_FAULT, /* the device failed; the variant should be tried again */
+} ks_outcome;
+
+/* All fields are borrowed. */
+typedef struct {
+    ks_outcome outcome;
+    bool spoilt;         /* the runner child must be replaced */
+    const char *reason;  /* "" when the row is ok */
+    const char *printed; /* by the kernel */
+    const char *notes;   /* warnings for the user, a line each */
+    double kernel_s;
+    ks_row row; /* only what the device found out */
+} ks_report;
+
+ks_report ks_report_of(ks_outcome outcome, ks_status status, const char *reason);
+void ks_report_encode(ks_buf *out, const ks_report *report);
+void ks_report_decode(ks_reader *in, ks_arena *arena, ks_report *report);
+
+#endif
