@@ -1,11 +1,24 @@
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "compiler/service.h"
 #include "config.h"
+#include "runner/clocks.h"
+#include "runner/service.h"
 
 #include <errno.h>
 #include <string.h>
 
 enum { MAX_COMMANDS = 12 };
+
+/* A rank's children are this same program. */
+static const struct {
+    const char *role;
+    int (*main)(int argc, char **argv);
+} children[] = {
+    {KS_COMPILER_ROLE, ks_compiler_main},
+    {KS_RUNNER_ROLE, ks_runner_main},
+    {KS_CLOCKS_ROLE, ks_clocks_main},
+};
 
 static void print_usage(FILE *out)
 {
@@ -72,6 +85,9 @@ int main(int argc, char **argv)
         print_usage(stderr);
         return KS_BAD_INPUT;
     }
+    for (size_t i = 0; i < KS_COUNT(children); i++)
+        if (strcmp(argv[1], children[i].role) == 0)
+            return children[i].main(argc - 2, argv + 2);
     ks_error err = {.code = KS_FAILED};
     bool ok = dispatch(argc, argv, &err);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))

@@ -1,0 +1,64 @@
+#include "cli/progress.h"
+#include "cli/sweeping.h"
+#include "compiler/cuda_build.h"
+#include "sweep/trial.h"
+
+static bool verifies(const ks_job *job)
+{
+    bool any = job->reference != NULL;
+    for (size_t i = 0; i < job->argument_count; i++)
+        any = any || job->arguments[i].expect.kind != KS_FILL_NONE;
+    return any;
+}
+
+static void print_size(const ks_study *study)
+{
+    const ks_job *job = study->job;
+    double total = 0;
+    bool all_exact = true;
+    for (size_t w = 0; w < job->workload_count; w++) {
+        bool exact = true;
+        total += ks_space_size(study->spaces[w], &exact);
+        all_exact = all_exact && exact;
+    }
+    printf("%s: %s%.0f variants in %zu workload%s\n", job->name, all_exact ? "" : "about ", total,
+           job->workload_count, job->workload_count > 1 ? "s" : "");
+}
+
+static bool run(const ks_args *args, ks_error *err)
+{
+    const char *arch = ks_args_text(args, "arch", KS_DEFAULT_ARCH);
+    ks_progress_view view;
+    ks_observer observer = ks_progress_observer(&view, false);
+    ks_job_options options = {0};
+    options.sets = ks_args_all(args, "set", &options.set_count);
+    ks_study *study = ks_study_open(ks_args_operands(args, NULL)[0], &options, &observer, err);
+    if (!study)
+        return false;
+    print_size(study);
+    ks_buf report = {0};
+    bool ok = ks_cuda_check_arch(arch, err) && ks_trial(study, arch, &report, err);
+    fputs(ks_buf_text(&report), stdout);
+    if (ok && !verifies(study->job))
+        ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
+    if (ok)
+        puts("The job is sound.");
+    fflush(stdout);
+    ks_buf_free(&report);
+    ks_study_close(study);
+    return ok;
+}
+
+static const ks_option options[] = {
+    KS_SET_OPTION,
+    {"arch", 0, "sm_NN", "compile for this architecture (default: " KS_DEFAULT_ARCH ")"},
+    {0},
+};
+
+const ks_command ks_check_command = {
+    .name = "check",
+    .operands = "JOB",
+    .summary = "Validate a job and compile one variant, with no GPU.",
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,24 @@
+#include "cli/sweeping.h"
+
+static bool run(const ks_args *args, ks_error *err)
+{
+    return ks_command_sweep(args, true, err);
+}
+
+static const ks_option options[] = {
+    {"arch", 0, "sm_NN", "the architecture of the GPU that will measure (required)"},
+    {"device", 0, "cuda|host", "the device that will measure (default: cuda)"},
+    KS_SWEEP_OPTIONS,
+    {0},
+};
+
+const ks_command ks_compile_command = {
+    .name = "compile",
+    .operands = "JOB",
+    .summary = "Compile a job's variants into the cache and a results file, with no GPU.",
+    .options = options,
+    .notes =
+        "Its rows have source, PTX and resource use, and the status 'compiled'. A later run with\n"
+        "the same cache only measures.",
+    .run = run,
+};

@@ -1,0 +1,10 @@
+#ifndef KS_CLI_SEARCH_OPTIONS_H
+#define KS_CLI_SEARCH_OPTIONS_H
+
+#include "cli/command.h"
+#include "job/job.h"
+
+/* Lays --strategy, --budget, --time-limit, --seed and --hint over a job's own settings. */
+bool ks_read_search_options(const ks_args *args, ks_search_settings *settings, ks_error *err);
+
+#endif

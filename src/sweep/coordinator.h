@@ -1,0 +1,25 @@
+/* The coordinator, on rank 0. It draws variants from the searches, leases their compiles and
+ * measurements to the workers, and is the only writer of the results. It never waits. */
+#ifndef KS_SWEEP_COORDINATOR_H
+#define KS_SWEEP_COORDINATOR_H
+
+#include "sweep/sweep.h"
+
+typedef struct ks_coordinator ks_coordinator;
+
+/* Opens or resumes the file. Borrows all it is given. A failure here, as later, makes it stop the
+ * workers and comes out of ks_coordinator_finish. */
+ks_coordinator *ks_coordinator_create(const ks_crew *crew, ks_study *study,
+                                      const ks_sweep_options *options, const ks_observer *observer);
+
+void ks_coordinator_receive(ks_coordinator *coordinator, const ks_message *message);
+
+/* Does a few milliseconds' work at most, and says how long it can rest if no message comes. */
+double ks_coordinator_step(ks_coordinator *coordinator);
+
+bool ks_coordinator_is_over(const ks_coordinator *coordinator);
+
+/* Publishes the file, and frees the coordinator. */
+bool ks_coordinator_finish(ks_coordinator *coordinator, ks_tally *tally, ks_error *err);
+
+#endif

@@ -1,0 +1,45 @@
+/* Keeps the leading variants of one workload on one device model, and judges them once they have
+ * been measured again in rounds. Every variant meets the same drift in a round, so two are told
+ * apart by their differences round by round. It does no I/O. */
+#ifndef KS_SWEEP_FINALS_H
+#define KS_SWEEP_FINALS_H
+
+#include "base/stats.h"
+#include "variant/row.h"
+
+enum { KS_FINAL_ROUNDS = 9 };
+
+typedef struct {
+    uint32_t *point;
+    ks_row first; /* its numbers only */
+    double first_cost;
+    double times_ms[KS_FINAL_ROUNDS], costs[KS_FINAL_ROUNDS];
+    bool withdrawn; /* it failed in a round */
+
+    /* Set by ks_finals_judge. */
+    ks_stats time, cost;
+    bool winner, tied;
+} ks_finalist;
+
+/* Starts as zeros, but for `room` and `param_count`. The best come first. */
+typedef struct {
+    ks_finalist *finalists;
+    size_t count, room, param_count;
+} ks_finals;
+
+void ks_finals_offer(ks_finals *finals, const uint32_t *point, const ks_row *row, double cost);
+
+/* Lets go of those with no chance, and of those that budget_s does not cover when each measurement
+ * takes extra_s beyond its launches. */
+void ks_finals_close_entries(ks_finals *finals, double budget_s, double extra_s);
+
+/* How many samples a finalist gets in each round. */
+uint32_t ks_finalist_samples(const ks_finalist *finalist);
+
+/* A finalist is tied unless it trails the winner by more than `margin`, a share of the winner's
+ * cost, in all rounds but one. */
+void ks_finals_judge(ks_finals *finals, double margin);
+
+void ks_finals_clear(ks_finals *finals);
+
+#endif

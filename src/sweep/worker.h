@@ -1,0 +1,23 @@
+/* The worker on each rank: it hands the coordinator's orders to its compilers and its runner, and
+ * sends back what comes of them. It runs no user code itself, and never blocks. */
+#ifndef KS_SWEEP_WORKER_H
+#define KS_SWEEP_WORKER_H
+
+#include "sweep/crew.h"
+
+typedef struct ks_worker ks_worker;
+
+/* Borrows crew, which must be assembled. */
+ks_worker *ks_worker_create(ks_crew *crew);
+void ks_worker_destroy(ks_worker *worker); /* accepts NULL */
+
+/* Takes a COMPILE, MEASURE or STOP. */
+void ks_worker_receive(ks_worker *worker, const ks_message *message);
+
+/* Collects from the children. `caught` is a signal to pass on, or 0. */
+void ks_worker_step(ks_worker *worker, int caught);
+
+/* Sleeps until a child has news, a signal comes, or wait_s has passed. */
+void ks_worker_wait(ks_worker *worker, double wait_s);
+
+#endif
