@@ -3,6 +3,7 @@
 #include "job/text.h"
 
 #include <string.h>
+#include <strings.h>
 
 typedef struct {
     const ks_outline *outline;
@@ -31,6 +32,21 @@ static int block_axis(const ks_knob *knob)
                    ks_name_index(plain, stems, KS_COUNT(stems)) < KS_COUNT(stems)
                ? axis
                : -1;
+}
+
+/* An undefined macro such as WIDTH or image_height is the problem's size, not a thing to tune. */
+static bool is_extent(const ks_knob *knob)
+{
+    static const char *const prefixes[] = {"image_", "matrix_", "grid_", "domain_", "num_"};
+    static const char *const extents[] = {"n",      "m",     "size", "length", "width",
+                                          "height", "depth", "rows", "cols",   "columns"};
+    const char *name = knob->name;
+    for (size_t i = 0; i < KS_COUNT(prefixes); i++)
+        name += strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0 ? strlen(prefixes[i]) : 0;
+    for (size_t i = 0; i < KS_COUNT(extents); i++)
+        if (strcasecmp(name, extents[i]) == 0)
+            return knob->kind == KS_KNOB_NUMBER && !knob->in_template && !knob->fallback;
+    return false;
 }
 
 static void choose_names(writer *w)
@@ -70,6 +86,9 @@ static void write_head(writer *w, const char *source_path)
                   "\nconstants: # for the expressions below; --set %s=VALUE changes one\n"
                   "  %s: %s # CHECK\n",
                   w->size, w->size, sizes[outline->axes - 1]);
+    for (size_t i = 0; i < outline->knob_count; i++)
+        if (is_extent(&outline->knobs[i]))
+            ks_buf_printf(w->out, "  %s: %s # CHECK\n", outline->knobs[i].name, w->size);
 }
 
 static void write_param(writer *w, const ks_knob *knob, const char *name, const char *values)
@@ -98,20 +117,27 @@ static void write_params(writer *w)
             write_param(w, ks_outline_knob(outline, w->block[axis]), w->block[axis],
                         block_sizes[outline->axes - 1][axis]);
     for (const ks_knob *knob = outline->knobs; knob < outline->knobs + outline->knob_count; knob++)
-        if (knob->kind != KS_KNOB_FLAG && ks_name_index(knob->name, w->block, 3) == 3)
+        if (knob->kind != KS_KNOB_FLAG && !is_extent(knob) &&
+            ks_name_index(knob->name, w->block, 3) == 3)
             write_param(w, knob, knob->name,
                         knob->fallback && knob->kind != KS_KNOB_SWITCH ? knob->fallback
                                                                        : choices[knob->kind]);
     ks_buf_printf(w->out, "# restrictions:\n#   - %s >= 32\n", w->block[0]);
-    bool first = true;
-    for (const ks_knob *knob = outline->knobs; knob < outline->knobs + outline->knob_count;
-         knob++) {
-        if (knob->kind != KS_KNOB_FLAG || ks_name_index(knob->name, w->block, 3) < 3)
+}
+
+static void write_defines(writer *w)
+{
+    const char *heading = "\ndefines: # macros that are the same in every variant\n";
+    for (size_t i = 0; i < w->outline->knob_count; i++) {
+        const ks_knob *knob = &w->outline->knobs[i];
+        if (is_extent(knob))
+            ks_buf_printf(w->out, "%s  %s: %s\n", heading, knob->name, knob->name);
+        else if (knob->kind == KS_KNOB_FLAG && ks_name_index(knob->name, w->block, 3) == 3)
+            ks_buf_printf(w->out, "%s  # %s: 1 # the source asks whether this is defined\n",
+                          heading, knob->name);
+        else
             continue;
-        ks_buf_printf(w->out, "%s#   %s: 1\n",
-                      first ? "# defines: # the source asks whether these are defined\n" : "",
-                      knob->name);
-        first = false;
+        heading = "";
     }
 }
 
@@ -225,6 +251,7 @@ void ks_outline_write_job(const ks_outline *outline, const char *source_path, ks
     choose_names(&w);
     write_head(&w, source_path);
     write_params(&w);
+    write_defines(&w);
     write_launch(&w);
     write_arguments(&w);
     write_symbols(&w);

@@ -27,10 +27,29 @@ static bool starts_with(ks_bytes bytes, const char *mark)
     return bytes.size >= strlen(mark) && memcmp(bytes.data, mark, strlen(mark)) == 0;
 }
 
+static bool is_ascii(ks_bytes bytes)
+{
+    uint8_t bits = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        bits |= ((const uint8_t *)bytes.data)[i];
+    return bits < 0x80;
+}
+
+static bool decode(ks_bytes bytes, ks_buf *utf8)
+{
+    if (is_ascii(bytes)) { /* the usual case, and iconv is slow on a large set of candidates */
+        ks_buf_add(utf8, bytes.data, bytes.size);
+        return true;
+    }
+    if (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))
+        return convert(bytes, "UTF-16", utf8);
+    return convert(bytes, "UTF-8", utf8) || convert(bytes, "CP1252", utf8);
+}
+
 static void end_lines_with_lf(char *text)
 {
-    char *to = text;
-    for (const char *from = text; *from; from++) {
+    char *to = strchrnul(text, '\r');
+    for (const char *from = to; *from; from++) {
         if (*from != '\r')
             *to++ = *from;
         else if (from[1] != '\n')
@@ -41,14 +60,9 @@ static void end_lines_with_lf(char *text)
 
 char *ks_text_clean(ks_arena *arena, ks_bytes bytes, ks_error *err)
 {
-    if (bytes.size == 0)
-        return ks_arena_strdup(arena, "");
     ks_buf utf8 = {0};
-    bool wide = starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff");
-    bool ok = wide ? convert(bytes, "UTF-16", &utf8)
-                   : convert(bytes, "UTF-8", &utf8) || convert(bytes, "CP1252", &utf8);
     char *text = NULL;
-    if (ok && strlen(ks_buf_text(&utf8)) == utf8.size) {
+    if (decode(bytes, &utf8) && strlen(ks_buf_text(&utf8)) == utf8.size) {
         size_t mark = starts_with(ks_buf_bytes(&utf8), "\xef\xbb\xbf") ? 3 : 0;
         text = ks_arena_strdup(arena, ks_buf_text(&utf8) + mark);
         end_lines_with_lf(text);

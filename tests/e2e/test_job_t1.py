@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import SHARED_DATA, needs_shared_data
+from harness import SHARED_DATA, ksweep, needs_shared_data, read_rows
 from job_reader import load, refusal, values, write
 
 PUBLIC = sorted((SHARED_DATA / "t1").glob("*.json"))
@@ -71,6 +71,30 @@ def test_arguments_and_answers():
     assert (out["rtol"], out["atol"]) == (0, 0.1)
     assert (unnamed["size"], unnamed["fill"]["scale"], scalar["value"]) == (106, 9, 5)
     assert job["symbols"] == {"f": {**constant, "partial": True}}
+
+
+def test_a_t1_file_runs_and_verifies():
+    weights = {"Name": "f", "Type": "float", "MemoryType": "Vector", "Size": "max(width)"}
+    arguments = [
+        {**OUT, "FillType": "Constant", "FillValue": 100},
+        {**weights, "FillType": "Generator", "DataSource": "i", "MemType": "Constant"},
+    ]
+    answer = {"TargetName": "c", "FillType": "Generator", "DataSource": "100 + 2 * (i % 7)"}
+    path = t1_file(
+        {"Search": {"Name": "Random"}, "Budget": {"Type": "ConfigurationCount", "BudgetValue": 2}},
+        KernelFile="add.cu",
+        ProblemSize=[64],
+        Arguments=arguments,
+        ReferenceArguments=[answer],
+    )
+    code = """__constant__ float f[33];
+__global__ void k(float *c, float *same) {
+    int i = blockIdx.x * bx + threadIdx.x;
+    c[i] += f[i % 7] + same[i % 7];
+}"""
+    write("add.cu", code)
+    ksweep("run", path, "--device", "host", "-o", "out.h5")
+    assert [(row["status"], row["verified"]) for row in read_rows("out.h5")] == [("ok", 1)] * 2
 
 
 @pytest.mark.parametrize("wrap", [dict, lambda budget: [budget]])

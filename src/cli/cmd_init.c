@@ -1,0 +1,185 @@
+#include "base/file.h"
+#include "cli/command.h"
+#include "compiler/cuda_build.h"
+#include "job/outline.h"
+#include "job/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_TRIALS = 16 };
+
+/* Compiles the kernel with a stand-in value for each knob, and every switch at `setting`. */
+static bool compile_trial(const ks_outline *outline, const char *setting, ks_build *build)
+{
+    ks_buf source = {0};
+    ks_buf kernel = {0};
+    ks_buf_add_text(&source, "#define kernel_tuner 1\n");
+    ks_buf_add_text(&kernel, outline->kernel);
+    for (size_t i = 0; i < outline->knob_count; i++) {
+        const ks_knob *knob = &outline->knobs[i];
+        const char *value = knob->fallback                 ? knob->fallback
+                            : knob->kind == KS_KNOB_TYPE   ? "float"
+                            : knob->kind == KS_KNOB_SWITCH ? setting
+                                                           : "4";
+        if (knob->in_template)
+            ks_buf_printf(&kernel, "%s%s", i ? ", " : "<", value);
+        else if (knob->kind != KS_KNOB_FLAG)
+            ks_buf_printf(&source, "#define %s %s\n", knob->name, value);
+    }
+    ks_buf_add_text(&kernel, strchr(kernel.data, '<') ? ">" : "");
+    for (const char *axis = "xyz"; *axis; axis++)
+        ks_buf_printf(&source, "#define grid_size_%c 1\n", *axis);
+    ks_buf_printf(&source, "#line 1 \"%s\"\n%s", outline->source.name, outline->source.text);
+    ks_program program = {.source = source.data,
+                          .kernel = kernel.data,
+                          .headers = outline->headers,
+                          .header_count = outline->header_count,
+                          .arch = "compute_90"};
+    bool compiled = ks_cuda_build(&program, NULL, build);
+    ks_buf_free(&source);
+    ks_buf_free(&kernel);
+    return compiled;
+}
+
+/* NVRTC tells which names are undefined only in its log. */
+static bool add_undefined(ks_arena *arena, ks_outline *outline, const char *log)
+{
+    static const char opening[] = "error: identifier \"";
+    static const char closing[] = "\" is undefined";
+    bool added = false;
+    while ((log = strstr(log, opening))) {
+        log += strlen(opening);
+        size_t length = ks_word_length(log);
+        if (strncmp(log + length, closing, strlen(closing)) == 0)
+            added |= ks_outline_add_undefined(outline, ks_arena_copy(arena, log, length));
+    }
+    return added;
+}
+
+/* One error can hide others, so this compiles until no new name turns up. */
+static void find_open_macros(ks_arena *arena, ks_outline *outline)
+{
+    ks_buf failure = {0};
+    for (int on = 0; on < 2; on++) {
+        bool again = true;
+        for (int trial = 0; again && trial < MOST_TRIALS; trial++) {
+            ks_build build = {0};
+            bool compiled = compile_trial(outline, on ? "1" : "0", &build);
+            const char *log = ks_buf_text(&build.log);
+            again = !compiled && add_undefined(arena, outline, log);
+            if (!compiled && !again && failure.size == 0)
+                ks_buf_add(&failure, log, strcspn(log, "\n"));
+            ks_build_free(&build);
+        }
+    }
+    if (failure.size > 0)
+        ks_warn("a trial compile failed, so the job may lack a parameter: %s", failure.data);
+    ks_buf_free(&failure);
+}
+
+/* The path of `source` as seen from `folder`; both are absolute and resolved. */
+static void add_relative_path(ks_buf *out, const char *folder, const char *source)
+{
+    char *from = ks_format("%s/", strcmp(folder, "/") == 0 ? "" : folder);
+    size_t shared = 0;
+    for (size_t i = 0; from[i] && from[i] == source[i]; i++)
+        shared = from[i] == '/' ? i + 1 : shared;
+    for (const char *at = from + shared; *at; at++)
+        ks_buf_add_text(out, *at == '/' ? "../" : "");
+    ks_buf_add_text(out, source + shared);
+    free(from);
+}
+
+static char *real_folder(const char *path, ks_error *err)
+{
+    char *folder = ks_path_folder(path);
+    char *real = realpath(folder, NULL);
+    if (!real)
+        ks_error_set(err, KS_BAD_INPUT, "cannot use the folder %s: %s", folder, strerror(errno));
+    free(folder);
+    return real;
+}
+
+static bool compose(const ks_outline *outline, const char *source, const char *output, ks_buf *job,
+                    ks_error *err)
+{
+    char *from = real_folder(output, err);
+    char *to = from ? real_folder(source, err) : NULL;
+    bool found = to != NULL;
+    if (found) {
+        char *file = ks_path_join(to, ks_path_name(source));
+        ks_buf path = {0};
+        add_relative_path(&path, from, file);
+        ks_outline_write_job(outline, path.data, job);
+        ks_buf_free(&path);
+        free(file);
+    }
+    free(from);
+    free(to);
+    return found;
+}
+
+static bool write_new_file(const char *path, const ks_buf *text, ks_error *err)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 && errno == EEXIST)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s is already there; remove it, or name another file with -o", path);
+    bool written = fd >= 0 && ks_write_all(fd, text->data, text->size);
+    if (fd >= 0 && close(fd) != 0)
+        written = false;
+    if (written) {
+        fprintf(stderr, "Wrote %s. Put right the lines marked CHECK, then try: ksweep check %s\n",
+                path, path);
+        return true;
+    }
+    ks_error_set(err, KS_FAILED, "cannot write %s: %s", path, strerror(errno));
+    if (fd >= 0)
+        unlink(path);
+    return false;
+}
+
+static bool run(const ks_args *args, ks_error *err)
+{
+    const char *source = ks_args_operands(args, NULL)[0];
+    const char *dot = strrchr(ks_path_name(source), '.');
+    ks_arena arena = {0};
+    ks_buf job = {0};
+    int stem = (int)(dot ? (size_t)(dot - source) : strlen(source));
+    const char *output =
+        ks_args_text(args, "output", ks_arena_format(&arena, "%.*s.yaml", stem, source));
+    ks_outline *outline = ks_outline_read(&arena, source, ks_args_text(args, "kernel", NULL), err);
+    if (outline)
+        find_open_macros(&arena, outline);
+    bool ok = outline && compose(outline, source, output, &job, err);
+    if (ok && strcmp(output, "-") == 0)
+        fputs(ks_buf_text(&job), stdout);
+    else if (ok)
+        ok = ks_has_suffix(output, ".json")
+                 ? ks_fail(err, KS_BAD_INPUT, "the job is commented YAML; end its name with .yaml")
+                 : write_new_file(output, &job, err);
+    ks_buf_free(&job);
+    ks_arena_free(&arena);
+    return ok;
+}
+
+static const ks_option options[] = {
+    {"output", 'o', "FILE", "where to write the job; - is standard output (default: KERNEL.yaml)"},
+    {"kernel", 0, "NAME", "the kernel to tune, if the source has several"},
+    {0},
+};
+
+const ks_command ks_init_command = {
+    .name = "init",
+    .operands = "KERNEL.cu",
+    .summary = "write a starting job from a kernel's signature",
+    .options = options,
+    .notes =
+        "Template parameters, and macros that the source leaves undefined, become parameters.\n"
+        "Sizes are guesses, marked CHECK. No file is ever overwritten.",
+    .run = run,
+};
