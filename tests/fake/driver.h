@@ -1,0 +1,40 @@
+/* What the files of the test-only libcuda.so.1 share. It runs no GPU code, and all its times are
+ * scripted. Device memory is this process's own, and work is done as soon as it is queued. */
+#ifndef FAKE_DRIVER_H
+#define FAKE_DRIVER_H
+
+#include "node.h"
+
+#include <cuda.h>
+
+#pragma GCC visibility push(hidden)
+
+enum { FAKE_NAME_BYTES = 512, FAKE_PLAIN_SHARED_BYTES = 48 << 10 };
+
+struct CUfunc_st {
+    char name[FAKE_NAME_BYTES];
+    int registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes;
+};
+
+typedef struct {
+    int gpu;        /* of the context, or -1 */
+    CUresult crash; /* of a kernel; after a wait has reported it, every call does */
+    bool crash_is_known;
+    /* Since a module was last loaded: */
+    bool any_call_failed;
+    float scripted_ms; /* asked for by the last launch, or 0 */
+} fake_process;
+
+extern fake_process fake;
+
+/* What this call must fail with, before it has any effect, or CUDA_SUCCESS. */
+CUresult fake_verdict(const char *function);
+
+#pragma GCC visibility pop
+
+/* The body of every entry point: the work is done only if no error is scripted for this call. */
+#define FAKE_CALL(work) ((fake_last = fake_verdict(__func__)) ? fake_last : (work))
+#define FAKE_DO(work) FAKE_CALL(((void)(work), CUDA_SUCCESS))
+extern __attribute__((visibility("hidden"))) CUresult fake_last;
+
+#endif
