@@ -1,0 +1,154 @@
+#include "base/file.h"
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "formats/export.h"
+#include "variant/columns.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const ks_option options[] = {
+    {"format", 0, "NAME", "csv (default), jsonl, t4, kernel-tuner, ptx-pairs, chat or card"},
+    {"output", 'o', "FILE", "where to write (default: standard output); gzipped if it ends in .gz"},
+    {"status", 0, "LIST", "only rows of these statuses, such as ok,compiled"},
+    {"workload", 0, "NAME", "only this workload; may be repeated"},
+    {"where", 0, "EXPR", "only rows for which this holds, such as 'time_ms < 1'; may be repeated"},
+    {"top", 0, "N", "only the N best of each workload and device; 0 for all (chat: 1)"},
+    {"unique", 0, "none|variant|source|ptx", "of rows that share this, keep the first"},
+    {"test-output", 0, "FILE", "write some whole workloads here instead"},
+    {"test-fraction", 0, "X", "the share of workloads for --test-output (default: 0.2)"},
+    {"seed", 0, "N", "which workloads those are (default: 0)"},
+    {"texts", 0, "LIST", "csv, jsonl: add any of source,ptx,log,entry,meta"},
+    {"samples", 0, NULL, "csv, jsonl: add every timed sample"},
+    {"recompile", 0, NULL, "ptx-pairs, chat: check every source with NVRTC, not just a sample"},
+    {0},
+};
+
+static size_t index_of(const char *name, const char *const *names, size_t count)
+{
+    size_t i = 0;
+    while (i < count && strcmp(name, names[i]) != 0)
+        i++;
+    return i;
+}
+
+/* Sets a bit for each name in all the option's lists. */
+static bool read_set(const ks_args *args, const char *option, const char *const *names,
+                     size_t name_count, uint32_t *set, ks_error *err)
+{
+    size_t count = 0;
+    const char *const *lists = ks_args_all(args, option, &count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        char *list = ks_strdup(lists[i]);
+        char *rest = NULL;
+        for (char *name = strtok_r(list, ", ", &rest); ok && name;
+             name = strtok_r(NULL, ", ", &rest)) {
+            size_t bit = index_of(name, names, name_count);
+            *set |= 1U << bit;
+            ok = bit < name_count || ks_fail(err, KS_BAD_INPUT, "--%s: unknown '%s'", option, name);
+            if (!ok)
+                ks_error_suggest(err, name, names, name_count);
+        }
+        free(list);
+    }
+    return ok;
+}
+
+static bool read_split(const ks_args *args, ks_filter *filter, ks_error *err)
+{
+    if (!ks_args_has(args, "test-output"))
+        return (!ks_args_has(args, "test-fraction") && !ks_args_has(args, "seed")) ||
+               ks_fail(err, KS_BAD_INPUT, "--test-fraction and --seed need --test-output FILE");
+    int64_t seed = 0;
+    filter->test_fraction = 0.2;
+    bool ok = ks_args_number(args, "test-fraction", 1e-9, 1, &filter->test_fraction, err) &&
+              ks_args_integer(args, "seed", 0, INT64_MAX, &seed, err);
+    filter->seed = (uint64_t)seed;
+    return ok;
+}
+
+static bool read_filter(const ks_args *args, ks_export_options *export, ks_error *err)
+{
+    static const char *const uniques[] = {[KS_UNIQUE_NONE] = "none",
+                                          [KS_UNIQUE_VARIANT] = "variant",
+                                          [KS_UNIQUE_SOURCE] = "source",
+                                          [KS_UNIQUE_PTX] = "ptx"};
+    export->unique = (ks_unique)index_of(
+        ks_args_text(args, "unique", uniques[export->format->unique]), uniques, KS_COUNT(uniques));
+    ks_filter *filter = &export->filter;
+    filter->paths = ks_args_operands(args, &filter->path_count);
+    filter->workloads = ks_args_all(args, "workload", &filter->workload_count);
+    filter->conditions = ks_args_all(args, "where", &filter->condition_count);
+    int64_t top = (int64_t) export->format->top;
+    bool ok = ks_args_integer(args, "top", 0, INT32_MAX, &top, err) &&
+              read_set(args, "status", ks_status_names, KS_STATUS_COUNT, &filter->statuses, err);
+    filter->top = (size_t)top;
+    return ok && read_split(args, filter, err);
+}
+
+static bool read_options(const ks_args *args, ks_export_options *export, ks_error *err)
+{
+    const char *output = ks_args_text(args, "output", NULL);
+    const char *usual = output && strstr(ks_path_name(output), ".json") ? "jsonl" : "csv";
+    const ks_format_kind *format = ks_format_find(ks_args_text(args, "format", usual), err);
+    *export = (ks_export_options){
+        .format = format,
+        .paths = {output, ks_args_text(args, "test-output", NULL)},
+        .samples = ks_args_has(args, "samples"),
+        .recompile = ks_args_has(args, "recompile"),
+    };
+    if (!format || !read_set(args, "texts", ks_text_names, KS_TEXT_COUNT, &export->texts, err))
+        return false;
+    if ((export->texts || export->samples) && !format->takes_texts)
+        return ks_fail(err, KS_BAD_INPUT, "the format %s takes neither --texts nor --samples",
+                       format->name);
+    if (export->recompile && !format->rewrites_source)
+        return ks_fail(err, KS_BAD_INPUT, "the format %s does not take --recompile", format->name);
+    return read_filter(args, export, err);
+}
+
+static const char *rows(size_t count)
+{
+    return count == 1 ? "row" : "rows";
+}
+
+static void print_totals(const ks_export_options *export, const ks_export_report *report)
+{
+    for (size_t side = 0; side < KS_COUNT(export->paths); side++) {
+        if (export->paths[side])
+            fprintf(stderr, "Exported %zu %s to %s\n", report->rows[side], rows(report->rows[side]),
+                    export->paths[side]);
+        if (report->rows[side] == 0 && (side == 0 || export->paths[side]))
+            ks_warn("no row was selected%s", export->paths[1] ? " for one side" : "");
+    }
+    if (report->duplicates > 0)
+        fprintf(stderr, "Left out %zu duplicate %s\n", report->duplicates,
+                rows(report->duplicates));
+    if (report->recompiled > 0)
+        fprintf(stderr, "Checked the source of %zu %s with NVRTC\n", report->recompiled,
+                rows(report->recompiled));
+}
+
+static bool run(const ks_args *args, ks_error *err)
+{
+    ks_export_options export;
+    if (!read_options(args, &export, err))
+        return false;
+    ks_export_report report;
+    bool ok = ks_export(&export, &report, err);
+    if (ok)
+        print_totals(&export, &report);
+    for (size_t i = 0; i < report.reason_count; i++)
+        fprintf(stderr, "Left out %zu %s: %s\n", report.left_out[i].rows,
+                rows(report.left_out[i].rows), report.left_out[i].why);
+    return ok;
+}
+
+const ks_command ks_export_command = {
+    .name = "export",
+    .operands = "FILE...",
+    .summary = "Write results as a table, for another tuner, or as a data set",
+    .options = options,
+    .run = run,
+};

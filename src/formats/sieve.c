@@ -1,0 +1,306 @@
+#include "formats/sieve.h"
+
+#include "base/map.h"
+#include "base/random.h"
+#include "base/suggest.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    double cost;
+    bool is_winner;
+    size_t order;
+    ks_key key;
+} contender;
+
+/* The best rows so far of one workload and model. */
+typedef struct {
+    contender *rows;
+    size_t count, capacity;
+    size_t first_file;
+    bool has_winner;
+} ranking;
+
+typedef struct {
+    uint64_t lot;
+    ks_key key;
+} ticket;
+
+struct ks_sieve {
+    const ks_filter *filter;
+    const ks_expr **conditions; /* for the open file */
+    ks_map ranking_of, chosen, side_of;
+    ranking *rankings;
+    size_t ranking_capacity, contenders;
+    ticket *tickets;
+    size_t ticket_capacity;
+    ks_side side;
+    ks_visitor visitor;
+};
+
+static bool parse_conditions(ks_sieve *s, ks_item *item, ks_error *err)
+{
+    for (size_t i = 0; i < s->filter->condition_count; i++) {
+        s->conditions[i] = ks_scorer_parse(item->scorer, s->filter->conditions[i], err);
+        if (!s->conditions[i]) {
+            ks_error_prefix(err, "%s: --where", item->path);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool names_workload(const char *wanted, const ks_manifest *manifest, const char *name)
+{
+    size_t job = strlen(manifest->name);
+    return strcmp(wanted, name) == 0 || (strncmp(wanted, manifest->name, job) == 0 &&
+                                         wanted[job] == '/' && strcmp(wanted + job + 1, name) == 0);
+}
+
+static bool is_true(ks_value value)
+{
+    if (value.kind == KS_STRING)
+        return *value.s;
+    return value.kind == KS_LIST ? value.count > 0 : fabs(ks_value_number(value)) > 0;
+}
+
+static bool test_row(ks_sieve *s, ks_item *item, bool *passes, ks_error *err)
+{
+    const ks_filter *filter = s->filter;
+    *passes = filter->workload_count == 0;
+    for (size_t i = 0; i < filter->workload_count; i++)
+        *passes |= names_workload(filter->workloads[i], item->manifest, item->workload->name);
+    *passes &= !filter->statuses || (filter->statuses >> item->row.status & 1U);
+    for (size_t i = 0; *passes && i < filter->condition_count; i++) {
+        ks_value value;
+        if (!ks_scorer_eval(item->scorer, s->conditions[i], &item->row, item->device->name, &value,
+                            err)) {
+            ks_error_prefix(err, "%s: row %zu: --where", item->path, item->index);
+            return false;
+        }
+        *passes = is_true(value);
+    }
+    return true;
+}
+
+static bool walk_filtered(ks_sieve *s, ks_visitor visitor, ks_error *err)
+{
+    bool ok = true;
+    for (size_t file = 0; ok && file < s->filter->path_count; file++) {
+        ks_item item;
+        ok = ks_item_open(&item, s->filter->paths[file], file, err) &&
+             parse_conditions(s, &item, err);
+        for (size_t i = 0; ok && i < item.contents->row_count; i++) {
+            bool passes = false;
+            ok = ks_item_read(&item, i, visitor.parts, err) && test_row(s, &item, &passes, err) &&
+                 (!passes || visitor.visit(visitor.context, &item, err));
+        }
+        ks_item_close(&item);
+    }
+    return ok;
+}
+
+/* So that a bad file or a misspelt name stops an export before its first row. */
+static bool check_files(ks_sieve *s, ks_error *err)
+{
+    enum { MAX_SUGGESTIONS = 64 };
+    const ks_filter *filter = s->filter;
+    ks_arena arena = {0};
+    bool *found = ks_arena_alloc(&arena, filter->workload_count + 1, sizeof *found);
+    const char *known[MAX_SUGGESTIONS];
+    size_t known_count = 0;
+    bool ok = true;
+    for (size_t file = 0; ok && file < filter->path_count; file++) {
+        ks_item item;
+        ok = ks_item_open(&item, filter->paths[file], file, err) && parse_conditions(s, &item, err);
+        for (size_t w = 0; ok && w < item.manifest->workload_count; w++) {
+            const char *name = item.manifest->workloads[w].name;
+            for (size_t i = 0; i < filter->workload_count; i++)
+                found[i] |= names_workload(filter->workloads[i], item.manifest, name);
+            if (known_count < MAX_SUGGESTIONS)
+                known[known_count++] = ks_arena_strdup(&arena, name);
+        }
+        ks_item_close(&item);
+    }
+    for (size_t i = 0; ok && i < filter->workload_count; i++) {
+        ok = found[i] || ks_fail(err, KS_BAD_INPUT, "no workload '%s'", filter->workloads[i]);
+        if (!ok)
+            ks_error_suggest(err, filter->workloads[i], known, known_count);
+    }
+    ks_arena_free(&arena);
+    return ok;
+}
+
+static int compare_contenders(const void *left, const void *right)
+{
+    const contender *a = left;
+    const contender *b = right;
+    if (a->is_winner != b->is_winner)
+        return a->is_winner ? -1 : 1;
+    if (a->cost != b->cost)
+        return a->cost < b->cost ? -1 : 1;
+    return a->order < b->order ? -1 : 1;
+}
+
+static void trim(ranking *r, size_t top)
+{
+    qsort(r->rows, r->count, sizeof *r->rows, compare_contenders);
+    r->count = KS_MIN(r->count, top);
+}
+
+/* Whether the finals, which measured the leaders again, named this row. */
+static bool won_finals(const ks_item *item)
+{
+    for (size_t i = 0; i < item->contents->final_count; i++)
+        if (item->contents->finals[i].row == (int64_t)item->index)
+            return item->contents->finals[i].winner;
+    return false;
+}
+
+/* A row's file is part of its key, since the same variant may be in two. */
+static ks_key row_key(ks_item *item)
+{
+    ks_key key = ks_item_key(item, KS_KEY_PARAMS | KS_KEY_MODEL);
+    key.low += item->file_number;
+    return key;
+}
+
+static void enter_ranking(ks_sieve *s, ks_item *item, double cost)
+{
+    ks_key group = ks_item_key(item, KS_KEY_MODEL);
+    uint64_t index = ks_map_get(&s->ranking_of, group);
+    if (index == KS_ABSENT) {
+        index = s->ranking_of.count;
+        ks_map_put(&s->ranking_of, group, index);
+        s->rankings = ks_grow(s->rankings, &s->ranking_capacity, index + 1, sizeof *s->rankings);
+        s->rankings[index] = (ranking){.first_file = item->file_number};
+    }
+    ranking *r = &s->rankings[index];
+    r->rows = ks_grow(r->rows, &r->capacity, r->count + 1, sizeof *r->rows);
+    /* Finals compare the rows of one file, so among several only first measurements are fair. */
+    bool is_winner = item->file_number == r->first_file && won_finals(item);
+    r->has_winner = r->has_winner || is_winner;
+    if (r->has_winner && item->file_number != r->first_file) {
+        for (size_t i = 0; i < r->count; i++)
+            r->rows[i].is_winner = false;
+        r->has_winner = false;
+    }
+    r->rows[r->count++] = (contender){cost, is_winner, s->contenders++, row_key(item)};
+    if (r->count / 2 > s->filter->top)
+        trim(r, s->filter->top);
+}
+
+static ks_key workload_key(const ks_item *item)
+{
+    return ks_key_of(item->workload_key, strlen(item->workload_key));
+}
+
+static bool is_unfit(const ks_sieve *s, const ks_item *item)
+{
+    return s->filter->unfit && s->filter->unfit(item);
+}
+
+static bool survey(void *context, ks_item *item, ks_error *err)
+{
+    (void)err;
+    ks_sieve *s = context;
+    double cost = s->filter->top ? ks_scorer_cost(item->scorer, &item->row) : 0;
+    if (isnan(cost) || is_unfit(s, item))
+        return true;
+    if (s->filter->top)
+        enter_ranking(s, item, cost);
+    ks_key key = workload_key(item);
+    size_t count = s->side_of.count;
+    if (ks_map_put(&s->side_of, key, KS_SIDE_TRAIN) == KS_ABSENT) {
+        s->tickets = ks_grow(s->tickets, &s->ticket_capacity, count + 1, sizeof *s->tickets);
+        s->tickets[count] = (ticket){ks_mix(key.high ^ ks_mix(s->filter->seed)), key};
+    }
+    return true;
+}
+
+static int compare_tickets(const void *left, const void *right)
+{
+    uint64_t a = ((const ticket *)left)->lot;
+    uint64_t b = ((const ticket *)right)->lot;
+    return (a > b) - (a < b);
+}
+
+static bool split(ks_sieve *s, ks_error *err)
+{
+    size_t count = s->side_of.count;
+    if (count < 2)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "a split keeps each workload on one side, so it needs at least 2 workloads "
+                       "with rows to export; there are %zu",
+                       count);
+    qsort(s->tickets, count, sizeof *s->tickets, compare_tickets);
+    size_t tests = (size_t)llround(s->filter->test_fraction * (double)count);
+    for (size_t i = 0; i < KS_MIN(KS_MAX(tests, 1), count - 1); i++)
+        ks_map_put(&s->side_of, s->tickets[i].key, KS_SIDE_TEST);
+    return true;
+}
+
+static bool plan(ks_sieve *s, ks_error *err)
+{
+    if (!s->filter->top && s->filter->test_fraction == 0)
+        return true;
+    if (!walk_filtered(s, (ks_visitor){survey, s, 0}, err))
+        return false;
+    for (size_t i = 0; i < s->ranking_of.count; i++) {
+        trim(&s->rankings[i], s->filter->top);
+        for (size_t place = 0; place < s->rankings[i].count; place++)
+            ks_map_put(&s->chosen, s->rankings[i].rows[place].key, place);
+    }
+    return s->filter->test_fraction == 0 || split(s, err);
+}
+
+ks_sieve *ks_sieve_create(const ks_filter *filter, ks_error *err)
+{
+    ks_sieve *s = ks_alloc(1, sizeof *s);
+    s->filter = filter;
+    s->conditions = (const ks_expr **)ks_alloc(filter->condition_count + 1, sizeof *s->conditions);
+    if (check_files(s, err) && plan(s, err))
+        return s;
+    ks_sieve_destroy(s);
+    return NULL;
+}
+
+void ks_sieve_destroy(ks_sieve *s)
+{
+    if (!s)
+        return;
+    for (size_t i = 0; i < s->ranking_of.count; i++)
+        free(s->rankings[i].rows);
+    free(s->rankings);
+    free(s->tickets);
+    free((void *)s->conditions);
+    ks_map_free(&s->ranking_of);
+    ks_map_free(&s->chosen);
+    ks_map_free(&s->side_of);
+    free(s);
+}
+
+static bool is_selected(ks_sieve *s, ks_item *item)
+{
+    if (is_unfit(s, item))
+        return s->side == KS_SIDE_TRAIN;
+    bool is_test =
+        s->filter->test_fraction > 0 && ks_map_get(&s->side_of, workload_key(item)) == KS_SIDE_TEST;
+    return is_test == (s->side == KS_SIDE_TEST) &&
+           (!s->filter->top || ks_map_get(&s->chosen, row_key(item)) != KS_ABSENT);
+}
+
+static bool visit_selected(void *context, ks_item *item, ks_error *err)
+{
+    ks_sieve *s = context;
+    return !is_selected(s, item) || s->visitor.visit(s->visitor.context, item, err);
+}
+
+bool ks_sieve_walk(ks_sieve *s, ks_side side, ks_visitor visitor, ks_error *err)
+{
+    s->side = side;
+    s->visitor = visitor;
+    return walk_filtered(s, (ks_visitor){visit_selected, s, visitor.parts}, err);
+}

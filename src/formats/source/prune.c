@@ -1,0 +1,163 @@
+#include "formats/source/prune.h"
+
+#include <stdio.h>
+
+/* Words that are followed by brackets without being a function's name. */
+#define SPECIFIERS                                                                                 \
+    "__launch_bounds__ __cluster_dims__ __maxnreg__ __attribute__ __declspec __align__ alignas "   \
+    "decltype"
+
+/* Something at namespace scope. Only those with a name can be taken out. */
+typedef struct {
+    ks_lexemes tokens;
+    const char *name; /* of a free function, or NULL */
+    bool is_kernel, is_template, is_instantiation, needed;
+} declaration;
+
+typedef struct {
+    declaration *items;
+    size_t count;
+} declarations;
+
+static int nesting(ks_lexemes code, size_t at)
+{
+    const ks_lexeme *token = &code.items[at];
+    if (token->kind != KS_LEXEME_MARK)
+        return 0;
+    return strchr("([{", token->text[0]) ? 1 : strchr(")]}", token->text[0]) ? -1 : 0;
+}
+
+/* Just past the bracket that closes the one at `at`, or past the token if it opens none. */
+static size_t skip_group(ks_lexemes code, size_t at)
+{
+    int depth = 0;
+    do
+        depth += nesting(code, at++);
+    while (depth > 0 && at < code.count);
+    return at;
+}
+
+static size_t skip_angles(ks_lexemes code, size_t at)
+{
+    int depth = 0;
+    do {
+        depth += ks_lexeme_is(code, at, "<");
+        if (ks_lexeme_among(code, at, "> >> >>>"))
+            depth -= (int)strlen(code.items[at].text);
+        at = skip_group(code, at);
+    } while (depth > 0 && at < code.count);
+    return at;
+}
+
+/* What is known on the way through a declaration. */
+typedef struct {
+    const char *name;
+    bool has_params; /* a function's brackets were seen */
+    bool is_data;    /* a type or a variable, which goes on to its semicolon */
+    bool is_operator;
+} head;
+
+/* Takes in one token or group that comes before any body, and gives the place of the next. */
+static size_t read_head(ks_lexemes code, size_t at, head *h)
+{
+    h->is_operator = h->is_operator || ks_lexeme_is(code, at, "operator");
+    if (ks_lexeme_among(code, at, SPECIFIERS) && ks_lexeme_is(code, at + 1, "("))
+        return skip_group(code, at + 1);
+    bool in_front = !h->has_params && !h->is_operator && !h->is_data;
+    if (in_front && ks_lexeme_is(code, at, "<"))
+        return skip_angles(code, at);
+    if (in_front && ks_lexeme_among(code, at, "= typedef using"))
+        h->is_data = true;
+    if (ks_lexeme_is(code, at, "(") && !h->has_params && !h->is_data) {
+        h->has_params = true;
+        if (at > 0 && code.items[at - 1].kind == KS_LEXEME_NAME && !h->is_operator &&
+            !ks_lexeme_among(code, at - 2, ":: ~"))
+            h->name = code.items[at - 1].text;
+    }
+    return skip_group(code, at);
+}
+
+static declaration read_declaration(ks_lexemes code, size_t start)
+{
+    declaration d = {.is_template = ks_lexeme_is(code, start, "template")};
+    d.is_instantiation = d.is_template && !ks_lexeme_is(code, start + 1, "<");
+    bool opens_scope = false;
+    head h = {0};
+    size_t at = start;
+    bool ended = code.items[at].kind == KS_LEXEME_DIRECTIVE || ks_lexeme_is(code, at, "}");
+    for (at += ended; !ended && at < code.count;) {
+        d.is_kernel = d.is_kernel || ks_lexeme_is(code, at, "__global__");
+        opens_scope = opens_scope || ks_lexeme_is(code, at, "namespace") ||
+                      (ks_lexeme_is(code, at, "extern") && ks_lexeme_is(code, at + 2, "{"));
+        bool brace = ks_lexeme_is(code, at, "{");
+        if (ks_lexeme_is(code, at, ";") || (brace && opens_scope)) {
+            ended = true;
+            at++;
+        } else if (brace && h.has_params) {
+            ended = true;
+            at = skip_group(code, at);
+            d.name = h.name;
+        } else {
+            h.is_data = h.is_data || brace;
+            at = read_head(code, at, &h);
+        }
+    }
+    d.tokens = ks_lexemes_slice(code, start, at);
+    return d;
+}
+
+static declarations split(ks_lexemes code, ks_arena *arena)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < code.count; count++)
+        at += read_declaration(code, at).tokens.count;
+    declarations all = {ks_arena_alloc(arena, count + 1, sizeof *all.items), count};
+    for (size_t i = 0, at = 0; i < count; at += all.items[i++].tokens.count)
+        all.items[i] = read_declaration(code, at);
+    return all;
+}
+
+static void need(declarations all, declaration *d)
+{
+    d->needed = true;
+    for (size_t i = 0; i < all.count; i++) {
+        declaration *other = &all.items[i];
+        for (size_t at = 0; other->name && !other->needed && at < d->tokens.count; at++)
+            if (ks_lexeme_is(d->tokens, at, other->name))
+                need(all, other);
+    }
+}
+
+static bool is_named(const char *name, const char *kernel)
+{
+    char mangled[1024];
+    snprintf(mangled, sizeof mangled, "%zu%s", strlen(name), name);
+    return strcmp(name, kernel) == 0 || (strncmp(kernel, "_Z", 2) == 0 && strstr(kernel, mangled));
+}
+
+/* A range-based for or a structured binding calls these without naming them. */
+static bool is_called_unseen(const char *name)
+{
+    return strcmp(name, "begin") == 0 || strcmp(name, "end") == 0 || strcmp(name, "get") == 0;
+}
+
+ks_pruned ks_prune(ks_lexemes code, const char *kernel, bool drop_instantiations, ks_arena *arena)
+{
+    declarations all = split(code, arena);
+    ks_pruned pruned = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        declaration *d = &all.items[i];
+        bool is_ours = d->name && d->is_kernel && is_named(d->name, kernel);
+        bool dropped = drop_instantiations && d->is_instantiation && d->is_kernel;
+        pruned.found = pruned.found || is_ours;
+        pruned.is_template = pruned.is_template || (is_ours && d->is_template);
+        if (!d->needed && !dropped && (is_ours || !d->name || is_called_unseen(d->name)))
+            need(all, d);
+    }
+    for (size_t i = 0; i < all.count; i++) {
+        ks_lexemes tokens = all.items[i].tokens;
+        for (size_t at = 0; (all.items[i].needed || !pruned.found) && at < tokens.count; at++)
+            ks_lexemes_add(&pruned.code, tokens.items[at], arena);
+    }
+    return pruned;
+}
