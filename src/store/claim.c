@@ -71,6 +71,14 @@ bool ks_claim_take(ks_claim *claim, const char *path, ks_store_mode mode, ks_err
     return true;
 }
 
+void ks_claim_forget(ks_claim *claim)
+{
+    ks_results_close(claim->previous);
+    claim->previous = NULL;
+    claim->head = (ks_journal_head){.id = new_id()};
+    claim->end = 0;
+}
+
 /* By a rename, so that the name is never unlocked and readers of the old one keep it whole. */
 static bool empty_journal(ks_claim *claim, const char *spare_path, ks_error *err)
 {

@@ -16,6 +16,9 @@ typedef struct {
 /* Changes nothing that was there. Release the claim even on failure. */
 bool ks_claim_take(ks_claim *claim, const char *path, ks_store_mode mode, ks_error *err);
 
+/* Makes it a claim to start afresh. */
+void ks_claim_forget(ks_claim *claim);
+
 /* Clears away what the new run replaces. */
 bool ks_claim_commit(ks_claim *claim, ks_error *err);
 

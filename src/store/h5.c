@@ -281,7 +281,7 @@ void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec)
 const char *ks_h5_path(ks_arena *arena, const char *group, const char *name)
 {
     ks_buf path = {0};
-    ks_buf_printf(&path, "%s/", group);
+    ks_buf_printf(&path, name[0] ? "%s/" : "%s/%%", group);
     for (const char *at = name; *at; at++) {
         if (*at == '%' || *at == '/' || (*at == '.' && at == name))
             ks_buf_printf(&path, "%%%02X", *at);

@@ -72,6 +72,9 @@ uint64_t ks_h5_column_length(const ks_h5_column *column);
 const void *ks_h5_column_at(ks_h5_column *column, uint64_t index); /* good until the next call */
 void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void *out);
 
+/* Adds a whole column to a stream of the same type. */
+void ks_h5_column_pour(ks_h5_column *column, ks_h5_stream *stream);
+
 /* Replaces out with a chunk as it is stored. False unless that is chunk_bytes, deflated. */
 bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out);
 

@@ -234,6 +234,13 @@ void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void 
     }
 }
 
+void ks_h5_column_pour(ks_h5_column *column, ks_h5_stream *stream)
+{
+    for (uint64_t at = 0; at < column->dataset.length && turn_to(column, at);
+         at += column->current->count)
+        ks_h5_stream_add(stream, column->current->items, column->current->count);
+}
+
 bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out)
 {
     ks_h5_dataset *dataset = &column->dataset;

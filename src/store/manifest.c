@@ -16,6 +16,30 @@ static int32_t find_name(const void *items, size_t count, size_t size, const cha
 #define FIND(manifest, kind, name)                                                                 \
     find_name((manifest)->kind##s, (manifest)->kind##_count, sizeof *(manifest)->kind##s, name)
 
+static const char *repeated(const void *items, size_t count, size_t size)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *name = *(const char *const *)((const char *)items + i * size);
+        if (find_name(items, i, size, name) >= 0)
+            return name;
+    }
+    return NULL;
+}
+
+const char *ks_manifest_repeated_name(const ks_manifest *manifest)
+{
+    const char *names[] = {
+        repeated(manifest->params, manifest->param_count, sizeof(ks_param)),
+        repeated(manifest->constants, manifest->constant_count, sizeof(ks_constant)),
+        repeated(manifest->workloads, manifest->workload_count, sizeof(ks_workload)),
+        repeated(manifest->metrics, manifest->metric_count, sizeof(ks_metric)),
+    };
+    for (size_t i = 0; i < KS_COUNT(names); i++)
+        if (names[i])
+            return names[i];
+    return NULL;
+}
+
 static const char *joined_sources(const ks_kernel *kernel, ks_arena *arena)
 {
     ks_buf all = {0};

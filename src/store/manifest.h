@@ -34,6 +34,9 @@ ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena);
 
 ks_hex ks_manifest_identity(const ks_manifest *manifest);
 
+/* A name that two parameters, constants, workloads or metrics have, or NULL. */
+const char *ks_manifest_repeated_name(const ks_manifest *manifest);
+
 /* Whether rows of the two mean the same. If not, err (KS_BAD_INPUT) lists what differs. */
 bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_error *err);
 

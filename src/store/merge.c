@@ -35,7 +35,12 @@ static void list(ks_buf *words, const char *item)
 
 static bool same_inode(const char *a, const char *b, const char *suffix)
 {
-    char *paths[] = {ks_format("%s%s", a, suffix), ks_format("%s%s", b, suffix)};
+    char *paths[] = {ks_follow_links(a), ks_follow_links(b)};
+    for (size_t i = 0; i < KS_COUNT(paths); i++) {
+        char *whole = ks_format("%s%s", paths[i], suffix);
+        free(paths[i]);
+        paths[i] = whole;
+    }
     struct stat x;
     struct stat y;
     bool same = stat(paths[0], &x) == 0 && stat(paths[1], &y) == 0 && x.st_ino == y.st_ino &&
@@ -177,14 +182,15 @@ static bool add_input(merge *state, const char *path, ks_merge_input input, ks_e
     const ks_manifest *manifest = &ks_results_contents(input.results)->manifest;
     if (!check_same_job(state, path, manifest, err))
         return false;
-    input.order = ks_manifest_renumber(manifest, &state->joined.contents.manifest, &state->arena);
+    const ks_renumbering order =
+        ks_manifest_renumber(manifest, &state->joined.contents.manifest, &state->arena);
+    input.order = order;
     for (size_t i = 0; i < manifest->workload_count; i++)
-        if (input.order.workloads[i] < 0)
+        if (order.workloads[i] < 0)
             return ks_fail(err, KS_FAILED, "%s changed during the merge; merge again", path);
     for (size_t i = 0; i < manifest->metric_count; i++) {
         const char *name = ks_arena_format(&state->arena, "'%s'", manifest->metrics[i].name);
-        if (input.order.metrics[i] < 0 &&
-            !strstr(ks_buf_text(&state->report->dropped_metrics), name))
+        if (order.metrics[i] < 0 && !strstr(ks_buf_text(&state->report->dropped_metrics), name))
             list(&state->report->dropped_metrics, name);
     }
     return add_tables(state, &input, err) && ks_merger_add(state->merger, &input, err);

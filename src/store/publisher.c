@@ -13,9 +13,7 @@
 #include <unistd.h>
 
 struct ks_publisher {
-    const char *path;
-    uint64_t id, end;
-    bool complete;
+    ks_edition edition;
     pthread_t thread;
     atomic_bool cancelled, done;
 
@@ -35,10 +33,14 @@ static bool may_go_on(ks_publisher *publisher)
 /* A column's type must be known before its first value is written. */
 static bool survey_params(ks_publisher *publisher, ks_value_writer *params)
 {
-    for (size_t i = 0; i < publisher->source->catalog.contents.row_count; i++) {
+    ks_results *source = publisher->source;
+    for (size_t i = 0; i < source->catalog.contents.row_count; i++) {
+        size_t place = ks_results_place(source, i);
         ks_row row;
         if (!may_go_on(publisher) ||
-            !ks_results_columns(publisher->source, i, 0, 0, &row, &publisher->error))
+            !(place < source->in_file.row_count
+                  ? ks_results_file_row(source, place, 0, &row, &publisher->error)
+                  : ks_results_columns(source, i, 0, 0, &row, &publisher->error)))
             return false;
         for (size_t p = 0; p < row.param_count; p++)
             ks_value_writer_show(&params[p], row.params[p]);
@@ -57,10 +59,37 @@ static bool inherit_texts(ks_publisher *publisher, ks_text_writer *texts)
     return true;
 }
 
+/* While no row of the file is replaced, its columns are copied whole, which is far faster. Gives
+ * the number of rows that were. */
+static bool inherit_rows(ks_publisher *publisher, ks_variant_writer *variants, size_t *count)
+{
+    ks_results *source = publisher->source;
+    size_t rows = source->in_file.row_count;
+    *count = rows > 0 && rows <= source->catalog.contents.row_count &&
+                     ks_results_place(source, rows - 1) == rows - 1
+                 ? rows
+                 : 0;
+    while (*count > 0 && may_go_on(publisher) &&
+           ks_variant_writer_inherit(variants, source->variants))
+        continue;
+    for (size_t i = 0; i < *count; i++) {
+        ks_row row;
+        if (!may_go_on(publisher) ||
+            !ks_results_columns(source, i, ks_scorer_columns(source->scorer), 0, &row,
+                                &publisher->error))
+            return false;
+        ks_variant_writer_complete(variants, &row);
+    }
+    return true;
+}
+
 static bool copy_rows(ks_publisher *publisher, ks_variant_writer *variants, ks_text_writer *texts)
 {
     ks_results *source = publisher->source;
-    for (size_t i = 0; i < source->catalog.contents.row_count; i++) {
+    size_t inherited = 0;
+    if (!inherit_rows(publisher, variants, &inherited))
+        return false;
+    for (size_t i = inherited; i < source->catalog.contents.row_count; i++) {
         size_t place = ks_results_place(source, i);
         bool in_file = place < source->in_file.row_count;
         int parts = KS_READ_SAMPLES | (in_file ? 0 : KS_READ_TEXTS);
@@ -85,7 +114,9 @@ static bool write_rows(ks_publisher *publisher)
     ks_text_writer *texts = ks_text_writer_create(publisher->file, 2 * contents->row_count);
     bool ok = survey_params(publisher, params) && inherit_texts(publisher, texts) &&
               copy_rows(publisher,
-                        ks_variant_writer_create(publisher->file, contents, params, &arena), texts);
+                        ks_variant_writer_create(publisher->file, contents, params,
+                                                 publisher->source->scorer, &arena),
+                        texts);
     ks_text_writer_close(texts);
     for (size_t i = 0; i < contents->manifest.param_count; i++)
         ks_value_writer_free(&params[i]);
@@ -95,15 +126,15 @@ static bool write_rows(ks_publisher *publisher)
 
 static bool build(ks_publisher *publisher, const char *building)
 {
-    ks_h5 *file = publisher->file = ks_h5_create(building, publisher->path);
+    ks_h5 *file = publisher->file = ks_h5_create(building, publisher->edition.path);
     struct stat status;
-    if (publisher->source->file && stat(publisher->path, &status) == 0)
+    if (publisher->source->file && stat(publisher->edition.path, &status) == 0)
         chmod(building, status.st_mode & ACCESSPERMS);
     ks_h5_set_text(file, "format", "ksweep");
     ks_h5_set_number(file, "format_version", KS_FORMAT_VERSION);
-    ks_h5_set_number(file, "complete", publisher->complete);
-    ks_h5_set_number(file, "journal_id", (int64_t)publisher->id);
-    ks_h5_set_number(file, "journal_bytes", (int64_t)publisher->end);
+    ks_h5_set_number(file, "complete", publisher->edition.complete);
+    ks_h5_set_number(file, "journal_id", (int64_t)publisher->edition.id);
+    ks_h5_set_number(file, "journal_bytes", (int64_t)publisher->edition.end);
     ks_catalog_write(file, &publisher->source->catalog.contents);
     bool ok = write_rows(publisher) && ks_h5_finish(file, &publisher->error);
     ks_h5_close(file);
@@ -112,29 +143,31 @@ static bool build(ks_publisher *publisher, const char *building)
 
 static bool load_source(ks_publisher *publisher)
 {
-    if (!ks_results_load(publisher->path, publisher->end, &publisher->source, &publisher->error))
+    const ks_edition *edition = &publisher->edition;
+    if (!ks_results_load(edition->path, edition->end, &publisher->source, &publisher->error))
         return false;
     const ks_results *source = publisher->source;
-    if (source && (source->journal ? source->journal_end == publisher->end
-                                   : source->file_id == publisher->id))
+    bool has_journal =
+        source && source->journal_id == edition->id && source->journal_end == edition->end;
+    if (has_journal && (source->file || !edition->needs_file))
         return true;
-    return ks_fail(&publisher->error, KS_FAILED,
-                   "%s" KS_JOURNAL_SUFFIX " was removed or changed during the run",
-                   publisher->path);
+    return ks_fail(&publisher->error, KS_BAD_INPUT,
+                   "%s%s was removed or changed during the run; run again to measure what was lost",
+                   edition->path, has_journal ? "" : KS_JOURNAL_SUFFIX);
 }
 
 static void *publish(void *argument)
 {
     ks_publisher *publisher = argument;
     double start_s = ks_now_s();
-    char *building = ks_format("%s" KS_BUILDING_SUFFIX, publisher->path);
+    char *building = ks_format("%s" KS_BUILDING_SUFFIX, publisher->edition.path);
     publisher->ok = load_source(publisher) && build(publisher, building);
     ks_results_close(publisher->source);
-    if (publisher->ok && rename(building, publisher->path) != 0)
+    if (publisher->ok && rename(building, publisher->edition.path) != 0)
         publisher->ok = ks_fail(&publisher->error, KS_FAILED, "cannot write %s: %s",
-                                publisher->path, strerror(errno));
+                                publisher->edition.path, strerror(errno));
     if (publisher->ok)
-        ks_sync_folder_of(publisher->path);
+        ks_sync_folder_of(publisher->edition.path);
     else
         unlink(building);
     free(building);
@@ -143,11 +176,10 @@ static void *publish(void *argument)
     return NULL;
 }
 
-ks_publisher *ks_publisher_start(const char *path, uint64_t id, uint64_t end, bool complete,
-                                 ks_error *err)
+ks_publisher *ks_publisher_start(ks_edition edition, ks_error *err)
 {
     ks_publisher *publisher = ks_alloc(1, sizeof *publisher);
-    *publisher = (ks_publisher){.path = path, .id = id, .end = end, .complete = complete};
+    *publisher = (ks_publisher){.edition = edition};
     if (ks_start_thread(&publisher->thread, publish, publisher, err))
         return publisher;
     free(publisher);

@@ -11,9 +11,14 @@
 
 typedef struct ks_publisher ks_publisher;
 
-/* Borrows path. The new file holds journal `id` up to `end`. */
-ks_publisher *ks_publisher_start(const char *path, uint64_t id, uint64_t end, bool complete,
-                                 ks_error *err);
+typedef struct {
+    const char *path; /* borrowed */
+    uint64_t id, end; /* the new file holds this journal up to here */
+    bool needs_file;  /* the journal alone does not have all rows */
+    bool complete;
+} ks_edition;
+
+ks_publisher *ks_publisher_start(ks_edition edition, ks_error *err);
 bool ks_publisher_is_done(const ks_publisher *publisher);
 
 /* Each waits for the thread and frees the publisher. The second accepts NULL. */

@@ -11,7 +11,6 @@ typedef struct {
     ks_map newest;   /* a point on a model, to its place; the file's only where finals need them */
     ks_buf replaced; /* a flag for each place */
     ks_buf scratch;
-    bool has_news;
 } replay;
 
 static ks_key key_of(replay *state, const ks_row *row)
@@ -86,7 +85,7 @@ static bool apply(replay *state, const ks_record *record, uint64_t offset)
             ((ks_run_info *)state->contents->runs)[mark.run].end_s = mark.time_s;
         return !in.failed;
     }
-    state->has_news = true;
+    state->results->has_news = true;
     if (record->type == KS_RECORD_ROW)
         return apply_row(state, &in, offset);
     bool ok = (record->type == KS_RECORD_CATALOG && apply_catalog(state, &in)) ||
@@ -103,7 +102,7 @@ static bool apply_all(replay *state, uint64_t offset, ks_error *err)
     ks_journal *journal = state->results->journal;
     for (ks_record record; ks_journal_next(journal, offset, &record, err); offset = record.end) {
         if (record.type == 0) {
-            state->results->journal_end = state->has_news ? offset : 0;
+            state->results->journal_end = offset;
             return true;
         }
         if (!apply(state, &record, offset))
@@ -198,8 +197,8 @@ bool ks_results_replay(ks_results *results, uint64_t start, ks_error *err)
     state.replaced.size = results->in_file.row_count;
     state.replaced.capacity = state.replaced.size + 1;
     state.replaced.data = ks_alloc(state.replaced.capacity, 1);
-    bool ok = apply_all(&state, start, err) && (!state.has_news || match_file_rows(&state, err));
-    if (ok && state.has_news) {
+    bool ok = apply_all(&state, start, err) && (!results->has_news || match_file_rows(&state, err));
+    if (ok && results->has_news) {
         state.contents->complete = false;
         number_rows(&state);
         number_finals(&state);

@@ -110,6 +110,7 @@ static bool read_journal(ks_results *results, uint64_t limit, ks_error *err)
 {
     ks_journal_head head = ks_journal_head_of(results->journal);
     uint64_t start = KS_JOURNAL_HEAD_BYTES;
+    results->journal_id = head.id;
     if (results->file && results->file_id == head.id)
         start = KS_MAX(start, results->file_bytes);
     else if (results->file && results->file_id != head.base_id)
@@ -117,7 +118,7 @@ static bool read_journal(ks_results *results, uint64_t limit, ks_error *err)
                        "%s" KS_JOURNAL_SUFFIX " is the journal of another file than the present "
                        "%s; move one of the two away",
                        results->path, results->path);
-    return ks_journal_measure(results->journal, limit) <= start ||
+    return ks_journal_measure(results->journal, limit) < start ||
            ks_results_replay(results, start, err);
 }
 
@@ -148,7 +149,7 @@ static bool read_both(ks_results *results, uint64_t limit, ks_error *err)
         (results->file && !read_file(results, err)) ||
         (results->journal && !read_journal(results, limit, err)))
         return false;
-    if (results->journal_end == 0) {
+    if (!results->has_news) {
         ks_journal_close(results->journal);
         results->journal = NULL;
     }

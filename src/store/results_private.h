@@ -24,8 +24,9 @@ struct ks_results {
     uint64_t file_id, file_bytes; /* of the journal that it was built from */
 
     ks_journal *journal; /* NULL unless it adds to the file */
-    uint64_t journal_end;
-    uint64_t *offsets; /* of its rows */
+    bool has_news;
+    uint64_t journal_id, journal_end; /* also of one that adds nothing */
+    uint64_t *offsets;                /* of its rows */
     size_t offset_count, offset_capacity;
 
     /* A row's place counts the file's rows, then the journal's. NULL when none was replaced. */

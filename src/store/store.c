@@ -81,12 +81,16 @@ static bool drop_stale_finals(ks_store *store, ks_error *err)
 static bool take_over(ks_store *store, ks_error *err)
 {
     const ks_manifest *given = &store->given.contents.manifest;
-    if (!store->claim.previous) {
+    const ks_contents *old =
+        store->claim.previous ? ks_results_contents(store->claim.previous) : NULL;
+    bool agrees = old && ks_manifest_agrees(&old->manifest, given, err);
+    if (!agrees && (!old || old->row_count == 0)) {
+        ks_claim_forget(&store->claim);
         ks_catalog_copy(&store->catalog, &store->given.contents);
         return true;
     }
-    ks_contents contents = *ks_results_contents(store->claim.previous);
-    if (!ks_manifest_agrees(&contents.manifest, given, err)) {
+    ks_contents contents = *old;
+    if (!agrees) {
         ks_error_prefix(err, "cannot resume %s, because these have changed since",
                         store->claim.path);
         ks_error_append(err, ". Undo that, choose another output with -o, or start again with "
@@ -129,13 +133,22 @@ static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err
     return ks_syncer_flush(store->syncer, err);
 }
 
+static bool check_manifest(const ks_manifest *manifest, ks_error *err)
+{
+    const char *twice = ks_manifest_repeated_name(manifest);
+    if (twice)
+        return ks_fail(err, KS_BAD_INPUT, "the name '%s' is given twice", twice);
+    ks_scorer *scorer = ks_scorer_create(manifest, err);
+    bool parsed = scorer != NULL;
+    ks_scorer_destroy(scorer);
+    return parsed;
+}
+
 ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest *manifest,
                         const ks_run_info *run, ks_error *err)
 {
-    ks_scorer *scorer = ks_scorer_create(manifest, err);
-    if (!scorer)
+    if (!check_manifest(manifest, err))
         return NULL;
-    ks_scorer_destroy(scorer);
     ks_store *store = ks_alloc(1, sizeof *store);
     ks_catalog_copy(&store->given, &(ks_contents){.manifest = *manifest});
     store->params = ks_alloc(manifest->param_count, sizeof *store->params);
@@ -317,8 +330,10 @@ static bool start_build(ks_store *store, ks_synced synced, bool complete, ks_err
 {
     store->guess_s = guess_build_s(store, synced);
     store->built_end = synced.end;
-    store->publisher =
-        ks_publisher_start(store->claim.path, store->claim.head.id, synced.end, complete, err);
+    const ks_claim *claim = &store->claim;
+    ks_edition edition = {claim->path, claim->head.id, synced.end,
+                          store->old_bytes > 0 && claim->head.base_id != 0, complete};
+    store->publisher = ks_publisher_start(edition, err);
     return store->publisher != NULL;
 }
 

@@ -188,10 +188,11 @@ size_t ks_table_count(ks_table_id table, const ks_contents *contents)
 
 const void *ks_table_item(ks_table_id table, const ks_contents *contents, size_t index)
 {
-    const char *place = (const char *)contents + ks_tables[table].offset;
+    const void *place = (const char *)contents + ks_tables[table].offset;
+    const char *items = place;
     if (ks_tables[table].item_bytes > 0)
-        memcpy((void *)&place, place, sizeof place);
-    return place + index * ks_tables[table].item_bytes;
+        memcpy((void *)&items, place, sizeof(void *));
+    return items + index * ks_tables[table].item_bytes;
 }
 
 int32_t ks_table_find(ks_table_id table, const ks_contents *contents, const void *item)

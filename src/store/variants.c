@@ -4,6 +4,7 @@
 
 #define GROUP "/variants"
 #define METRICS "/variants/metrics"
+#define OBJECTIVES "/variants/objectives"
 #define SAMPLES "/samples_ms"
 
 enum { USUAL_SAMPLES = 16 };
@@ -28,9 +29,12 @@ struct ks_variant_reader {
 };
 
 struct ks_variant_writer {
-    ks_h5_stream *columns[ALL], *samples, **metrics;
+    ks_h5_stream *columns[ALL], *samples, **metrics, **objectives;
+    size_t objective_count;
+    ks_scorer *scorer;
     ks_value_writer *params;
     uint64_t sample_total;
+    size_t inherited; /* columns */
 };
 
 static ks_h5_spec spec_of(size_t index, ks_arena *arena, const char **path)
@@ -92,10 +96,11 @@ size_t ks_variant_count(const ks_variant_reader *reader)
 
 void ks_variant_numbers(ks_variant_reader *reader, size_t index, ks_column_set columns, ks_row *row)
 {
-    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
-        if (columns >> i & 1)
-            memcpy((char *)row + ks_columns[i].offset, ks_h5_column_at(reader->columns[i], index),
-                   reader->column_bytes[i]);
+    for (columns &= ((ks_column_set)1 << KS_COLUMN_COUNT) - 1; columns; columns &= columns - 1) {
+        int i = __builtin_ctzll(columns);
+        memcpy((char *)row + ks_columns[i].offset, ks_h5_column_at(reader->columns[i], index),
+               reader->column_bytes[i]);
+    }
 }
 
 const ks_value *ks_variant_params(ks_variant_reader *reader, size_t index, ks_arena *arena)
@@ -131,8 +136,26 @@ int64_t ks_variant_text(ks_variant_reader *reader, size_t index, ks_text_kind ki
     return *(const int64_t *)ks_h5_column_at(reader->columns[FIRST_TEXT + kind], index);
 }
 
+/* So that a reader can find the winner without evaluating expressions. */
+static void create_objectives(ks_variant_writer *writer, ks_h5 *file, const ks_contents *contents,
+                              ks_arena *arena)
+{
+    writer->objective_count = contents->manifest.objective_count;
+    writer->objectives =
+        (ks_h5_stream **)ks_arena_alloc(arena, writer->objective_count, sizeof(void *));
+    ks_h5_group(file, OBJECTIVES);
+    for (size_t i = 0; i < writer->objective_count; i++) {
+        ks_h5_spec spec = {KS_H5_F64,
+                           .meaning = "the value of this row of /job/objectives; NaN unless ok",
+                           .name = contents->manifest.objectives[i].text};
+        writer->objectives[i] = ks_h5_stream_create(
+            file, ks_arena_format(arena, OBJECTIVES "/%zu", i), spec, contents->row_count);
+    }
+}
+
 ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *contents,
-                                            ks_value_writer *params, ks_arena *arena)
+                                            ks_value_writer *params, ks_scorer *scorer,
+                                            ks_arena *arena)
 {
     const ks_manifest *manifest = &contents->manifest;
     size_t rows = contents->row_count;
@@ -158,7 +181,32 @@ ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *cont
             file, ks_h5_path(arena, METRICS, metric->name),
             (ks_h5_spec){KS_H5_F64, .meaning = meaning, .name = metric->name}, rows);
     }
+    writer->scorer = scorer;
+    create_objectives(writer, file, contents, arena);
     return writer;
+}
+
+bool ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old)
+{
+    size_t next = writer->inherited++;
+    if (next < ALL) {
+        ks_h5_column_pour(old->columns[next], writer->columns[next]);
+        return true;
+    }
+    ks_h5_column_pour(old->samples, writer->samples);
+    writer->sample_total = ks_h5_column_length(old->samples);
+    return false;
+}
+
+void ks_variant_writer_complete(ks_variant_writer *writer, const ks_row *row)
+{
+    for (size_t i = 0; i < row->param_count; i++)
+        ks_value_writer_add(&writer->params[i], row->params[i]);
+    for (size_t i = 0; i < row->metric_count; i++)
+        ks_h5_stream_add(writer->metrics[i], &row->metrics[i], 1);
+    for (size_t i = 0; i < writer->objective_count; i++)
+        ks_h5_stream_add(writer->objectives[i],
+                         &(double){ks_scorer_objective(writer->scorer, row, i)}, 1);
 }
 
 void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row,
@@ -172,8 +220,5 @@ void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row,
     ks_h5_stream_add(writer->columns[SAMPLE_COUNT], &row->sample_count, 1);
     ks_h5_stream_add(writer->samples, row->samples_ms, row->sample_count);
     writer->sample_total += row->sample_count;
-    for (size_t i = 0; i < row->param_count; i++)
-        ks_value_writer_add(&writer->params[i], row->params[i]);
-    for (size_t i = 0; i < row->metric_count; i++)
-        ks_h5_stream_add(writer->metrics[i], &row->metrics[i], 1);
+    ks_variant_writer_complete(writer, row);
 }

@@ -3,6 +3,7 @@
 #define KS_STORE_VARIANTS_H
 
 #include "store/results.h"
+#include "store/scorer.h"
 #include "store/value_column.h"
 
 typedef struct ks_variant_reader ks_variant_reader;
@@ -21,9 +22,16 @@ int64_t ks_variant_text(ks_variant_reader *reader, size_t index, ks_text_kind ki
 
 typedef struct ks_variant_writer ks_variant_writer;
 
-/* Borrows `params`: one for each parameter, that has been shown all its values. */
+/* Borrows scorer, and `params`: one for each parameter, that has been shown all its values. */
 ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *contents,
-                                            ks_value_writer *params, ks_arena *arena);
+                                            ks_value_writer *params, ks_scorer *scorer,
+                                            ks_arena *arena);
+
+/* Takes over all of an older file's rows but for their parameters, metrics and objectives, a column
+ * a call: repeat while it is true. This comes before any row is added. */
+bool ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old);
+void ks_variant_writer_complete(ks_variant_writer *writer, const ks_row *row); /* adds those */
+
 void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row,
                            const int64_t texts[KS_TEXT_COUNT]);
 
