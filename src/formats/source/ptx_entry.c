@@ -63,12 +63,15 @@ static int brace_change(const char *line)
 static const char *find_entry(const char *ptx, const char *entry, long *functions)
 {
     bool in_function = false;
+    bool past_instance = false;
     int depth = 0;
     for (const char *line = ptx; *line; line = next_line(line)) {
         const char *name = after_directive(line, ".entry");
         if (name && starts_with(name, entry) && strchr("( \t\n", name[strlen(entry)]))
             return name;
-        in_function = !name && (in_function || after_directive(line, ".func"));
+        /* What follows a template's instance was made for it, and would follow ours too. */
+        past_instance = past_instance || (name && starts_with(line, ".weak"));
+        in_function = !name && !past_instance && (in_function || after_directive(line, ".func"));
         int change = brace_change(line);
         depth += change;
         if (change < 0 && depth == 0) {
