@@ -137,7 +137,9 @@ ks_h5 *ks_h5_create(const char *path, const char *label)
 
 ks_h5 *ks_h5_open(const char *path)
 {
-    return start(path, path, false);
+    ks_h5 *file = start(path, path, false);
+    ks_h5_check_heaps(file);
+    return file;
 }
 
 static void close_datasets(ks_h5 *file)

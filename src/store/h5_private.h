@@ -32,6 +32,8 @@ struct ks_h5 {
 bool ks_h5_enter(ks_h5 *file);
 void ks_h5_leave(ks_h5 *file, const char *what);
 
+void ks_h5_check_heaps(ks_h5 *file);
+
 /* These are called inside. */
 void ks_h5_release(hid_t id); /* of any kind; accepts a failed one */
 hid_t ks_h5_make_type(ks_h5_spec spec);

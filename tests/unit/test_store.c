@@ -339,8 +339,10 @@ static void damaged_file_never_gives_a_wrong_row(void)
     ks_buf file = contents_of(ks_test_path("good.h5"));
     ks_rng rng = {3};
     size_t refused = 0;
+    /* A third of them strike the first heap of strings, where HDF5 has no checksum. */
+    size_t heap = (size_t)((char *)memmem(ks_buf_text(&file), file.size, "GCOL", 4) - file.data);
     for (int round = 0; round < 300; round++) {
-        size_t at = ks_rng_below(&rng, file.size);
+        size_t at = round % 3 ? ks_rng_below(&rng, file.size) : heap + 8 + (size_t)round / 3;
         file.data[at] ^= 0x41;
         put_file(ks_test_path("bad.h5"), file.data, round % 10 ? file.size : at);
         long count = count_rows("bad.h5");
