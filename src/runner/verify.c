@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { FLOAT_DIGITS = 9, DOUBLE_DIGITS = 16 };
+
 struct ks_verifier {
     const ks_stage *stage;
     size_t count;
@@ -115,8 +117,9 @@ static bool print_element(ks_bench *bench, ks_address start, ks_scalar scalar, u
     if (!KS_DEVICE(bench, download, &bits, start + index * bytes, bytes))
         return false;
     ks_value number = ks_scalar_load(scalar, &bits, 0);
-    if (number.kind == KS_FLOAT && scalar != KS_TYPE_DOUBLE)
-        ks_buf_printf(out, "%.9g", isnan(number.f) ? NAN : number.f);
+    if (number.kind == KS_FLOAT)
+        ks_buf_printf(out, "%.*g", scalar == KS_TYPE_DOUBLE ? DOUBLE_DIGITS : FLOAT_DIGITS,
+                      isnan(number.f) ? NAN : number.f);
     else
         ks_value_print(out, number);
     return true;
