@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { CLIMBERS = 64, STARTS = 8, TRIES_FOR_EACH_AXIS = 12, MOST_REMEMBERED = 4096 };
+enum { CLIMBERS = 64, STARTS = 8, TRIES_FOR_EACH_AXIS = 12 };
 
 typedef struct {
     size_t at;      /* a trial, or KS_NO_TRIAL */
@@ -17,11 +17,6 @@ typedef struct {
 typedef struct {
     ks_trials *trials;
     climber climbers[CLIMBERS];
-    /* Who asked for each recent trial. A result that comes later than that moves nobody. */
-    struct {
-        size_t trial;
-        climber *by;
-    } asked[MOST_REMEMBERED];
 } local;
 
 static void *create(ks_trials *trials)
@@ -30,7 +25,8 @@ static void *create(ks_trials *trials)
     self->trials = trials;
     for (size_t i = 0; i < CLIMBERS; i++)
         self->climbers[i] = (climber){.at = KS_NO_TRIAL, .stuck = true};
-    self->climbers[0] = (climber){.at = trials->best, .starts = trials->count ? 0 : STARTS};
+    self->climbers[0] =
+        (climber){.at = ks_trials_best(trials), .starts = trials->count ? 0 : STARTS};
     return self;
 }
 
@@ -70,11 +66,7 @@ static bool propose(void *state, uint32_t *spot)
     climber *c = choose(self, spot);
     if (!c)
         return false;
-    size_t slot = self->trials->count % MOST_REMEMBERED;
-    if (self->asked[slot].by)
-        self->asked[slot].by->waiting--;
-    self->asked[slot].trial = self->trials->count;
-    self->asked[slot].by = c;
+    self->trials->next_agent = c;
     c->waiting++;
     return true;
 }
@@ -83,14 +75,11 @@ static void learn(void *state, size_t trial)
 {
     local *self = state;
     const ks_trial *all = self->trials->all;
-    size_t slot = trial % MOST_REMEMBERED;
-    climber *c = self->asked[slot].trial == trial ? self->asked[slot].by : NULL;
-    if (c) {
-        self->asked[slot].by = NULL;
+    climber *c = all[trial].agent;
+    if (c)
         c->waiting--;
-    } else if (trial == self->trials->best) {
+    else if (trial == ks_trials_best(self->trials))
         c = &self->climbers[0]; /* a result from outside, such as a hint that was tried */
-    }
     if (c && all[trial].cost < (c->at == KS_NO_TRIAL ? INFINITY : all[c->at].cost)) {
         c->at = trial;
         c->stuck = false;
@@ -101,14 +90,6 @@ const ks_strategy ks_local = {
     .name = "local",
     .aliases = (const char *const[]){"mls", "greedy_mls", "ordered_greedy_mls", "greedy_ils", NULL},
     .summary = "hill climbing, one parameter at a time, from many starts",
-    .create = create,
-    .propose = propose,
-    .learn = learn,
-};
-
-const ks_strategy ks_auto = {
-    .name = "auto",
-    .summary = "the default with a budget",
     .create = create,
     .propose = propose,
     .learn = learn,

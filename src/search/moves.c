@@ -3,11 +3,16 @@
 
 enum { DRAWS = 256, REPAIRS = 12, STRAYS = 96, STRAYS_FOR_EACH_STEP = 24 };
 
+void ks_draw(ks_trials *trials, uint32_t *spot)
+{
+    ks_space_draw(trials->space, &trials->rng, trials->point);
+    ks_trials_to_spot(trials, trials->point, spot);
+}
+
 bool ks_draw_new(ks_trials *trials, uint32_t *spot)
 {
     for (int i = 0; i < DRAWS; i++) {
-        ks_space_draw(trials->space, &trials->rng, trials->point);
-        ks_trials_to_spot(trials, trials->point, spot);
+        ks_draw(trials, spot);
         if (ks_trials_is_new(trials, spot))
             return true;
     }

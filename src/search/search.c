@@ -47,6 +47,10 @@ ks_search *ks_search_create(const ks_space *space, const ks_search_options *opti
     const ks_strategy *strategy = ks_strategy_choose(&options->settings, err);
     if (!strategy)
         return NULL;
+    /* With room for every point there is nothing to choose, and a sweep shares more compiles. */
+    if (strategy == &ks_auto && options->settings.time_limit_s <= 0 &&
+        budget_of(&options->settings, space) >= ks_space_candidates(space))
+        strategy = &ks_exhaustive;
     ks_search *search = ks_alloc(1, sizeof *search);
     *search = (ks_search){.space = space,
                           .strategy = strategy,
@@ -163,8 +167,13 @@ ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
     if (search->trials ? search->spent - search->foreign >= share_of(search, search->budget)
                        : search->spent >= search->budget)
         return KS_ASK_DONE;
-    if (!search->trials || !propose(search))
+    if (!search->trials)
         return next_in_sequence(search, point, err);
+    if (!propose(search)) {
+        ks_ask answer = next_in_sequence(search, point, err);
+        search->trials->next_agent = NULL;
+        return answer;
+    }
     spend_spot(search);
     ks_trials_to_point(search->trials, search->spot, point);
     return KS_ASK_READY;

@@ -5,10 +5,7 @@
 #include <strings.h>
 
 static const ks_strategy *const strategies[] = {
-    &ks_exhaustive,
-    &ks_random,
-    &ks_local,
-    &ks_auto,
+    &ks_exhaustive, &ks_random, &ks_genetic, &ks_annealing, &ks_local, &ks_pso, &ks_bayes, &ks_auto,
 };
 
 bool ks_search_describe(size_t index, ks_strategy_info *info)

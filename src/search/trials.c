@@ -24,7 +24,6 @@ ks_trials *ks_trials_create(const ks_space *space, const ks_search_options *opti
     ks_trials *trials = ks_alloc(1, sizeof *trials);
     *trials = (ks_trials){.space = space,
                           .budget = budget,
-                          .best = KS_NO_TRIAL,
                           .shard_index = options->shard_index,
                           .shard_count = options->shard_count};
     trials->rng.state = ks_mix(~options->settings.seed) + ks_mix(options->shard_index);
@@ -44,6 +43,7 @@ void ks_trials_destroy(ks_trials *trials)
     free(trials->all);
     free(trials->hints);
     ks_map_free(&trials->by_key);
+    ks_map_free(&trials->hints_by_key);
     ks_arena_free(&trials->arena);
     free(trials);
 }
@@ -77,13 +77,15 @@ static ks_trial make_trial(ks_trials *trials, const uint32_t *spot, double cost,
 {
     uint32_t *copy = ks_trials_new_spots(trials, 1);
     ks_trials_copy_spot(trials, copy, spot);
-    return (ks_trial){copy, isfinite(cost) ? cost : INFINITY, pending};
+    return (ks_trial){copy, isfinite(cost) ? cost : INFINITY, pending, NULL};
 }
 
 size_t ks_trials_add(ks_trials *trials, const uint32_t *spot)
 {
     trials->all = ks_grow(trials->all, &trials->capacity, trials->count + 1, sizeof *trials->all);
     trials->all[trials->count] = make_trial(trials, spot, INFINITY, true);
+    trials->all[trials->count].agent = trials->next_agent;
+    trials->next_agent = NULL;
     trials->pending_count++;
     ks_map_put(&trials->by_key, ks_index_key(spot, trials->axis_count), trials->count);
     return trials->count++;
@@ -96,8 +98,13 @@ void ks_trials_finish(ks_trials *trials, size_t trial, double cost)
     if (!isfinite(cost))
         return;
     trials->all[trial].cost = cost;
-    if (trials->best == KS_NO_TRIAL || cost < trials->all[trials->best].cost)
-        trials->best = trial;
+    size_t at = trials->leader_count;
+    trials->leader_count += at < KS_MOST_LEADERS;
+    for (; at > 0 && cost < trials->all[trials->leaders[at - 1]].cost; at--)
+        if (at < KS_MOST_LEADERS)
+            trials->leaders[at] = trials->leaders[at - 1];
+    if (at < KS_MOST_LEADERS)
+        trials->leaders[at] = trial;
 }
 
 void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost)
@@ -124,12 +131,24 @@ void ks_trials_sort_hints(ks_trials *trials)
     if (trials->hint_count > 0)
         qsort_r(trials->hints, trials->hint_count, sizeof *trials->hints, order_hints,
                 &trials->axis_count);
+    for (size_t h = trials->hint_count; h-- > 0;)
+        ks_map_put(&trials->hints_by_key, ks_index_key(trials->hints[h].spot, trials->axis_count),
+                   h);
+}
+
+size_t ks_trials_best(const ks_trials *trials)
+{
+    return trials->leader_count > 0 ? trials->leaders[0] : KS_NO_TRIAL;
 }
 
 size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot)
 {
-    uint64_t trial = ks_map_get(&trials->by_key, ks_index_key(spot, trials->axis_count));
-    return trial == KS_ABSENT ? KS_NO_TRIAL : (size_t)trial;
+    return (size_t)ks_map_get(&trials->by_key, ks_index_key(spot, trials->axis_count));
+}
+
+size_t ks_trials_find_hint(const ks_trials *trials, const uint32_t *spot)
+{
+    return (size_t)ks_map_get(&trials->hints_by_key, ks_index_key(spot, trials->axis_count));
 }
 
 bool ks_trials_owns(const ks_trials *trials, const uint32_t *spot)
@@ -148,19 +167,4 @@ bool ks_trials_is_new(const ks_trials *trials, const uint32_t *spot)
 {
     return ks_trials_find(trials, spot) == KS_NO_TRIAL && ks_trials_owns(trials, spot) &&
            ks_trials_is_valid(trials, spot);
-}
-
-size_t ks_trials_leaders(const ks_trials *trials, size_t *best, size_t most)
-{
-    size_t count = 0;
-    for (size_t t = 0; t < trials->count && most > 0; t++) {
-        double cost = trials->all[t].cost;
-        if (isinf(cost) || (count == most && cost >= trials->all[best[most - 1]].cost))
-            continue;
-        size_t at = count < most ? count++ : most - 1;
-        for (; at > 0 && cost < trials->all[best[at - 1]].cost; at--)
-            best[at] = best[at - 1];
-        best[at] = t;
-    }
-    return count;
 }

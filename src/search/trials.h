@@ -9,6 +9,8 @@
 #include "base/map.h"
 #include "search/search.h"
 
+enum { KS_MOST_LEADERS = 64 };
+
 typedef struct {
     size_t param;
     uint32_t levels;
@@ -21,6 +23,7 @@ typedef struct {
     const uint32_t *spot;
     double cost; /* INFINITY for a failure, and while it is pending */
     bool pending;
+    void *agent; /* the part of the strategy that proposed it, or NULL */
 } ks_trial;
 
 typedef struct {
@@ -33,18 +36,20 @@ typedef struct {
 
     ks_trial *all; /* in the order they were asked for or told; moves as it grows */
     size_t count, pending_count;
-    size_t best;     /* the trial with the lowest finite cost, or KS_NO_TRIAL */
-    ks_trial *hints; /* from the first ask on, the lowest cost comes first */
+    size_t leaders[KS_MOST_LEADERS]; /* the best trials that succeeded, lowest cost first */
+    size_t leader_count;
+    void *next_agent; /* a strategy may set it, for the trial that it is proposing */
+    ks_trial *hints;  /* from the first ask on, the lowest cost comes first */
     size_t hint_count;
 
     /* For trials.c and moves.c alone. */
     size_t capacity, hint_capacity;
-    ks_map by_key;
+    ks_map by_key, hints_by_key;
     uint32_t *point, *origin; /* scratch */
     uint32_t shard_index, shard_count;
 } ks_trials;
 
-#define KS_NO_TRIAL SIZE_MAX
+#define KS_NO_TRIAL ((size_t)KS_ABSENT)
 
 ks_trials *ks_trials_create(const ks_space *space, const ks_search_options *options, double budget);
 void ks_trials_destroy(ks_trials *trials); /* accepts NULL */
@@ -59,15 +64,15 @@ void ks_trials_finish(ks_trials *trials, size_t trial, double cost);
 void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost);
 void ks_trials_sort_hints(ks_trials *trials);
 
-size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot); /* or KS_NO_TRIAL */
-bool ks_trials_owns(const ks_trials *trials, const uint32_t *spot);   /* it is this shard's */
+size_t ks_trials_best(const ks_trials *trials);                            /* or KS_NO_TRIAL */
+size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot);      /* or KS_NO_TRIAL */
+size_t ks_trials_find_hint(const ks_trials *trials, const uint32_t *spot); /* once sorted */
+bool ks_trials_owns(const ks_trials *trials, const uint32_t *spot);        /* it is this shard's */
 bool ks_trials_is_valid(const ks_trials *trials, const uint32_t *spot);
 bool ks_trials_is_new(const ks_trials *trials, const uint32_t *spot); /* valid, owned, untried */
 
-/* Fills `best` with up to `most` finished trials that succeeded, lowest cost first. */
-size_t ks_trials_leaders(const ks_trials *trials, size_t *best, size_t most);
-
 /* moves.c. In a space that is not exact, a snap or a mutation may give a spot that is not valid. */
+void ks_draw(ks_trials *trials, uint32_t *spot);     /* a uniform candidate */
 bool ks_draw_new(ks_trials *trials, uint32_t *spot); /* uniform; false if a few tries find none */
 void ks_snap(ks_trials *trials, uint32_t *spot);     /* to a candidate nearby */
 /* Changes one random axis: to the next level or to any other. Where that breaks a restriction,

@@ -1,0 +1,21 @@
+/* Private to search/: spots as vectors of numbers, for a model to measure distances with.
+ *
+ * A kernel's speed seldom follows a parameter smoothly. So an axis gives up to four features: its
+ * level as a mere label, its level as a position, whether its value is a power of two, and how many
+ * times two divides it. The model learns how much each matters. In each feature, two spots are
+ * min(|a - b|, 1) apart. */
+#ifndef KS_SEARCH_FEATURES_H
+#define KS_SEARCH_FEATURES_H
+
+#include "search/trials.h"
+
+typedef struct {
+    size_t axis;
+    const float *of_level;
+    double usual_weight;
+} ks_feature;
+
+/* They live in the trials' arena. */
+const ks_feature *ks_features_of(ks_trials *trials, size_t *count);
+
+#endif

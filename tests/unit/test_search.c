@@ -1,0 +1,441 @@
+/* The contract of search.h, held against every row of the strategy table. */
+#include "base/map.h"
+#include "search/search.h"
+#include "unit.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_PARAMS = 24, MOST_POINTS = 400, SMALL_SIZE = 96 };
+
+/* 12 pairs of a and b, times 4, times 2. */
+static const char small_job[] =
+    "params: {a: [4, 1, 3, 2], b: 'range(1, 7)', c: [u, v, w, x], one: [9], d: [0, 1]}\n"
+    "restrictions: [a * b <= 7]\n";
+static const char large_job[] =
+    "params: {a: range(12), b: range(12), c: range(12), d: range(12), e: range(12)}\n"
+    "restrictions: [a + b < 20]\n";
+
+typedef struct {
+    ks_job *job;
+    ks_space *space;
+} fixture;
+
+typedef struct {
+    uint32_t points[MOST_POINTS][MOST_PARAMS];
+    size_t count;
+    double best;
+} history;
+
+typedef double cost_function(const uint32_t *point);
+
+static double slope(const uint32_t *point)
+{
+    double cost = 1;
+    for (int p = 0; p < 5; p++)
+        cost += fabs(point[p] - 2.0 * p);
+    return cost;
+}
+
+static double negative_slope(const uint32_t *point)
+{
+    return slope(point) - 12;
+}
+
+static double slope_with_failures(const uint32_t *point)
+{
+    return point[0] > 4 ? NAN : slope(point);
+}
+
+static double always_fails(const uint32_t *point)
+{
+    return point[0] % 2 ? NAN : -INFINITY;
+}
+
+static double always_zero(const uint32_t *point)
+{
+    return point[0] * 0.0;
+}
+
+static fixture load(const char *text)
+{
+    ks_error err;
+    fixture f = {.job = ks_job_load(ks_test_file("job.yaml", text),
+                                    &(ks_job_options){.space_only = true}, &err)};
+    CU_ASSERT_PTR_NOT_NULL_FATAL(f.job);
+    f.space = ks_space_create(f.job, 0, &err);
+    CU_ASSERT_PTR_NOT_NULL_FATAL(f.space);
+    return f;
+}
+
+static void unload(fixture f)
+{
+    ks_space_destroy(f.space);
+    ks_job_destroy(f.job);
+}
+
+static ks_search *start(fixture f, ks_search_options options)
+{
+    ks_error err;
+    ks_search *search = ks_search_create(f.space, &options, &err);
+    CU_ASSERT_PTR_NOT_NULL_FATAL(search);
+    return search;
+}
+
+static ks_search *start_plain(fixture f, const char *strategy, uint64_t budget, uint64_t seed)
+{
+    return start(f, (ks_search_options){.settings = {strategy, budget, .seed = seed}});
+}
+
+/* Adds the search's points to h and destroys it. Results come back in a shuffled order. */
+static void finish(ks_search *search, cost_function *cost, size_t in_flight, history *h)
+{
+    size_t waiting[MOST_POINTS];
+    size_t count = 0;
+    ks_rng rng = {in_flight};
+    ks_error err;
+    h->best = INFINITY;
+    for (ks_ask answer = KS_ASK_READY; answer != KS_ASK_DONE || count > 0;) {
+        CU_ASSERT_FATAL(h->count < MOST_POINTS && answer != KS_ASK_FAILED);
+        answer = ks_search_ask(search, h->points[h->count], &err);
+        if (answer == KS_ASK_READY)
+            waiting[count++] = h->count++;
+        if (count == 0 || (count < in_flight && answer == KS_ASK_READY))
+            continue;
+        size_t at = ks_rng_below(&rng, count);
+        const uint32_t *point = h->points[waiting[at]];
+        waiting[at] = waiting[--count];
+        ks_search_tell(search, point, cost(point));
+        h->best = fmin(h->best, cost(point));
+    }
+    ks_search_destroy(search);
+}
+
+static history run(ks_search *search, cost_function *cost, size_t in_flight)
+{
+    history h = {0};
+    finish(search, cost, in_flight, &h);
+    return h;
+}
+
+static void expect_distinct_and_valid(fixture f, const history *h, size_t count)
+{
+    ks_map seen = {0};
+    for (size_t i = 0; i < h->count; i++) {
+        CU_ASSERT(ks_space_contains(f.space, h->points[i]));
+        ks_map_put(&seen, ks_key_of(h->points[i], f.job->param_count * sizeof(uint32_t)), i);
+    }
+    CU_ASSERT_EQUAL(h->count, count);
+    CU_ASSERT_EQUAL(seen.count, count);
+    ks_map_free(&seen);
+}
+
+static bool same_start(const history *a, const history *b, size_t count)
+{
+    return memcmp(a->points, b->points, count * sizeof a->points[0]) == 0;
+}
+
+static bool learns(fixture f, const char *strategy)
+{
+    ks_search *search = start_plain(f, strategy, 1, 0);
+    bool result = ks_search_learns(search);
+    ks_search_destroy(search);
+    return result;
+}
+
+static void for_each_strategy(const char *job_text, void (*check)(fixture f, const char *strategy))
+{
+    fixture f = load(job_text);
+    ks_strategy_info info;
+    for (size_t i = 0; ks_search_describe(i, &info); i++)
+        check(f, info.name);
+    unload(f);
+}
+
+static void check_whole_space(fixture f, const char *strategy)
+{
+    cost_function *costs[] = {slope, negative_slope, always_fails, always_zero};
+    static const size_t in_flight[] = {1, 7, 3, 200};
+    for (size_t i = 0; i < KS_COUNT(costs); i++) {
+        ks_search *search = start_plain(f, strategy, 1000, i);
+        CU_ASSERT_EQUAL(ks_search_total(search), SMALL_SIZE);
+        history h = run(search, costs[i], in_flight[i]);
+        expect_distinct_and_valid(f, &h, SMALL_SIZE);
+    }
+}
+
+static void a_large_budget_gives_each_point_once(void)
+{
+    for_each_strategy(small_job, check_whole_space);
+}
+
+static void check_one_point(fixture f, const char *strategy)
+{
+    history h = run(start_plain(f, strategy, 5, 0), slope, 2);
+    expect_distinct_and_valid(f, &h, 1);
+}
+
+static void a_space_of_one_point_works(void)
+{
+    for_each_strategy("params: {a: [1, 2]}\nrestrictions: [a > 1]\n", check_one_point);
+}
+
+static void check_budgets(fixture f, const char *strategy)
+{
+    ks_search_options options = {.settings = {strategy, .fraction = 0.07}};
+    CU_ASSERT_EQUAL(run(start(f, options), slope, 3).count, 7);
+    options.settings.fraction = 1e-9;
+    CU_ASSERT_EQUAL(run(start(f, options), slope, 3).count, 1);
+    options.settings = (ks_search_settings){strategy, .budget = 20, .fraction = 0.5};
+    CU_ASSERT_EQUAL(run(start(f, options), slope, 50).count, 20);
+}
+
+static void the_smaller_budget_holds(void)
+{
+    for_each_strategy("params: {a: range(10), b: range(10)}\n", check_budgets);
+}
+
+static void check_seeds(fixture f, const char *strategy)
+{
+    history first = run(start_plain(f, strategy, 40, 1), slope, 1);
+    history again = run(start_plain(f, strategy, 40, 1), slope, 1);
+    history other = run(start_plain(f, strategy, 40, 2), slope, 1);
+    CU_ASSERT(same_start(&first, &again, 40));
+    CU_ASSERT_EQUAL(same_start(&first, &other, 40), strcmp(strategy, "exhaustive") == 0);
+}
+
+static void one_seed_gives_one_sequence(void)
+{
+    for_each_strategy(large_job, check_seeds);
+}
+
+static void check_resume(fixture f, const char *strategy)
+{
+    history h = run(start_plain(f, strategy, 25, 1), slope, 4);
+    ks_search *search = start_plain(f, strategy, 60, 1);
+    for (size_t i = 0; i < 2 * h.count; i++)
+        ks_search_tell(search, h.points[i / 2], slope(h.points[i / 2]));
+    CU_ASSERT_EQUAL(ks_search_total(search), 60);
+    finish(search, slope, 4, &h);
+    expect_distinct_and_valid(f, &h, 60);
+    history whole = run(start_plain(f, strategy, 60, 1), slope, 4);
+    CU_ASSERT(learns(f, strategy) || same_start(&h, &whole, 60));
+}
+
+static void a_resume_spends_only_what_is_left(void)
+{
+    for_each_strategy(small_job, check_resume);
+}
+
+static void check_shards(fixture f, const char *strategy)
+{
+    for (uint64_t budget = 0; budget <= 50; budget += 50) {
+        history h = {0};
+        for (uint32_t shard = 0; shard < 3; shard++) {
+            ks_search_options options = {
+                {strategy, .budget = budget}, .shard_index = shard, .shard_count = 3};
+            ks_search *search = start(f, options);
+            if (shard == 2) /* as when two shards write one file */
+                ks_search_tell(search, h.points[0], 1);
+            finish(search, slope, 2, &h);
+        }
+        expect_distinct_and_valid(f, &h, budget ? budget : SMALL_SIZE);
+        history whole = run(start_plain(f, strategy, budget, 0), slope, 1);
+        for (size_t i = 0; !learns(f, strategy) && i < whole.count; i += 3)
+            CU_ASSERT(memcmp(whole.points[i], h.points[i / 3], sizeof h.points[0]) == 0);
+    }
+}
+
+static void shards_are_disjoint_and_share_the_budget(void)
+{
+    for_each_strategy(small_job, check_shards);
+}
+
+static double mean_best(fixture f, const char *strategy, cost_function *cost, size_t in_flight)
+{
+    double sum = 0;
+    for (uint64_t seed = 0; seed < 4; seed++)
+        sum += run(start_plain(f, strategy, 100, seed), cost, in_flight).best;
+    return sum / 4;
+}
+
+static void check_learning(fixture f, const char *strategy)
+{
+    if (!learns(f, strategy))
+        return;
+    CU_ASSERT(mean_best(f, strategy, negative_slope, 1) <
+              mean_best(f, "random", negative_slope, 1));
+    CU_ASSERT(mean_best(f, strategy, slope_with_failures, 4) <
+              mean_best(f, "random", slope_with_failures, 4));
+}
+
+static void learners_beat_random_on_a_slope(void)
+{
+    for_each_strategy(large_job, check_learning);
+}
+
+static void check_resume_learns(fixture f, const char *strategy)
+{
+    history h = run(start_plain(f, "random", 250, 7), slope, 1);
+    ks_search *search = start_plain(f, strategy, 290, 1);
+    double old_mean = 0;
+    for (size_t i = 0; i < 250; i++) {
+        ks_search_tell(search, h.points[i], slope(h.points[i]));
+        old_mean += slope(h.points[i]) / 250;
+    }
+    finish(search, slope, 1, &h);
+    double new_mean = 0;
+    for (size_t i = 250; i < 260; i++)
+        new_mean += slope(h.points[i]) / 10;
+    expect_distinct_and_valid(f, &h, 290);
+    CU_ASSERT(!learns(f, strategy) || new_mean < 0.6 * old_mean);
+}
+
+static void a_resume_learns_from_its_rows(void)
+{
+    for_each_strategy(large_job, check_resume_learns);
+}
+
+static void check_hints(fixture f, const char *strategy)
+{
+    history elsewhere = run(start_plain(f, "random", 300, 9), slope, 1);
+    ks_search *search = start_plain(f, strategy, 30, 1);
+    for (size_t i = 0; i < elsewhere.count; i++)
+        ks_search_hint(search, elsewhere.points[i], 100 * slope_with_failures(elsewhere.points[i]));
+    history h = run(search, slope, 1);
+    expect_distinct_and_valid(f, &h, 30);
+    CU_ASSERT(!learns(f, strategy) || slope(h.points[0]) == elsewhere.best);
+}
+
+static void hints_guide_but_spend_nothing(void)
+{
+    for_each_strategy(large_job, check_hints);
+}
+
+static void check_tangled(fixture f, const char *strategy)
+{
+    history h = run(start_plain(f, strategy, 40, 1), slope, 3);
+    expect_distinct_and_valid(f, &h, 40);
+    for (size_t i = 0; i < h.count; i++) {
+        uint32_t sum = 0;
+        for (size_t p = 0; p < MOST_PARAMS; p++)
+            sum += h.points[i][p];
+        CU_ASSERT_EQUAL(sum % 3, 1);
+    }
+}
+
+static void a_space_past_64_bits_with_a_restriction_on_all_works(void)
+{
+    ks_buf text = {0};
+    ks_buf_add_text(&text, "params:\n");
+    for (int p = 0; p < MOST_PARAMS; p++)
+        ks_buf_printf(&text, "  p%d: range(10)\n", p);
+    for (int p = 0; p < MOST_PARAMS; p++)
+        ks_buf_printf(&text, "%sp%d", p ? " + " : "restrictions:\n  - (", p);
+    ks_buf_add_text(&text, ") % 3 == 1\n");
+    for_each_strategy(text.data, check_tangled);
+    ks_buf_free(&text);
+}
+
+/* With 95 degrees of freedom, chi-square passes 150 about once in 3,000 fair trials. */
+static void random_is_uniform(void)
+{
+    enum { EACH = 100 };
+    fixture f = load(small_job);
+    double counts[3][SMALL_SIZE] = {{0}};
+    ks_rng rng = {5};
+    ks_error err;
+    for (uint64_t seed = 0; seed < EACH * SMALL_SIZE; seed++) {
+        uint32_t point[MOST_PARAMS];
+        ks_search *search = start_plain(f, "random", 2, seed);
+        for (int i = 0; i < 2 && ks_search_ask(search, point, &err) == KS_ASK_READY; i++)
+            counts[i][ks_space_rank(f.space, point)]++;
+        ks_search_destroy(search);
+        ks_space_draw(f.space, &rng, point);
+        counts[2][ks_space_rank(f.space, point)]++;
+    }
+    for (size_t i = 0; i < KS_COUNT(counts); i++) {
+        double chi_square = 0;
+        for (size_t rank = 0; rank < SMALL_SIZE; rank++)
+            chi_square += pow(counts[i][rank] - EACH, 2) / EACH;
+        CU_ASSERT(chi_square < 150);
+    }
+    unload(f);
+}
+
+static void exhaustive_varies_inner_parameters_fastest(void)
+{
+    fixture f = load(small_job);
+    const bool inner[] = {true, false, false, false, false};
+    history h = run(start(f, (ks_search_options){.inner = inner}), slope, 1);
+    expect_distinct_and_valid(f, &h, SMALL_SIZE);
+    size_t programs = 1;
+    for (size_t i = 1; i < h.count; i++)
+        programs += memcmp(&h.points[i][1], &h.points[i - 1][1], 4 * sizeof(uint32_t)) != 0;
+    CU_ASSERT_EQUAL(programs, 6 * 4 * 2);
+    unload(f);
+}
+
+static void locate_needs_the_same_values_and_a_valid_point(void)
+{
+    fixture f = load(small_job);
+    ks_value values[] = {ks_int(3), ks_int(2), ks_string("w"), ks_int(9), ks_int(1)};
+    uint32_t point[5];
+    CU_ASSERT(ks_space_locate(f.space, values, point));
+    CU_ASSERT(memcmp(point, (uint32_t[]){2, 1, 2, 0, 1}, sizeof point) == 0);
+    values[4] = ks_bool(true);
+    CU_ASSERT_FALSE(ks_space_locate(f.space, values, point));
+    values[4] = ks_int(1);
+    values[1] = ks_int(3);
+    CU_ASSERT_FALSE(ks_space_locate(f.space, values, point));
+    unload(f);
+}
+
+static void names_and_defaults_choose_a_strategy(void)
+{
+    static const struct {
+        ks_search_settings settings;
+        const char *name;
+    } cases[] = {
+        {{0}, "exhaustive"},
+        {{.budget = 5}, "auto"},
+        {{.fraction = 0.1}, "auto"},
+        {{.time_limit_s = 9}, "auto"},
+        {{.strategy = "brute_force", .budget = 5}, "exhaustive"},
+        {{.strategy = "random_sample"}, "random"},
+        {{.strategy = "genetic_algorithm"}, "genetic"},
+        {{.strategy = "simulated_annealing"}, "annealing"},
+        {{.strategy = "greedy_mls"}, "local"},
+        {{.strategy = "bayes_opt"}, "bayes"},
+        {{.strategy = "Deterministic"}, "exhaustive"},
+        {{.strategy = "Random"}, "random"},
+        {{.strategy = "MCMC"}, "annealing"},
+    };
+    ks_error err;
+    for (size_t i = 0; i < KS_COUNT(cases); i++) {
+        const char *name = ks_search_strategy(&cases[i].settings, &err);
+        CU_ASSERT(name && strcmp(name, cases[i].name) == 0);
+    }
+    CU_ASSERT_PTR_NULL(ks_search_strategy(&(ks_search_settings){"anealing", .where = "j:3"}, &err));
+    CU_ASSERT_STRING_EQUAL(err.message,
+                           "j:3: unknown strategy 'anealing'; did you mean 'annealing'?");
+}
+
+const ks_test ks_tests[] = {
+    KS_TEST(a_large_budget_gives_each_point_once),
+    KS_TEST(a_space_of_one_point_works),
+    KS_TEST(the_smaller_budget_holds),
+    KS_TEST(one_seed_gives_one_sequence),
+    KS_TEST(a_resume_spends_only_what_is_left),
+    KS_TEST(shards_are_disjoint_and_share_the_budget),
+    KS_TEST(learners_beat_random_on_a_slope),
+    KS_TEST(a_resume_learns_from_its_rows),
+    KS_TEST(hints_guide_but_spend_nothing),
+    KS_TEST(a_space_past_64_bits_with_a_restriction_on_all_works),
+    KS_TEST(random_is_uniform),
+    KS_TEST(exhaustive_varies_inner_parameters_fastest),
+    KS_TEST(locate_needs_the_same_values_and_a_valid_point),
+    KS_TEST(names_and_defaults_choose_a_strategy),
+    {0},
+};
