@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import random
 import re
 from pathlib import Path
 
@@ -145,6 +146,30 @@ def test_macros_conditions_headers_and_other_kernels_go():
     for pair in pairs:
         check_pair(pair)
         assert not re.search("#define|never_called|comment|reached", pair["output"])
+
+
+def random_condition(rng, depth):
+    if depth == 0:
+        return rng.choice(["x", "x", "0", "1", "2", "3", "017", "0x1f", "defined(x)"])
+    a, b, c = (random_condition(rng, rng.randrange(depth)) for _ in range(3))
+    operator = rng.choice(
+        ["||", "&&", "|", "^", "&", "==", "!=", "<", ">", "<=", ">=", "+", "-", "*"]
+    )
+    forms = [f"{a} {operator} {b}"] * 5 + [f"({a} {operator} {b})", f"!({a})", f"-({a})"]
+    return rng.choice(
+        [*forms, f"({a}) / 2", f"({a}) % 3", f"({a} ? {b} : {c})", f"(8 >> 1 << !({a}))"]
+    )
+
+
+def test_random_conditions_are_decided_as_by_the_compiler():
+    rng = random.Random(1)
+    lines = [f"#if {random_condition(rng, 5)}\ny[{i}] = {i};\n#endif\n" for i in range(400)]
+    job = small_job(f"__global__ void k(float *y) {{\n{''.join(lines)}}}", params={"x": [-7, 0, 5]})
+    pairs = exported(compile_job(job), format="ptx-pairs")
+    assert len(pairs) == 3
+    for pair in pairs:
+        check_pair(pair)
+        assert 50 < pair["output"].count("y[") < 350
 
 
 TEMPLATE = """

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from fake_gpus import FakeGpus
 from harness import ROOT, command, ksweep, read_rows
 
 triton = pytest.importorskip("triton")
@@ -154,6 +155,24 @@ def test_examples_compile_to_what_the_jit_makes(name):
     assert pair["input"].startswith(f".visible .entry {name}(")
     assert pair["input"].endswith("}\n")
     assert ".loc\t" not in pair["input"]
+
+
+def test_a_variant_is_launched_with_tritons_block_and_becomes_a_chat():
+    """A fake GPU runs no code, so the array is one that already holds its answer."""
+    write_scale(params={"BLOCK": [512], "num_warps": [2, 8]}, task="Scale it.")
+    job = yaml.safe_load(Path("job.yaml").read_text())
+    job["arguments"][0] |= {"access": "inout", "fill": 1, "expect": 1}
+    Path("job.yaml").write_text(yaml.safe_dump(job))
+    ksweep("run", "job.yaml", "--device", "cuda", "-o", "out.h5", env=FakeGpus().env)
+    times_ms = {row["num_warps"]: row["time_ms"] for row in read_rows("out.h5")}
+    assert times_ms == pytest.approx({2: 0.064, 8: 0.256}, rel=0.1)
+
+    chat = json.loads(ksweep("export", "out.h5", "--format", "chat").stdout)
+    system, _, answer = (message["content"] for message in chat["messages"])
+    assert (chat["kind"], chat["meta"]["params"]["num_warps"]) == ("triton", 2)
+    assert "Fake H100, compute capability 9.0" in system
+    assert "CPU" not in system
+    assert SCALE in answer
 
 
 def test_a_fault_costs_one_variant_and_leaves_no_files(tmp_path, monkeypatch):
