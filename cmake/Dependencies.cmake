@@ -1,11 +1,37 @@
 # Finds the libraries, and gathers them in the target ksweep_dependencies.
 # NVRTC, the driver and NVML are loaded at run time, so only their headers are needed to link.
 
+# Debian's packages unpacked under a prefix (dpkg -x) lack the links that installing them makes, and
+# their compiler wrappers still name /usr. Their own folders are given instead.
+string(REPLACE ":" ";" prefixes "${CMAKE_PREFIX_PATH};$ENV{CMAKE_PREFIX_PATH}")
+foreach(prefix IN LISTS prefixes)
+  set(lib ${prefix}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+  if(prefix MATCHES "^(/usr)?/?$" OR NOT CMAKE_LIBRARY_ARCHITECTURE OR NOT IS_DIRECTORY "${lib}")
+    continue()
+  endif()
+  list(APPEND CMAKE_LIBRARY_PATH ${lib}/lapack ${lib}/blas)
+  include_directories(SYSTEM ${prefix}/include/${CMAKE_LIBRARY_ARCHITECTURE})
+  # The older kind of run path also serves the libraries' own libraries.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " \"-Wl,--disable-new-dtags,-rpath,${lib}:${lib}/blas\"")
+  if(EXISTS "${lib}/openmpi/include/mpi.h" AND NOT MPI_C_COMPILER)
+    set(MPI_SKIP_COMPILER_WRAPPER ON)
+    set(MPI_C_HEADER_DIR ${lib}/openmpi/include CACHE PATH "The folder of mpi.h")
+    set(MPI_C_LIB_NAMES mpi CACHE STRING "MPI's libraries")
+    set(MPI_mpi_LIBRARY ${lib}/openmpi/lib/libmpi.so CACHE FILEPATH "MPI's library")
+  endif()
+  if(EXISTS "${lib}/libhdf5_serial.so" AND NOT HDF5_ROOT AND NOT HDF5_C_LIBRARIES)
+    set(HDF5_C_INCLUDE_DIRS ${prefix}/include/hdf5/serial)
+    set(HDF5_C_LIBRARIES ${lib}/libhdf5_serial.so)
+  endif()
+endforeach()
+
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(MPI REQUIRED COMPONENTS C)
-find_package(HDF5 1.10.3 REQUIRED COMPONENTS C)
+if(NOT HDF5_C_LIBRARIES)
+  find_package(HDF5 1.10.3 REQUIRED COMPONENTS C)
+endif()
 find_package(LAPACK REQUIRED)
 
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)

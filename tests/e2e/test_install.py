@@ -62,7 +62,7 @@ def test_the_man_page_has_every_option_and_variable(prefix):
     for command, section in sections.items():
         assert [name for name in options_of(command) if name not in section] == ["--help"]
     source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
-    assert set(re.findall(r'getenv\("(KSWEEP_\w+)"', source)) <= set(text.split())
+    assert set(re.findall(r'(?:getenv|variable)\("(KSWEEP_\w+)"', source)) <= set(text.split())
 
 
 def test_bash_completes_what_help_lists(prefix):
