@@ -21,7 +21,7 @@ verify:
   source: ../kernels/reference/matmul.cu
   kernel: matmul_naive
   block: [256]
-  grid: [ceil(n * n / 256)]
+  problem_size: [n * n]
 metrics:
   GFLOP/s: 2 * n**3 / (time_ms * 1e6)
 objective: {maximize: GFLOP/s}

@@ -17,7 +17,7 @@ verify:
   source: ../kernels/reference/vector_add.cu
   kernel: vector_add_naive
   block: [256]
-  grid: [ceil(n / 256)]
+  problem_size: [n]
 metrics:
   GB/s: 12 * n / (time_ms * 1e6)
 objective: {maximize: GB/s}

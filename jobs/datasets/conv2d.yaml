@@ -76,7 +76,7 @@ verify:
   source: ../../kernels/reference/conv2d.cu
   kernel: conv2d_naive
   block: [256]
-  grid: [ceil(batch * filters * height * width / 256)]
+  problem_size: [batch * filters * height * width]
 metrics:
   GFLOP/s: 2 * batch * filters * height * width * channels * window**2 / (time_ms * 1e6)
 search: {strategy: random, budget: 128, seed: 1}

@@ -48,7 +48,7 @@ verify:
   source: ../../kernels/reference/gemm.cu
   kernel: gemm_naive
   block: [256]
-  grid: [ceil(rows * columns / 256)]
+  problem_size: [rows * columns]
 metrics:
   GFLOP/s: 2 * rows * columns * depth / (time_ms * 1e6)
 search: {strategy: random, budget: 128, seed: 1}

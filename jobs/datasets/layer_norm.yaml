@@ -38,7 +38,7 @@ verify:
   source: ../../kernels/reference/layer_norm.cu
   kernel: layer_norm_naive
   block: [64]
-  grid: [ceil(rows / 64)]
+  problem_size: [rows]
 metrics:
   GB/s: 8 * rows * columns / (time_ms * 1e6)
 search: {strategy: random, budget: 128, seed: 1}

@@ -61,7 +61,7 @@ verify:
   source: ../../kernels/reference/max_pool.cu
   kernel: max_pool_naive
   block: [256]
-  grid: [ceil(planes * rows * columns / 256)]
+  problem_size: [planes * rows * columns]
   rtol: 0
   atol: 0
 metrics:

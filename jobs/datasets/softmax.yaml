@@ -36,7 +36,7 @@ verify:
   source: ../../kernels/reference/softmax.cu
   kernel: softmax_naive
   block: [64]
-  grid: [ceil(rows / 64)]
+  problem_size: [rows]
 metrics:
   GB/s: 8 * rows * columns / (time_ms * 1e6)
 search: {strategy: random, budget: 128, seed: 1}

@@ -22,7 +22,7 @@ verify:
   source: ../../kernels/reference/matmul.cu
   kernel: matmul_naive
   block: [256]
-  grid: [ceil(n * n / 256)]
+  problem_size: [n * n]
 metrics:
   GFLOP/s: 2 * n**3 / (time_ms * 1e6)
   GFLOP/J: 2 * n**3 / (energy_j * 1e9)

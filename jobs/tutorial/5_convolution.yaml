@@ -20,7 +20,7 @@ verify:
   source: ../../kernels/reference/convolution.cu
   kernel: convolution_naive
   block: [256]
-  grid: [ceil(width * height / 256)]
+  problem_size: [width * height]
 metrics:
   GFLOP/s: 2 * width * height * side**2 / (time_ms * 1e6)
 objective: {maximize: GFLOP/s}

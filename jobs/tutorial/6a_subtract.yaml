@@ -16,5 +16,5 @@ verify:
   source: ../../kernels/reference/distance.cu
   kernel: subtract_naive
   block: [256]
-  grid: [ceil(n / 256)]
+  problem_size: [n]
 objective: {minimize: energy_j}

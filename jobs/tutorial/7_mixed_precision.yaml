@@ -20,7 +20,7 @@ verify:
   kernel: matvec_naive
   params: {Storage: double}
   block: [64]
-  grid: [ceil(n / 64)]
+  problem_size: [n]
   rtol: 0.01
 metrics:
   digits: -log2(max(relative_error, 1e-16)) / log2(10)
