@@ -197,3 +197,15 @@ def test_misuse_says_what_is_wrong():
 
 def test_version_is_the_program_s():
     assert harness.ksweep("--version").stdout.split()[1] == ksweep.__version__
+
+
+def test_the_manual_s_examples_run(capsys):
+    options = ["--device", "host", "--set", "n=32", "--strategy", "random", "--budget", "2"]
+    harness.ksweep("run", harness.ROOT / "jobs" / "demo.yaml", *options)
+    manual = (harness.ROOT / "docs" / "python.md").read_text()
+    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(example, {})
+    printed = capsys.readouterr().out
+    assert "NVIDIA NVVM Compiler" in printed
+    assert "#define tile_x" in printed
+    assert pd.read_parquet("demo.parquet")["device_kind"].tolist() == ["host"] * 2

@@ -128,9 +128,6 @@ class Results:
     def score(self, objective: int = 0) -> NDArray[np.float64]:
         """Each variant's value of an objective; NaN unless its status is ok."""
         index = range(len(self.objectives))[objective]
-        if "variants/objectives" not in self._file:
-            known = self.frame(["status", self.objectives[index].expression])
-            return known.iloc[:, 1].where(known["status"] == "ok").to_numpy(float, na_value=np.nan)
         values: NDArray[np.float64] = self._dataset(f"variants/objectives/{index}")[:]
         return values
 
