@@ -1,6 +1,7 @@
 /* ksweep replay: runs a strategy against a results file. */
 #include "cli/command.h"
 #include "cli/display.h"
+#include "cli/search_options.h"
 #include "sweep/replay.h"
 
 #include <math.h>
@@ -10,19 +11,9 @@ enum { MOST_IN_FLIGHT = 4096 };
 
 static bool read_search(const ks_args *args, ks_replay_options *replay, ks_error *err)
 {
-    ks_search_settings *search = &replay->search;
-    int64_t budget = 0;
-    int64_t seed = 0;
     int64_t in_flight = 1;
-    bool ok = ks_args_integer(args, "budget", 1, INT64_MAX, &budget, err) &&
-              ks_args_number(args, "fraction", 1e-18, 1, &search->fraction, err) &&
-              ks_args_number(args, "time-limit", 1e-3, 1e9, &search->time_limit_s, err) &&
-              ks_args_integer(args, "seed", 0, INT64_MAX, &seed, err) &&
+    bool ok = ks_read_search_options(args, &replay->search, err) &&
               ks_args_integer(args, "in-flight", 1, MOST_IN_FLIGHT, &in_flight, err);
-    search->strategy = ks_args_text(args, "strategy", NULL);
-    search->hint = ks_args_text(args, "hint", NULL);
-    search->budget = (uint64_t)budget;
-    search->seed = (uint64_t)seed;
     replay->in_flight = (size_t)in_flight;
     return ok;
 }
@@ -91,11 +82,10 @@ static bool run(const ks_args *args, ks_error *err)
 
 static const ks_option options[] = {
     {"output", 'o', "FILE", "the results file to write; an earlier replay there is replaced"},
-    {"strategy", 0, "NAME", "default: auto with any budget, else exhaustive"},
-    {"budget", 0, "N", "variants to try, for each workload and device model"},
-    {"fraction", 0, "F", "the same as a share of the recorded variants, up to 1"},
-    {"time-limit", 0, "SECONDS", "the same in simulated time, from recorded compiles and runs"},
-    {"seed", 0, "N", "default: 0"},
+    {"strategy", 0, "NAME", KS_STRATEGY_HELP},
+    {"budget", 0, "N", "variants for each workload and model, or a share such as 10% or 0.1"},
+    {"time-limit", 0, "SECONDS", "a budget in simulated time, from recorded compiles and runs"},
+    {"seed", 0, "N", "the search's seed (default: 0)"},
     {"in-flight", 0, "N", "imitate N workers (default: 1)"},
     {"hint", 0, "FILE", "results from another GPU or problem size to start from"},
     {"minimize", 0, "EXPR", "another objective: a column, a metric or an expression"},

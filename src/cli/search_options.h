@@ -4,6 +4,10 @@
 #include "cli/command.h"
 #include "job/job.h"
 
+#define KS_STRATEGY_HELP                                                                           \
+    "auto (the default with a budget), exhaustive, random, genetic, annealing, local, pso or "     \
+    "bayes"
+
 /* Lays --strategy, --budget, --time-limit, --seed and --hint over a job's own settings. */
 bool ks_read_search_options(const ks_args *args, ks_search_settings *settings, ks_error *err);
 

@@ -3,6 +3,7 @@
 #define KS_CLI_SWEEPING_H
 
 #include "cli/command.h"
+#include "cli/search_options.h"
 #include "sweep/crew.h"
 
 // clang-format off
@@ -11,7 +12,7 @@
 #define KS_SWEEP_OPTIONS                                                                           \
     {"output", 'o', "FILE", "the results file (default: output/NAME.h5)"},                         \
     KS_SET_OPTION,                                                                                 \
-    {"strategy", 0, "NAME", "exhaustive, random, auto... (default: auto if there is a budget)"},   \
+    {"strategy", 0, "NAME", KS_STRATEGY_HELP},   \
     {"budget", 0, "N", "variants for each workload, or a share such as 10% or 0.1"},               \
     {"time-limit", 0, "SECONDS", "search time for each workload, over all runs on this file"},     \
     {"seed", 0, "N", "the search's seed"},                                                         \

@@ -197,7 +197,7 @@ static inline bool eval_pair(ks_machine *m, const ks_node *node, ks_value *out)
     ks_value b;
     if (!eval(m, node->kids[0], &a) || !eval(m, node->kids[1], &b))
         return false;
-    if (a.kind == KS_INT && b.kind == KS_INT && quick_integers(node->kind, a.i, b.i, out))
+    if (ks_is_integer(a) && ks_is_integer(b) && quick_integers(node->kind, a.i, b.i, out))
         return true;
     if (node->kind == KS_NODE_SUBSCRIPT)
         return ks_subscript(m, a, b, out);

@@ -5,12 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NODES = 1 << 19, MOST_NEW_EDGES = 1 << 22, MOST_REMEMBERED = 1 << 19 };
+enum {
+    MOST_NODES = 1 << 19,
+    MOST_NEW_EDGES = 1 << 22,
+    MOST_REMEMBERED = 1 << 19,
+    MOST_VERDICTS = 1 << 22,
+    WORK_OF_AN_ERROR = 32,
+};
+
+/* A check that uses fewer parameters than its level needs meets the same values again and again. */
+typedef struct {
+    const ks_check *check;
+    uint8_t *verdicts; /* for each combination of its parameters, 0 or a verdict plus 1; or NULL */
+} step;
 
 typedef struct {
     uint32_t param;
-    const ks_check **checks; /* those that this level completes */
-    size_t check_count;
+    step *steps; /* the checks that this level completes */
+    size_t step_count;
     uint32_t *needed; /* earlier parameters that this level or a later one checks */
     size_t needed_count;
     bool remembers; /* a parameter has just dropped out of `needed`, so visits may repeat */
@@ -49,14 +61,14 @@ static level *lay_out(const ks_checks *all, const uint32_t *order, size_t count,
     for (size_t d = 0; d < count; d++) {
         level_of_param[order[d]] = d;
         levels[d].param = order[d];
-        levels[d].checks = ks_arena_alloc(arena, all->check_count, sizeof *levels[d].checks);
+        levels[d].steps = ks_arena_alloc(arena, all->check_count, sizeof *levels[d].steps);
         levels[d].needed = ks_arena_alloc(arena, d, sizeof *levels[d].needed);
     }
     for (const ks_check *check = all->checks; check < all->checks + all->check_count; check++) {
         size_t d = level_of_check(check, level_of_param);
         if (d == SIZE_MAX)
             continue;
-        levels[d].checks[levels[d].check_count++] = check;
+        levels[d].steps[levels[d].step_count++].check = check;
         for (size_t i = 0; i < check->param_count; i++)
             last_need[check->params[i]] = KS_MAX(last_need[check->params[i]], d);
     }
@@ -69,18 +81,46 @@ static level *lay_out(const ks_checks *all, const uint32_t *order, size_t count,
     return levels;
 }
 
+static void add_verdict_tables(const builder *b, ks_arena *arena)
+{
+    double room = MOST_VERDICTS;
+    for (const level *here = b->levels; here < b->levels + b->level_count; here++) {
+        for (step *s = here->steps; s < here->steps + here->step_count; s++) {
+            double combinations = 1;
+            for (size_t i = 0; i < s->check->param_count; i++)
+                combinations *= b->checks->lists[s->check->params[i]].count;
+            if (s->check->param_count <= here->needed_count && combinations <= room / 2) {
+                s->verdicts = ks_arena_alloc(arena, (size_t)combinations, 1);
+                room -= combinations;
+            }
+        }
+    }
+}
+
+static ks_verdict take_step(builder *b, const step *s)
+{
+    uint8_t unknown = 0;
+    uint8_t *known = &unknown;
+    if (s->verdicts) {
+        size_t at = 0;
+        for (const uint32_t *p = s->check->params; p < s->check->params + s->check->param_count;
+             p++)
+            at = at * b->checks->lists[*p].count + b->point[*p];
+        known = &s->verdicts[at];
+    }
+    if (*known == 0) {
+        *known = (uint8_t)(ks_tester_judge(&b->tester, s->check) + 1);
+        b->report.work += *known - 1 == KS_RAISES ? WORK_OF_AN_ERROR : 1;
+    }
+    return (ks_verdict)(*known - 1);
+}
+
 static ks_verdict judge(builder *b, const level *here)
 {
     ks_verdict result = KS_HOLDS;
-    for (size_t i = 0; i < here->check_count; i++) {
-        b->report.work++;
-        ks_verdict verdict = ks_tester_judge(&b->tester, here->checks[i]);
-        if (verdict == KS_FAILS)
-            return KS_FAILS;
-        if (verdict == KS_RAISES) {
-            b->report.work += 32; /* wording the error takes about that long */
-            result = KS_RAISES;
-        }
+    for (size_t i = 0; i < here->step_count && result != KS_FAILS; i++) {
+        ks_verdict verdict = take_step(b, &here->steps[i]);
+        result = verdict == KS_HOLDS ? result : verdict;
     }
     return result;
 }
@@ -157,6 +197,7 @@ bool ks_diagram_extend(ks_diagram *diagram, const ks_checks *checks, const uint3
                  .max_work = max_work};
     b.levels = lay_out(checks, order, count, &arena);
     b.point = ks_arena_alloc(&arena, checks->job->param_count, sizeof *b.point);
+    add_verdict_tables(&b, &arena);
     ks_tester_start(&b.tester, checks);
     uint32_t root = descend(&b, 0);
     if (b.gave_up) {

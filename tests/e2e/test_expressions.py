@@ -47,9 +47,10 @@ def operate(symbol, left, right):
         raise TooLarge
     if symbol == "Mod" and isinstance(left, str):
         raise TypeError
-    if symbol == "Mult" and any(isinstance(side, (str, list)) for side in (left, right)):
-        if any(isinstance(side, int) and abs(side) > 999 for side in (left, right)):
-            raise TooLarge
+    sequence = any(isinstance(side, (str, list)) for side in (left, right))
+    large = any(isinstance(side, int) and abs(side) > 999 for side in (left, right))
+    if symbol == "Mult" and sequence and large:
+        raise TooLarge
     tree = ast.BinOp(ast.Name("l", ast.Load()), getattr(ast, symbol)(), ast.Name("r", ast.Load()))
     return checked(eval(ast.unparse(tree), {"l": left, "r": right}))
 

@@ -61,7 +61,7 @@ def test_one_seed_gives_one_sequence_and_replaces_the_last_replay():
 def test_budgets_by_count_fraction_and_time():
     source = record()
     assert len(replay(source, "--budget", 1000, "--strategy", "genetic_algorithm")) == 128
-    assert len(replay(source, "--fraction", 0.25)) == 32
+    assert len(replay(source, "--budget", "25%")) == 32
     rows = replay(source, "--time-limit", 50)
     assert rows[-2]["elapsed_s"] < 50 <= rows[-1]["elapsed_s"]
     untimed = record("untimed", timed=False)
@@ -133,3 +133,9 @@ def test_auto_beats_random_on_a_recorded_space():
         for strategy in ("auto", "random")
     }
     assert best["auto"] < best["random"]
+
+
+def test_help_lists_every_strategy():
+    known = refusal("any.h5", "-o", "out.h5", "--strategy", "?????").split("known names: ")[1]
+    for name in known.strip().split(", "):
+        assert name in ksweep("replay", "--help").stdout
