@@ -46,4 +46,15 @@ const char *ks_expr_text(const ks_expr *expr);
 size_t ks_expr_term_count(const ks_expr *expr);
 const ks_expr *ks_expr_term(ks_arena *arena, const ks_expr *expr, size_t index);
 
+/* Limits on a number. Both are NaN when nothing is known: it may be no number, or an error. */
+typedef struct {
+    double low, high;
+} ks_bounds;
+
+ks_bounds ks_bounds_of(ks_value value);
+ks_bounds ks_bounds_join(ks_bounds a, ks_bounds b);
+
+/* Holds for any values of the slots within their bounds, but may be wider than it need be. */
+ks_bounds ks_expr_bounds(const ks_expr *expr, const ks_bounds *slots);
+
 #endif

@@ -1,5 +1,5 @@
-/* A depth-first search that makes each check as soon as its parameters are chosen, and remembers
- * its results by the chosen values that later checks still need. */
+/* A depth-first search that makes each check as soon as its parameters are chosen, or sooner if
+ * their bounds decide it, and remembers its results by the chosen values that later checks need. */
 #include "space/build.h"
 
 #include <stdlib.h>
@@ -10,6 +10,9 @@ enum {
     MOST_NEW_EDGES = 1 << 22,
     MOST_REMEMBERED = 1 << 19,
     MOST_VERDICTS = 1 << 22,
+    WORTH_A_LOOK_AHEAD = 8, /* combinations that it could rule out */
+    REWARD = 16,
+    IDLE_VISITS = 31,
     WORK_OF_AN_ERROR = 32,
 };
 
@@ -19,10 +22,19 @@ typedef struct {
     uint8_t *verdicts; /* for each combination of its parameters, 0 or a verdict plus 1; or NULL */
 } step;
 
+/* A later check that a level's value may already make hopeless. Looking costs a credit, and ruling
+ * something out earns some. One that has none left is tried only now and then. */
+typedef struct {
+    const ks_check *check;
+    int64_t credit;
+} lookout;
+
 typedef struct {
     uint32_t param;
     step *steps; /* the checks that this level completes */
     size_t step_count;
+    lookout *ahead;
+    size_t ahead_count;
     uint32_t *needed; /* earlier parameters that this level or a later one checks */
     size_t needed_count;
     bool remembers; /* a parameter has just dropped out of `needed`, so visits may repeat */
@@ -35,6 +47,7 @@ typedef struct {
     ks_diagram_writer writer;
     ks_diagram before;
     ks_tester tester;
+    ks_bounds *bounds; /* of each slot: one value if it is chosen, else its domain */
     ks_map memory;
     uint32_t *point, *witness;
     uint64_t max_work;
@@ -51,6 +64,20 @@ static size_t level_of_check(const ks_check *check, const size_t *level_of_param
     return last;
 }
 
+static void plan_looks_ahead(const ks_checks *all, const ks_check *check,
+                             const size_t *level_of_param, level *levels)
+{
+    for (size_t i = 0; i < check->param_count; i++) {
+        size_t d = level_of_param[check->params[i]];
+        double combinations = 1;
+        for (size_t j = 0; j < check->param_count; j++)
+            if (level_of_param[check->params[j]] > d)
+                combinations *= (double)all->domains[check->params[j]].count;
+        if (combinations >= WORTH_A_LOOK_AHEAD)
+            levels[d].ahead[levels[d].ahead_count++] = (lookout){check, REWARD};
+    }
+}
+
 static level *lay_out(const ks_checks *all, const uint32_t *order, size_t count, ks_arena *arena)
 {
     size_t param_count = all->job->param_count;
@@ -62,6 +89,7 @@ static level *lay_out(const ks_checks *all, const uint32_t *order, size_t count,
         level_of_param[order[d]] = d;
         levels[d].param = order[d];
         levels[d].steps = ks_arena_alloc(arena, all->check_count, sizeof *levels[d].steps);
+        levels[d].ahead = ks_arena_alloc(arena, all->check_count, sizeof *levels[d].ahead);
         levels[d].needed = ks_arena_alloc(arena, d, sizeof *levels[d].needed);
     }
     for (const ks_check *check = all->checks; check < all->checks + all->check_count; check++) {
@@ -69,6 +97,7 @@ static level *lay_out(const ks_checks *all, const uint32_t *order, size_t count,
         if (d == SIZE_MAX)
             continue;
         levels[d].steps[levels[d].step_count++].check = check;
+        plan_looks_ahead(all, check, level_of_param, levels);
         for (size_t i = 0; i < check->param_count; i++)
             last_need[check->params[i]] = KS_MAX(last_need[check->params[i]], d);
     }
@@ -115,6 +144,21 @@ static ks_verdict take_step(builder *b, const step *s)
     return (ks_verdict)(*known - 1);
 }
 
+static bool is_hopeless(builder *b, const level *here)
+{
+    b->bounds[here->param] = ks_bounds_of(b->tester.slots[here->param]);
+    for (lookout *look = here->ahead; look < here->ahead + here->ahead_count; look++) {
+        if (--look->credit < 0 && look->credit % IDLE_VISITS != 0)
+            continue;
+        b->report.work++;
+        if (ks_check_is_hopeless(look->check, b->bounds)) {
+            look->credit = KS_MAX(look->credit, 0) + REWARD;
+            return true;
+        }
+    }
+    return false;
+}
+
 static ks_verdict judge(builder *b, const level *here)
 {
     ks_verdict result = KS_HOLDS;
@@ -122,7 +166,7 @@ static ks_verdict judge(builder *b, const level *here)
         ks_verdict verdict = take_step(b, &here->steps[i]);
         result = verdict == KS_HOLDS ? result : verdict;
     }
-    return result;
+    return result == KS_FAILS || is_hopeless(b, here) ? KS_FAILS : result;
 }
 
 static void note_raised(builder *b, size_t depth, uint32_t child)
@@ -160,6 +204,7 @@ static uint32_t make_node(builder *b, size_t depth)
             note_raised(b, depth, child);
         ks_writer_add_edge(&b->writer, domain->values[i], child);
     }
+    b->bounds[here->param] = b->checks->bounds[here->param];
     const ks_diagram *now = b->writer.diagram;
     b->gave_up = b->gave_up || now->node_count - b->before.node_count > MOST_NODES ||
                  now->edge_count - b->before.edge_count > MOST_NEW_EDGES;
@@ -197,6 +242,7 @@ bool ks_diagram_extend(ks_diagram *diagram, const ks_checks *checks, const uint3
                  .max_work = max_work};
     b.levels = lay_out(checks, order, count, &arena);
     b.point = ks_arena_alloc(&arena, checks->job->param_count, sizeof *b.point);
+    b.bounds = ks_arena_copy(&arena, checks->bounds, checks->job->scope.count * sizeof *b.bounds);
     add_verdict_tables(&b, &arena);
     ks_tester_start(&b.tester, checks);
     uint32_t root = descend(&b, 0);

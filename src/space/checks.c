@@ -1,5 +1,6 @@
 #include "space/checks.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_TO_PROVE = 1 << 14, SLOTS_ON_STACK = 64 };
@@ -30,6 +31,16 @@ ks_verdict ks_tester_judge(ks_tester *tester, const ks_check *check)
             return KS_RAISES;
     }
     return holds ? KS_HOLDS : KS_FAILS;
+}
+
+bool ks_check_is_hopeless(const ks_check *check, const ks_bounds *slots)
+{
+    for (size_t i = 0; i < check->term_count; i++) {
+        ks_bounds term = ks_expr_bounds(check->terms[i], slots);
+        if (isnan(term.low) || (term.low == 0 && term.high == 0))
+            return !isnan(term.low);
+    }
+    return false;
 }
 
 static ks_check make_check(ks_checks *all, const ks_expr *const *terms, size_t term_count)
@@ -109,6 +120,19 @@ static void add_restriction(ks_checks *all, ks_tester *tester, const ks_expr *ex
     }
 }
 
+static void find_bounds(ks_checks *all, const ks_value *slots)
+{
+    all->bounds = ks_arena_alloc(&all->arena, all->job->scope.count, sizeof *all->bounds);
+    for (size_t slot = 0; slot < all->job->scope.count; slot++)
+        all->bounds[slot] = ks_bounds_of(slots[slot]);
+    for (size_t p = 0; p < all->job->param_count; p++) {
+        for (size_t i = 0; i < all->domains[p].count; i++) {
+            ks_bounds own = ks_bounds_of(all->lists[p].items[all->domains[p].values[i]]);
+            all->bounds[p] = i == 0 ? own : ks_bounds_join(all->bounds[p], own);
+        }
+    }
+}
+
 ks_checks ks_checks_of(const ks_job *job, size_t workload, size_t restriction_count)
 {
     ks_checks all = {.job = job, .workload = workload, .lists = job->workloads[workload].values};
@@ -127,6 +151,7 @@ ks_checks ks_checks_of(const ks_job *job, size_t workload, size_t restriction_co
     ks_tester_start(&tester, &all);
     for (size_t r = 0; r < restriction_count; r++)
         add_restriction(&all, &tester, job->restrictions[r].expr);
+    find_bounds(&all, tester.slots);
     ks_tester_free(&tester);
     return all;
 }

@@ -26,7 +26,8 @@ typedef struct {
     size_t workload;
     const ks_value *lists; /* of each parameter's values */
     ks_domain *domains;
-    ks_check *checks; /* all that the domains do not settle */
+    ks_bounds *bounds; /* of every slot; of a parameter, over its domain */
+    ks_check *checks;  /* all that the domains do not settle */
     size_t check_count;
     bool impossible; /* a check that needs no parameter fails */
     ks_arena arena;
@@ -47,6 +48,9 @@ void ks_checks_free(ks_checks *checks);
 void ks_tester_start(ks_tester *tester, const ks_checks *checks);
 void ks_tester_free(ks_tester *tester);
 ks_verdict ks_tester_judge(ks_tester *tester, const ks_check *check);
+
+/* True only if it fails for all values within these bounds. */
+bool ks_check_is_hopeless(const ks_check *check, const ks_bounds *slots);
 
 /* Tests a whole point against all the job's restrictions. Fails when none is false and one cannot
  * be evaluated. */

@@ -43,6 +43,10 @@ def random_restriction(rng, names):
             f"{a} > 0 and {b} < {n + 3} and {c} % {a} != 1",
             f"{a} % {b} != {n} and {b} != 0",
             f"({a} + {b} + {c}) % 3 != 0",
+            f"{n} <= {a} * ({b} - 4) - {c} < {n * 3}",
+            f"not ({a} + {b} * {c} > {n * 3} or {a} == {n})",
+            f"({a} and {b}) + ({c} or -{a}) >= {n}",
+            f"{a} // 0.1 + {b} % ({c} + 1) == {n * 10 - 1} or -{a} / ({b} + 1) > -{c}",
             f"{a} in [1, 2, {n}] or max({b}, {c}) > {n}",
         ]
     )
@@ -115,6 +119,16 @@ def test_the_restriction_that_empties_the_space_is_named():
 def test_divisors_of_a_large_number_are_pruned_as_they_are_built():
     params = {"L": "range(1, N + 1)", "W": "range(1, N + 1)"}
     assert count(params, ["N % W == 0", "(N // W) % L == 0"], constants={"N": 2**20}) == 231
+
+
+def test_a_bounded_product_of_long_lists_is_counted_exactly():
+    expected = sum(1024 // (x * y) for x in range(1, 1025) for y in range(1, 1024 // x + 1))
+    assert count(dict.fromkeys("xyz", "range(1, 1025)"), ["x * y * z <= 1024"]) == expected
+
+
+def test_a_small_sum_of_many_parameters_is_counted_exactly():
+    params = {f"p{i}": "range(10)" for i in range(24)}
+    assert count(params, [" + ".join(params) + " <= 3"]) == math.comb(27, 3)
 
 
 def test_a_count_past_64_bits_has_every_digit():
