@@ -1,7 +1,7 @@
 # A first sweep: a matrix product that is small enough for a CPU. matmul.yaml is the full size.
 source: ../kernels/matmul.cu
 kernel: matmul
-constants: {n: 384}
+constants: {n: 288}
 params:
   block_size_x: [8, 16]
   block_size_y: [8, 16]
