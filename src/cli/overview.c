@@ -82,6 +82,11 @@ static void count_success(ks_overview *overview, ks_group *group, size_t index, 
     if (isfinite(row->time_ms) && row->time_ms > 0)
         ks_put_f64(&group->times_ms, row->time_ms);
     double cost = ks_scorer_cost(overview->scorer, row);
+    if (!isnan(cost) && !group->has_scores) {
+        group->has_scores = true;
+        group->leader_count = 0;
+    }
+    cost = group->has_scores ? cost : row->time_ms;
     if (!isnan(cost))
         rank_leader(group, index, cost);
 }

@@ -14,6 +14,7 @@ typedef struct {
     size_t rows, ok_rows;
     size_t leaders[KS_LEADERS], leader_count; /* by their first measurement, best first */
     double leader_costs[KS_LEADERS];
+    bool has_scores; /* some row has a value for the objective; else they are ranked by time */
     ks_buf times_ms; /* doubles */
 } ks_group;
 

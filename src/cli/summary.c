@@ -51,7 +51,9 @@ bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks
                "  Winner: row %" PRId64 ", %s ms (95%% interval %s to %s, over %zu more rounds)",
                final->row, ks_brief(arena, final->time_ms), ks_brief(arena, final->time_low_ms),
                ks_brief(arena, final->time_high_ms), final->round_count);
-        if (strcmp(objective, "time_ms") != 0)
+        if (!group->has_scores)
+            ks_say(out, "  It is the fastest: no variant has a value for %s.", objective);
+        else if (strcmp(objective, "time_ms") != 0)
             ks_say(out, "  Its %s: %s (95%% interval %s to %s)", objective,
                    ks_brief(arena, final->score), ks_brief(arena, final->score_low),
                    ks_brief(arena, final->score_high));
@@ -102,8 +104,11 @@ static bool print_group(FILE *out, ks_overview *overview, ks_group *group, ks_er
                group->ok_rows ? objective->text : "");
         return true;
     }
-    ks_say(out, "%s: %zu of %zu ok, by %s %s", title, group->ok_rows, group->rows,
-           objective->maximize ? "highest" : "lowest", objective->text);
+    if (group->has_scores)
+        ks_say(out, "%s: %zu of %zu ok, by %s %s", title, group->ok_rows, group->rows,
+               objective->maximize ? "highest" : "lowest", objective->text);
+    else
+        ks_say(out, "%s: %zu of %zu ok, by lowest time_ms", title, group->ok_rows, group->rows);
     size_t rows[KS_LEADERS + 1] = {(size_t)winner->row};
     size_t count = 1;
     for (size_t i = 0; i < group->leader_count; i++)

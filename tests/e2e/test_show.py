@@ -67,6 +67,17 @@ def test_summary_says_what_not_to_trust():
             assert words in text
 
 
+def test_summary_says_when_the_objective_has_no_values():
+    job(objective={"minimize": "energy_j"})
+    store("a.h5", [device(), row(1, time_ms=3), row(2, time_ms=2), row(3, time_ms=1)])
+    assert "none with a value for energy_j" in ksweep("show", "a.h5").stdout
+    store("a.h5", [finals(([3], 1.0, True))])
+    text = ksweep("show", "a.h5").stdout
+    assert "by lowest time_ms" in text
+    assert "no variant has a value for energy_j" in text
+    assert re.findall(r"^ +(\d) +\d ", text, re.M) == ["2", "1", "0"]
+
+
 def test_control_characters_come_out_only_when_raw(two_models):
     for args in ([], ["--row", 12], ["--json"]):
         text = ksweep("show", "a.h5", *args).stdout

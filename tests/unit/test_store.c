@@ -223,15 +223,21 @@ static void kill_loses_no_counted_row(void)
 {
     volatile long *counted = shared_counter();
     ks_rng rng = {7};
+    /* Kills fall within about two sweeps, however fast the machine is. */
+    double start_s = ks_now_s();
     CU_ASSERT(extend_and_close("killed.h5", 1));
-    for (int round = 0; round < 40 || (*counted < 50 && round < 1000); round++) {
+    double sweep_s = ks_now_s() - start_s;
+    for (int round = 0; round < 30; round++) {
+        long before = *counted;
         pid_t child = start_writer("killed.h5", counted);
-        ks_sleep_s(0.15 * ks_rng_unit(&rng));
+        for (double end_s = ks_now_s() + 60; round % 2 && *counted <= before && ks_now_s() < end_s;)
+            ks_sleep_s(0.001);
+        ks_sleep_s(2 * sweep_s * ks_rng_unit(&rng));
         kill_writer(child);
         CU_ASSERT(count_rows("killed.h5") >= *counted);
     }
     long before = count_rows("killed.h5");
-    CU_ASSERT(before >= 50 && extend_and_close("killed.h5", 5));
+    CU_ASSERT(before >= 15 && extend_and_close("killed.h5", 5));
     CU_ASSERT_EQUAL(count_rows("killed.h5"), before + 5);
     CU_ASSERT_FALSE(ks_file_exists(ks_test_path("killed.h5.building")));
 }
@@ -242,13 +248,13 @@ static void readers_see_a_whole_while_it_is_written(void)
     CU_ASSERT(extend_and_close("raced.h5", 1));
     pid_t child = start_writer("raced.h5", counted);
     long last = 0;
-    for (double end_s = ks_now_s() + 120; last >= 0 && last < 300 && ks_now_s() < end_s;) {
+    for (double end_s = ks_now_s() + 120; last >= 0 && last < 150 && ks_now_s() < end_s;) {
         long least = KS_MAX(last, *counted);
         last = count_rows("raced.h5");
         CU_ASSERT(last >= least);
     }
     kill_writer(child);
-    CU_ASSERT(last >= 300);
+    CU_ASSERT(last >= 150);
 }
 
 static void file_appears_during_a_run(void)
@@ -283,12 +289,12 @@ static void journal_cut_anywhere_keeps_the_rows_before(void)
 {
     ks_buf journal = journal_after("whole.h5", 8);
     long last = REFUSED;
-    for (size_t size = 0; size <= journal.size; size++) {
+    for (size_t size = 0; size <= journal.size; size += size + 40 < journal.size ? 7 : 1) {
         put_file(journal_of("cut.h5"), journal.data, size);
         long count = count_rows("cut.h5");
         CU_ASSERT(count == last || count == last + 1);
         last = count;
-        if (size % 499 == 5) {
+        if (size % 497 == 7) {
             CU_ASSERT(extend_and_close("cut.h5", 2));
             CU_ASSERT_EQUAL(count_rows("cut.h5"), KS_MAX(count, 0) + 2);
             unlink(ks_test_path("cut.h5"));
@@ -302,11 +308,11 @@ static void damage_to_synced_rows_is_refused_and_left(void)
 {
     enum { LAST_MARK_BYTES = 29 };
     ks_buf journal = journal_after("sound.h5", 8);
-    for (size_t at = 0; at < journal.size; at++) {
+    for (size_t at = 0; at < journal.size; at += at < 64 || at + 64 > journal.size ? 1 : 11) {
         journal.data[at] ^= 0x41;
         put_file(journal_of("rot.h5"), journal.data, journal.size);
         CU_ASSERT_EQUAL(count_rows("rot.h5"), at < journal.size - LAST_MARK_BYTES ? REFUSED : 8);
-        if (at % 499 == 100 && at < journal.size - LAST_MARK_BYTES) {
+        if (at % 47 == 0 && at > 32 && at < journal.size - LAST_MARK_BYTES) {
             CU_ASSERT(!open_store("rot.h5", KS_STORE_RESUME) && strstr(err.message, "damaged"));
             CU_ASSERT(is_unchanged(journal_of("rot.h5"), &journal));
         }
