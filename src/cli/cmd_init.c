@@ -12,8 +12,12 @@
 
 enum { MOST_TRIALS = 16 };
 
+/* A trial ends in an error of our own, so that only NVRTC's front end runs. With made-up values
+ * the optimizer can unroll for many minutes. */
+#define LAST_WORD "ksweep_trial_ends"
+
 /* Compiles the kernel with a stand-in value for each knob, and every switch at `setting`. */
-static bool compile_trial(const ks_outline *outline, const char *setting, ks_build *build)
+static void compile_trial(const ks_outline *outline, const char *setting, ks_build *build)
 {
     ks_buf source = {0};
     ks_buf kernel = {0};
@@ -34,15 +38,15 @@ static bool compile_trial(const ks_outline *outline, const char *setting, ks_bui
     for (const char *axis = "xyz"; *axis; axis++)
         ks_buf_printf(&source, "#define grid_size_%c 1\n", *axis);
     ks_buf_printf(&source, "#line 1 \"%s\"\n%s", outline->source.name, outline->source.text);
+    ks_buf_add_text(&source, "\n\nstatic_assert(false, \"" LAST_WORD "\");\n");
     ks_program program = {.source = source.data,
                           .kernel = kernel.data,
                           .headers = outline->headers,
                           .header_count = outline->header_count,
                           .arch = "compute_90"};
-    bool compiled = ks_cuda_build(&program, NULL, build);
+    ks_cuda_build(&program, NULL, build);
     ks_buf_free(&source);
     ks_buf_free(&kernel);
-    return compiled;
 }
 
 /* NVRTC tells which names are undefined only in its log. */
@@ -68,11 +72,12 @@ static void find_open_macros(ks_arena *arena, ks_outline *outline)
         bool again = true;
         for (int trial = 0; again && trial < MOST_TRIALS; trial++) {
             ks_build build = {0};
-            bool compiled = compile_trial(outline, on ? "1" : "0", &build);
+            compile_trial(outline, on ? "1" : "0", &build);
             const char *log = ks_buf_text(&build.log);
-            again = !compiled && add_undefined(arena, outline, log);
-            if (!compiled && !again && failure.size == 0)
-                ks_buf_add(&failure, log, strcspn(log, "\n"));
+            size_t reason = strcspn(log, "\n");
+            again = add_undefined(arena, outline, log);
+            if (!again && failure.size == 0 && !memmem(log, reason, LAST_WORD, strlen(LAST_WORD)))
+                ks_buf_add(&failure, log, reason);
             ks_build_free(&build);
         }
     }

@@ -53,6 +53,10 @@ static bool read_launch(ks_job_reader *r, const ks_node *map, ks_launch_rule *la
         memset(launch->grid_div, 0, sizeof launch->grid_div);
     if (grid_div || ks_node_get(map, "problem_size") || (own_block && launch->problem_size[0].expr))
         memset(launch->grid, 0, sizeof launch->grid);
+    if (ks_node_get(map, "grid")) { /* or they would still decide the axes that it leaves out */
+        memset(launch->problem_size, 0, sizeof launch->problem_size);
+        memset(launch->grid_div, 0, sizeof launch->grid_div);
+    }
     return read_axes(r, map, "block", launch->block) && read_axes(r, map, "grid", launch->grid) &&
            read_axes(r, map, "problem_size", launch->problem_size) &&
            read_axes(r, map, "grid_div", launch->grid_div) &&

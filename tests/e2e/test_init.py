@@ -110,6 +110,13 @@ def test_a_kernel_that_does_not_compile_still_gets_a_job():
     assert list(load("k.yaml")["workloads"]["default"]["values"]) == ["block_size_x"]
 
 
+def test_made_up_values_are_never_optimized():
+    """Only a stage after the front end minds the operand that this asm lacks."""
+    write("k.cu", '__global__ void k(int *c) { c[0] = BIG; asm("mov.u32 %1, 0;" :: "r"(1)); }')
+    assert "warning" not in ksweep("init", "k.cu").stderr
+    assert "BIG" in load("k.yaml")["macros"]
+
+
 @pytest.mark.parametrize("kernel", sorted((ROOT / "kernels").glob("*.cu")), ids=lambda p: p.stem)
 def test_shipped_kernels_give_jobs_that_compile(kernel):
     ksweep("init", kernel, "-o", "job.yaml")

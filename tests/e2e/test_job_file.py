@@ -336,6 +336,14 @@ def test_reference_takes_the_launch_that_fits_its_block():
     assert (own["grid_div"][0], own["shared_bytes"]) == (None, None)
 
 
+def test_a_grid_of_its_own_is_the_whole_grid():
+    verify = {"kernel": "naive", "grid": 5}
+    job = job_file(problem_size=[64, 64], grid_div=[2, 2], arguments=[OUTPUT], verify=verify)
+    reference = load(job)["reference"]
+    assert reference["grid"] == [5, None, None]
+    assert reference["problem_size"] == reference["grid_div"] == [None] * 3
+
+
 def test_reference_pins_parameters():
     write("k.cu", "int x = EXACT;")
     reference = load(tiled_job(params={"T": "double", "EXACT": 1}))["reference"]
