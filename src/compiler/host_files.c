@@ -32,6 +32,9 @@ static const struct {
     {"cuda_pipeline.h cuda/pipeline cuda/barrier cooperative_groups/memcpy_async.h",
      CANNOT("asynchronous copies (@)")},
     {"cuda/ptx", CANNOT("inline PTX")},
+    {"cuda/atomic cuda/std/atomic", CANNOT("cuda::atomic")},
+    {"cub/cub.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh cub/warp/warp_reduce.cuh",
+     CANNOT("CUB")},
 };
 
 /* NVRTC has these built in. They are slow to parse, so only a program that needs one gets it. */
