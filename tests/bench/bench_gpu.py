@@ -22,12 +22,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import KSWEEP, ROOT, SHARED_DATA, read_rows, read_table
 
 SAMPLES = 7
-IMAGE, FILTER = 4096, 15
+IMAGE, FILTER = 2048, 17
 HEAVY = {
     "block_size_x": [16, 32, 64],
     "block_size_y": [4, 8, 16],
     "tile_x": [1, 2],
-    "tile_y": [1, 2, 3],
+    "tile_y": [1, 2, 4],
     "use_shared": [0, 1],
 }
 LENGTH = 10**7

@@ -176,8 +176,10 @@ def flush():
 
 
 def energy():
-    """The energy counter against the power readings, which are a separate sensor reading."""
-    rows = run(JOBS / "tutorial/6c_fused.yaml")
+    """The GPU's energy counter against its power readings."""
+    keys = {**VECTOR, "block": ["block_size_x"], "params": {"block_size_x": [32, 64, 256, 1024]}}
+    timing = {"energy": True, "finalists": 0}
+    rows = run(write_job(SCALE % "", "energy.yaml", constants={"n": 2**26}, timing=timing, **keys))
     gaps = [r["energy_j"] / (r["power_w"] * r["time_ms"] / 1e3) - 1 for r in rows]
     print("  energy over power x time:", " ".join(f"{gap:+.1%}" for gap in gaps))
     print(
@@ -229,13 +231,12 @@ def datasets():
 
 def triton():
     """The Triton examples, against Triton's own benchmark."""
-    agreed = []
+    outputs = []
     for job in sorted((JOBS / "triton").glob("*.yaml")):
         output = f"triton_{job.stem}.h5"
         all_good(run(job, output=output))
-        reference = [sys.executable, ROOT / "tests/gpu/triton_reference.py", output]
-        agreed.append(subprocess.run(reference, check=False).returncode == 0)
-    assert all(agreed)
+        outputs.append(output)
+    subprocess.run([sys.executable, ROOT / "tests/gpu/triton_reference.py", *outputs], check=True)
 
 
 def main():
