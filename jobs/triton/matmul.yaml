@@ -36,4 +36,6 @@ verify:
   atol: 0.05  # elements have a deviation of sqrt(k), which is 64
 metrics:
   TFLOP/s: 2 * m * n * k / (time_ms * 1e9)
-timing: {l2: flush}
+# Tensor cores reach the GPU's power limit after some tens of milliseconds, and then slow down.
+# So many samples give the sustained time, as Triton's own benchmark does.
+timing: {l2: flush, samples: 1000}

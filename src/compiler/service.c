@@ -192,8 +192,7 @@ int ks_compiler_main(int argc, char **argv)
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, watch, &self) != 0)
         return KS_FAILED;
-    /* The runner and the rank must never wait for a core behind a compiler. */
-    setpriority(PRIO_PROCESS, 0, KS_MIN(getpriority(PRIO_PROCESS, 0) + NICENESS, 19));
+    int niceness = KS_MIN(getpriority(PRIO_PROCESS, 0) + NICENESS, 19);
     /* NVRTC frees its whole heap after each program. Keep it, and spare the page faults. */
     mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
     mallopt(M_MMAP_THRESHOLD, HEAP_STEP_BYTES);
@@ -204,10 +203,13 @@ int ks_compiler_main(int argc, char **argv)
     for (ks_frame frame; ks_parent_receive(&storage, &frame);) {
         ks_reader in = ks_read(frame.body);
         ks_buf_truncate(&reply, 0);
-        if (frame.tag == KS_COMPILER_INTRODUCE)
+        if (frame.tag == KS_COMPILER_INTRODUCE) {
             introduce(&self, &in, &reply);
-        else
+        } else {
+            /* The runner and the rank must never wait for a core behind a compile. */
+            setpriority(PRIO_PROCESS, 0, niceness);
             build(&self, &in, &reply);
+        }
         ks_parent_send(frame.tag, ks_buf_bytes(&reply));
     }
     pthread_join(watcher, NULL); /* it ends the process */
