@@ -1,29 +1,13 @@
 #include "cli/display.h"
 
+#include "base/utf8.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { WIDEST_LINE = 120, GAP = 2 };
-
-/* The length of the character at the start, or 0 if it is not well-formed UTF-8. */
-static size_t decode(const unsigned char *text, uint32_t *code)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    *code = text[0];
-    if (*code < 0x80)
-        return 1;
-    size_t length = *code >= 0xf8 || *code < 0xc0 ? 0 : *code >= 0xf0 ? 4 : *code >= 0xe0 ? 3 : 2;
-    *code &= 0xffU >> (length + 1);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
-}
 
 /* With the marks that reverse the direction of writing. */
 static bool is_control(uint32_t code)
@@ -36,7 +20,7 @@ static void add_escaped(ks_buf *out, const char *text, bool controls_too)
 {
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
         uint32_t code = 0;
-        size_t length = decode(at, &code);
+        size_t length = ks_utf8_decode((const char *)at, &code);
         if (length == 0 || (controls_too && is_control(code))) {
             ks_buf_printf(out, "\\x%02x", *at++);
         } else {

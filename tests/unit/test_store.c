@@ -35,6 +35,16 @@ static const ks_manifest manifest = {
 
 static ks_error err;
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* HDF5 leaks its caches when a file is damaged or cannot be closed, as these tests arrange. */
+const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
+{
+    return "leak:libhdf5";
+}
+#endif
+
 static const char *journal_of(const char *name)
 {
     char journal[64];
