@@ -51,7 +51,8 @@ static void learn(void *state, size_t trial)
 
 const ks_strategy ks_annealing = {
     .name = "annealing",
-    .aliases = (const char *const[]){"simulated_annealing", "MCMC", "McmcSearcher", NULL},
+    .aliases = (const char *const[]){"simulated_annealing", "dual_annealing", "MCMC",
+                                     "McmcSearcher", NULL},
     .summary = "a walk between neighbours that grows choosier",
     .create = create,
     .propose = propose,
