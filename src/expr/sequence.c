@@ -139,11 +139,6 @@ bool ks_subscript(ks_machine *m, ks_value sequence, ks_value index, ks_value *ou
     return true;
 }
 
-static uint64_t stride_of(ks_range range)
-{
-    return range.step < 0 ? -(uint64_t)range.step : (uint64_t)range.step;
-}
-
 /* How far a number lies from the start in the range's direction. False if it lies behind. */
 static bool distance_to(ks_range range, int64_t number, uint64_t *distance)
 {
@@ -162,12 +157,13 @@ bool ks_range_of(ks_machine *m, const ks_value *args, size_t count, ks_range *ra
                                 ks_kind_name(args[i]));
         bounds[count == 1 ? 1 : i] = args[i].i;
     }
-    *range = (ks_range){.start = bounds[0], .step = bounds[2]};
-    if (range->step == 0)
+    uint64_t stride = bounds[2] < 0 ? -(uint64_t)bounds[2] : (uint64_t)bounds[2];
+    *range = (ks_range){.start = bounds[0], .step = bounds[2], .stride = stride};
+    if (stride == 0)
         return ks_eval_fail(m, "the step of range() is zero");
     uint64_t span = 0;
     if (distance_to(*range, bounds[1], &span) && span > 0)
-        range->count = (span - 1) / stride_of(*range) + 1;
+        range->count = (span - 1) / stride + 1;
     return true;
 }
 
@@ -182,5 +178,5 @@ bool ks_range_has(ks_range range, ks_value value)
         value = ks_int((int64_t)value.f);
     uint64_t distance = 0;
     return ks_is_integer(value) && distance_to(range, value.i, &distance) &&
-           distance % stride_of(range) == 0 && distance / stride_of(range) < range.count;
+           distance % range.stride == 0 && distance / range.stride < range.count;
 }

@@ -129,7 +129,7 @@ bool ks_compare(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, bool *ou
 /* sequence.c */
 typedef struct {
     int64_t start, step;
-    uint64_t count;
+    uint64_t stride, count; /* the stride is the size of the step */
 } ks_range;
 
 bool ks_spend(ks_machine *m, uint64_t steps);

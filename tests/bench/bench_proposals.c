@@ -36,7 +36,7 @@ static double cost_of(const uint32_t *point)
 /* Reading the clock costs more than a sweep's proposal, so only learners are timed one by one. */
 static bool measure(const ks_space *space, const char *strategy, ks_error *err)
 {
-    ks_search_options options = {.settings = {strategy, SWEEP_BUDGET}};
+    ks_search_options options = {.settings = {strategy, .budget = SWEEP_BUDGET}};
     ks_search *search = ks_search_create(space, &options, err);
     if (!search)
         return false;
