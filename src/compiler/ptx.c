@@ -29,6 +29,10 @@ static word next_word(const char **cursor)
             break;
     }
     size_t length = at[0] ? 1 : 0;
+    if (at[0] == '"') {
+        length += strcspn(at + 1, "\"\n");
+        length += at[length] == '"';
+    }
     while ((at[0] == '.' || is_word_char(at[0])) && is_word_char(at[length]))
         length++;
     *cursor = at + length;
@@ -54,8 +58,10 @@ static bool mangles(word w, const char *name, ks_arena *arena)
     }
     const char *whole = ks_arena_copy(arena, w.at, w.length);
     const char *at = whole + 2 + strspn(whole + 2, "NL");
-    bool found = false;
-    while (!found && isdigit((unsigned char)*at)) {
+    /* What follows a name outside any namespace is its parameters' types. */
+    bool is_nested = whole[2] == 'N';
+    bool found = !is_nested && strncmp(at, ks_buf_text(&parts), parts.size) == 0;
+    while (is_nested && !found && isdigit((unsigned char)*at)) {
         found = strncmp(at, ks_buf_text(&parts), parts.size) == 0 &&
                 !isdigit((unsigned char)at[parts.size]);
         char *text = NULL;
@@ -85,6 +91,8 @@ static word read_declaration(const char **cursor, word *name, uint64_t *bytes)
             count *= in_brackets ? strtoull(w.at, NULL, 0) : 1;
         else if (is_word_char(w.at[0]))
             *name = w;
+        else if (is(w, "(")) /* .attribute(.managed) */
+            *cursor += strcspn(*cursor, ")") + (strchr(*cursor, ')') != NULL);
         in_brackets = is(w, "[");
     }
     *bytes = bits / 8 * count;

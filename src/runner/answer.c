@@ -274,8 +274,13 @@ bool ks_answers_obtain(ks_bench *bench, const ks_plan *plan, ks_block **answers)
     bool any = false;
     for (size_t i = 0; i < call->operand_count; i++) {
         const ks_operand *operand = &call->operands[i];
-        if (answers[i] && answers[i]->answer.written == 0)
-            answers[i] = NULL; /* scratch space that the reference has no use for */
+        if (answers[i] && answers[i]->answer.written == 0) {
+            answers[i] = NULL; /* perhaps scratch space that the reference has no use for */
+            if (operand->count > 0)
+                ks_buf_printf(&bench->notes,
+                              "the reference kernel does not write to '%s', so it is not checked\n",
+                              operand->name);
+        }
         if (!answers[i])
             continue;
         any = true;

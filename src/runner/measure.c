@@ -77,7 +77,9 @@ static bool try_variant(ks_bench *bench, const ks_plan *plan, ks_stage *stage,
     if (!ks_verifier_judge(bench, verifier, false, row, verdict) || verdict->flaw)
         return !bench->fault;
     /* Poisoned again: a kernel that works only once must not be timed doing nothing. */
-    if (!ks_verifier_poison(bench, verifier) || !ks_timing_take(bench, plan, stage, first_ms, row))
+    if (!(plan->distrusted ? ks_stage_wipe_outputs(bench, stage)
+                           : ks_verifier_poison(bench, verifier)) ||
+        !ks_timing_take(bench, plan, stage, first_ms, row))
         return false;
     ks_bench_watch(bench, KS_BLAME_VARIANT, KS_ARRAY_TIMEOUT_S);
     if (!ks_verifier_judge(bench, verifier, true, row, verdict) || verdict->flaw)

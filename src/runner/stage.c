@@ -3,6 +3,7 @@
 #include "runner/data.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool ks_operand_is_output(const ks_operand *operand)
 {
@@ -71,6 +72,7 @@ bool ks_stage_arrays(ks_bench *bench, const ks_call *call, ks_stage *stage)
     ks_transfer *restores = ks_arena_alloc(arena, count, sizeof *restores);
     *stage =
         (ks_stage){.call = call, .addresses = ks_arena_alloc(arena, count + 1, sizeof(ks_address))};
+    stage->restores = restores;
     ks_launch_order *order = &stage->order;
     *order = (ks_launch_order){
         .shared_bytes = (uint32_t)call->launch.shared_bytes,
@@ -95,6 +97,29 @@ bool ks_stage_arrays(ks_bench *bench, const ks_call *call, ks_stage *stage)
     }
     for (size_t i = 0; i < call->hidden_args; i++)
         order->arguments[given++] = &stage->addresses[count]; /* a null pointer */
+    return true;
+}
+
+bool ks_stage_wipe_outputs(ks_bench *bench, ks_stage *stage)
+{
+    for (size_t i = 0; i < stage->call->operand_count; i++) {
+        const ks_operand *operand = &stage->call->operands[i];
+        if (!ks_operand_is_poisoned(operand))
+            continue;
+        ks_key key = ks_block_key("ones", operand, NULL);
+        size_t bytes = ks_operand_bytes(operand);
+        ks_block *block = NULL;
+        if (!ks_stock_find(bench, key, &block))
+            return false;
+        void *ones = block ? NULL : memset(ks_alloc(bytes, 1), UINT8_MAX, bytes);
+        bool ready =
+            block || ks_stock_make(bench, key, operand->name, KS_BLOCK_HIDDEN, bytes, ones, &block);
+        free(ones);
+        if (!ready)
+            return false;
+        stage->restores[stage->order.restore_count++] =
+            (ks_transfer){.to = stage->addresses[i], .from = block->address, .bytes = bytes};
+    }
     return true;
 }
 

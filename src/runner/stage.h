@@ -8,6 +8,7 @@ typedef struct {
     const ks_call *call;
     ks_launch_order order;
     ks_address *addresses; /* for each operand that is an array */
+    ks_transfer *restores; /* the order's */
     ks_kernel_facts facts;
 } ks_stage;
 
@@ -16,6 +17,9 @@ typedef struct {
 
 /* Finds or makes the call's arrays. */
 bool ks_stage_arrays(ks_bench *bench, const ks_call *call, ks_stage *stage);
+
+/* From now on, each launch finds all ones in the outputs that have no fill. */
+bool ks_stage_wipe_outputs(ks_bench *bench, ks_stage *stage);
 
 /* Loads its program, and fills its symbols. */
 bool ks_stage_load(ks_bench *bench, ks_stage *stage);

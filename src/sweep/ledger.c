@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_WARNINGS = 32, SAME_PTX_TO_WARN_EARLY = 32, MAX_SHOWN_LOG_BYTES = 4000 };
+enum { MAX_WARNINGS = 32, PROGRAMS_TO_WARN_EARLY = 32, MAX_SHOWN_LOG_BYTES = 4000 };
 
 void ks_warn_once(ks_coordinator *c, const char *topic, const char *text)
 {
@@ -32,6 +32,16 @@ const char *ks_task_name(ks_coordinator *c, const ks_task *task)
 
 void ks_ledger_review_ptx(ks_coordinator *c)
 {
+    for (size_t i = 0; c->programs_seen > 0 && !c->job->candidates && i < c->job->symbol_count;
+         i++) {
+        const ks_argument *symbol = &c->job->symbols[i];
+        if (!c->symbols_found[i])
+            ks_warn_once(c, symbol->name,
+                         ks_arena_format(ks_maker_arena(c->study->maker),
+                                         "%s: no variant so far has a __constant__ or __device__ "
+                                         "variable '%s', so it has not been filled",
+                                         symbol->where, symbol->name));
+    }
     if (c->programs_seen > 1 && !c->ptx_differs && !c->job->candidates)
         ks_warn_once(c, "ptx",
                      "every variant so far has the same PTX, though the source mentions its "
@@ -47,7 +57,9 @@ static void note_program(ks_coordinator *c, ks_unit *unit, const ks_artifact *ar
         ks_digest ptx = ks_text_digest(artifact->ptx);
         c->first_ptx = c->programs_seen++ ? c->first_ptx : ptx;
         c->ptx_differs = c->ptx_differs || memcmp(&ptx, &c->first_ptx, sizeof ptx) != 0;
-        if (c->programs_seen == SAME_PTX_TO_WARN_EARLY)
+        for (size_t i = 0; i < KS_MIN(artifact->symbol_count, c->job->symbol_count); i++)
+            c->symbols_found[i] = c->symbols_found[i] || artifact->symbols[i].mangled[0];
+        if (c->programs_seen == PROGRAMS_TO_WARN_EARLY)
             ks_ledger_review_ptx(c);
     }
     unit->claimed = true;
@@ -113,6 +125,19 @@ static void write_log(ks_buf *log, const ks_report *report, const char *compiler
     }
 }
 
+/* A macro turns `int n` into `int 16`, and the compiler's message does not say so. */
+static void explain_macros(ks_coordinator *c)
+{
+    const ks_job *job = c->job;
+    for (const ks_param *param = job->params; param < job->params + job->param_count; param++)
+        for (size_t i = 0; param->define && !job->candidates && i < job->argument_count; i++)
+            if (strcmp(param->name, job->arguments[i].name) == 0)
+                ks_notify(c->observer, KS_WARNING,
+                          "%s: '%s' is a macro as well as an argument; if the kernel declares "
+                          "that name, write {values: [...], define: false}",
+                          param->where, param->name);
+}
+
 /* The first failure of each kind is shown at once, and in whole while nothing has compiled. */
 static void announce_failure(ks_coordinator *c, const ks_task *task, ks_status status,
                              const char *log)
@@ -124,6 +149,8 @@ static void announce_failure(ks_coordinator *c, const ks_task *task, ks_status s
     ks_notify(c->observer, whole ? KS_WARNING : KS_NOTE, "first %s, with %s:%s%.*s",
               ks_status_names[status], ks_task_name(c, task), whole ? "\n" : " ",
               whole ? MAX_SHOWN_LOG_BYTES : (int)strcspn(log, "\n"), log);
+    if (whole)
+        explain_macros(c);
 }
 
 void ks_ledger_record(ks_coordinator *c, const ks_task *task, const ks_report *report, int rank)
@@ -158,7 +185,8 @@ void ks_ledger_record(ks_coordinator *c, const ks_task *task, const ks_report *r
     c->tally.rows++;
     c->ranks[rank].usage.variants++;
     lane->needs_finals = lane->needs_finals || row.status == KS_STATUS_OK;
-    ks_agenda_learn(c, lane, task->point, &row);
+    if (!task->job_fault) /* or its search has been told */
+        ks_agenda_learn(c, lane, task->point, &row);
     if (row.status > KS_STATUS_COMPILED) {
         c->progress.failed++;
         announce_failure(c, task, row.status, ks_buf_text(&c->text));

@@ -19,7 +19,7 @@ static bool is_of_model(const ks_device_info *device, const ks_model *model)
     return strcmp(device->name, model->limits.name) == 0;
 }
 
-static int enrol_device(ks_coordinator *c, const ks_member *member, int32_t device)
+static int enrol_model(ks_coordinator *c, const ks_member *member)
 {
     size_t index = 0;
     while (index < c->model_count && !is_of_model(&member->device, &c->models[index]))
@@ -28,7 +28,7 @@ static int enrol_device(ks_coordinator *c, const ks_member *member, int32_t devi
         c->models[c->model_count++] = (ks_model){.limits = member->device,
                                                  .target = {member->arch, c->crew->on_host},
                                                  .arch = arch_number(member->arch),
-                                                 .device = device,
+                                                 .device = -1,
                                                  .queue = (int)index};
     return (int)index;
 }
@@ -37,15 +37,13 @@ static void enrol_ranks(ks_coordinator *c, ks_rank_powers *powers)
 {
     for (size_t rank = 0; rank < c->crew->size; rank++) {
         const ks_member *member = &c->crew->members[rank];
-        int32_t device = member->has_device ? ks_store_add_device(c->store, &member->device) : -1;
         c->ranks[rank].usage = (ks_rank_info){.run = -1,
                                               .rank = (int32_t)rank,
-                                              .device = device,
+                                              .device = -1,
                                               .host = member->host,
                                               .compilers = member->compilers};
-        powers[rank] =
-            (ks_rank_powers){(size_t)member->compilers,
-                             member->has_device ? enrol_device(c, member, device) : KS_NO_MODEL};
+        powers[rank] = (ks_rank_powers){(size_t)member->compilers,
+                                        member->has_device ? enrol_model(c, member) : KS_NO_MODEL};
         c->tally.compilers += powers[rank].compilers;
         c->tally.devices += member->has_device;
     }
@@ -57,6 +55,18 @@ static void enrol_ranks(ks_coordinator *c, ks_rank_powers *powers)
                                              .arch = arch_number(arch),
                                              .device = -1,
                                              .queue = KS_NO_MODEL};
+}
+
+static void record_devices(ks_coordinator *c, const ks_rank_powers *powers)
+{
+    for (size_t rank = 0; rank < c->crew->size; rank++) {
+        if (powers[rank].model == KS_NO_MODEL)
+            continue;
+        int32_t device = ks_store_add_device(c->store, &c->crew->members[rank].device);
+        ks_model *model = &c->models[powers[rank].model];
+        c->ranks[rank].usage.device = device;
+        model->device = model->device < 0 ? device : model->device;
+    }
 }
 
 static bool open_store(ks_coordinator *c, ks_error *err)
@@ -173,14 +183,17 @@ bool ks_set_up(ks_coordinator *c, ks_error *err)
         return ks_fail(err, KS_BAD_INPUT,
                        "%s: '%s' sets a GPU's clocks, which the host device has none of",
                        clock->where, clock->name);
-    if (!open_store(c, err))
-        return false;
+    c->symbols_found = ks_arena_alloc(&c->arena, c->job->symbol_count, sizeof(bool));
     ks_rank_powers *powers = ks_arena_alloc(&c->arena, c->crew->size, sizeof *powers);
     c->models = ks_arena_alloc(&c->arena, c->crew->size, sizeof *c->models);
     enrol_ranks(c, powers);
+    /* All that may be refused comes before the file is opened, which may discard its rows. */
+    if (!open_lanes(c, err) || !open_store(c, err))
+        return false;
+    record_devices(c, powers);
     open_programs(c);
     ks_results *previous = ks_store_previous(c->store);
-    if (!open_lanes(c, err) || (previous && !ks_resume(c, previous, err)))
+    if (previous && !ks_resume(c, previous, err))
         return false;
     for (size_t i = 0; i < c->lane_count; i++)
         c->progress.total += ks_search_total(c->lanes[i].search);

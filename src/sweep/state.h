@@ -53,6 +53,7 @@ typedef struct ks_task {
     int64_t proposal;
     int finalist;
     bool measuring;
+    bool is_own_base; /* its reference is made from its own point, not from the lane's base */
     ks_unit *own, *reference;
     char *job_fault;
     uint32_t point[];
@@ -93,7 +94,7 @@ struct ks_coordinator {
     size_t stale_count; /* tasks of lanes that no longer want them */
     uint32_t *point;
 
-    /* pipeline.c */
+    /* task.c */
     ks_task_list tasks, faulted;
     size_t task_count, faulted_count;
     bool job_works; /* some variant has got past its arguments and its reference */
@@ -104,7 +105,8 @@ struct ks_coordinator {
     uint64_t good, programs_seen;
     ks_digest first_ptx;
     bool ptx_differs;
-    uint32_t announced; /* a bit for each status that has been met */
+    bool *symbols_found; /* for each of the job's: some program has had it */
+    uint32_t announced;  /* a bit for each status that has been met */
     ks_map said;
     ks_buf packed[KS_TEXT_COUNT], text;
 };
@@ -132,8 +134,10 @@ void ks_pipeline_admit(ks_coordinator *c, ks_lane *lane, const uint32_t *point, 
 void ks_pipeline_dispatch(ks_coordinator *c, const ks_lease *lease);
 void ks_pipeline_compiled(ks_coordinator *c, ks_unit *unit, ks_bytes artifact, int rank);
 void ks_pipeline_measured(ks_coordinator *c, ks_task *task, const ks_report *report, int rank);
-void ks_pipeline_review_faults(ks_coordinator *c);
 double ks_pipeline_expected_s(void *coordinator, const void *unit);
+
+/* task.c */
+void ks_pipeline_review_faults(ks_coordinator *c);
 void ks_pipeline_free(ks_coordinator *c);
 
 /* ledger.c */

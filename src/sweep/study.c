@@ -52,8 +52,9 @@ static bool check_variant(ks_study *study, size_t workload, const uint32_t *poin
     ks_program program;
     ks_call call;
     ks_maker_reset(study->maker);
-    if (!ks_variant_make(study->maker, workload, point, &variant, err) ||
-        !ks_variant_program(&variant, (ks_target){0}, &program, err) ||
+    if (!ks_variant_make(study->maker, workload, point, &variant, err))
+        return job->candidates != NULL; /* one bad candidate is only a row */
+    if (!ks_variant_program(&variant, (ks_target){0}, &program, err) ||
         (job->reference && !ks_variant_reference(&variant, workload, point, &reference, err)) ||
         !ks_operands_eval(job, variant.slots, arena, &call, err))
         return false;

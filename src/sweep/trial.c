@@ -43,8 +43,9 @@ static bool compile(ks_pool *pool, const ks_program *program, ks_arena *arena,
         poll(&wanted, ks_pool_pollfds(pool, &wanted), POLL_MS);
     if (news == KS_POOL_FAILED)
         return false;
-    if (!ks_artifact_decode(result.artifact, arena, artifact) ||
-        artifact->status != KS_STATUS_COMPILED)
+    if (!ks_artifact_decode(result.artifact, arena, artifact))
+        return ks_fail(err, KS_FAILED, "the compiler's answer was damaged");
+    if (artifact->status != KS_STATUS_COMPILED)
         return ks_fail(err, KS_FAILED, "%s does not compile:\n%s", program->kernel, artifact->log);
     return true;
 }

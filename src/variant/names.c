@@ -7,8 +7,15 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 enum { MAX_HEADER_BYTES = 64 << 20 };
+
+typedef struct {
+    ks_key macro, word;
+} use;
+
+static const ks_key PASTE = {0, 0}; /* stands for ##: no word has the length 0 */
 
 /* NVRTC's built-in macros bring these in: __shared__ is __attribute__((shared)). */
 static const char *const built_in_words[] = {
@@ -74,45 +81,84 @@ static const char *skip_comment(const char *at)
     return end ? end + 2 : at + strlen(at);
 }
 
-/* Takes the word at `at`. A quote within a number separates digits, and opens no literal. */
-static const char *take_word(ks_names *names, const char *at, bool after_hash)
+typedef struct {
+    ks_names *names;
+    const char *at;
+    char quote;
+    bool after_hash;
+    bool past_raw_string; /* which may span lines, so what looks like a comment is scanned too */
+    enum { OUTSIDE, BEFORE_NAME, IN_BODY } definition;
+    ks_key macro;
+} scanner;
+
+static void note_use(scanner *s, ks_key word)
 {
+    if (s->definition == IN_BODY)
+        ks_buf_add(&s->names->uses, &(use){s->macro, word}, sizeof(use));
+}
+
+static void take_word(scanner *s)
+{
+    const char *word = s->at;
     size_t length = 0;
-    while (is_word_char(at[length]))
+    while (is_word_char(word[length]))
         length++;
-    ks_map_put(&names->words, word_key(at, length), 1);
-    if (after_hash && strncmp(at, "include", strlen("include")) == 0)
-        note_include(names, at + length);
-    return at + length + (isdigit((unsigned char)*at) && at[length] == '\'');
+    ks_key key = word_key(word, length);
+    ks_map_put(&s->names->words, key, 1);
+    note_use(s, key);
+    if (s->definition == BEFORE_NAME) {
+        /* The likes of __global__ paste only more such names, which always count as seen. */
+        bool is_attribute =
+            length > 4 && word[0] == '_' && strncmp(word + length - 2, "__", 2) == 0;
+        s->definition = is_attribute ? OUTSIDE : IN_BODY;
+        s->macro = key;
+    } else if (s->after_hash && strncmp(word, "include", strlen("include")) == 0) {
+        note_include(s->names, word + length);
+    } else if (s->after_hash && s->definition == OUTSIDE &&
+               strncmp(word, "define", strlen("define")) == 0) {
+        s->definition = BEFORE_NAME;
+    }
+    s->after_hash = false;
+    s->past_raw_string |= !s->quote && word[length - 1] == 'R' && word[length] == '"';
+    /* A quote within a number separates digits, and opens no literal. */
+    s->at += length + (!s->quote && isdigit((unsigned char)*word) && word[length] == '\'');
+}
+
+static void take_mark(scanner *s)
+{
+    char mark = *s->at;
+    bool is_digraph = mark == '%' && s->at[1] == ':';
+    bool is_hash = mark == '#' || is_digraph;
+    if (is_hash && s->after_hash) {
+        s->names->pastes = true;
+        note_use(s, PASTE);
+    }
+    s->after_hash = is_hash || (s->after_hash && (mark == ' ' || mark == '\t'));
+    if (mark == '\n')
+        s->definition = OUTSIDE;
+    if (mark == '\n' || mark == s->quote)
+        s->quote = 0;
+    else if (!s->quote && (mark == '"' || mark == '\''))
+        s->quote = mark;
+    s->at += is_digraph ? 2 : 1;
 }
 
 void ks_names_scan(ks_names *names, const char *text)
 {
+    names->checksum += ks_mix(crc32_z(0, (const Bytef *)text, strlen(text)));
+    /* Before C++17 these trigraphs are a hash and a backslash. */
+    names->open = names->open || strstr(text, "?\?=") || strstr(text, "?\?/");
     char *joined = join_continued_lines(text);
-    /* Past a raw string, which may span lines, what looks like a comment is scanned too. */
-    bool comments_are_certain = true;
-    bool after_hash = false;
-    char quote = 0;
-    for (const char *at = joined; *at;) {
-        if (is_word_char(*at)) {
-            at = take_word(names, at, after_hash);
-            comments_are_certain = comments_are_certain && (quote || at[-1] != 'R' || *at != '"');
-            after_hash = false;
-        } else if (!quote && comments_are_certain && at[0] == '/' &&
-                   (at[1] == '/' || at[1] == '*')) {
-            at = skip_comment(at);
-        } else if (quote && at[0] == '\\' && at[1]) {
-            at += 2;
-        } else {
-            bool is_hash = at[0] == '#' || (at[0] == '%' && at[1] == ':');
-            names->pastes = names->pastes || (is_hash && after_hash);
-            after_hash = is_hash || (after_hash && (*at == ' ' || *at == '\t'));
-            if (*at == '\n' || *at == quote)
-                quote = 0;
-            else if (!quote && (*at == '"' || *at == '\''))
-                quote = *at;
-            at += is_hash && at[0] == '%' ? 2 : 1;
-        }
+    for (scanner s = {.names = names, .at = joined}; *s.at;) {
+        bool opens_comment = s.at[0] == '/' && (s.at[1] == '/' || s.at[1] == '*');
+        if (is_word_char(*s.at))
+            take_word(&s);
+        else if (opens_comment && !s.quote && !s.past_raw_string)
+            s.at = skip_comment(s.at);
+        else if (s.quote && s.at[0] == '\\' && s.at[1])
+            s.at += 2;
+        else
+            take_mark(&s);
     }
     free(joined);
 }
@@ -121,6 +167,7 @@ void ks_names_free(ks_names *names)
 {
     ks_map_free(&names->words);
     ks_buf_free(&names->includes);
+    ks_buf_free(&names->uses);
 }
 
 typedef struct {
@@ -165,12 +212,33 @@ static void follow_list(include_walk *walk, ks_bytes includes, const char *besid
     }
 }
 
+/* Whether `own` mentions a macro of the library that pastes, itself or through others. */
+static bool reaches_paste(const ks_names *own, const ks_names *library)
+{
+    const use *uses = (const use *)library->uses.data;
+    ks_map pasting = {0};
+    ks_map_put(&pasting, PASTE, 1);
+    bool reaches = false;
+    for (size_t known = 0; !reaches && known < pasting.count;) {
+        known = pasting.count;
+        for (size_t i = 0; i < library->uses.size / sizeof *uses; i++) {
+            if (ks_map_get(&pasting, uses[i].word) == KS_ABSENT)
+                continue;
+            ks_map_put(&pasting, uses[i].macro, 1);
+            reaches = reaches || ks_map_get(&own->words, uses[i].macro) != KS_ABSENT;
+        }
+    }
+    ks_map_free(&pasting);
+    return reaches;
+}
+
 void ks_names_follow(const ks_names *own, const char *const *folders, size_t folder_count,
                      ks_names *library)
 {
     include_walk walk = {.folders = folders, .folder_count = folder_count, .library = library};
     follow_list(&walk, ks_buf_bytes(&own->includes), NULL);
     ks_map_free(&walk.seen);
+    library->pastes = reaches_paste(own, library);
 }
 
 /* Whether name can be joined from words and numbers, at least one of them the text's own. */

@@ -113,6 +113,7 @@ void ks_plan_encode(ks_buf *out, const ks_plan *plan)
     ks_buf_add(out, &plan->clocks, sizeof plan->clocks);
     ks_put_f64(out, plan->give_up_ms);
     ks_put_u32(out, plan->final_samples);
+    ks_put_u8(out, plan->distrusted);
     put_call(out, &plan->call);
     ks_put_u8(out, plan->has_reference);
     if (plan->has_reference)
@@ -126,6 +127,7 @@ bool ks_plan_decode(ks_bytes bytes, ks_arena *arena, ks_plan *plan)
     ks_get_raw(&in, &plan->clocks, sizeof plan->clocks);
     plan->give_up_ms = ks_get_f64(&in);
     plan->final_samples = ks_get_u32(&in);
+    plan->distrusted = ks_get_u8(&in);
     get_call(&in, arena, &plan->call);
     plan->has_reference = ks_get_u8(&in);
     if (plan->has_reference)

@@ -53,8 +53,9 @@ typedef struct {
     bool has_reference;
     ks_call reference;
     double give_up_ms; /* one sample is enough above this time; 0 for never */
-    uint32_t
-        final_samples; /* not 0 in a round of the finals: time it so often, and check nothing */
+    /* Not 0 in a round of the finals: time it so often, and check nothing. */
+    uint32_t final_samples;
+    bool distrusted; /* it may skip work whose result is still there from its last launch */
     ks_clocks clocks;
 } ks_plan;
 

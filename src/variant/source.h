@@ -28,6 +28,9 @@ bool ks_stencil_has_conditions(const ks_stencil *stencil);
 /* Whether it reads files that the job has not taken in, so that no hash stands for its input. */
 bool ks_stencil_is_open(const ks_stencil *stencil);
 
+/* A checksum of the toolkit's headers that it includes. */
+uint64_t ks_stencil_library_sum(const ks_stencil *stencil);
+
 typedef enum {
     KS_SOURCE_WHOLE,   /* with all its macros, as it is stored */
     KS_SOURCE_REDUCED, /* with those that it can see: equal for variants that share a compile */

@@ -103,6 +103,10 @@ ks_key ks_maker_identify(ks_maker *maker, const char *compilers)
     ks_buf facts = {0};
     ks_put_text(&facts, KS_VERSION);
     ks_put_text(&facts, compilers);
+    /* The toolkit's headers are installed, and updated, apart from NVRTC. */
+    ks_put_u64(&facts, ks_stencil_library_sum(maker->stencil));
+    if (maker->reference_stencil)
+        ks_put_u64(&facts, ks_stencil_library_sum(maker->reference_stencil));
     ks_program_encode(&facts, &shared);
     for (size_t i = 0; i < kernel->source_count; i++)
         ks_put_text(&facts, kernel->sources[i].text);

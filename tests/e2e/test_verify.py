@@ -137,6 +137,7 @@ def test_elements_that_the_reference_leaves_are_not_compared(device):
     reasons = {"misses_one": "c[1]: expected 1, found nan; 1 of 98", "misses_ones": "flags[7]"}
     assert_wrong(done, reasons)
     assert len(done.rows) == 4
+    assert "does not write to 'scratch', so it is not checked" in done.stderr
 
 
 @on_each_device
