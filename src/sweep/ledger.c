@@ -30,18 +30,24 @@ const char *ks_task_name(ks_coordinator *c, const ks_task *task)
     return kept;
 }
 
+static void review_symbols(ks_coordinator *c)
+{
+    for (size_t i = 0; i < c->job->symbol_count; i++) {
+        const ks_argument *symbol = &c->job->symbols[i];
+        if (c->symbols_found[i])
+            continue;
+        char *text = ks_format("%s: no variant so far has a __constant__ or __device__ variable "
+                               "'%s', so it has not been filled",
+                               symbol->where, symbol->name);
+        ks_warn_once(c, text, text);
+        free(text);
+    }
+}
+
 void ks_ledger_review_ptx(ks_coordinator *c)
 {
-    for (size_t i = 0; c->programs_seen > 0 && !c->job->candidates && i < c->job->symbol_count;
-         i++) {
-        const ks_argument *symbol = &c->job->symbols[i];
-        if (!c->symbols_found[i])
-            ks_warn_once(c, symbol->name,
-                         ks_arena_format(ks_maker_arena(c->study->maker),
-                                         "%s: no variant so far has a __constant__ or __device__ "
-                                         "variable '%s', so it has not been filled",
-                                         symbol->where, symbol->name));
-    }
+    if (c->programs_seen > 0 && c->progress.earlier == 0 && !c->job->candidates)
+        review_symbols(c);
     if (c->programs_seen > 1 && !c->ptx_differs && !c->job->candidates)
         ks_warn_once(c, "ptx",
                      "every variant so far has the same PTX, though the source mentions its "

@@ -36,19 +36,21 @@ def test_headers_are_found_from_anywhere_and_stored_sources_give_the_stored_ptx(
     (folder / "beside.h").write_text('#pragma once\n#include "parts/deep.h"\n')
     (folder / "parts/deep.h").write_text("#define TWICE(x) (FACTOR * (x))\n")
     includes = ["<cuda_fp16.h>", "<cuda/std/cstdint>", "<stdint.h>", "<math.h>", '"beside.h"']
-    body = "c[i] = (uint8_t)TWICE(X) + (cuda::std::int16_t)sqrtf(__half2float(__float2half(9)));"
+    body = (
+        "c[i] = (uint8_t)TWICE(tile_x) + (cuda::std::int16_t)sqrtf(__half2float(__float2half(9)));"
+    )
     write(
         "".join(f"#include {name}\n" for name in includes) + each("int *c", body),
         job_file=folder / "job.yaml",
         compiler_options=["-DFACTOR=2", "--use_fast_math"],
-        params={"X": [1, 2, 3], "block_size_x": [32, 64]},
+        params={"tile_x": [1, 2, 3], "block_size_x": [32, 64]},
         block=None,
         arguments=INTEGERS,
     )
     done = compile_only("--compilers", 1, job=folder / "job.yaml")
     assert [row["status"] for row in done.rows] == ["compiled"] * 6
     assert done.compiled == 3
-    for (x, threads), row in done.by("X", "block_size_x").items():
+    for (x, threads), row in done.by("tile_x", "block_size_x").items():
         assert f"#define block_size_x {threads}\n" in row["source"]
         assert "nv_hdrstop" in row["source"]  # later compiles use a precompiled header
         assert row["registers"] > 0
