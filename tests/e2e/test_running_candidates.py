@@ -57,6 +57,7 @@ def test_source_candidates_each_get_their_own_verdict(device):
         "good": each(SIGNATURE, right),
     }
     candidates = [{"id": name, "source": text, "model": "m"} for name, text in sources.items()]
+    candidates.insert(0, {"id": "gridless", "source": sources["good"], "grid_div": "1 - 1"})
     own_launch = {"kernel": "other", "block": 128, "meta": {"turn": 2}}
     done = judge(device, [*candidates, {"id": "own", "source": sources["misnamed"], **own_launch}])
     assert done.statuses("id") == {
@@ -65,6 +66,7 @@ def test_source_candidates_each_get_their_own_verdict(device):
         "broken": "compile_error",
         "extra": "launch_error",
         "misnamed": "compile_error",
+        "gridless": "invalid_launch",
         "tires": "wrong_result",
         "good": "ok",
         "own": "ok",
@@ -73,7 +75,7 @@ def test_source_candidates_each_get_their_own_verdict(device):
     for name, text in sources.items():
         assert rows[name]["source"].endswith(text)
         assert json.loads(rows[name]["meta"]) == {"model": "m"}
-    assert len({row["candidate_key"] for row in done.rows}) == 8
+    assert len({row["candidate_key"] for row in done.rows}) == 9
     assert "undeclared" in rows["broken"]["log"]
     assert "takes 3 parameters, but the job gives 2" in rows["extra"]["log"]
     assert (rows["own"]["block"], rows["own"]["grid"]) == ([128, 1, 1], [1, 1, 1])

@@ -79,10 +79,31 @@ static void a_librarys_pasting_counts_only_where_it_is_called(void)
     CU_ASSERT(!sees_tile("#include <paste.h>\n__global__ ADD(tile_, 2)"));
 }
 
+static uint64_t checksum_with(const char *header)
+{
+    const char *folder = ks_test_path("library");
+    ks_test_file("library/updated.h", header);
+    ks_names own = {0};
+    ks_names library = {0};
+    ks_names_scan(&own, "#include <updated.h>");
+    ks_names_follow(&own, &folder, 1, &library);
+    uint64_t checksum = library.checksum;
+    ks_names_free(&own);
+    ks_names_free(&library);
+    return checksum;
+}
+
+static void an_updated_library_has_another_checksum(void)
+{
+    uint64_t before = checksum_with("a + b");
+    CU_ASSERT(checksum_with("a + b") == before && checksum_with("a - b") != before);
+}
+
 const ks_test ks_tests[] = {
     KS_TEST(every_way_to_reach_a_name_is_seen),
     KS_TEST(comments_and_longer_words_are_not),
     KS_TEST(library_headers_are_followed),
     KS_TEST(a_librarys_pasting_counts_only_where_it_is_called),
+    KS_TEST(an_updated_library_has_another_checksum),
     {0},
 };
