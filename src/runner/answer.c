@@ -75,7 +75,7 @@ static bool keep_answer(ks_bench *bench, ks_key key, const char *name, const ks_
     size_t bytes = array->count * ks_scalar_bytes(array->scalar);
     for (size_t i = 0; skip && i < array->count; i++)
         answer.written -= skip[i];
-    if (answer.written < answer.count) {
+    if (skip && answer.written < answer.count) {
         memcpy((char *)array->items + bytes, skip, array->count);
         bytes += array->count;
     }
