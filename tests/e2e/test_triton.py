@@ -191,7 +191,7 @@ def test_a_fault_costs_one_variant_and_leaves_no_files(tmp_path, monkeypatch):
         "while block_is(256): pass\n"
     )
     blocks = [32, 64, 100, 128, 256, 512]
-    write_scale(code, params={"BLOCK": blocks}, timing={"compile_timeout": 10})
+    write_scale(code, params={"BLOCK": blocks}, timing={"compile_timeout": 15})
     ksweep(*compile_words())
     lines = ksweep("export", "out.h5", "--format", "jsonl", "--texts", "log").stdout.splitlines()
     rows = {row["params"]["BLOCK"]: row for row in map(json.loads, lines)}

@@ -294,17 +294,17 @@ static bool process(state *s, const char *text, const ks_file *header)
     return true;
 }
 
-/* The value of an option spelt -Dx, -D x, -D=x or --define-macro=x, or NULL. */
+/* The value of an option spelt -Dx, -D x, -D=x or --define-macro=x, or "". */
 static const char *option_value(const ks_program *program, size_t i, const char *brief,
                                 const char *full)
 {
     const char *option = program->options[i];
     const char *name = strncmp(option, brief, 2) == 0 ? brief : full;
     if (strncmp(option, name, strlen(name)) != 0)
-        return NULL;
+        return "";
     option += strlen(name);
     if (!*option)
-        return i + 1 < program->option_count ? program->options[i + 1] : NULL;
+        return i + 1 < program->option_count ? program->options[i + 1] : "";
     return option + strspn(option, "= ");
 }
 
@@ -312,12 +312,12 @@ static void apply_options(state *s)
 {
     for (size_t i = 0; i < s->program->option_count; i++) {
         const char *value = option_value(s->program, i, "-D", "--define-macro");
-        if (value) {
+        if (*value) {
             int length = (int)strcspn(value, "=");
             const char *line = ks_arena_format(s->arena, "%.*s %s", length, value,
                                                value[length] ? value + length + 1 : "1");
             ks_macros_define(s->macros, ks_lexemes_of(line, s->arena));
-        } else if ((value = option_value(s->program, i, "-U", "--undefine-macro"))) {
+        } else if (*(value = option_value(s->program, i, "-U", "--undefine-macro"))) {
             ks_macros_undefine(s->macros, value);
         }
     }
