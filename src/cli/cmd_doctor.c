@@ -43,7 +43,7 @@ static void print_ranks(const ks_crew *crew)
         if (m->has_device)
             printf("%s, %s, %s\n", m->device.name, m->arch, m->device.uuid);
         else
-            puts(m->visible_gpus ? "none: other ranks time on all that it sees" : "none");
+            printf("none: %s\n", m->visible_gpus ? "other ranks time on all it sees" : m->no_gpu);
         gpus += m->has_device;
     }
     if (gpus == 0)

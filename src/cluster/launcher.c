@@ -54,9 +54,10 @@ pid_t ks_launcher_find(pid_t *child)
 
 static bool asks_for_binding(const char *word)
 {
-    static const char *const marks[] = {"bind-to",  "cpu-set",  "cpu-list",  "cpus-per-",
-                                        "rankfile", ":pe=",     ":pe-list=", "binding_policy",
-                                        "cpu_set",  "cpu_list", "cpus_per_"};
+    static const char *const marks[] = {"bind-to",     "cpu-set",     "cpu-list",  "cpus-per-",
+                                        "rankfile",    ":pe=",        ":pe-list=", "binding_policy",
+                                        "cpu_set",     "cpu_list",    "cpus_per_", "taskset",
+                                        "physcpubind", "cpunodebind", "hwloc-bind"};
     for (size_t i = 0; i < KS_COUNT(marks); i++)
         if (strcasestr(word, marks[i]))
             return true;

@@ -67,6 +67,8 @@ static bool serve(ks_bench *bench, ks_frame frame, ks_buf *reply)
         works = KS_DEVICE(bench, load_checks, frame.body) && ks_measure_self_test(bench);
     } else {
         ks_measure(bench, frame.body, &report);
+        /* Another process may have taken the memory, so the device must prove itself again. */
+        report.spoilt = report.spoilt || bench->fault == KS_FAULT_MEMORY;
         ks_report_encode(reply, &report);
     }
     if (!works)

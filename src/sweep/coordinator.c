@@ -89,14 +89,18 @@ static void take_measured(ks_coordinator *c, int rank, ks_reader *in)
     if (task) {
         c->ranks[rank].usage.runner_s += report.row.run_ms / 1e3;
         c->ranks[rank].usage.kernel_s += report.kernel_s;
-        ks_pipeline_measured(c, task, &report, rank);
+        if (!ks_appeal_lodge(c, task, &report, rank))
+            ks_pipeline_measured(c, task, &report, rank);
     }
     ks_arena_free(&arena);
 }
 
-static void take_retirement(ks_coordinator *c, int rank, const char *cause)
+void ks_retire_device(ks_coordinator *c, int rank, const char *cause)
 {
     const ks_member *member = &c->crew->members[rank];
+    if (c->ranks[rank].retired)
+        return;
+    c->ranks[rank].retired = true;
     ks_notify(c->observer, KS_WARNING, "retiring %s (rank %d on %s), which keeps failing: %s",
               member->device.uuid, rank, member->host, cause);
     ks_scheduler_retire(c->scheduler, rank);
@@ -118,7 +122,7 @@ void ks_coordinator_receive(ks_coordinator *c, const ks_message *message)
     } else if (message->tag == KS_MESSAGE_MEASURED) {
         take_measured(c, rank, &in);
     } else if (message->tag == KS_MESSAGE_RETIRED) {
-        take_retirement(c, rank, ks_get_text(&in));
+        ks_retire_device(c, rank, ks_get_text(&in));
     } else if (message->tag == KS_MESSAGE_FAILED) {
         ks_code code = (ks_code)ks_get_u8(&in);
         ks_error_set(&why, code, "rank %d on %s: %s", rank, c->crew->members[rank].host,

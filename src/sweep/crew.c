@@ -1,5 +1,6 @@
 #include "sweep/crew.h"
 
+#include "base/map.h"
 #include "cluster/binding.h"
 #include "cluster/cores.h"
 
@@ -76,15 +77,38 @@ static void give_device(ks_crew *crew, ks_member *member, const ks_device_info *
         snprintf(member->arch, sizeof member->arch, "sm_%d", (int)(device->arch % 1000));
 }
 
+static size_t count_unused(const ks_view *views, const int *choices, size_t rank_count)
+{
+    ks_map seen = {0};
+    size_t used = 0;
+    for (size_t rank = 0; rank < rank_count; rank++) {
+        used += choices[rank] >= 0;
+        for (size_t i = 0; i < views[rank].count; i++) {
+            const char *uuid = views[rank].devices[i].uuid;
+            ks_map_put(&seen, ks_key_of(uuid, strlen(uuid)), 1);
+        }
+    }
+    size_t unused = seen.count - used;
+    ks_map_free(&seen);
+    return unused;
+}
+
+/* Each rank has sent its devices, and then why there are none, if so. */
 static void choose_devices(ks_crew *crew, const ks_buf *gathered)
 {
     ks_view *views = ks_alloc(crew->size, sizeof *views);
     int *choices = ks_alloc(crew->size, sizeof *choices);
-    for (size_t i = 0; i < crew->size; i++)
-        views[i] = (ks_view){(const ks_device_info *)gathered[i].data,
-                             gathered[i].size / sizeof(ks_device_info)};
-    if (!crew->on_host)
+    for (size_t i = 0; i < crew->size; i++) {
+        char *reason = crew->members[i].no_gpu;
+        size_t bytes = gathered[i].size - sizeof crew->members[i].no_gpu;
+        views[i] =
+            (ks_view){(const ks_device_info *)gathered[i].data, bytes / sizeof(ks_device_info)};
+        memcpy(reason, gathered[i].data + bytes, gathered[i].size - bytes);
+    }
+    if (!crew->on_host) {
         ks_bind_gpus(views, crew->size, choices);
+        crew->unused_gpus = count_unused(views, choices, crew->size);
+    }
     for (size_t i = 0; i < crew->size; i++) {
         crew->members[i].visible_gpus = crew->on_host ? 0 : (int64_t)views[i].count;
         if (views[i].count > 0 && choices[i] >= 0)
@@ -99,7 +123,13 @@ static bool bind_devices(ks_crew *crew, ks_error *why_not)
 {
     ks_device_info devices[KS_MAX_DEVICES];
     size_t count = ks_runner_devices(crew->runner, devices, why_not);
-    ks_buf *gathered = ks_world_gather(crew->world, (ks_bytes){devices, count * sizeof *devices});
+    ks_buf view = {0};
+    char reason[sizeof crew->members->no_gpu] = "";
+    snprintf(reason, sizeof reason, "%.*s", (int)sizeof reason - 1, why_not->message);
+    ks_buf_add(&view, devices, count * sizeof *devices);
+    ks_buf_add(&view, reason, sizeof reason);
+    ks_buf *gathered = ks_world_gather(crew->world, ks_buf_bytes(&view));
+    ks_buf_free(&view);
     if (gathered)
         choose_devices(crew, gathered);
     ks_world_free_gathered(crew->world, gathered);
@@ -110,30 +140,43 @@ static bool bind_devices(ks_crew *crew, ks_error *why_not)
     return any;
 }
 
-static void explain_idle_ranks(const ks_crew *crew, const ks_observer *observer)
+static void explain_sharing(const ks_crew *crew, const ks_observer *observer)
 {
-    ks_buf sharing = {0};
-    size_t sharers = 0;
-    size_t blind = 0;
+    ks_buf ranks = {0};
+    size_t count = 0;
     for (size_t i = 0; i < crew->size; i++) {
         const ks_member *member = &crew->members[i];
-        blind += !member->has_device && member->visible_gpus == 0;
-        if (!member->has_device && member->visible_gpus > 0 && sharers++ < MAX_LISTED_RANKS)
-            ks_buf_printf(&sharing, "%s%zu (%s)", sharing.size ? ", " : "", i, member->host);
+        if (!member->has_device && member->visible_gpus > 0 && count++ < MAX_LISTED_RANKS)
+            ks_buf_printf(&ranks, "%s%zu (%s)", ranks.size ? ", " : "", i, member->host);
     }
-    if (sharers)
+    if (count)
         ks_notify(observer, KS_WARNING,
                   "rank%s %s%s can see only GPUs that other ranks time on, and will only compile: "
-                  "two ranks on "
-                  "one GPU would spoil each other's times. If there are more GPUs, check "
-                  "CUDA_VISIBLE_DEVICES; "
-                  "with mpirun under Slurm, ask for --gres=gpu:N and not --gpus-per-task",
-                  sharers > 1 ? "s" : "", sharing.data,
-                  sharers > MAX_LISTED_RANKS ? " and more" : "");
+                  "two ranks on one GPU would spoil each other's times. If there are more GPUs, "
+                  "check CUDA_VISIBLE_DEVICES; with mpirun under Slurm, ask for --gres=gpu:N and "
+                  "not --gpus-per-task",
+                  count > 1 ? "s" : "", ranks.data, count > MAX_LISTED_RANKS ? " and more" : "");
+    ks_buf_free(&ranks);
+}
+
+static void explain_binding(const ks_crew *crew, const ks_observer *observer)
+{
+    explain_sharing(crew, observer);
+    size_t blind = 0;
+    size_t last = 0;
+    for (size_t i = 0; i < crew->size; i++) {
+        bool sees = crew->members[i].has_device || crew->members[i].visible_gpus > 0;
+        blind += !sees;
+        last = sees ? last : i;
+    }
     if (blind)
-        ks_notify(observer, KS_NOTE, "%zu of %zu ranks see no GPU, and will only compile", blind,
-                  crew->size);
-    ks_buf_free(&sharing);
+        ks_notify(observer, KS_NOTE,
+                  "%zu of %zu ranks see no GPU, and will only compile (rank %zu on %s: %s)", blind,
+                  crew->size, last, crew->members[last].host, crew->members[last].no_gpu);
+    if (crew->unused_gpus)
+        ks_notify(observer, KS_NOTE,
+                  "%zu visible GPU%s left unused; start a rank for each GPU, with mpirun or srun",
+                  crew->unused_gpus, crew->unused_gpus > 1 ? "s are" : " is");
 }
 
 static bool find_devices(ks_crew *crew, ks_language language, const ks_timing *timing,
@@ -160,7 +203,7 @@ static bool find_devices(ks_crew *crew, ks_language language, const ks_timing *t
                        "'ksweep compile' to compile only",
                        crew->no_gpu.message);
     if (speaks && found)
-        explain_idle_ranks(crew, observer);
+        explain_binding(crew, observer);
     if (!crew->members[ks_world_rank(crew->world)].has_device) {
         ks_runner_destroy(crew->runner);
         crew->runner = NULL;

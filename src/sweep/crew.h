@@ -23,6 +23,7 @@ typedef struct {
     int64_t cores; /* that it may run on, perhaps with other ranks */
     int64_t compilers;
     int64_t visible_gpus;
+    char no_gpu[160]; /* why it sees none */
     bool has_device;
     ks_device_info device;
     char arch[16];
@@ -36,6 +37,7 @@ typedef struct {
     ks_pool *pool;
     ks_runner *runner; /* NULL on a rank that only compiles */
     bool on_host;
+    size_t unused_gpus; /* known on rank 0 */
     ks_buf compilers; /* their versions, a line each, NVRTC's first */
     ks_error no_gpu;  /* why this rank sees none */
 } ks_crew;

@@ -45,6 +45,13 @@ typedef struct {
 
 enum { KS_NOT_FINAL = -1 };
 
+/* A failure that another device has been asked to confirm. */
+typedef struct {
+    int rank;
+    ks_status status;
+    int count;
+} ks_appeal;
+
 /* A variant on its way to being a row. */
 typedef struct ks_task {
     TAILQ_ENTRY(ks_task) link;
@@ -56,6 +63,7 @@ typedef struct ks_task {
     bool is_own_base; /* its reference is made from its own point, not from the lane's base */
     ks_unit *own, *reference;
     char *job_fault;
+    ks_appeal appeal;
     uint32_t point[];
 } ks_task;
 
@@ -65,7 +73,11 @@ typedef enum { KS_PHASE_SWEEP, KS_PHASE_FINALS, KS_PHASE_STOPPING, KS_PHASE_OVER
 
 typedef struct {
     ks_rank_info usage;
-    bool stopped;
+    bool stopped, retired;
+    /* appeal.c */
+    bool trusted;
+    int upheld, overturned;
+    const char *first_failure;
 } ks_rank_state;
 
 struct ks_coordinator {
@@ -113,6 +125,10 @@ struct ks_coordinator {
 
 /* coordinator.c: stops the sweep. The first reason stands. */
 void ks_halt(ks_coordinator *c, const ks_error *why);
+void ks_retire_device(ks_coordinator *c, int rank, const char *cause);
+
+/* appeal.c: returns true if the task has been queued again, and the report does not stand. */
+bool ks_appeal_lodge(ks_coordinator *c, ks_task *task, const ks_report *report, int rank);
 
 /* setup.c: all that comes before the first proposal. */
 bool ks_set_up(ks_coordinator *c, ks_error *err);

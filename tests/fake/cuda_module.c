@@ -163,5 +163,5 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction 
                                                      size_t dynamicSMemSize)
 {
     (void)dynamicSMemSize;
-    return FAKE_DO(*numBlocks = func->max_threads / blockSize);
+    return FAKE_DO(*numBlocks = func->max_threads / ((blockSize + WARP - 1) / WARP * WARP));
 }

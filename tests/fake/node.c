@@ -34,7 +34,8 @@ static const char *node_name(void)
 
 int fake_gpu_count(void)
 {
-    return (int)strnlen(fake_text("FAKE_GPU_MODELS"), FAKE_MAX_GPUS);
+    bool is_cpu_node = node_name()[0] == 'c';
+    return is_cpu_node ? 0 : (int)strnlen(fake_text("FAKE_GPU_MODELS"), FAKE_MAX_GPUS);
 }
 
 const fake_model *fake_model_of(int gpu)
