@@ -165,6 +165,10 @@ bool ks_leave_world(ks_world *world, bool abandon, bool ok, ks_error *err)
     if (!ok && ks_world_rank(world) == 0)
         fprintf(stderr, "ksweep: %s\n", err->message);
     err->message[0] = '\0';
+    if (abandon)
+        ks_warn("ending the job with MPI_Abort, since a rank does not answer. The sweep's own "
+                "status is %d, though the launcher may report a failure",
+                ok ? KS_OK : (int)err->code);
     ks_world_leave(world, abandon, ok ? KS_OK : (int)err->code);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "cluster/binding.h"
 #include "cluster/cores.h"
+#include "process/scratch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,6 +59,7 @@ void ks_crew_start(ks_crew *crew, ks_world *world, const ks_crew_options *option
     /* If this is refused, the rank works on the cores that it has. */
     sched_setaffinity(0, sizeof place.bound, &place.bound);
     share_members(crew);
+    ks_scratch_remove_stale();
     crew->pool = ks_pool_create((size_t)crew->members[rank].compilers);
     if (!options->compile_only)
         crew->runner = ks_runner_create(crew->on_host ? "host" : "cuda");
