@@ -8,14 +8,23 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_COMPILERS = 1024 };
 
-static volatile sig_atomic_t caught_signal;
+static volatile sig_atomic_t caught_signal, has_begun;
 
+/* Getting ready may block for long, in a driver say, and has nothing to save. SIGUSR1 is only a
+ * warning, so it waits until all ranks can stop together. */
 static void note_signal(int number)
 {
+    static const char message[] = "ksweep: stopped before the sweep began\n";
     caught_signal = number;
+    if (has_begun || number == SIGUSR1)
+        return;
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(KS_STOPPED);
 }
 
 static void catch_signals(void)
@@ -122,9 +131,11 @@ static bool sweep(sweeper *self, ks_world *world, ks_error *err)
         return false;
     const ks_job *job = self->study ? self->study->job : NULL;
     ks_timing timing = job ? job->timing : (ks_timing){0};
-    return ks_crew_assemble(&self->crew, job ? job->kernel.language : KS_LANGUAGE_CUDA, &timing,
-                            &self->observer, err) &&
-           ks_sweep(&self->crew, self->study, &self->options, &self->observer, &caught_signal,
+    if (!ks_crew_assemble(&self->crew, job ? job->kernel.language : KS_LANGUAGE_CUDA, &timing,
+                          &self->observer, err))
+        return false;
+    has_begun = true;
+    return ks_sweep(&self->crew, self->study, &self->options, &self->observer, &caught_signal,
                     &self->tally, err);
 }
 

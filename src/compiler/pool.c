@@ -4,9 +4,9 @@
 #include "base/file.h"
 #include "compiler/service.h"
 #include "process/child.h"
+#include "process/scratch.h"
 #include "variant/artifact.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,15 +85,9 @@ void ks_pool_destroy(ks_pool *pool)
 
 static bool occupy(const ks_pool *pool, seat *place, ks_error *err)
 {
-    const char *parent = getenv("TMPDIR");
-    char *scratch = ks_format("%s/ksweep-XXXXXX", parent && parent[0] ? parent : "/tmp");
-    if (!mkdtemp(scratch)) {
-        ks_error_set(err, KS_FAILED,
-                     "cannot make %s: %s; set TMPDIR to a folder that you can write", scratch,
-                     strerror(errno));
-        free(scratch);
+    char *scratch = ks_scratch_make(err);
+    if (!scratch)
         return false;
-    }
     char *limit = ks_format("%.0f", pool->memory_mb);
     const char *argv[] = {"ksweep", KS_COMPILER_ROLE, scratch, limit, NULL};
     /* Huge pages for the heap: NVRTC chases pointers through hundreds of megabytes. */

@@ -1,4 +1,4 @@
-"""Kills, signals and frozen ranks, on the `host` device."""
+"""Kills, signals and frozen ranks, mostly on the `host` device."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import h5py
 import pytest
+from fake_gpus import HANG, FakeGpus, scripted_job
 from harness import ksweep, read_rows
 from launches import OUTPUT, Launch, each_once, read_proc, send, shown_rows
 from paced import CODE, CRASH, RUN, WRONG, end_in_sight, endless_job, paced_job
@@ -111,6 +112,31 @@ def scratch_texts(run):
         return []
 
 
+def test_the_next_run_removes_the_scratch_folders_of_a_killed_job_but_not_of_a_live_one():
+    endless_job()
+    with Launch(*RUN) as run:
+        run.until_rows(1)
+        folders = set(run.scratch.glob("ksweep-*"))
+        assert folders
+        ksweep("doctor", env={"TMPDIR": str(run.scratch)})
+        send(pids := run.pids(), signal.SIGSTOP)
+        send(pids, signal.SIGKILL)
+        run.finish(tidy=False)
+    assert folders <= set(run.scratch.glob("ksweep-*"))
+    ksweep("doctor", env={"TMPDIR": str(run.scratch)})
+    assert not list(run.scratch.glob("ksweep-*"))
+
+
+def test_a_start_that_hangs_in_the_driver_can_be_interrupted():
+    scripted_job({"k": [1]})
+    gpus = FakeGpus().fail("cuInit", HANG)
+    with Launch("run", "job.yaml", env=gpus.env) as run:
+        run.until(lambda: gpus.events("failed"))
+        send([run.rank()], signal.SIGINT)
+        assert "stopped before the sweep began" in run.finish(3, tidy=False)
+    assert not Path("output").exists()
+
+
 def test_children_killed_from_outside_cost_no_variant():
     endless_job()
     with Launch(*RUN) as run:
@@ -210,7 +236,6 @@ def test_memory_stays_flat_over_10000_variants():
         send([run.rank(0)], signal.SIGTERM)
         run.finish(3)
     rows, first_kb, second_kb = (after - before for before, after in zip(*sizes, strict=True))
-    print(sizes)
     assert second_kb < 2000
     assert first_kb < 8000 + rows
 
