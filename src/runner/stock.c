@@ -104,26 +104,25 @@ bool ks_stock_find(ks_bench *bench, ks_key key, ks_block **block)
     return true;
 }
 
-static entry *oldest_idle(const ks_stock *stock)
-{
-    entry *item = TAILQ_FIRST(&stock->entries);
-    return item && item->plan != stock->plan ? item : NULL;
-}
-
 /* Idle blocks get a quarter of the device's memory at most, and none if this one needs it. */
 static bool allocate(ks_bench *bench, size_t bytes, ks_address *start)
 {
     ks_stock *stock = bench->stock;
     size_t room =
         bench->info.memory_bytes ? (size_t)bench->info.memory_bytes / 4 : FALLBACK_ROOM_BYTES;
-    for (;;) {
-        entry *idle = oldest_idle(stock);
-        bool crowded = idle && (stock->bytes + bytes > room || stock->count > MAX_IDLE_BLOCKS);
-        if (!crowded && KS_DEVICE(bench, allocate, bytes, start))
-            return true;
-        if ((!crowded && (bench->fault != KS_FAULT_MEMORY || !idle)) || !discard(bench, idle))
+    for (entry *item = TAILQ_FIRST(&stock->entries), *next; item && item->plan != stock->plan;
+         item = next) {
+        next = TAILQ_NEXT(item, link);
+        if (stock->bytes + bytes <= room && stock->count <= MAX_IDLE_BLOCKS) {
+            if (KS_DEVICE(bench, allocate, bytes, start))
+                return true;
+            if (bench->fault != KS_FAULT_MEMORY)
+                return false;
+        }
+        if (!discard(bench, item))
             return false;
     }
+    return KS_DEVICE(bench, allocate, bytes, start);
 }
 
 /* Each 16 bits are a NaN's top in every float type, so reading a guard shows in the answer too.

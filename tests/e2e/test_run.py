@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import read_table
-from sweeps import OUT, N, compile_only, each, output, run, sweep, value, write
+from sweeps import OUT, N, array, compile_only, each, output, run, sweep, value, write
 
 
 def test_values_keep_their_type_in_the_kernel_the_file_and_a_resume():
@@ -254,3 +254,16 @@ def test_a_t1_file_runs_as_it_is(launch):
     assert done.statuses("tile") == {1: "ok", 2: "ok", 4: "wrong_result"}
     assert {tile: row["grid"][0] for tile, row in done.by("tile").items()} == {1: 10, 2: 5, 4: 3}
     assert all(row["verified"] for row in done.rows)
+
+
+def test_arrays_that_have_made_way_for_others_are_made_again():
+    code = "__global__ void k(int *c, const int *a, int n) { *c = a[n - 1]; }"
+    arguments = [output("c", "int32", 1, expect="n - 1"), array("a", "int32", "n", fill="i")]
+    write(
+        code,
+        params={"threads": [1, 2], "n": "range(1, 200)"},
+        block="threads",
+        grid=1,
+        arguments=[*arguments, value("n")],
+    )
+    run().assert_all_verified(2 * 199)
