@@ -3,9 +3,12 @@
 import contextlib
 import json
 import os
+import pty
+import re
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -48,6 +51,29 @@ def each_once(values, path=OUTPUT, name="k"):
     assert [row[name] for row in rows] == list(values)
     assert not Path(f"{path}.journal").exists()
     return rows
+
+
+class Terminal:
+    """On a terminal the count of safe rows is shown ten times a second."""
+
+    def __init__(self):
+        self.ours, self.theirs = pty.openpty()
+        self.text = b""
+        self.reader = threading.Thread(target=self.read, daemon=True)
+        self.reader.start()
+
+    def read(self):
+        with contextlib.suppress(OSError):
+            while chunk := os.read(self.ours, 1 << 16):
+                self.text += chunk
+
+    def counted(self):
+        return max(map(int, re.findall(rb"(\d+)/\d+ \(", self.text)), default=-1)
+
+    def close(self):
+        os.close(self.theirs)
+        self.reader.join()
+        os.close(self.ours)
 
 
 class Launch:

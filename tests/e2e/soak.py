@@ -3,22 +3,18 @@
 Usage: python tests/e2e/soak.py [KILLS [SEED]]      200 kills by default
 """
 
-import contextlib
 import os
-import pty
 import random
-import re
 import signal
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from pathlib import Path
 
 import h5py
 from harness import ksweep, read_rows
-from launches import OUTPUT, Launch, each_once, send, shown_rows
+from launches import OUTPUT, Launch, Terminal, each_once, send, shown_rows
 from paced import CRASH, RUN, WRONG, paced_job
 
 COUNT = 150
@@ -28,29 +24,6 @@ STATUSES = [
     "runtime_error" if k % 50 == 20 else "wrong_result" if k % 10 == 3 else "ok"
     for k in range(COUNT)
 ]
-
-
-class Terminal:
-    """On a terminal the count of safe rows is shown ten times a second."""
-
-    def __init__(self):
-        self.ours, self.theirs = pty.openpty()
-        self.text = b""
-        self.reader = threading.Thread(target=self.read, daemon=True)
-        self.reader.start()
-
-    def read(self):
-        with contextlib.suppress(OSError):
-            while chunk := os.read(self.ours, 1 << 16):
-                self.text += chunk
-
-    def counted(self):
-        return max(map(int, re.findall(rb"(\d+)/%d \(" % COUNT, self.text)), default=-1)
-
-    def close(self):
-        os.close(self.theirs)
-        self.reader.join()
-        os.close(self.ours)
 
 
 def await_moment(run, terminal, rng, have):

@@ -10,7 +10,7 @@ import h5py
 import pytest
 from fake_gpus import HANG, FakeGpus, scripted_job
 from harness import ksweep, read_rows
-from launches import OUTPUT, Launch, each_once, read_proc, send, shown_rows
+from launches import OUTPUT, Launch, Terminal, each_once, read_proc, send, shown_rows
 from paced import CODE, CRASH, RUN, WRONG, end_in_sight, endless_job, paced_job
 from soak import soak
 
@@ -228,20 +228,15 @@ def test_memory_stays_flat_over_10000_variants():
     """Rank 0 builds the file, in memory that grows with its rows, so it gets an allowance."""
     paced_job("range(10**6)", act=f"{CRASH} if k % 500 == 7 else {WRONG} * (k % 5 == 0)")
     options = {"ASAN_OPTIONS": "quarantine_size_mb=1"}
-    with Launch(*RUN, ranks=2, env=options) as run:
+    terminal = Terminal()
+    with Launch(*RUN, ranks=2, env=options, terminal=terminal.theirs) as run:
         sizes = []
         for rows in [2000, 12000]:
-            run.until(lambda rows=rows: published_rows() >= rows)
-            sizes.append((published_rows(), heap_kb(run.rank(0)), heap_kb(run.rank(1))))
+            run.until(lambda rows=rows: terminal.counted() >= rows)
+            sizes.append((terminal.counted(), heap_kb(run.rank(0)), heap_kb(run.rank(1))))
         send([run.rank(0)], signal.SIGTERM)
         run.finish(3)
+    terminal.close()
     rows, first_kb, second_kb = (after - before for before, after in zip(*sizes, strict=True))
     assert second_kb < 2000
     assert first_kb < 8000 + rows
-
-
-def published_rows():
-    if not Path(OUTPUT).exists():
-        return 0
-    with h5py.File(OUTPUT) as file:
-        return len(file["variants/status"])
