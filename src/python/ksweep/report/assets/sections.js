@@ -70,7 +70,8 @@ function winnerCard(view, file) {
   const metrics = file.metrics
     .map((name, m) => [name, winner.metrics[m]])
     .filter(([name, value]) => name !== expression && value != null);
-  if (expression !== "time_ms") metrics.unshift([expression, finalScore(winner)]);
+  if (expression !== "time_ms" && finalScore(winner) != null)
+    metrics.unshift([expression, finalScore(winner)]);
   const headline = el(
     "div",
     el("p.label", `Winner, row ${winner.row} · ${origin(view)} time`),
