@@ -68,6 +68,17 @@ find_library(KSWEEP_NVRTC_LIBRARY NAMES ${nvrtc_names} PATHS "${cuda_root}" PATH
              NO_DEFAULT_PATH)
 find_library(KSWEEP_NVRTC_LIBRARY NAMES ${nvrtc_names} REQUIRED)
 message(STATUS "Found NVRTC: ${KSWEEP_NVRTC_LIBRARY}")
+
+# An NVRTC that ./bootstrap fetched is installed with the program. So it is loaded by its bare name,
+# through a run path of the older kind, which comes before any other NVRTC on the machine.
+string(FIND "${KSWEEP_NVRTC_LIBRARY}" "${PROJECT_SOURCE_DIR}/.deps/" place)
+if(place EQUAL 0)
+  get_filename_component(KSWEEP_FETCHED_NVRTC_DIR "${KSWEEP_NVRTC_LIBRARY}" DIRECTORY)
+  get_filename_component(KSWEEP_NVRTC_LIBRARY "${KSWEEP_NVRTC_LIBRARY}" NAME)
+  list(APPEND CMAKE_BUILD_RPATH "${KSWEEP_FETCHED_NVRTC_DIR}")
+  add_link_options(-Wl,--disable-new-dtags)
+endif()
+
 find_path(KSWEEP_NVML_INCLUDE_DIR nvml.h HINTS "${KSWEEP_CUDA_INCLUDE_DIR}")
 
 add_library(ksweep_dependencies INTERFACE)

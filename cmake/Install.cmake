@@ -30,10 +30,9 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 set_target_properties(ksweep PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # An NVRTC that ./bootstrap fetched would vanish with the checkout, so it is installed too.
-string(FIND "${KSWEEP_NVRTC_LIBRARY}" "${PROJECT_SOURCE_DIR}/.deps/" place)
-if(place EQUAL 0)
+if(KSWEEP_FETCHED_NVRTC_DIR)
   set(cuda_dir ${CMAKE_INSTALL_LIBDIR}/ksweep/cuda)
-  get_filename_component(nvrtc_dir "${KSWEEP_NVRTC_LIBRARY}" DIRECTORY)
+  set(nvrtc_dir "${KSWEEP_FETCHED_NVRTC_DIR}")
   file(GLOB nvrtc_files "${nvrtc_dir}/libnvrtc.so*" "${nvrtc_dir}/libnvrtc-builtins.so*")
   install(FILES ${nvrtc_files} DESTINATION ${cuda_dir}/lib)
   install(DIRECTORY "${KSWEEP_CUDA_INCLUDE_DIR}" "${nvrtc_dir}/../licenses" DESTINATION ${cuda_dir})
