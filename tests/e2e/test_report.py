@@ -79,6 +79,14 @@ def test_a_maximised_objective_turns_the_order_round():
     analysis = report(path)["views"][0]["analysis"]
     assert analysis["effects"][0]["best"] == pytest.approx([1 / 17.6, 1 / 8.8, 1 / 4.4, 1 / 2.2])
     assert analysis["progress"]["y"][-1] == pytest.approx(1 / 2.2)
+    assert [front["label"] for front in analysis["trade_offs"]] == ["registers"]
+
+
+def test_energy_is_traded_against_time():
+    steps = [row([x], ms, energy_j=j) for x, (ms, j) in enumerate([(1.0, 3), (2.0, 1), (3.0, 2)])]
+    path = write(steps, params={"x": [0, 1, 2]}, objective={"minimize": "energy_j"})
+    (front,) = report(path)["views"][0]["analysis"]["trade_offs"]
+    assert (front["label"], front["rows"]) == ("time (ms)", [1, 0])
 
 
 def test_the_page_does_not_grow_with_the_rows():

@@ -49,6 +49,15 @@ def progress(score: Array, sign: int) -> dict[str, Any]:
     return {"x": steps + 1, "y": score[steps], "dots_x": dots + 1, "dots_y": score[dots]}
 
 
+def can_trade(cost: Array, other: Array) -> bool:
+    """Not when the other is constant, or ranks variants as cost does (time, for GFLOP/s)."""
+    known = np.flatnonzero(np.isfinite(cost) & np.isfinite(other))
+    if not len(known) or other[known].min() == other[known].max():
+        return False
+    some = known[sample(len(known))]
+    return not np.array_equal(*(np.argsort(v[some], kind="stable") for v in (cost, other)))
+
+
 def trade_off(values: Array, signs: list[int], rows: Array) -> dict[str, Any]:
     """The Pareto front of the N x K values, drawn on the first two, over a sample of the rest."""
     known = np.flatnonzero(np.isfinite(values).all(axis=1))

@@ -27,6 +27,7 @@ DETAILS = [
 ]
 # What a job with one objective may still want to trade against it.
 COSTS = {
+    "time_ms": "time (ms)",
     "energy_j": "energy (J)",
     "relative_error": "relative error",
     "registers": "registers",
@@ -81,9 +82,8 @@ class Sweep:
             choices.append((objectives[1].expression, scores, self.signs))
         for name, label in COSTS.items():
             values = self.frame[name].iloc[rows].to_numpy(float, na_value=np.nan)
-            known = values[np.isfinite(values) & np.isfinite(scores[0])]
             is_objective = any(objective.expression == name for objective in objectives)
-            if len(known) and known.min() < known.max() and not is_objective:
+            if not is_objective and plots.can_trade(scores[0] * self.signs[0], values):
                 choices.append((label, [scores[0], values], [self.signs[0], 1]))
         fronts = []
         for label, columns, signs in choices:

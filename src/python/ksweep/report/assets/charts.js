@@ -41,10 +41,12 @@ function plot(height, traces, { xaxis, yaxis, ...layout }) {
 }
 
 // Logarithmic when the values span a wide range, with ticks that read as plain numbers.
-function valueAxis(title, values) {
+function valueAxis(title, values, wide = 5) {
   const known = values.filter((value) => value != null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
-  if (!(low > 0 && high / low > 5)) return { title, exponentformat: "e", separatethousands: true };
+  const size = Math.max(-low, high);
+  if (!(low > 0 && high / low > wide))
+    return { title, tickformat: size >= 1e-3 && size < 1e9 ? ",.6~r" : ".3~e" };
   const decades = Math.log10(high / low);
   const tickvals = [];
   const step = Math.ceil(decades / 7);
@@ -76,7 +78,7 @@ function spreadChart(view) {
   const { title, factor } = timeAxis(view);
   const { counts, quantiles } = view.spread;
   const edges = scaled(view.spread.edges, factor);
-  const xaxis = { ...valueAxis(title, edges), showgrid: false };
+  const xaxis = { ...valueAxis(title, edges, 3), showgrid: false };
   const bars = {
     type: "bar",
     x: edges.slice(0, -1),
