@@ -11,8 +11,8 @@ foreach(prefix IN LISTS prefixes)
   endif()
   list(APPEND CMAKE_LIBRARY_PATH ${lib}/lapack ${lib}/blas)
   include_directories(SYSTEM ${prefix}/include/${CMAKE_LIBRARY_ARCHITECTURE})
-  # The older kind of run path also serves the libraries' own libraries.
-  string(APPEND CMAKE_EXE_LINKER_FLAGS " \"-Wl,--disable-new-dtags,-rpath,${lib}:${lib}/blas\"")
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " \"-Wl,-rpath-link,${lib}:${lib}/blas\"")
+  string(APPEND unpacked_libraries "${lib}:${lib}/blas:")
   if(EXISTS "${lib}/openmpi/include/mpi.h" AND NOT MPI_C_COMPILER)
     set(MPI_SKIP_COMPILER_WRAPPER ON)
     set(MPI_C_HEADER_DIR ${lib}/openmpi/include CACHE PATH "The folder of mpi.h")
@@ -24,6 +24,11 @@ foreach(prefix IN LISTS prefixes)
     set(HDF5_C_LIBRARIES ${lib}/libhdf5_serial.so)
   endif()
 endforeach()
+if(unpacked_libraries)
+  # Goes before a program that the build itself runs.
+  set(KSWEEP_LAUNCHER ${CMAKE_COMMAND} -E env
+                      "LD_LIBRARY_PATH=${unpacked_libraries}$ENV{LD_LIBRARY_PATH}")
+endif()
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)

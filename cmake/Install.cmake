@@ -9,7 +9,8 @@ set(manual_files "")
 foreach(name IN ITEMS ksweep.1 ksweep.bash)
   set(template ${PROJECT_SOURCE_DIR}/packaging/${name}.in)
   set(output ${PROJECT_BINARY_DIR}/generated/${name})
-  add_custom_command(OUTPUT ${output} COMMAND ksweep_manual ${template} ${output}
+  add_custom_command(OUTPUT ${output}
+                     COMMAND ${KSWEEP_LAUNCHER} $<TARGET_FILE:ksweep_manual> ${template} ${output}
                      DEPENDS ksweep_manual ${template} VERBATIM)
   list(APPEND manual_files ${output})
 endforeach()

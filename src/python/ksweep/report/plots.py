@@ -55,7 +55,8 @@ def can_trade(cost: Array, other: Array) -> bool:
     if not len(known) or other[known].min() == other[known].max():
         return False
     some = known[sample(len(known))]
-    return not np.array_equal(*(np.argsort(v[some], kind="stable") for v in (cost, other)))
+    by_cost, by_other = (np.argsort(values[some], kind="stable") for values in (cost, other))
+    return not np.array_equal(by_cost, by_other)
 
 
 def trade_off(values: Array, signs: list[int], rows: Array) -> dict[str, Any]:
