@@ -35,9 +35,9 @@ target_include_directories(ksweep_core PUBLIC src ${PROJECT_BINARY_DIR}/generate
 target_link_libraries(ksweep_core PUBLIC ksweep_dependencies)
 
 add_executable(ksweep src/cli/main.c)
-target_link_libraries(ksweep PRIVATE -Wl,--whole-archive ksweep_core -Wl,--no-whole-archive)
+target_link_libraries(ksweep PRIVATE ksweep_core)
 
-include(Install OPTIONAL)
+include(Install)
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)

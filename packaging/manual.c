@@ -64,7 +64,8 @@ static void put_line(FILE *out, const char *line)
 {
     bool is_man = strcmp(line, "@MAN@\n") == 0;
     if (is_man || strcmp(line, "@BASH@\n") == 0) {
-        for (const ks_command *const *command = ks_commands; *command; command++)
+        for (const ks_command *const *command = ks_commands;
+             command < ks_commands + ks_command_count; command++)
             (is_man ? put_man : put_bash)(out, *command);
     } else if (strcmp(line, "@TITLE@\n") == 0) {
         fputs(".TH KSWEEP 1 \"\" \"ksweep " KS_VERSION "\"\n", out);

@@ -28,7 +28,8 @@ typedef struct {
     bool (*run)(const ks_args *args, ks_error *err);
 } ks_command;
 
-extern const ks_command *const ks_commands[]; /* ends with NULL */
+extern const ks_command *const ks_commands[];
+extern const size_t ks_command_count;
 
 /* argv[0] is the program and argv[1] the command. */
 ks_args *ks_args_parse(const ks_command *command, int argc, char **argv, ks_error *err);

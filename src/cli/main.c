@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "compiler/service.h"
@@ -6,9 +7,8 @@
 #include "runner/service.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
-
-enum { MAX_COMMANDS = 12 };
 
 /* A rank's children are this same program. */
 static const struct {
@@ -26,9 +26,8 @@ static void print_usage(FILE *out)
           "Compiles, checks and times every variant of a CUDA kernel, on one GPU or a cluster,\n"
           "and keeps source, PTX, parameters and timings in one HDF5 file.\n\nCommands:\n",
           out);
-    for (size_t i = 0; i < MAX_COMMANDS; i++)
-        if (ks_commands[i])
-            fprintf(out, "  %-9s %s\n", ks_commands[i]->name, ks_commands[i]->summary);
+    for (size_t i = 0; i < ks_command_count; i++)
+        fprintf(out, "  %-9s %s\n", ks_commands[i]->name, ks_commands[i]->summary);
     fputs("\n'ksweep COMMAND --help' lists a command's options; 'ksweep --version' prints the "
           "version.\nExit status: 0 finished, 1 failed, 2 bad usage or input, 3 stopped and "
           "resumable.\n",
@@ -37,14 +36,15 @@ static void print_usage(FILE *out)
 
 static const ks_command *find_command(const char *name, ks_error *err)
 {
-    const char *names[MAX_COMMANDS] = {0};
-    for (size_t i = 0; i < MAX_COMMANDS; i++) {
-        names[i] = ks_commands[i] ? ks_commands[i]->name : NULL;
-        if (names[i] && strcmp(names[i], name) == 0)
+    for (size_t i = 0; i < ks_command_count; i++)
+        if (strcmp(ks_commands[i]->name, name) == 0)
             return ks_commands[i];
-    }
+    const char **names = ks_alloc(ks_command_count, sizeof *names);
+    for (size_t i = 0; i < ks_command_count; i++)
+        names[i] = ks_commands[i]->name;
     ks_error_set(err, KS_BAD_INPUT, "unknown command '%s'", name);
-    ks_error_suggest(err, name, names, MAX_COMMANDS);
+    ks_error_suggest(err, name, names, ks_command_count);
+    free(names);
     return NULL;
 }
 
