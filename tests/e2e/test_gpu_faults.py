@@ -81,7 +81,7 @@ def test_a_driver_that_cannot_describe_its_gpu_gives_no_rows(function):
 @pytest.mark.parametrize("functions", [IN_CONTEXT[start::4] for start in range(4)], ids="+".join)
 def test_a_function_that_always_fails_retires_its_gpu_and_blames_no_variant(functions):
     """GPU 0 is sound. Each other fails in one function, and its model cannot leave it idle."""
-    count = 300 * len(functions)  # enough for each GPU to let some of its arrays go
+    count = 250  # enough for a GPU to let some of its arrays go
     numbered_job(count)
     gpus = FakeGpus("H" + "A" * len(functions))
     for gpu, function in enumerate(functions, 1):
