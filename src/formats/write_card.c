@@ -56,7 +56,7 @@ static void count_software(ks_writer *writer, ks_item *item)
     if (gmtime_r(&start, &parts))
         strftime(day, sizeof day, "%Y-%m-%d", &parts);
     COUNT_LINE(writer, "Software", day, run->ksweep_version, run->nvrtc_version,
-               ks_options_line(item->manifest, &item->arena));
+               run->triton_version, ks_options_line(item->manifest, &item->arena));
 }
 
 static void count_method(ks_writer *writer, ks_item *item)
@@ -135,7 +135,7 @@ static void write_card(ks_writer *writer)
     write_table(writer, "Status", "Status");
     write_table(writer, "Workloads", "Workload | Kernel | Constants | Sweep");
     write_table(writer, "Hardware", "Device | Times | Compiled for | Driver");
-    write_table(writer, "Software", "Date | ksweep | NVRTC | Compiler options");
+    write_table(writer, "Software", "Date | ksweep | NVRTC | Triton | Compiler options");
     write_table(writer, "Method", "Job | Search | Compared with | Timing");
     write_table(writer, "Licence", "Job | Licence that it states");
 }

@@ -56,6 +56,8 @@ static void describe_software(ks_buf *out, ks_item *item, ks_language language)
     ks_buf_printf(out, "Software: %s", languages[language].title);
     if (language == KS_LANGUAGE_CUDA && run && *run->nvrtc_version)
         ks_buf_printf(out, ", compiled by NVRTC %s", run->nvrtc_version);
+    if (language == KS_LANGUAGE_TRITON && run && *run->triton_version)
+        ks_buf_printf(out, " %s", run->triton_version);
     if (item->row.arch > 0)
         ks_buf_printf(out, " for sm_%d", item->row.arch);
     if (language == KS_LANGUAGE_CUDA && *options)

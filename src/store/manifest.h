@@ -58,6 +58,7 @@ typedef struct {
     const char *ksweep_version, *nvrtc_version, *mpi_version, *slurm_job, *host;
     int64_t ranks, seed, shard_index, shard_count;
     double start_s, end_s; /* since 1970; the store keeps end_s up to date */
+    const char *triton_version;
 } ks_run_info;
 
 /* /ranks: how one rank spent one run. */

@@ -118,6 +118,7 @@ static const ks_field runs[] = {
     FIELD(ks_run_info, strategy, TEXT, "", "the search strategy"),
     FIELD(ks_run_info, ksweep_version, TEXT, "", "version of ksweep"),
     FIELD(ks_run_info, nvrtc_version, TEXT, "", "version of NVRTC"),
+    FIELD(ks_run_info, triton_version, TEXT, "", "version of Triton, if the job uses it"),
     FIELD(ks_run_info, mpi_version, TEXT, "", "version of the MPI library"),
     FIELD(ks_run_info, slurm_job, TEXT, "", "Slurm's job id, if any"),
     FIELD(ks_run_info, host, TEXT, "", "the node of rank 0"),

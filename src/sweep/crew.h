@@ -38,8 +38,8 @@ typedef struct {
     ks_runner *runner; /* NULL on a rank that only compiles */
     bool on_host;
     size_t unused_gpus; /* known on rank 0 */
-    ks_buf compilers; /* their versions, a line each, NVRTC's first */
-    ks_error no_gpu;  /* why this rank sees none */
+    ks_buf compilers;   /* their versions, a line each, NVRTC's first */
+    ks_error no_gpu;    /* why this rank sees none */
 } ks_crew;
 
 /* Takes this rank's cores, and starts looking for devices. Borrows world. */

@@ -183,13 +183,9 @@ static ks_store *open_output(const replayer *r, ks_error *err)
     ks_results *old = ks_results_open(options->output_path, err);
     bool replace = options->overwrite || (old && is_replay(&ks_results_contents(old)->manifest));
     ks_results_close(old);
-    const ks_run_info run = {options->command,
-                             r->strategy,
-                             KS_VERSION,
-                             "",
-                             "",
-                             "",
-                             "",
+    const ks_run_info run = {.command = options->command,
+                             .strategy = r->strategy,
+                             .ksweep_version = KS_VERSION,
                              .ranks = (int64_t)options->in_flight,
                              .seed = (int64_t)options->search.seed,
                              .shard_count = 1,

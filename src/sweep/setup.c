@@ -69,16 +69,23 @@ static void record_devices(ks_coordinator *c, const ks_rank_powers *powers)
     }
 }
 
+/* The rest of the first line of the compilers' identity that starts with `mark`, or "". */
+static const char *version_after(ks_coordinator *c, const char *mark)
+{
+    const char *found = strstr(ks_buf_text(&c->crew->compilers), mark);
+    const char *version = found ? found + strlen(mark) : "";
+    return ks_arena_copy(&c->arena, version, strcspn(version, "\n"));
+}
+
 static bool open_store(ks_coordinator *c, ks_error *err)
 {
     const ks_sweep_options *options = c->options;
-    const char *compilers = ks_buf_text(&c->crew->compilers);
     const char *slurm_job = getenv("SLURM_JOB_ID");
     ks_run_info run = {.command = options->command,
                        .strategy = ks_search_strategy(&options->search, err),
                        .ksweep_version = KS_VERSION,
-                       .nvrtc_version =
-                           ks_arena_copy(&c->arena, compilers, strcspn(compilers, "\n")),
+                       .nvrtc_version = version_after(c, ""),
+                       .triton_version = version_after(c, "\nTriton "),
                        .mpi_version = ks_world_mpi_version(c->crew->world),
                        .slurm_job = slurm_job ? slurm_job : "",
                        .host = c->crew->members[0].host,

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -171,6 +172,7 @@ def test_a_variant_is_launched_with_tritons_block_and_becomes_a_chat():
     system, _, answer = (message["content"] for message in chat["messages"])
     assert (chat["kind"], chat["meta"]["params"]["num_warps"]) == ("triton", 2)
     assert "Fake H100, compute capability 9.0" in system
+    assert f"Triton {version('triton')} for sm_90" in system
     assert "CPU" not in system
     assert SCALE in answer
 

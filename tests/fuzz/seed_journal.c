@@ -49,7 +49,7 @@ int main(int argc, char **argv)
     ks_fuzz_require(argc == 2, "a path");
     ks_fuzz_write("k.cu", "", 0);
     ks_fuzz_write("job.yaml", job_text, strlen(job_text));
-    const ks_run_info run = {"", "", "", "", "", "", "", .ranks = 1};
+    const ks_run_info run = {.ranks = 1};
     ks_arena arena = {0};
     ks_buf journal = {0};
     ks_error err;

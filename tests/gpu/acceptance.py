@@ -47,9 +47,8 @@ def run(job, *flags, ranks=None, output=None):
     Path(output).with_suffix(".txt").write_text(done.stderr + done.stdout)
     rows = read_rows(output)
     statuses = dict(Counter(row["status"] for row in rows))
-    print(
-        f"  {Path(job).stem}, {ranks or 1} rank(s): {statuses} in {time.perf_counter() - start:.1f} s"
-    )
+    wall_s = time.perf_counter() - start
+    print(f"  {Path(job).stem}, {ranks or 1} rank(s): {statuses} in {wall_s:.1f} s")
     return rows
 
 
@@ -114,8 +113,14 @@ def faults():
     if (fault == 3) while (((volatile const float *)x)[0] == 0) {}
     if (fault == 5 && i == 7) return;"""
     )
-    job = write_job(code, "faults.yaml", constants={"n": 10**6}, params={"fault": "range(7)"},
-                    timing={"timeout": 1}, **VECTOR)  # fmt: skip
+    job = write_job(
+        code,
+        "faults.yaml",
+        constants={"n": 10**6},
+        params={"fault": "range(7)"},
+        timing={"timeout": 1},
+        **VECTOR,
+    )
     run(job)
     rows = run(job, "--compilers", "1")  # from the cache, so in order and with no wait
     wanted = ["ok", "runtime_error", "ok", "timeout", "ok", "wrong_result", "ok"]
@@ -128,8 +133,14 @@ def faults():
 
 def noise():
     """A kernel of a few microseconds, timed while every core compiles."""
-    job = write_job(SCALE % "", "tiny.yaml", constants={"n": 200_000}, params={"copy": "range(200)"},
-                    timing={"samples": 100}, **VECTOR)  # fmt: skip
+    job = write_job(
+        SCALE % "",
+        "tiny.yaml",
+        constants={"n": 200_000},
+        params={"copy": "range(200)"},
+        timing={"samples": 100},
+        **VECTOR,
+    )
     run(job)
     load = command("compile", JOBS / "datasets/conv2d.yaml", "--arch", "sm_90", "--no-cache", "-q")
     with subprocess.Popen(load, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as compiling:
@@ -139,8 +150,10 @@ def noise():
         compiling.terminate()
     spreads = [np.percentile(r["samples_ms"], 90) / r["time_ms"] - 1 for r in rows]
     median_us = np.median([row["time_ms"] for row in rows]) * 1e3
-    print(f"  median {median_us:.2f} us; 90th percentile above it by {np.median(spreads):.1%} typically, "
-          f"{max(spreads):.1%} at worst, over {len(rows)} variants")  # fmt: skip
+    print(
+        f"  median {median_us:.2f} us; 90th percentile above it by {np.median(spreads):.1%} "
+        f"typically, {max(spreads):.1%} at worst, over {len(rows)} variants"
+    )
     assert max(spreads) < 0.15
 
 
