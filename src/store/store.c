@@ -15,6 +15,7 @@
 #define BUILD_SHARE 0.05 /* of the run's time */
 #define SHORTEST_PAUSE_S 1.0
 #define LONGEST_PAUSE_S 15.0
+#define MOST_SLOWNESS 4.0
 
 struct ks_store {
     ks_claim claim;
@@ -28,7 +29,7 @@ struct ks_store {
     ks_publisher *publisher; /* while a build is under way */
     double opened_s, built_s;
     uint64_t old_bytes, built_end;
-    double guess_s, slowness; /* of the last build; what it took over that guess */
+    double guess_s, took_s; /* of the last build */
 
     ks_value *params;
     ks_buf record, texts[KS_TEXT_COUNT];
@@ -160,7 +161,6 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
     store->order =
         ks_manifest_renumber(manifest, &store->catalog.contents.manifest, &store->given.arena);
     store->opened_s = store->built_s = ks_now_s();
-    store->slowness = 1;
     return store;
 }
 
@@ -311,17 +311,17 @@ static bool is_time_to_build(const ks_store *store, ks_synced synced)
 {
     double now_s = ks_now_s();
     double pause_s = fmin(fmax((now_s - store->opened_s) / 4, SHORTEST_PAUSE_S), LONGEST_PAUSE_S);
-    double cost_s = guess_build_s(store, synced) * store->slowness;
+    /* A small build that met a stall says little about what the rows since then will cost. */
+    double slowness = store->took_s > 0 ? fmin(store->took_s / store->guess_s, MOST_SLOWNESS) : 1;
+    double cost_s = store->took_s + (guess_build_s(store, synced) - store->guess_s) * slowness;
     return synced.rows > 0 && synced.end > store->built_end &&
            now_s - store->built_s >= fmax(pause_s, cost_s / BUILD_SHARE);
 }
 
 static bool finish_build(ks_store *store, ks_error *err)
 {
-    double took_s = 0;
-    bool ok = ks_publisher_finish(store->publisher, &took_s, err);
+    bool ok = ks_publisher_finish(store->publisher, &store->took_s, err);
     store->publisher = NULL;
-    store->slowness = took_s / store->guess_s;
     store->built_s = ks_now_s();
     return ok || explain_failure(err);
 }
