@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,8 +38,10 @@ static void compile_trial(const ks_outline *outline, const char *setting, ks_bui
     ks_buf_add_text(&kernel, strchr(kernel.data, '<') ? ">" : "");
     for (const char *axis = "xyz"; *axis; axis++)
         ks_buf_printf(&source, "#define grid_size_%c 1\n", *axis);
-    ks_buf_printf(&source, "#line 1 \"%s\"\n%s", outline->source.name, outline->source.text);
-    ks_buf_add_text(&source, "\n\nstatic_assert(false, \"" LAST_WORD "\");\n");
+    for (size_t i = 0; i < outline->source_count; i++)
+        ks_buf_printf(&source, "#line 1 \"%s\"\n%s\n\n", outline->sources[i].name,
+                      outline->sources[i].text);
+    ks_buf_add_text(&source, "static_assert(false, \"" LAST_WORD "\");\n");
     ks_program program = {.source = source.data,
                           .kernel = kernel.data,
                           .headers = outline->headers,
@@ -82,50 +85,81 @@ static void find_open_macros(ks_arena *arena, ks_outline *outline)
         }
     }
     if (failure.size > 0)
-        ks_warn("a trial compile failed, so the job may lack a parameter: %s", failure.data);
+        ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure.data,
+                strstr(failure.data, "cannot open source file")
+                    ? "Give your header's folder with -I. A header for host code belongs under "
+                      "#ifndef __CUDACC_RTC__."
+                    : "If the kernel needs another source before it, name both, in order.");
     ks_buf_free(&failure);
 }
 
-/* The path of `source` as seen from `folder`; both are absolute and resolved. */
-static void add_relative_path(ks_buf *out, const char *folder, const char *source)
+/* The path of `target` as seen from `folder`; both are absolute and resolved. */
+static const char *relative_path(ks_arena *arena, const char *folder, const char *target)
 {
-    char *from = ks_format("%s/", strcmp(folder, "/") == 0 ? "" : folder);
+    const char *from = ks_arena_format(arena, "%s/", strcmp(folder, "/") == 0 ? "" : folder);
+    const char *to = ks_arena_format(arena, "%s/", strcmp(target, "/") == 0 ? "" : target);
     size_t shared = 0;
-    for (size_t i = 0; from[i] && from[i] == source[i]; i++)
+    for (size_t i = 0; from[i] && from[i] == to[i]; i++)
         shared = from[i] == '/' ? i + 1 : shared;
+    const char *path = to + shared;
     for (const char *at = from + shared; *at; at++)
-        ks_buf_add_text(out, *at == '/' ? "../" : "");
-    ks_buf_add_text(out, source + shared);
-    free(from);
+        if (*at == '/')
+            path = ks_arena_format(arena, "../%s", path);
+    return *path ? ks_arena_copy(arena, path, strlen(path) - 1) : ".";
 }
 
-static char *real_folder(const char *path, ks_error *err)
+static const char *real_folder(ks_arena *arena, const char *folder, ks_error *err)
+{
+    char real[PATH_MAX];
+    if (realpath(ks_arena_format(arena, "%s/", folder), real))
+        return ks_arena_copy(arena, real, strlen(real));
+    ks_error_set(err, KS_BAD_INPUT, "cannot use the folder %s: %s", folder, strerror(errno));
+    return NULL;
+}
+
+static const char *folder_of(ks_arena *arena, const char *path)
 {
     char *folder = ks_path_folder(path);
-    char *real = realpath(folder, NULL);
-    if (!real)
-        ks_error_set(err, KS_BAD_INPUT, "cannot use the folder %s: %s", folder, strerror(errno));
+    const char *copy = ks_arena_copy(arena, folder, strlen(folder));
     free(folder);
-    return real;
+    return copy;
 }
 
-static bool compose(const ks_outline *outline, const char *source, const char *output, ks_buf *job,
-                    ks_error *err)
+/* A source keeps its own name, even if it is a link: its headers are looked for beside it. */
+static bool compose(ks_arena *arena, const ks_outline *outline, ks_outline_paths paths,
+                    const char *output, ks_buf *job, ks_error *err)
 {
-    char *from = real_folder(output, err);
-    char *to = from ? real_folder(source, err) : NULL;
-    bool found = to != NULL;
-    if (found) {
-        char *file = ks_path_join(to, ks_path_name(source));
-        ks_buf path = {0};
-        add_relative_path(&path, from, file);
-        ks_outline_write_job(outline, path.data, job);
-        ks_buf_free(&path);
+    const char *home = folder_of(arena, output);
+    if (!ks_make_folders(home, err) || !(home = real_folder(arena, home, err)))
+        return false;
+    const char **sources = ks_arena_alloc(arena, paths.source_count, sizeof *sources);
+    for (size_t i = 0; i < paths.source_count; i++) {
+        const char *folder = real_folder(arena, folder_of(arena, paths.sources[i]), err);
+        if (!folder)
+            return false;
+        char *file = ks_path_join(folder, ks_path_name(paths.sources[i]));
+        sources[i] = relative_path(arena, home, file);
         free(file);
     }
-    free(from);
-    free(to);
-    return found;
+    const char **folders = ks_arena_alloc(arena, paths.include_dir_count, sizeof *folders);
+    for (size_t i = 0; i < paths.include_dir_count; i++)
+        folders[i] = relative_path(arena, home, paths.include_dirs[i]);
+    paths.sources = sources;
+    paths.include_dirs = folders;
+    ks_outline_write_job(outline, &paths, job);
+    return true;
+}
+
+static bool read_paths(ks_arena *arena, const ks_args *args, ks_outline_paths *paths, ks_error *err)
+{
+    paths->sources = ks_args_operands(args, &paths->source_count);
+    const char *const *given = ks_args_all(args, "include-dir", &paths->include_dir_count);
+    const char **folders = ks_arena_alloc(arena, paths->include_dir_count, sizeof *folders);
+    paths->include_dirs = folders;
+    for (size_t i = 0; i < paths->include_dir_count; i++)
+        if (!(folders[i] = real_folder(arena, given[i], err)))
+            return false;
+    return true;
 }
 
 static bool write_new_file(const char *path, const ks_buf *text, ks_error *err)
@@ -148,25 +182,35 @@ static bool write_new_file(const char *path, const ks_buf *text, ks_error *err)
     return false;
 }
 
-static bool run(const ks_args *args, ks_error *err)
+static bool write_job(ks_arena *arena, const ks_args *args, ks_buf *job, ks_error *err)
 {
-    const char *source = ks_args_operands(args, NULL)[0];
+    ks_outline_paths paths = {0};
+    if (!read_paths(arena, args, &paths, err))
+        return false;
+    const char *source = paths.sources[paths.source_count - 1];
     const char *dot = strrchr(ks_path_name(source), '.');
-    ks_arena arena = {0};
-    ks_buf job = {0};
     int stem = (int)(dot ? (size_t)(dot - source) : strlen(source));
     const char *output =
-        ks_args_text(args, "output", ks_arena_format(&arena, "%.*s.yaml", stem, source));
-    ks_outline *outline = ks_outline_read(&arena, source, ks_args_text(args, "kernel", NULL), err);
-    if (outline)
-        find_open_macros(&arena, outline);
-    bool ok = outline && compose(outline, source, output, &job, err);
-    if (ok && strcmp(output, "-") == 0)
-        fputs(ks_buf_text(&job), stdout);
-    else if (ok)
-        ok = ks_has_suffix(output, ".json")
-                 ? ks_fail(err, KS_BAD_INPUT, "the job is commented YAML; end its name with .yaml")
-                 : write_new_file(output, &job, err);
+        ks_args_text(args, "output", ks_arena_format(arena, "%.*s.yaml", stem, source));
+    if (ks_has_suffix(output, ".json"))
+        return ks_fail(err, KS_BAD_INPUT, "the job is commented YAML; end its name with .yaml");
+    ks_outline *outline = ks_outline_read(arena, &paths, ks_args_text(args, "kernel", NULL), err);
+    if (!outline)
+        return false;
+    find_open_macros(arena, outline);
+    if (!compose(arena, outline, paths, output, job, err))
+        return false;
+    if (strcmp(output, "-") != 0)
+        return write_new_file(output, job, err);
+    fputs(ks_buf_text(job), stdout);
+    return true;
+}
+
+static bool run(const ks_args *args, ks_error *err)
+{
+    ks_arena arena = {0};
+    ks_buf job = {0};
+    bool ok = write_job(&arena, args, &job, err);
     ks_buf_free(&job);
     ks_arena_free(&arena);
     return ok;
@@ -175,16 +219,18 @@ static bool run(const ks_args *args, ks_error *err)
 static const ks_option options[] = {
     {"output", 'o', "FILE", "where to write the job; - is standard output (default: KERNEL.yaml)"},
     {"kernel", 0, "NAME", "the kernel to tune, if the source has several"},
+    {"include-dir", 'I', "DIR", "a folder to search for headers; may be repeated"},
     {0},
 };
 
 const ks_command ks_init_command = {
     .name = "init",
-    .operands = "KERNEL.cu",
+    .operands = "KERNEL.cu...",
     .summary = "write a starting job from a kernel's signature",
     .options = options,
     .notes =
         "Template parameters, and macros that the source leaves undefined, become parameters.\n"
+        "Several sources are joined in order, and the last names the job.\n"
         "Sizes are guesses, marked CHECK. No file is ever overwritten.",
     .run = run,
 };

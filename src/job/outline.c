@@ -177,6 +177,18 @@ static void read_template(ks_arena *arena, ks_outline *outline, ks_token t)
     }
 }
 
+/* A name that #if compares and the code also uses, as in `#if STAGES > 1` and `tile[STAGES]`, is a
+ * count, and 0 may not compile. */
+static ks_knob_kind tested_kind(const ks_outline *outline, ks_token word)
+{
+    if (!ks_token_in(word + 1, "== != < > <= >=") || ks_token_is(word + 2, "0"))
+        return KS_KNOB_SWITCH;
+    for (ks_token t = outline->tokens.code; **t; t++)
+        if (ks_token_is(t, *word))
+            return KS_KNOB_NUMBER;
+    return KS_KNOB_SWITCH;
+}
+
 /* `#ifndef NAME` with `#define NAME value` after it offers a default. */
 static void read_conditions(ks_arena *arena, ks_outline *outline)
 {
@@ -200,7 +212,8 @@ static void read_conditions(ks_arena *arena, ks_outline *outline)
                                ks_token_is(word - 2, "defined");
                 if (is_flag == flags && !find_define(outline, *word) && !ks_token_is(word + 1, "("))
                     add_knob(outline, (ks_knob){.name = *word,
-                                                .kind = is_flag ? KS_KNOB_FLAG : KS_KNOB_SWITCH});
+                                                .kind = is_flag ? KS_KNOB_FLAG
+                                                                : tested_kind(outline, word)});
             }
         }
     }
@@ -318,36 +331,49 @@ static size_t choose_kernel(const ks_outline *outline, const char *wanted)
     return wanted ? outline->kernel_count : 0;
 }
 
-static bool read_text(ks_arena *arena, const char *path, ks_outline *outline, ks_error *err)
+static bool read_text(ks_arena *arena, const ks_outline_paths *paths, ks_outline *outline,
+                      ks_error *err)
 {
     ks_job job = {0};
-    ks_node place = {.file = path};
+    ks_node place = {.file = paths->sources[0]};
     ks_job_reader r = {.job = &job, .arena = arena, .scratch = arena, .root = &place, .err = err};
-    if (!ks_start_headers(&r, &(ks_texts){0}) || !ks_read_cuda_source(&r, path, &outline->source) ||
-        !ks_finish_headers(&r))
+    for (size_t i = 0; i < paths->include_dir_count; i++)
+        ks_texts_add(arena, &r.include_dirs, paths->include_dirs[i]);
+    if (!ks_start_headers(&r, &(ks_texts){0}))
         return false;
+    ks_file *sources = ks_arena_alloc(arena, paths->source_count, sizeof *sources);
+    for (size_t i = 0; i < paths->source_count; i++)
+        if (!ks_read_cuda_source(&r, paths->sources[i], &sources[i]))
+            return false;
+    if (!ks_finish_headers(&r))
+        return false;
+    outline->sources = sources;
+    outline->source_count = paths->source_count;
     outline->headers = job.headers;
     outline->header_count = job.header_count;
     ks_buf text = {0};
     for (size_t i = job.header_count; i-- > 0;)
         if (!job.headers[i].standard)
             ks_buf_printf(&text, "%s\n", job.headers[i].text);
-    ks_buf_add_text(&text, outline->source.text);
+    for (size_t i = 0; i < outline->source_count; i++)
+        ks_buf_printf(&text, "%s\n", sources[i].text);
     outline->tokens = ks_tokenize(arena, ks_buf_text(&text));
     ks_buf_free(&text);
     return true;
 }
 
-ks_outline *ks_outline_read(ks_arena *arena, const char *path, const char *kernel, ks_error *err)
+ks_outline *ks_outline_read(ks_arena *arena, const ks_outline_paths *paths, const char *kernel,
+                            ks_error *err)
 {
     ks_outline *outline = ks_arena_alloc(arena, 1, sizeof *outline);
     kernel_place *places = ks_arena_alloc(arena, KS_OUTLINE_MOST, sizeof *places);
-    if (!read_text(arena, path, outline, err))
+    if (!read_text(arena, paths, outline, err))
         return NULL;
     find_kernels(arena, outline, places);
     size_t chosen = choose_kernel(outline, kernel);
     if (chosen == outline->kernel_count) {
-        ks_error_set(err, KS_BAD_INPUT, "%s defines no __global__ function", path);
+        ks_error_set(err, KS_BAD_INPUT, "%s defines no __global__ function",
+                     paths->sources[paths->source_count - 1]);
         if (kernel) {
             ks_error_append(err, " called '%s'", kernel);
             ks_error_suggest(err, kernel, outline->kernels, outline->kernel_count);

@@ -32,10 +32,15 @@ typedef struct {
 } ks_knob;
 
 typedef struct {
-    ks_file source;
-    const ks_file *headers;
-    size_t header_count;
-    ks_tokens tokens; /* of the headers and then the source */
+    const char *const *sources; /* joined in order; at least one */
+    const char *const *include_dirs;
+    size_t source_count, include_dir_count;
+} ks_outline_paths;
+
+typedef struct {
+    const ks_file *sources, *headers;
+    size_t source_count, header_count;
+    ks_tokens tokens; /* of the headers and then the sources */
 
     const char *kernel;                   /* with its namespaces */
     const char *kernels[KS_OUTLINE_MOST]; /* all that the source defines */
@@ -47,7 +52,8 @@ typedef struct {
 } ks_outline;
 
 /* With a NULL kernel, takes the first one whose name does not mark it as a reference. */
-ks_outline *ks_outline_read(ks_arena *arena, const char *path, const char *kernel, ks_error *err);
+ks_outline *ks_outline_read(ks_arena *arena, const ks_outline_paths *paths, const char *kernel,
+                            ks_error *err);
 
 /* Makes a knob of a name that a compiler found undefined. False if it is none, or is one already.
  */
@@ -56,7 +62,7 @@ bool ks_outline_add_undefined(ks_outline *outline, const char *name);
 const ks_knob *ks_outline_knob(const ks_outline *outline, const char *name); /* or NULL */
 bool ks_is_reference_name(const char *kernel);
 
-/* Writes a commented job in YAML, which finds the source at source_path. */
-void ks_outline_write_job(const ks_outline *outline, const char *source_path, ks_buf *out);
+/* Writes a commented job in YAML, which spells its paths as given here. */
+void ks_outline_write_job(const ks_outline *outline, const ks_outline_paths *paths, ks_buf *out);
 
 #endif

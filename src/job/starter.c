@@ -64,17 +64,30 @@ static void choose_names(writer *w)
         w->size = ks_arena_format(&w->arena, "%s_", w->size);
 }
 
-static void write_head(writer *w, const char *source_path)
+static void write_paths(writer *w, const char *key, const char *const *paths, size_t count)
+{
+    if (count == 0)
+        return;
+    ks_buf_printf(w->out, "%s: %s", key, count > 1 ? "[" : "");
+    for (size_t i = 0; i < count; i++) {
+        ks_buf_add_text(w->out, i ? ", '" : "'");
+        for (const char *at = paths[i]; *at; at++)
+            ks_buf_printf(w->out, *at == '\'' ? "'%c" : "%c", *at);
+        ks_buf_add_text(w->out, "'");
+    }
+    ks_buf_add_text(w->out, count > 1 ? "]\n" : "\n");
+}
+
+static void write_head(writer *w, const ks_outline_paths *paths)
 {
     const ks_outline *outline = w->outline;
     static const char *const sizes[] = {"2**20", "1024", "128"};
     ks_buf_add_text(
         w->out,
-        "# A starting job. Put right the lines marked CHECK, then try `ksweep check` on it.\n"
-        "source: '");
-    for (const char *at = source_path; *at; at++)
-        ks_buf_printf(w->out, *at == '\'' ? "'%c" : "%c", *at);
-    ks_buf_printf(w->out, "'\nkernel: %s", outline->kernel);
+        "# A starting job. Put right the lines marked CHECK, then try `ksweep check` on it.\n");
+    write_paths(w, "source", paths->sources, paths->source_count);
+    write_paths(w, "include_dirs", paths->include_dirs, paths->include_dir_count);
+    ks_buf_printf(w->out, "kernel: %s", outline->kernel);
     size_t count = 0;
     for (; count < outline->knob_count && outline->knobs[count].in_template; count++)
         ks_buf_printf(w->out, "%s%s", count ? ", " : "<", outline->knobs[count].name);
@@ -245,11 +258,11 @@ static void write_advice(writer *w)
         reference, for_each_axis(w, " * "));
 }
 
-void ks_outline_write_job(const ks_outline *outline, const char *source_path, ks_buf *out)
+void ks_outline_write_job(const ks_outline *outline, const ks_outline_paths *paths, ks_buf *out)
 {
     writer w = {.outline = outline, .out = out};
     choose_names(&w);
-    write_head(&w, source_path);
+    write_head(&w, paths);
     write_params(&w);
     write_defines(&w);
     write_launch(&w);

@@ -117,7 +117,44 @@ def test_made_up_values_are_never_optimized():
     assert "BIG" in load("k.yaml")["macros"]
 
 
-@pytest.mark.parametrize("kernel", sorted((ROOT / "kernels").glob("*.cu")), ids=lambda p: p.stem)
+def test_include_folders_and_several_sources():
+    write("include/real.h", "typedef double real;")
+    write("top.h", "#define ONE 1")
+    write("src/tools.cu", '#include "real.h"\n#include <top.h>\nconstexpr int step = STEP;')
+    write("src/k.cu", "__global__ void k(real *y) { y[0] = step * ONE; }")
+    sources = ["src/tools.cu", "src/k.cu"]
+    assert "-I" in ksweep("init", *sources, "-o", "-").stderr
+    assert "folder top.h" in ksweep("init", *sources, "-I", "top.h", status=2).stderr
+    assert "warning" not in ksweep("init", *sources, "-Iinclude", "-I", ".").stderr
+    job = yaml.safe_load(Path("src/k.yaml").read_text())
+    assert (job["source"], job["include_dirs"]) == (["tools.cu", "k.cu"], ["../include", ".."])
+    assert (job["arguments"][0]["type"], job["params"]["STEP"]) == ("double", [1, 2, 4])
+    ksweep("init", *sources, "-Iinclude", "-I.", "-o", "new/folder/k.yaml")
+    ksweep("check", "new/folder/k.yaml")
+
+
+def test_a_count_that_is_also_tested_is_never_zero():
+    code = """__global__ void k(int *y) {
+    __shared__ int s[STAGES];
+#if STAGES > 1 && CACHED == 1 && PAD
+    y[PAD] = s[0];
+#endif
+}"""
+    params = starter(code)["params"]
+    assert (params["STAGES"], params["CACHED"], params["PAD"]) == ([1, 2, 4], [0, 1], [0, 1])
+
+
+KERNELS = ROOT / "kernels"
+ROW_TOOLS = KERNELS / "datasets" / "row_tools.cu"
+NEEDS = {
+    "datasets/layer_norm.cu": [ROW_TOOLS],
+    "datasets/softmax.cu": [ROW_TOOLS],
+    "tutorial/matvec.cu": ["-I", KERNELS / "tutorial" / "include"],
+}
+SHIPPED = [*sorted(path.name for path in KERNELS.glob("*.cu")), "datasets/gemm.cu", *NEEDS]
+
+
+@pytest.mark.parametrize("kernel", SHIPPED)
 def test_shipped_kernels_give_jobs_that_compile(kernel):
-    ksweep("init", kernel, "-o", "job.yaml")
+    ksweep("init", *NEEDS.get(kernel, []), KERNELS / kernel, "-o", "job.yaml")
     ksweep("check", "job.yaml")

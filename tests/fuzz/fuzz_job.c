@@ -58,9 +58,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ks_job_destroy(job);
 
     ks_buf starter = {0};
-    const ks_outline *outline = ks_outline_read(&arena, "k.cu", NULL, &err);
+    ks_outline_paths paths = {.sources = (const char *[]){"k.cu"}, .source_count = 1};
+    const ks_outline *outline = ks_outline_read(&arena, &paths, NULL, &err);
     if (outline)
-        ks_outline_write_job(outline, "k.cu", &starter);
+        ks_outline_write_job(outline, &paths, &starter);
     ks_buf_free(&starter);
     ks_arena_free(&arena);
     return 0;
