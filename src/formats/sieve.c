@@ -189,7 +189,7 @@ static void enter_ranking(ks_sieve *s, ks_item *item, double cost)
     }
     r->rows[r->count++] = (contender){cost, is_winner, s->contenders++, row_key(item)};
     if (r->count / 2 > s->filter->top)
-        trim(r, s->filter->top);
+        trim(r, s->filter->top + 1); /* a spare, in case a later file unseats the winner */
 }
 
 static ks_key workload_key(const ks_item *item)
