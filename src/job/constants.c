@@ -216,10 +216,12 @@ static const ks_node *workload_name(ks_job_reader *r, const ks_node *node)
     if (ks_node_get(node, "name"))
         return ks_node_get(node, "name");
     ks_buf name = {0};
-    for (size_t i = 0; node && i < node->count; i++)
-        if (!is_workload_key(node->keys[i]->text))
-            ks_buf_printf(&name, "%s%s=%s", name.size ? "," : "", node->keys[i]->text,
-                          node->items[i]->text);
+    for (size_t i = 0; node && i < node->count; i++) {
+        const ks_node *item = node->items[i];
+        const char *value = item->kind == KS_NODE_LIST ? ks_expression_text(r, item) : item->text;
+        if (value && !is_workload_key(node->keys[i]->text))
+            ks_buf_printf(&name, "%s%s=%s", name.size ? "," : "", node->keys[i]->text, value);
+    }
     const char *text = name.size ? ks_arena_strdup(r->scratch, name.data) : "default";
     ks_buf_free(&name);
     return ks_node_string(r->scratch, text, node ? node : r->root);
