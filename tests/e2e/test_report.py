@@ -108,6 +108,12 @@ def test_bad_input_is_refused_and_results_are_never_overwritten(capsys):
     assert re.search("over results.*missing.h5: No such.*not HDF5", capsys.readouterr().err, re.S)
 
 
+def test_results_that_are_only_a_journal_keep_their_name():
+    Path("running.h5.journal").write_bytes(b"rows")
+    assert cli.main([write(landscape()), "-o", "running.h5"]) == 2
+    assert not Path("running.h5").exists()
+
+
 @pytest.fixture(scope="module")
 def browser():
     api = pytest.importorskip("playwright.sync_api")

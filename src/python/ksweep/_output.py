@@ -8,6 +8,8 @@ from pathlib import Path
 
 import h5py
 
+from ksweep._hdf5 import journal_of
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -15,7 +17,7 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # a pipe or /dev/stdout is written in place
         yield path
         return
-    if path.suffix == ".journal" or h5py.is_hdf5(path):
+    if path.suffix == ".journal" or journal_of(path).exists() or h5py.is_hdf5(path):
         raise FileExistsError(errno.EEXIST, "Will not write over results", str(path))
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
