@@ -2,8 +2,6 @@
 #ifndef KS_BASE_LIBRARY_H
 #define KS_BASE_LIBRARY_H
 
-#include <stdbool.h>
-
 /* A member of a table of functions, with the name and type that the library's header gives it. */
 #define KS_FUNCTION_MEMBER(name) __typeof__ (&(name))(name);
 

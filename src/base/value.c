@@ -31,6 +31,12 @@ double ks_value_number(ks_value value)
     return value.kind == KS_INT || value.kind == KS_BOOL ? (double)value.i : NAN;
 }
 
+ks_value ks_value_whole(ks_value value)
+{
+    bool whole = value.kind == KS_FLOAT && value.f == floor(value.f) && fabs(value.f) < 0x1p63;
+    return whole ? ks_int((int64_t)value.f) : value;
+}
+
 ks_value ks_value_copy(ks_arena *arena, ks_value value)
 {
     if (value.kind == KS_STRING)

@@ -47,7 +47,8 @@ static inline ks_value ks_list(const ks_value *items, size_t count)
 /* The same kind and content: 1, 1.0 and true all differ, as they do in a kernel. */
 bool ks_value_same(ks_value a, ks_value b);
 
-double ks_value_number(ks_value value); /* NaN for a string or a list */
+double ks_value_number(ks_value value);  /* NaN for a string or a list */
+ks_value ks_value_whole(ks_value value); /* 4.0 becomes 4; what is no such float stays as it is */
 ks_value ks_value_copy(ks_arena *arena, ks_value value);
 
 /* As a job file would spell it: 4, 1.0, 1e-07, true, unsigned int, [1, 2]. */

@@ -2,7 +2,6 @@
 #include "expr/tree.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 bool ks_spend(ks_machine *m, uint64_t steps)
@@ -174,8 +173,7 @@ ks_value ks_range_item(ks_range range, uint64_t index)
 
 bool ks_range_has(ks_range range, ks_value value)
 {
-    if (value.kind == KS_FLOAT && value.f == floor(value.f) && fabs(value.f) < 0x1p63)
-        value = ks_int((int64_t)value.f);
+    value = ks_value_whole(value);
     uint64_t distance = 0;
     return ks_is_integer(value) && distance_to(range, value.i, &distance) &&
            distance % range.stride == 0 && distance / range.stride < range.count;

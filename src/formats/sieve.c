@@ -59,11 +59,10 @@ static bool names_workload(const char *wanted, const ks_manifest *manifest, cons
                                          wanted[job] == '/' && strcmp(wanted + job + 1, name) == 0);
 }
 
+/* As in Python, except that a value which is not known (NaN) is false. */
 static bool is_true(ks_value value)
 {
-    if (value.kind == KS_STRING)
-        return *value.s;
-    return value.kind == KS_LIST ? value.count > 0 : fabs(ks_value_number(value)) > 0;
+    return ks_expr_truth(value) && !(value.kind == KS_FLOAT && isnan(value.f));
 }
 
 static bool test_row(ks_sieve *s, ks_item *item, bool *passes, ks_error *err)

@@ -165,9 +165,7 @@ bool ks_key_count(ks_job_reader *r, const ks_node *map, const char *key, int64_t
     const ks_node *node = ks_node_get(map, key);
     if (!node)
         return true;
-    ks_value value = setting_value(r, node);
-    if (value.kind == KS_FLOAT && value.f == floor(value.f) && fabs(value.f) < 0x1p63)
-        value = ks_int((int64_t)value.f);
+    ks_value value = ks_value_whole(setting_value(r, node));
     if (value.kind == KS_INT && value.i >= least && value.i <= most) {
         *count = (uint64_t)value.i;
         return true;

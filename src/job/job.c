@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "job/reader.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -192,8 +191,7 @@ bool ks_rule_integer(ks_rule rule, const ks_value *slots, ks_arena *scratch, int
         return true;
     if (!ks_rule_eval(rule, slots, scratch, &value, err))
         return false;
-    if (value.kind == KS_FLOAT && value.f == floor(value.f) && fabs(value.f) < 0x1p63)
-        value = ks_int((int64_t)value.f);
+    value = ks_value_whole(value);
     if (value.kind == KS_INT || value.kind == KS_BOOL) {
         *result = value.i;
         return true;

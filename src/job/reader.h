@@ -7,7 +7,7 @@
 #include "job/text.h"
 
 enum {
-    KS_MAX_NAMES = 256, /* of parameters; also of constants, defines, arguments and so on */
+    KS_MAX_NAMES = 256, /* of parameters; also of constants, defines, metrics and so on */
     KS_MAX_SOURCE_BYTES = 16 << 20,
 };
 
@@ -20,7 +20,7 @@ typedef struct {
     const ks_job_options *options;
     ks_error *err;
 
-    /* Views of job->scope that hide `i`, and the parameters too. */
+    /* Views of job->scope: the first hides `i`, and the second the parameters too. */
     ks_scope variant_scope, constant_scope;
     ks_constant *constants;
     ks_workload *workloads;

@@ -1,8 +1,6 @@
 /* Metrics, objectives, and the settings of the search and of timing. */
 #include "job/reader.h"
 
-#include <string.h>
-
 #define LONGEST_S 1e9
 
 static bool read_formula(ks_job_reader *r, const ks_node *node, const char **text)

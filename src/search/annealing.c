@@ -53,7 +53,6 @@ const ks_strategy ks_annealing = {
     .name = "annealing",
     .aliases = (const char *const[]){"simulated_annealing", "dual_annealing", "MCMC",
                                      "McmcSearcher", NULL},
-    .summary = "a walk between neighbours that grows choosier",
     .create = create,
     .propose = propose,
     .learn = learn,

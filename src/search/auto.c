@@ -34,7 +34,6 @@ static void learn(void *state, size_t trial)
 
 const ks_strategy ks_auto = {
     .name = "auto",
-    .summary = "bayes, joined by local in a long search; the default with a budget",
     .create = create,
     .propose = propose,
     .learn = learn,

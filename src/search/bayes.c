@@ -57,7 +57,6 @@ static bool propose(void *state, uint32_t *spot)
 const ks_strategy ks_bayes = {
     .name = "bayes",
     .aliases = (const char *const[]){"bayes_opt", NULL},
-    .summary = "what a model of all results so far expects the most from",
     .create = create,
     .propose = propose,
 };

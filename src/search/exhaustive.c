@@ -29,6 +29,5 @@ static ks_sequence *create(const ks_space *space, const ks_search_options *optio
 const ks_strategy ks_exhaustive = {
     .name = "exhaustive",
     .aliases = (const char *const[]){"brute_force", "Deterministic", "DeterministicSearcher", NULL},
-    .summary = "every variant, in order",
     .sequence = create,
 };

@@ -43,7 +43,6 @@ static bool propose(void *state, uint32_t *spot)
 const ks_strategy ks_genetic = {
     .name = "genetic",
     .aliases = (const char *const[]){"genetic_algorithm", NULL},
-    .summary = "crosses and mutates the best variants so far",
     .create = create,
     .propose = propose,
 };

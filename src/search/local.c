@@ -89,7 +89,6 @@ static void learn(void *state, size_t trial)
 const ks_strategy ks_local = {
     .name = "local",
     .aliases = (const char *const[]){"mls", "greedy_mls", "ordered_greedy_mls", "greedy_ils", NULL},
-    .summary = "hill climbing, one parameter at a time, from many starts",
     .create = create,
     .propose = propose,
     .learn = learn,

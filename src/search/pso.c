@@ -74,7 +74,6 @@ static void learn(void *state, size_t trial)
 
 const ks_strategy ks_pso = {
     .name = "pso",
-    .summary = "a swarm that is drawn toward the best variants so far",
     .create = create,
     .propose = propose,
     .learn = learn,

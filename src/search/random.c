@@ -64,6 +64,5 @@ static ks_sequence *create(const ks_space *space, const ks_search_options *optio
 const ks_strategy ks_random = {
     .name = "random",
     .aliases = (const char *const[]){"random_sample", "RandomSearcher", NULL},
-    .summary = "a uniform sample, with no repeats",
     .sequence = create,
 };

@@ -27,14 +27,7 @@ typedef enum {
 /* The canonical name of the strategy that these settings choose: with none named, `auto` if there
  * is any budget and `exhaustive` if not. NULL, with err filled, for an unknown name. */
 const char *ks_search_strategy(const ks_search_settings *settings, ks_error *err);
-
-typedef struct {
-    const char *name;
-    const char *const *aliases; /* NULL, or ends with NULL */
-    const char *summary;
-} ks_strategy_info;
-
-bool ks_search_describe(size_t index, ks_strategy_info *info); /* false past the last strategy */
+const char *ks_search_strategy_at(size_t index); /* its name, or NULL past the last */
 
 /* Borrows space. */
 ks_search *ks_search_create(const ks_space *space, const ks_search_options *options, ks_error *err);

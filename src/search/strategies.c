@@ -8,13 +8,9 @@ static const ks_strategy *const strategies[] = {
     &ks_exhaustive, &ks_random, &ks_genetic, &ks_annealing, &ks_local, &ks_pso, &ks_bayes, &ks_auto,
 };
 
-bool ks_search_describe(size_t index, ks_strategy_info *info)
+const char *ks_search_strategy_at(size_t index)
 {
-    if (index >= KS_COUNT(strategies))
-        return false;
-    const ks_strategy *strategy = strategies[index];
-    *info = (ks_strategy_info){strategy->name, strategy->aliases, strategy->summary};
-    return true;
+    return index < KS_COUNT(strategies) ? strategies[index]->name : NULL;
 }
 
 static bool answers_to(const ks_strategy *strategy, const char *name)

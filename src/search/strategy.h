@@ -9,7 +9,6 @@
 typedef struct {
     const char *name;
     const char *const *aliases; /* other tuners' names for it; ends with NULL */
-    const char *summary;
 
     /* Of one that does not learn. */
     ks_sequence *(*sequence)(const ks_space *space, const ks_search_options *options);

@@ -2,7 +2,6 @@
  * their bounds decide it, and remembers its results by the chosen values that later checks need. */
 #include "space/build.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {

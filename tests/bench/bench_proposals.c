@@ -76,9 +76,8 @@ int main(void)
         printf("%.0f variants, %d in flight\n\n| Strategy | Budget | Mean ms | Worst ms |\n"
                "|---|---|---|---|\n",
                ks_space_size(space, NULL), IN_FLIGHT);
-    ks_strategy_info info;
-    for (size_t i = 0; ok && ks_search_describe(i, &info); i++)
-        ok = measure(space, info.name, &err);
+    for (size_t i = 0; ok && ks_search_strategy_at(i); i++)
+        ok = measure(space, ks_search_strategy_at(i), &err);
     if (!ok)
         fprintf(stderr, "%s\n", err.message);
     ks_space_destroy(space);

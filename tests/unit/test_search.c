@@ -147,9 +147,8 @@ static bool learns(fixture f, const char *strategy)
 static void for_each_strategy(const char *job_text, void (*check)(fixture f, const char *strategy))
 {
     fixture f = load(job_text);
-    ks_strategy_info info;
-    for (size_t i = 0; ks_search_describe(i, &info); i++)
-        check(f, info.name);
+    for (size_t i = 0; ks_search_strategy_at(i); i++)
+        check(f, ks_search_strategy_at(i));
     unload(f);
 }
 
