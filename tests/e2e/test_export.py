@@ -14,7 +14,8 @@ import pytest
 import yaml
 from harness import command, ksweep, read_rows, write_job
 from records import entry, exported, imported
-from scripted_store import device, finals, job, row, store
+from scripted_store import device, finals, job, store
+from scripted_store import row as made_row
 
 PARAMS = ("x", "flag", "kind")
 ENTRIES = [
@@ -104,9 +105,9 @@ def test_top_spans_files_and_keeps_models_apart():
 
 def test_top_prefers_the_winner_of_the_finals_only_within_one_file():
     job()
-    rows = [row(tile, time_ms=float(tile)) for tile in range(1, 9)]
+    rows = [made_row(tile, time_ms=float(tile)) for tile in range(1, 9)]
     store("a.h5", [device(), *rows, finals(([2], 1.5, True), ([1], 1.6, True))])
-    store("b.h5", [device(), row(9, time_ms=9.0)])
+    store("b.h5", [device(), made_row(9, time_ms=9.0)])
     for paths, tile in [(["a.h5"], 2), (["a.h5", "b.h5"], 1), (["b.h5", "a.h5"], 1)]:
         assert [line["params"]["tile"] for line in exported(*paths, "--top", 1)] == [tile]
 

@@ -72,14 +72,14 @@ defines: {AREA: area}
     assert (second[0], second[1]["constants"]["area"]) == ("m=2 * n,n=5", 50)
     assert second[1]["values"] == {"x": [0, 1, 2, 3, 4], "y": [1, 2]}
     assert (first[1]["task"], second[1]["task"]) == ("usual", "other")
+    changed = load("job.yaml", "n=2**2")
+    assert [w["constants"]["area"] for w in changed["workloads"].values()] == [12, 32]
+    assert changed["binding"] == ["area"]
 
 
 def test_workloads_that_differ_only_in_a_list_get_different_names():
     job = load(job_file("workloads: [{shape: [1, 2]}, {shape: [3, 4]}]"))
     assert list(job["workloads"]) == ["shape=[1, 2]", "shape=[3, 4]"]
-    changed = load("job.yaml", "n=2**2")
-    assert [w["constants"]["area"] for w in changed["workloads"].values()] == [12, 32]
-    assert changed["binding"] == ["area"]
 
 
 @pytest.mark.parametrize(
