@@ -36,8 +36,8 @@ static bool find_winners(verdict *best, const char *workload_name, ks_error *err
     for (size_t i = 0; workload < 0 && i < overview->group_count; i++) {
         const ks_winner *winner = &overview->groups[i].winner;
         if (winner->row < 0)
-            ks_say(stderr, "ksweep: warning: %s: no variant succeeded",
-                   ks_overview_title(overview, winner->workload, winner->device));
+            ks_warn("%s: no variant succeeded",
+                    ks_overview_title(overview, winner->workload, winner->device));
     }
     return overview->contents->manifest.objective_count == 1 ||
            ks_select(overview, &(ks_query){.pareto = true}, &best->fronts, &best->front_count, err);

@@ -1,3 +1,4 @@
+#include "cli/display.h"
 #include "cli/progress.h"
 #include "cli/sweeping.h"
 #include "compiler/cuda_build.h"
@@ -21,8 +22,16 @@ static void print_size(const ks_study *study)
         total += ks_space_size(study->spaces[w], &exact);
         all_exact = all_exact && exact;
     }
-    printf("%s: %s%.0f variants in %zu workload%s\n", job->name, all_exact ? "" : "about ", total,
-           job->workload_count, job->workload_count > 1 ? "s" : "");
+    ks_say(stdout, "%s: %s%.0f variants in %zu workload%s", job->name, all_exact ? "" : "about ",
+           total, job->workload_count, job->workload_count > 1 ? "s" : "");
+}
+
+static void print_report(const char *report)
+{
+    ks_buf lines = {0};
+    ks_add_harmless_lines(&lines, report);
+    fputs(ks_buf_text(&lines), stdout);
+    ks_buf_free(&lines);
 }
 
 static bool run(const ks_args *args, ks_error *err)
@@ -38,7 +47,7 @@ static bool run(const ks_args *args, ks_error *err)
     print_size(study);
     ks_buf report = {0};
     bool ok = ks_cuda_check_arch(arch, err) && ks_trial(study, arch, &report, err);
-    fputs(ks_buf_text(&report), stdout);
+    print_report(ks_buf_text(&report));
     if (ok && !verifies(study->job))
         ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
     if (ok)
@@ -58,7 +67,7 @@ static const ks_option options[] = {
 const ks_command ks_check_command = {
     .name = "check",
     .operands = "JOB",
-    .summary = "Validate a job and compile one variant, with no GPU.",
+    .summary = "validate a job and compile one variant, with no GPU",
     .options = options,
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "cli/display.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -255,5 +256,5 @@ void ks_warn(const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    fprintf(stderr, "ksweep: warning: %s\n", text);
+    ks_print_message("warning: ", text);
 }

@@ -16,12 +16,17 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
-static void add_escaped(ks_buf *out, const char *text, bool controls_too)
+static bool is_control_but_layout(uint32_t code)
+{
+    return is_control(code) && code != '\n' && code != '\t';
+}
+
+static void add_escaped(ks_buf *out, const char *text, bool (*is_unsafe)(uint32_t))
 {
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
         uint32_t code = 0;
         size_t length = ks_utf8_decode((const char *)at, &code);
-        if (length == 0 || (controls_too && is_control(code))) {
+        if (length == 0 || (is_unsafe && is_unsafe(code))) {
             ks_buf_printf(out, "\\x%02x", *at++);
         } else {
             ks_buf_add(out, at, length);
@@ -32,12 +37,27 @@ static void add_escaped(ks_buf *out, const char *text, bool controls_too)
 
 void ks_add_harmless(ks_buf *out, const char *text)
 {
-    add_escaped(out, text, true);
+    add_escaped(out, text, is_control);
 }
 
 void ks_add_valid_utf8(ks_buf *out, const char *text)
 {
-    add_escaped(out, text, false);
+    add_escaped(out, text, NULL);
+}
+
+void ks_add_harmless_lines(ks_buf *out, const char *text)
+{
+    add_escaped(out, text, is_control_but_layout);
+}
+
+void ks_print_message(const char *lead, const char *text)
+{
+    ks_buf lines = {0};
+    ks_buf_printf(&lines, "ksweep: %s", lead);
+    ks_add_harmless_lines(&lines, text);
+    ks_buf_add_text(&lines, "\n");
+    fputs(ks_buf_text(&lines), stderr);
+    ks_buf_free(&lines);
 }
 
 void ks_say(FILE *out, const char *format, ...)

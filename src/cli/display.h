@@ -11,6 +11,11 @@
 void ks_add_harmless(ks_buf *out, const char *text);
 void ks_add_valid_utf8(ks_buf *out, const char *text); /* leaves control characters */
 
+void ks_add_harmless_lines(ks_buf *out, const char *text); /* leaves line breaks and tabs */
+
+/* Prints "ksweep: ", lead and the text's lines on standard error, harmless and in one write. */
+void ks_print_message(const char *lead, const char *text);
+
 /* Prints one line, harmless. */
 void ks_say(FILE *out, const char *format, ...) KS_PRINTF(2);
 

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "cli/display.h"
 #include "compiler/service.h"
 #include "config.h"
 #include "runner/clocks.h"
@@ -93,6 +94,6 @@ int main(int argc, char **argv)
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = ks_fail(&err, KS_FAILED, "cannot write to standard output: %s", strerror(errno));
     if (!ok && err.message[0])
-        fprintf(stderr, "ksweep: %s\n", err.message);
+        ks_print_message("", err.message);
     return ok ? KS_OK : (int)err.code;
 }

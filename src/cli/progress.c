@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -27,7 +25,7 @@ void ks_duration_print(ks_buf *out, double seconds)
         ks_buf_printf(out, "%.3g days", seconds / 86400);
 }
 
-void ks_progress_print(ks_buf *out, const ks_progress *progress)
+static void describe(ks_buf *out, const ks_progress *progress)
 {
     double done = (double)progress->done;
     double total = fmax(progress->total, done);
@@ -65,7 +63,7 @@ static void show(void *context, const ks_progress *progress)
     if (view->quiet || progress->elapsed_s < view->next_s)
         return;
     ks_buf line = {0};
-    ks_progress_print(&line, progress);
+    describe(&line, progress);
     if (view->on_terminal) {
         struct winsize size = {0};
         ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
@@ -87,16 +85,7 @@ static void say(void *context, ks_tone tone, const char *text)
     if (tone == KS_NOTE && view->quiet)
         return;
     ks_progress_clear(view);
-    ks_buf line = {0};
-    char *lines = ks_strdup(text);
-    ks_buf_add_text(&line, tone == KS_WARNING ? "ksweep: warning: " : "ksweep: ");
-    for (char *rest = lines, *part; (part = strsep(&rest, "\n"));) {
-        ks_add_harmless(&line, part);
-        ks_buf_add_text(&line, "\n");
-    }
-    free(lines);
-    fputs(line.data, stderr);
-    ks_buf_free(&line);
+    ks_print_message(tone == KS_WARNING ? "warning: " : "", text);
 }
 
 ks_observer ks_progress_observer(ks_progress_view *view, bool quiet)

@@ -18,7 +18,6 @@ ks_observer ks_progress_observer(ks_progress_view *view, bool quiet);
 /* Takes the redrawn line away, before other output. */
 void ks_progress_clear(ks_progress_view *view);
 
-void ks_progress_print(ks_buf *out, const ks_progress *progress);
 void ks_duration_print(ks_buf *out, double seconds);
 
 #endif

@@ -1,6 +1,7 @@
 #include "cli/sweeping.h"
 
 #include "base/clock.h"
+#include "cli/display.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
 #include "cli/sweep_options.h"
@@ -174,7 +175,7 @@ bool ks_leave_world(ks_world *world, bool abandon, bool ok, ks_error *err)
     /* Once any rank has left with an error, the launcher may kill rank 0 before it can speak. */
     fflush(stdout);
     if (!ok && ks_world_rank(world) == 0)
-        fprintf(stderr, "ksweep: %s\n", err->message);
+        ks_print_message("", err->message);
     err->message[0] = '\0';
     if (abandon)
         ks_warn("ending the job with MPI_Abort, since a rank does not answer. The sweep's own "

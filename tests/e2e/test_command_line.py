@@ -110,6 +110,21 @@ def test_a_sweep_with_no_good_variant_fails_and_keeps_its_rows():
         assert "no variant succeeded" in done.stderr
 
 
+@pytest.mark.parametrize("name", ["space", "check", "run"])
+def test_an_error_carries_no_control_characters_from_a_job(name):
+    write_counting(**{"\x1b[2Jkey": 1})
+    said = ksweep(name, "job.yaml", status=2).stderr
+    assert "\\x1b[2Jkey" in said
+    assert "\x1b" not in said
+
+
+def test_check_shows_a_compilers_message_without_control_characters():
+    write('#error "\x1b[2Jbroken"\n', params={"x": [1]}, arguments=[])
+    done = ksweep("check", "job.yaml", status=None)
+    assert "broken" in done.stdout + done.stderr
+    assert "\x1b" not in done.stdout + done.stderr
+
+
 def test_check_compiles_one_variant_and_writes_nothing():
     write_counting(block="2048 if x < 2 else 32")
     report = ksweep("check", "job.yaml").stdout
