@@ -148,7 +148,7 @@ static bool run(const ks_args *args, ks_error *err)
 const ks_command ks_export_command = {
     .name = "export",
     .operands = "FILE...",
-    .summary = "Write results as a table, for another tuner, or as a data set",
+    .summary = "write results as a table, for another tuner, or as a data set",
     .options = options,
     .run = run,
 };

@@ -51,7 +51,7 @@ static bool run(const ks_args *args, ks_error *err)
 const ks_command ks_import_command = {
     .name = "import",
     .operands = "RECORD",
-    .summary = "Read a Kernel Tuner cache or a T4 file, plain or gzipped",
+    .summary = "read a Kernel Tuner cache or a T4 file, plain or gzipped",
     .options = options,
     .run = run,
 };

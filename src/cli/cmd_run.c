@@ -17,7 +17,7 @@ static const ks_option options[] = {
 const ks_command ks_run_command = {
     .name = "run",
     .operands = "JOB",
-    .summary = "Compile, check and time a job's variants.",
+    .summary = "compile, check and time a job's variants",
     .options = options,
     .notes =
         "Start it alone, or under mpirun or srun with a rank for each GPU. Ranks without a GPU\n"

@@ -59,7 +59,7 @@ bool ks_overview_eval(const ks_overview *overview, const ks_expr *expr, const ks
 const ks_final *ks_overview_next_tie(const ks_overview *overview, const ks_group *group,
                                      const ks_final *previous);
 
-/* "workload large on NVIDIA H100", with a warning where the times are not a GPU's own. */
+/* "Workload large on NVIDIA H100", with a warning where the times are not a GPU's own. */
 const char *ks_overview_title(ks_overview *overview, int32_t workload, int32_t device);
 
 /* "CPU times", "recorded times", or NULL for a GPU's and for no device. */

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-json_t *ks_json_text(const char *text)
+static json_t *text_of(const char *text)
 {
     ks_buf valid = {0};
     ks_add_valid_utf8(&valid, text);
@@ -25,13 +25,13 @@ static json_t *json_of(ks_value value)
     if (value.kind == KS_FLOAT)
         return isfinite(value.f) ? json_real(value.f) : json_null();
     if (value.kind == KS_STRING)
-        return ks_json_text(value.s);
+        return text_of(value.s);
     return value.kind == KS_BOOL ? json_boolean(value.i) : json_integer(value.i);
 }
 
 static void set(json_t *object, const char *name, json_t *value)
 {
-    json_t *key = ks_json_text(name);
+    json_t *key = text_of(name);
     json_object_set_new(object, json_string_value(key), value);
     json_decref(key);
 }
@@ -63,9 +63,9 @@ json_t *ks_json_file(const ks_overview *overview)
 {
     const ks_contents *contents = overview->contents;
     json_t *object = json_object();
-    set(object, "file", ks_json_text(overview->path));
-    set(object, "name", ks_json_text(contents->manifest.name));
-    set(object, "kernel", ks_json_text(contents->manifest.kernel));
+    set(object, "file", text_of(overview->path));
+    set(object, "name", text_of(contents->manifest.name));
+    set(object, "kernel", text_of(contents->manifest.kernel));
     set(object, "complete", json_boolean(contents->complete));
     set(object, "objectives", table_of(KS_TABLE_OBJECTIVES, contents));
     return object;
@@ -84,9 +84,9 @@ static json_t *column_of(const ks_column *column, const ks_row *row)
 static void set_place(json_t *object, const ks_contents *contents, int32_t workload, int32_t device)
 {
     const ks_device_info *info = device < 0 ? NULL : &contents->devices[device];
-    set(object, "workload_name", ks_json_text(contents->manifest.workloads[workload].name));
-    set(object, "device_name", info ? ks_json_text(info->name) : json_null());
-    set(object, "device_kind", info ? ks_json_text(info->kind) : json_null());
+    set(object, "workload_name", text_of(contents->manifest.workloads[workload].name));
+    set(object, "device_name", info ? text_of(info->name) : json_null());
+    set(object, "device_kind", info ? text_of(info->kind) : json_null());
 }
 
 json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error *err)
@@ -152,7 +152,7 @@ static json_t *failures_of(const ks_overview *overview)
         set(object, "status", json_string(ks_status_names[failure->status]));
         set(object, "count", count_of(failure->count));
         set(object, "example_row", count_of(failure->example_row));
-        set(object, "reason", failure->reason ? ks_json_text(failure->reason) : json_null());
+        set(object, "reason", failure->reason ? text_of(failure->reason) : json_null());
         json_array_append_new(list, object);
     }
     return list;

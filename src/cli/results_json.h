@@ -6,8 +6,6 @@
 
 #include <jansson.h>
 
-json_t *ks_json_text(const char *text);
-
 /* The file's name, job, state and objectives. */
 json_t *ks_json_file(const ks_overview *overview);
 

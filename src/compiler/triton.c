@@ -104,13 +104,21 @@ static bool start_python(ks_triton *triton, ks_buf *identity, ks_error *err)
     return false;
 }
 
+static void abandon(ks_triton *triton)
+{
+    if (triton->folder)
+        ks_remove_tree(triton->folder);
+    ks_arena_free(&triton->arena);
+    free(triton);
+}
+
 ks_triton *ks_triton_start(const char *scratch, ks_buf *identity, ks_error *err)
 {
     ks_triton *triton = ks_alloc(1, sizeof *triton);
     triton->folder = mkdtemp(ks_arena_format(&triton->arena, "%s/triton-XXXXXX", scratch));
     if (!triton->folder) {
         ks_error_set(err, KS_FAILED, "cannot make a folder in %s: %s", scratch, strerror(errno));
-        ks_triton_stop(triton);
+        abandon(triton);
         return NULL;
     }
     triton->script_path = ks_arena_format(&triton->arena, "%s/ksweep_triton.py", triton->folder);
@@ -118,23 +126,12 @@ ks_triton *ks_triton_start(const char *scratch, ks_buf *identity, ks_error *err)
     const char *text = ks_embedded(SCRIPT);
     const ks_bytes script = {text, strlen(text)};
     if (!ks_file_write(triton->script_path, script, err) || !start_python(triton, identity, err)) {
-        ks_triton_stop(triton);
+        abandon(triton);
         return NULL;
     }
     ks_digest digest = ks_sha256(script.data, script.size);
     ks_buf_printf(identity, "%s %s\n", SCRIPT, ks_digest_hex(&digest).text);
     return triton;
-}
-
-void ks_triton_stop(ks_triton *triton)
-{
-    if (!triton)
-        return;
-    ks_child_stop(triton->python, 0, NULL);
-    if (triton->folder)
-        ks_remove_tree(triton->folder);
-    ks_arena_free(&triton->arena);
-    free(triton);
 }
 
 bool ks_triton_compile(ks_triton *triton, const ks_program *program, ks_build *build)

@@ -11,7 +11,6 @@ typedef struct ks_triton ks_triton;
 /* Starts $KSWEEP_PYTHON, or python3, and keeps its files in a new folder under scratch. Adds to
  * identity all that decides its output; the first line is like "Triton 3.6.0". */
 ks_triton *ks_triton_start(const char *scratch, ks_buf *identity, ks_error *err);
-void ks_triton_stop(ks_triton *triton); /* accepts NULL */
 
 /* Has no deadline: the caller's process group is killed instead. On failure the reason is in
  * build->log. A Python that died is replaced at the next call. */

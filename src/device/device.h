@@ -8,7 +8,7 @@
 #include "device/embed/checks.h"
 #include "device/info.h"
 
-enum { KS_MAX_DEVICES = 32, KS_MAX_KERNEL_PARAMS = 256, KS_MAX_BATCH = 32 };
+enum { KS_MAX_DEVICES = 32, KS_MAX_BATCH = 32 };
 
 typedef struct ks_device ks_device;
 typedef struct ks_module ks_module;
@@ -23,9 +23,7 @@ typedef enum {
 } ks_fault;
 
 typedef struct {
-    int param_count; /* -1 when the driver cannot tell */
-    size_t param_bytes[KS_MAX_KERNEL_PARAMS];
-    int32_t registers; /* these three are -1 when unknown */
+    int32_t registers; /* all three are -1 when unknown */
     int64_t static_shared_bytes, local_bytes;
 } ks_kernel_facts;
 

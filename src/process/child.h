@@ -42,7 +42,7 @@ struct pollfd ks_child_pollfd(const ks_child *child);
 
 typedef struct {
     int status, signal; /* one is 0 */
-    char text[2048];    /* "was ended by SIGSEGV (Segmentation fault)", then its last output */
+    char text[2048];    /* "was ended by signal 11 (Segmentation fault)", then its output */
 } ks_child_end;
 
 /* Closes the socket, gives the child grace_s to leave, kills it, and frees it. Accepts NULL for

@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>

@@ -43,16 +43,6 @@ static bool discard(ks_bench *bench, entry *item)
     return KS_DEVICE(bench, release, start);
 }
 
-void ks_stock_destroy(ks_bench *bench)
-{
-    for (entry *item = bench->stock ? TAILQ_FIRST(&bench->stock->entries) : NULL, *next; item;
-         item = next) {
-        next = TAILQ_NEXT(item, link);
-        discard(bench, item);
-    }
-    free(bench->stock);
-}
-
 void ks_stock_begin_plan(ks_stock *stock)
 {
     stock->plan++;

@@ -29,8 +29,7 @@ typedef enum {
     KS_BLOCK_HIDDEN, /* kernels are not given it */
 } ks_block_use;
 
-ks_stock *ks_stock_create(void);
-void ks_stock_destroy(ks_bench *bench); /* accepts a bench without one */
+ks_stock *ks_stock_create(void); /* it lasts as long as the process, like the device */
 
 /* Blocks that were found or made since the last call stay put. Others may make way. */
 void ks_stock_begin_plan(ks_stock *stock);

@@ -13,7 +13,7 @@ static void set_count(ks_catalog *catalog, ks_table_id table, size_t count)
     memcpy((char *)&catalog->contents + ks_tables[table].count_offset, &count, sizeof count);
 }
 
-void ks_catalog_clear(ks_catalog *catalog, ks_table_id table)
+static void clear_table(ks_catalog *catalog, ks_table_id table)
 {
     if (ks_tables[table].item_bytes > 0)
         set_count(catalog, table, 0);
@@ -131,7 +131,7 @@ void ks_catalog_encode(ks_buf *out, const ks_contents *contents)
 void ks_catalog_decode(ks_reader *in, ks_catalog *catalog)
 {
     for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++) {
-        ks_catalog_clear(catalog, table);
+        clear_table(catalog, table);
         size_t count = ks_get_count(in, 4);
         in->failed = in->failed || (ks_tables[table].item_bytes == 0 && count != 1);
         for (size_t i = 0; i < count && !in->failed; i++)

@@ -16,7 +16,6 @@ void ks_catalog_free(ks_catalog *catalog);
 
 /* A new, blank item at the end of a table; or the struct, for a table that is one. */
 void *ks_catalog_extend(ks_catalog *catalog, ks_table_id table);
-void ks_catalog_clear(ks_catalog *catalog, ks_table_id table);
 
 /* The form in which the journal holds an item, or all of them. Decoding adds an item, or replaces
  * all. Damage sets in->failed. */

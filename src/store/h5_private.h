@@ -1,4 +1,4 @@
-/* What h5.c, h5_read.c and h5_write.c share. */
+/* What the files behind h5.h share. */
 #ifndef KS_STORE_H5_PRIVATE_H
 #define KS_STORE_H5_PRIVATE_H
 

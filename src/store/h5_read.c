@@ -1,6 +1,5 @@
 #include "store/h5_private.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { USUAL_BLOCK_BYTES = 1 << 16, MAX_BLOCK_BYTES = 1 << 24, MAX_SMALL_ITEMS = 1 << 24 };

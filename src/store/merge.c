@@ -1,5 +1,6 @@
 #include "store/merge_private.h"
 
+#include "base/map.h"
 #include "store/results_private.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 #ifndef KS_STORE_MERGE_PRIVATE_H
 #define KS_STORE_MERGE_PRIVATE_H
 
-#include "base/map.h"
 #include "store/merge.h"
 #include "store/store.h"
 

@@ -1,5 +1,6 @@
 #include "store/merge_private.h"
 
+#include "base/map.h"
 #include "store/scorer.h"
 
 #include <math.h>

@@ -1,5 +1,7 @@
 #include "variant/triton_source.h"
 
+#include "variant/operands.h"
+
 #include <math.h>
 
 static const char *const triton_types[] = {
@@ -49,32 +51,16 @@ static void print_setting(ks_buf *out, const char *name, ks_value value)
     ks_buf_add_text(out, ",\n");
 }
 
-static bool read_type(const ks_argument *argument, const ks_value *slots, ks_arena *scratch,
-                      ks_type *type, ks_error *err)
-{
-    ks_value name;
-    if (!ks_rule_eval(argument->type, slots, scratch, &name, err))
-        return false;
-    if (name.kind != KS_STRING)
-        return ks_fail(err, KS_BAD_INPUT, "%s: the type of '%s' must be a name, such as float",
-                       argument->where, argument->name);
-    if (!ks_type_parse(name.s, type, err)) {
-        ks_error_prefix(err, "%s", argument->where);
-        return false;
-    }
-    if (!argument->is_array && type->lanes > 1)
-        return ks_fail(err, KS_BAD_INPUT,
-                       "%s: Triton has no type like %s; pass the lanes of '%s' one by one",
-                       argument->where, name.s, argument->name);
-    return true;
-}
-
 static bool print_argument(ks_buf *out, const ks_argument *argument, const ks_value *slots,
                            ks_arena *scratch, ks_error *err)
 {
     ks_type type;
-    if (!read_type(argument, slots, scratch, &type, err))
+    if (!ks_argument_type(argument, slots, scratch, &type, err))
         return false;
+    if (!argument->is_array && type.lanes > 1)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s: Triton has no vector types; pass the lanes of '%s' one by one",
+                       argument->where, argument->name);
 
     const char *known = argument->is_array ? "multiple of 16" : "any";
     if (!argument->is_array && type.scalar != KS_TYPE_BOOL && !ks_scalar_is_float(type.scalar)) {

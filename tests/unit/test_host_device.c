@@ -159,8 +159,6 @@ static void templates_symbols_and_arguments_survive_short_macros(void)
         .kernel = "a::k<T, 64>",
         .symbols = symbols,
         .symbol_count = KS_COUNT(symbols)});
-    CU_ASSERT_EQUAL(r->facts.param_count, 3);
-    CU_ASSERT(memcmp(r->facts.param_bytes, (size_t[]){8, 1, 16}, 3 * sizeof(size_t)) == 0);
     const int values[] = {1000, 2000, 3000};
     ks_address address;
     size_t bytes;

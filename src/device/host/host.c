@@ -223,12 +223,7 @@ static ks_fault host_load(ks_device *device, ks_bytes binary, const char *entry,
         host_unload(device, loaded, err);
         return fault;
     }
-    *facts = (ks_kernel_facts){.param_count = (int)loaded->kernel->param_count,
-                               .registers = -1,
-                               .static_shared_bytes = -1,
-                               .local_bytes = -1};
-    for (int i = 0; i < facts->param_count; i++)
-        facts->param_bytes[i] = loaded->kernel->param_bytes[i];
+    *facts = (ks_kernel_facts){.registers = -1, .static_shared_bytes = -1, .local_bytes = -1};
     *module = loaded;
     return KS_FAULT_NONE;
 }

@@ -9,7 +9,7 @@
 enum {
     KS_HOST_MAX_THREADS = 1024,
     KS_HOST_MAX_SHARED_BYTES = 227 * 1024,
-    KS_HOST_MAX_ITEMS = 256, /* of parameters, of symbols and of __shared__ variables */
+    KS_HOST_MAX_ITEMS = 256, /* of symbols and of __shared__ variables */
     /* Shared memory starts each block as this byte, which makes a NaN in every float type. */
     KS_HOST_POISON = 0xff,
 };
@@ -44,8 +44,7 @@ typedef struct {
     void (*run)(void); /* runs threads one after another, until all have started */
     ks_host_xyz *thread_index, *block_index, *block_size, *grid_size;
     unsigned char *dynamic_shared; /* KS_HOST_MAX_SHARED_BYTES, or null when it is never used */
-    unsigned param_count, symbol_count, shared_count;
-    unsigned long param_bytes[KS_HOST_MAX_ITEMS];
+    unsigned symbol_count, shared_count;
     ks_host_span symbols[KS_HOST_MAX_ITEMS]; /* with a null address for a const one */
     ks_host_span shared[KS_HOST_MAX_ITEMS];  /* the __shared__ variables met so far */
 

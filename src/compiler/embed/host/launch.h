@@ -92,10 +92,6 @@ template <class Pointer, Pointer kernel> struct __ks_kernel {
 
     template <class... A> static void __describe(void (*)(A...))
     {
-        static_assert(sizeof...(A) <= KS_HOST_MAX_ITEMS, "the kernel has too many parameters");
-        const size_t sizes[] = {sizeof(A)..., 0};
-        __builtin_memcpy(__ks_module.param_bytes, sizes, sizeof...(A) * sizeof(size_t));
-        __ks_module.param_count = sizeof...(A);
         __ks_module.run = [] { unpack(kernel, __ks::count_to<sizeof...(A)>()); };
         __ks_module.thread_index = (ks_host_xyz *)&threadIdx;
         __ks_module.block_index = (ks_host_xyz *)&blockIdx;
