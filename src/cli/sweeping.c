@@ -59,14 +59,13 @@ static void add_share(ks_buf *out, double busy_s, size_t hands, double wall_s)
 static void print_tally(const ks_tally *tally, bool on_host, double total_s)
 {
     ks_buf out = {0};
-    ks_buf_printf(&out, "\nThis run: %" PRIu64 " rows in ", tally->rows);
+    ks_buf_printf(&out, "\nThis run: %" PRIu64 " row%s in ", tally->rows,
+                  tally->rows == 1 ? "" : "s");
     ks_duration_print(&out, total_s);
     ks_buf_printf(&out, "\n  compiling  %zu compiler%s busy for ", tally->compilers,
                   tally->compilers > 1 ? "s" : "");
     add_share(&out, tally->compile_s, tally->compilers, total_s);
-    ks_buf_printf(&out,
-                  ": %" PRIu64 " programs compiled, %" PRIu64 " cached; %" PRIu64
-                  " variants shared one\n",
+    ks_buf_printf(&out, ": %" PRIu64 " compiled, %" PRIu64 " from the cache, %" PRIu64 " shared\n",
                   tally->compiled, tally->cached, tally->shared);
     if (tally->devices > 0) {
         ks_buf_printf(&out, "  measuring  %zu %s%s busy for ", tally->devices,

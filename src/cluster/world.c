@@ -29,7 +29,7 @@ struct ks_world {
     int rank, size;
     bool uses_mpi;
     parcel_list outgoing, incoming;
-    parcel *current;
+    ks_buf current; /* the body of the latest message */
     uint64_t *stalled,
         round; /* for each rank, the round in which a message of its was unfinished */
     double last_transfer_s;
@@ -74,8 +74,7 @@ ks_world *ks_world_join(ks_error *err)
 
 static void free_parcel(parcel *item)
 {
-    if (item)
-        ks_buf_free(&item->body);
+    ks_buf_free(&item->body);
     free(item);
 }
 
@@ -111,7 +110,7 @@ void ks_world_leave(ks_world *world, bool abandon, int status)
             ks_sleep_s(BUSY_POLL_S);
     if (world->uses_mpi)
         MPI_Finalize();
-    free_parcel(world->current);
+    ks_buf_free(&world->current);
     free(world->stalled);
     free(world);
 }
@@ -137,8 +136,6 @@ long ks_world_strangers(const ks_world *world)
     return alone ? number_in("SLURM_STEP_NUM_TASKS") : 0;
 }
 
-/* The request is finished by has_arrived, which the analyser cannot see. */
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
 void ks_world_send(ks_world *world, int rank, int tag, ks_buf *body)
 {
     parcel *item = ks_alloc(1, sizeof *item);
@@ -153,7 +150,6 @@ void ks_world_send(ks_world *world, int rank, int tag, ks_buf *body)
     TAILQ_INSERT_TAIL(&world->outgoing, item, link);
     world->last_transfer_s = ks_now_s();
 }
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 /* Starts to receive what has been sent. A long message needs its sender's help, and that rank may
  * have hung, so this never waits for one. */
@@ -191,18 +187,19 @@ static parcel *first_arrived(ks_world *world)
 
 static bool receive(ks_world *world, int tag, ks_message *message)
 {
-    free_parcel(world->current);
-    world->current = first_arrived(world);
-    if (!world->current && world->size > 1) {
+    parcel *item = first_arrived(world);
+    if (!item && world->size > 1) {
         retire_sent(world);
         start_receiving(world, tag);
-        world->current = first_arrived(world);
+        item = first_arrived(world);
     }
-    parcel *item = world->current;
     if (!item)
         return false;
     TAILQ_REMOVE(&world->incoming, item, link);
-    *message = (ks_message){item->rank, item->tag, ks_buf_bytes(&item->body)};
+    ks_buf_free(&world->current);
+    world->current = item->body;
+    *message = (ks_message){item->rank, item->tag, ks_buf_bytes(&world->current)};
+    free(item);
     return true;
 }
 

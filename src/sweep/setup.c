@@ -173,10 +173,11 @@ static void announce(ks_coordinator *c)
         ks_buf_printf(
             &where, ", %zu x %s%s", ks_scheduler_devices(c->scheduler, c->models[i].queue),
             c->models[i].limits.name, c->crew->on_host ? " (host device: CPU times)" : "");
-    ks_notify(c->observer, KS_NOTE, "%s: %.0f variants, %s; %zu rank%s, %zu compiler%s%s",
-              c->job->name, c->progress.total, ks_search_strategy(&c->options->search, &unused),
-              c->crew->size, c->crew->size > 1 ? "s" : "", c->tally.compilers,
-              c->tally.compilers > 1 ? "s" : "", ks_buf_text(&where));
+    ks_notify(c->observer, KS_NOTE, "%s: %.0f variant%s, %s; %zu rank%s, %zu compiler%s%s",
+              c->job->name, c->progress.total, c->progress.total == 1 ? "" : "s",
+              ks_search_strategy(&c->options->search, &unused), c->crew->size,
+              c->crew->size > 1 ? "s" : "", c->tally.compilers, c->tally.compilers > 1 ? "s" : "",
+              ks_buf_text(&where));
     if (c->progress.earlier)
         ks_notify(c->observer, KS_NOTE, "resuming %s, which has %llu of them", c->options->output,
                   (unsigned long long)c->progress.earlier);
