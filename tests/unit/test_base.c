@@ -54,7 +54,8 @@ static void an_arena_gives_aligned_zeros_also_after_a_reset(void)
     for (size_t step = 0; step < 2000; step++) {
         size_t size = 1 + ks_rng_below(&rng, step % 100 ? 300 : 200000);
         char *bytes = ks_arena_alloc(&arena, size, 1);
-        mistakes += (uintptr_t)bytes % 16 != 0 || bytes[0] || memcmp(bytes, bytes + 1, size - 1);
+        mistakes +=
+            (uintptr_t)bytes % 16 != 0 || bytes[0] || memcmp(bytes, bytes + 1, size - 1) != 0;
         memset(bytes, 1, size);
         if (step % 170 == 0)
             ks_arena_reset(&arena);
