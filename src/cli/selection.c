@@ -80,13 +80,6 @@ static int compare_matches(const void *a, const void *b)
     return order != 0 ? order : (x->row > y->row) - (x->row < y->row);
 }
 
-static bool is_true(ks_value value)
-{
-    if (value.kind == KS_STRING || value.kind == KS_LIST)
-        return value.kind == KS_STRING ? value.s[0] != '\0' : value.count > 0;
-    return fabs(ks_value_number(value)) > 0;
-}
-
 static bool evaluate(search *state, const ks_expr *expr, size_t index, const ks_row *row,
                      ks_value *result, ks_error *err)
 {
@@ -117,7 +110,7 @@ static bool consider(search *state, size_t index, const ks_row *row, ks_error *e
     ks_value value = ks_bool(state->workload < 0 || row->workload == state->workload);
     if (value.i && state->where && !evaluate(state, state->where, index, row, &value, err))
         return false;
-    if (!is_true(value) || (state->query->pareto && !list_costs(state, row, &value)))
+    if (!ks_scorer_accepts(value) || (state->query->pareto && !list_costs(state, row, &value)))
         return true;
     if (state->sort && !evaluate(state, state->sort, index, row, &value, err))
         return false;

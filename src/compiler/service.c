@@ -16,7 +16,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { NICENESS = 10, MAX_LOG_BYTES = 1 << 16, HEAP_STEP_BYTES = 32 << 20 };
+enum { NICENESS = 10, REMOVAL_TRIES = 8, MAX_LOG_BYTES = 1 << 16, HEAP_STEP_BYTES = 32 << 20 };
 static const double WATCH_PERIOD_S = 0.05;
 
 typedef struct {
@@ -43,8 +43,12 @@ static void *watch(void *context)
     while (!ks_parent_gone(WATCH_PERIOD_S))
         if (resident_mb() > self->memory_limit_mb)
             _exit(KS_COMPILER_OUT_OF_MEMORY);
-    ks_remove_tree(self->scratch);
-    kill(0, SIGKILL); /* our own process group: the C++ compiler or Python too */
+    /* The rest of our process group, a C++ compiler or Python, must first stop writing there. */
+    signal(SIGHUP, SIG_IGN);
+    kill(0, SIGHUP);
+    for (int tries = 0; tries < REMOVAL_TRIES && access(self->scratch, F_OK) == 0; tries++)
+        ks_remove_tree(self->scratch);
+    kill(0, SIGKILL);
     return NULL;
 }
 

@@ -6,11 +6,11 @@
 __extension__ typedef unsigned __int128 uint128;
 
 static const char *const symbols[] = {
-    [KS_NODE_NEGATE] = "-",  [KS_NODE_PLUS] = "+",          [KS_NODE_INVERT] = "~",
-    [KS_NODE_ADD] = "+",     [KS_NODE_SUBTRACT] = "-",      [KS_NODE_MULTIPLY] = "*",
-    [KS_NODE_DIVIDE] = "/",  [KS_NODE_FLOOR_DIVIDE] = "//", [KS_NODE_MODULO] = "%",
-    [KS_NODE_POWER] = "**",  [KS_NODE_SHIFT_LEFT] = "<<",   [KS_NODE_SHIFT_RIGHT] = ">>",
-    [KS_NODE_BIT_AND] = "&", [KS_NODE_BIT_OR] = "|",        [KS_NODE_BIT_XOR] = "^",
+    [KS_TERM_NEGATE] = "-",  [KS_TERM_PLUS] = "+",          [KS_TERM_INVERT] = "~",
+    [KS_TERM_ADD] = "+",     [KS_TERM_SUBTRACT] = "-",      [KS_TERM_MULTIPLY] = "*",
+    [KS_TERM_DIVIDE] = "/",  [KS_TERM_FLOOR_DIVIDE] = "//", [KS_TERM_MODULO] = "%",
+    [KS_TERM_POWER] = "**",  [KS_TERM_SHIFT_LEFT] = "<<",   [KS_TERM_SHIFT_RIGHT] = ">>",
+    [KS_TERM_BIT_AND] = "&", [KS_TERM_BIT_OR] = "|",        [KS_TERM_BIT_XOR] = "^",
 };
 
 const char *ks_kind_name(ks_value value)
@@ -55,33 +55,33 @@ static bool shift_left(int64_t a, int64_t bits, int64_t *out)
 }
 
 /* False on overflow. */
-static bool on_integers(ks_node_kind op, int64_t a, int64_t b, int64_t *out)
+static bool on_integers(ks_term_kind op, int64_t a, int64_t b, int64_t *out)
 {
     switch (op) {
-    case KS_NODE_ADD:
+    case KS_TERM_ADD:
         return !__builtin_add_overflow(a, b, out);
-    case KS_NODE_SUBTRACT:
+    case KS_TERM_SUBTRACT:
         return !__builtin_sub_overflow(a, b, out);
-    case KS_NODE_MULTIPLY:
+    case KS_TERM_MULTIPLY:
         return !__builtin_mul_overflow(a, b, out);
-    case KS_NODE_FLOOR_DIVIDE:
+    case KS_TERM_FLOOR_DIVIDE:
         if (b == -1)
             return !__builtin_mul_overflow(a, b, out);
         *out = a / b - (a % b != 0 && (a < 0) != (b < 0));
         return true;
-    case KS_NODE_MODULO:
+    case KS_TERM_MODULO:
         *out = b == -1 ? 0 : a % b;
         *out += *out != 0 && (*out < 0) != (b < 0) ? b : 0;
         return true;
-    case KS_NODE_POWER:
+    case KS_TERM_POWER:
         return integer_power(a, b, out);
-    case KS_NODE_SHIFT_LEFT:
+    case KS_TERM_SHIFT_LEFT:
         return shift_left(a, b, out);
-    case KS_NODE_SHIFT_RIGHT:
+    case KS_TERM_SHIFT_RIGHT:
         *out = a >> KS_MIN(b, 63);
         return true;
     default:
-        *out = op == KS_NODE_BIT_AND ? a & b : op == KS_NODE_BIT_OR ? a | b : a ^ b;
+        *out = op == KS_TERM_BIT_AND ? a & b : op == KS_TERM_BIT_OR ? a | b : a ^ b;
         return true;
     }
 }
@@ -115,69 +115,69 @@ static bool float_power(ks_machine *m, double a, double b, ks_value *out)
                                   : "overflow: a power is past the limit of floats");
 }
 
-static bool on_floats(ks_machine *m, ks_node_kind op, double a, double b, ks_value *out)
+static bool on_floats(ks_machine *m, ks_term_kind op, double a, double b, ks_value *out)
 {
     switch (op) {
-    case KS_NODE_POWER:
+    case KS_TERM_POWER:
         return float_power(m, a, b, out);
-    case KS_NODE_FLOOR_DIVIDE:
+    case KS_TERM_FLOOR_DIVIDE:
         *out = ks_float(float_floor_divide(a, b));
         return true;
-    case KS_NODE_MODULO:
+    case KS_TERM_MODULO:
         *out = ks_float(float_modulo(a, b));
         return true;
-    case KS_NODE_ADD:
-    case KS_NODE_SUBTRACT:
-        *out = ks_float(op == KS_NODE_ADD ? a + b : a - b);
+    case KS_TERM_ADD:
+    case KS_TERM_SUBTRACT:
+        *out = ks_float(op == KS_TERM_ADD ? a + b : a - b);
         return true;
     default:
-        *out = ks_float(op == KS_NODE_MULTIPLY ? a * b : a / b);
+        *out = ks_float(op == KS_TERM_MULTIPLY ? a * b : a / b);
         return true;
     }
 }
 
-static bool on_others(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, ks_value *out)
+static bool on_others(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, ks_value *out)
 {
-    if (op == KS_NODE_ADD && a.kind == b.kind)
+    if (op == KS_TERM_ADD && a.kind == b.kind)
         return ks_join(m, a, b, out);
-    if (op == KS_NODE_MULTIPLY && ks_is_integer(b))
+    if (op == KS_TERM_MULTIPLY && ks_is_integer(b))
         return ks_repeat(m, a, b.i, out);
-    if (op == KS_NODE_MULTIPLY && ks_is_integer(a))
+    if (op == KS_TERM_MULTIPLY && ks_is_integer(a))
         return ks_repeat(m, b, a.i, out);
     return ks_eval_fail(m, "'%s' does not apply to %s and %s", symbols[op], ks_kind_name(a),
                         ks_kind_name(b));
 }
 
-bool ks_binary(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, ks_value *out)
+bool ks_binary(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, ks_value *out)
 {
     bool integers = ks_is_integer(a) && ks_is_integer(b);
-    if (!ks_is_number(a) || !ks_is_number(b) || (!integers && op >= KS_NODE_SHIFT_LEFT))
+    if (!ks_is_number(a) || !ks_is_number(b) || (!integers && op >= KS_TERM_SHIFT_LEFT))
         return on_others(m, op, a, b, out);
-    if (op >= KS_NODE_DIVIDE && op <= KS_NODE_MODULO && !ks_truth(b))
+    if (op >= KS_TERM_DIVIDE && op <= KS_TERM_MODULO && !ks_truth(b))
         return ks_eval_fail(m, "division by zero");
-    if (!integers || (op == KS_NODE_POWER && b.i < 0))
+    if (!integers || (op == KS_TERM_POWER && b.i < 0))
         return on_floats(m, op, ks_value_number(a), ks_value_number(b), out);
-    if (op == KS_NODE_DIVIDE) {
+    if (op == KS_TERM_DIVIDE) {
         *out = ks_float(exact_quotient(a.i, b.i));
         return true;
     }
-    if ((op == KS_NODE_SHIFT_LEFT || op == KS_NODE_SHIFT_RIGHT) && b.i < 0)
+    if ((op == KS_TERM_SHIFT_LEFT || op == KS_TERM_SHIFT_RIGHT) && b.i < 0)
         return ks_eval_fail(m, "a shift by a negative count");
-    bool logical = op >= KS_NODE_BIT_AND && a.kind == KS_BOOL && b.kind == KS_BOOL;
+    bool logical = op >= KS_TERM_BIT_AND && a.kind == KS_BOOL && b.kind == KS_BOOL;
     *out = logical ? ks_bool(false) : ks_int(0);
     return on_integers(op, a.i, b.i, &out->i) || ks_fail_overflow(m);
 }
 
-bool ks_unary(ks_machine *m, ks_node_kind op, ks_value a, ks_value *out)
+bool ks_unary(ks_machine *m, ks_term_kind op, ks_value a, ks_value *out)
 {
-    if (op == KS_NODE_NOT)
+    if (op == KS_TERM_NOT)
         *out = ks_bool(!ks_truth(a));
-    else if (ks_is_integer(a) && op == KS_NODE_NEGATE)
-        return ks_binary(m, KS_NODE_SUBTRACT, ks_int(0), a, out);
+    else if (ks_is_integer(a) && op == KS_TERM_NEGATE)
+        return ks_binary(m, KS_TERM_SUBTRACT, ks_int(0), a, out);
     else if (ks_is_integer(a))
-        *out = ks_int(op == KS_NODE_INVERT ? ~a.i : a.i);
-    else if (a.kind == KS_FLOAT && op != KS_NODE_INVERT)
-        *out = ks_float(op == KS_NODE_NEGATE ? -a.f : a.f);
+        *out = ks_int(op == KS_TERM_INVERT ? ~a.i : a.i);
+    else if (a.kind == KS_FLOAT && op != KS_TERM_INVERT)
+        *out = ks_float(op == KS_TERM_NEGATE ? -a.f : a.f);
     else
         return ks_eval_fail(m, "'%s' does not apply to %s", symbols[op], ks_kind_name(a));
     return true;

@@ -49,54 +49,54 @@ static ks_bounds corners(double a, double b, double c, double d)
     return between(KS_MIN(KS_MIN(a, b), KS_MIN(c, d)), KS_MAX(KS_MAX(a, b), KS_MAX(c, d)));
 }
 
-static ks_bounds divide(ks_node_kind op, ks_bounds a, ks_bounds b)
+static ks_bounds divide(ks_term_kind op, ks_bounds a, ks_bounds b)
 {
     if (b.low <= 0)
         return unknown;
-    if (op == KS_NODE_MODULO)
+    if (op == KS_TERM_MODULO)
         return between(0, b.high);
     ks_bounds q = corners(a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high);
     /* 1 // 0.1 is one less than the floor of 1 / 0.1. */
-    return op == KS_NODE_DIVIDE ? q : between(floor(q.low) - 1, floor(q.high));
+    return op == KS_TERM_DIVIDE ? q : between(floor(q.low) - 1, floor(q.high));
 }
 
-static ks_bounds combine(ks_node_kind op, ks_bounds a, ks_bounds b)
+static ks_bounds combine(ks_term_kind op, ks_bounds a, ks_bounds b)
 {
     if (!is_known(a) || !is_known(b))
         return unknown;
     bool equal = a.low == b.high && a.high == b.low;
     bool apart = a.high < b.low || b.high < a.low;
     switch (op) {
-    case KS_NODE_ADD:
+    case KS_TERM_ADD:
         return between(a.low + b.low, a.high + b.high);
-    case KS_NODE_SUBTRACT:
+    case KS_TERM_SUBTRACT:
         return between(a.low - b.high, a.high - b.low);
-    case KS_NODE_MULTIPLY:
+    case KS_TERM_MULTIPLY:
         return corners(a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high);
-    case KS_NODE_DIVIDE:
-    case KS_NODE_FLOOR_DIVIDE:
-    case KS_NODE_MODULO:
+    case KS_TERM_DIVIDE:
+    case KS_TERM_FLOOR_DIVIDE:
+    case KS_TERM_MODULO:
         return divide(op, a, b);
-    case KS_NODE_EQUAL:
+    case KS_TERM_EQUAL:
         return truth(equal, apart);
-    case KS_NODE_UNEQUAL:
+    case KS_TERM_UNEQUAL:
         return truth(apart, equal);
-    case KS_NODE_LESS:
+    case KS_TERM_LESS:
         return truth(a.high < b.low, a.low >= b.high);
-    case KS_NODE_AT_MOST:
+    case KS_TERM_AT_MOST:
         return truth(a.high <= b.low, a.low > b.high);
-    case KS_NODE_GREATER:
+    case KS_TERM_GREATER:
         return truth(a.low > b.high, a.high <= b.low);
-    case KS_NODE_AT_LEAST:
+    case KS_TERM_AT_LEAST:
         return truth(a.low >= b.high, a.high < b.low);
     default:
         return unknown;
     }
 }
 
-static ks_bounds bound(const ks_node *node, const ks_bounds *slots);
+static ks_bounds bound(const ks_term *node, const ks_bounds *slots);
 
-static ks_bounds bound_chain(const ks_node *node, const ks_bounds *slots)
+static ks_bounds bound_chain(const ks_term *node, const ks_bounds *slots)
 {
     ks_bounds left = bound(node->kids[0], slots);
     bool always = true;
@@ -112,9 +112,9 @@ static ks_bounds bound_chain(const ks_node *node, const ks_bounds *slots)
 }
 
 /* Joins the operands at which it may stop. An `and` stops only at a zero, or at its last. */
-static ks_bounds bound_logic(const ks_node *node, const ks_bounds *slots)
+static ks_bounds bound_logic(const ks_term *node, const ks_bounds *slots)
 {
-    bool is_and = node->kind == KS_NODE_AND;
+    bool is_and = node->kind == KS_TERM_AND;
     ks_bounds result = {INFINITY, -INFINITY};
     for (uint32_t i = 0; i < node->kid_count; i++) {
         ks_bounds x = bound(node->kids[i], slots);
@@ -126,24 +126,24 @@ static ks_bounds bound_logic(const ks_node *node, const ks_bounds *slots)
     return result;
 }
 
-static ks_bounds bound(const ks_node *node, const ks_bounds *slots)
+static ks_bounds bound(const ks_term *node, const ks_bounds *slots)
 {
     switch (node->kind) {
-    case KS_NODE_CONSTANT:
+    case KS_TERM_CONSTANT:
         return ks_bounds_of(node->value);
-    case KS_NODE_SLOT:
+    case KS_TERM_SLOT:
         return slots[node->index];
-    case KS_NODE_CHAIN:
+    case KS_TERM_CHAIN:
         return bound_chain(node, slots);
-    case KS_NODE_AND:
-    case KS_NODE_OR:
+    case KS_TERM_AND:
+    case KS_TERM_OR:
         return bound_logic(node, slots);
-    case KS_NODE_NOT:
-    case KS_NODE_NEGATE:
-        return combine(node->kind == KS_NODE_NOT ? KS_NODE_EQUAL : KS_NODE_SUBTRACT,
+    case KS_TERM_NOT:
+    case KS_TERM_NEGATE:
+        return combine(node->kind == KS_TERM_NOT ? KS_TERM_EQUAL : KS_TERM_SUBTRACT,
                        (ks_bounds){0, 0}, bound(node->kids[0], slots));
     default:
-        if (node->kind < KS_NODE_ADD)
+        if (node->kind < KS_TERM_ADD)
             return unknown;
         return combine(node->kind, bound(node->kids[0], slots), bound(node->kids[1], slots));
     }

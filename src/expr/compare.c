@@ -3,25 +3,25 @@
 
 #include <string.h>
 
-static bool holds(ks_node_kind op, bool less, bool equal, bool greater)
+static bool holds(ks_term_kind op, bool less, bool equal, bool greater)
 {
     switch (op) {
-    case KS_NODE_EQUAL:
+    case KS_TERM_EQUAL:
         return equal;
-    case KS_NODE_UNEQUAL:
+    case KS_TERM_UNEQUAL:
         return !equal;
-    case KS_NODE_LESS:
+    case KS_TERM_LESS:
         return less;
-    case KS_NODE_AT_MOST:
+    case KS_TERM_AT_MOST:
         return less || equal;
-    case KS_NODE_GREATER:
+    case KS_TERM_GREATER:
         return greater;
     default:
         return greater || equal;
     }
 }
 
-static bool compare_numbers(ks_node_kind op, ks_value a, ks_value b)
+static bool compare_numbers(ks_term_kind op, ks_value a, ks_value b)
 {
     if (a.kind != KS_FLOAT && b.kind != KS_FLOAT)
         return holds(op, a.i < b.i, a.i == b.i, b.i < a.i);
@@ -31,16 +31,16 @@ static bool compare_numbers(ks_node_kind op, ks_value a, ks_value b)
     return holds(op, x < y, x == y, y < x);
 }
 
-static bool compare_lists(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, bool *out)
+static bool compare_lists(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, bool *out)
 {
     for (size_t i = 0; i < a.count && i < b.count; i++) {
         bool equal = false;
-        if (!ks_spend(m, 1) || !ks_compare(m, KS_NODE_EQUAL, a.items[i], b.items[i], &equal))
+        if (!ks_spend(m, 1) || !ks_compare(m, KS_TERM_EQUAL, a.items[i], b.items[i], &equal))
             return false;
         if (equal)
             continue;
-        *out = op == KS_NODE_UNEQUAL;
-        return op <= KS_NODE_UNEQUAL || ks_compare(m, op, a.items[i], b.items[i], out);
+        *out = op == KS_TERM_UNEQUAL;
+        return op <= KS_TERM_UNEQUAL || ks_compare(m, op, a.items[i], b.items[i], out);
     }
     *out = holds(op, a.count < b.count, a.count == b.count, b.count < a.count);
     return true;
@@ -56,16 +56,16 @@ static bool contains(ks_machine *m, ks_value among, ks_value item, bool *found)
     if (among.kind != KS_LIST)
         return ks_eval_fail(m, "cannot look for %s in %s", ks_kind_name(item), ks_kind_name(among));
     for (size_t i = 0; i < among.count && !*found; i++)
-        if (!ks_spend(m, 1) || !ks_compare(m, KS_NODE_EQUAL, item, among.items[i], found))
+        if (!ks_spend(m, 1) || !ks_compare(m, KS_TERM_EQUAL, item, among.items[i], found))
             return false;
     return true;
 }
 
-bool ks_compare(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, bool *out)
+bool ks_compare(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, bool *out)
 {
-    if (op >= KS_NODE_IN) {
+    if (op >= KS_TERM_IN) {
         bool ok = contains(m, b, a, out);
-        *out = *out == (op == KS_NODE_IN);
+        *out = *out == (op == KS_TERM_IN);
         return ok;
     }
     if (ks_is_number(a) && ks_is_number(b)) {
@@ -79,7 +79,7 @@ bool ks_compare(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, bool *ou
         *out = holds(op, order < 0, order == 0, 0 < order);
         return ks_spend(m, strlen(a.s));
     }
-    *out = op == KS_NODE_UNEQUAL;
-    return op <= KS_NODE_UNEQUAL ||
+    *out = op == KS_TERM_UNEQUAL;
+    return op <= KS_TERM_UNEQUAL ||
            ks_eval_fail(m, "cannot order %s and %s", ks_kind_name(a), ks_kind_name(b));
 }

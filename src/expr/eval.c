@@ -5,25 +5,25 @@
 
 enum { ARGS_ON_STACK = 4 };
 
-#define OUT_OF_LINE __attribute__((noinline)) /* keeps the frame of ks_node_eval small */
+#define OUT_OF_LINE __attribute__((noinline)) /* keeps the frame of ks_term_eval small */
 
 typedef struct {
-    const ks_node *node;
+    const ks_term *node;
     ks_value *items;
     size_t count, capacity;
     bool stopped;
 } collector;
 
 /* Most operands are leaves, which need no call. */
-static inline bool eval(ks_machine *m, const ks_node *node, ks_value *out)
+static inline bool eval(ks_machine *m, const ks_term *node, ks_value *out)
 {
-    if (node->kind > KS_NODE_SLOT)
-        return ks_node_eval(m, node, out);
-    *out = node->kind == KS_NODE_SLOT ? m->slots[node->index] : node->value;
+    if (node->kind > KS_TERM_SLOT)
+        return ks_term_eval(m, node, out);
+    *out = node->kind == KS_TERM_SLOT ? m->slots[node->index] : node->value;
     return true;
 }
 
-static bool eval_kids(ks_machine *m, const ks_node *node, ks_value *values)
+static bool eval_kids(ks_machine *m, const ks_term *node, ks_value *values)
 {
     for (uint32_t i = 0; i < node->kid_count; i++)
         if (!eval(m, node->kids[i], &values[i]))
@@ -31,20 +31,20 @@ static bool eval_kids(ks_machine *m, const ks_node *node, ks_value *values)
     return true;
 }
 
-static bool eval_range(ks_machine *m, const ks_node *call, ks_range *range)
+static bool eval_range(ks_machine *m, const ks_term *call, ks_range *range)
 {
     ks_value args[3];
     return eval_kids(m, call, args) && ks_range_of(m, args, call->kid_count, range);
 }
 
-OUT_OF_LINE static bool eval_list(ks_machine *m, const ks_node *node, ks_value *out)
+OUT_OF_LINE static bool eval_list(ks_machine *m, const ks_term *node, ks_value *out)
 {
     ks_value *items = ks_new_items(m, node->kid_count);
     *out = ks_list(items, node->kid_count);
     return items && eval_kids(m, node, items);
 }
 
-OUT_OF_LINE static bool eval_call(ks_machine *m, const ks_node *node, ks_value *out)
+OUT_OF_LINE static bool eval_call(ks_machine *m, const ks_term *node, ks_value *out)
 {
     ks_value few[ARGS_ON_STACK];
     ks_value *args = node->kid_count <= ARGS_ON_STACK ? few : ks_new_items(m, node->kid_count);
@@ -52,14 +52,14 @@ OUT_OF_LINE static bool eval_call(ks_machine *m, const ks_node *node, ks_value *
            node->function->call(m, node->function, args, node->kid_count, out);
 }
 
-OUT_OF_LINE static bool eval_chain(ks_machine *m, const ks_node *node, ks_value *out)
+OUT_OF_LINE static bool eval_chain(ks_machine *m, const ks_term *node, ks_value *out)
 {
     ks_value left;
     bool holds = true;
     if (!eval(m, node->kids[0], &left))
         return false;
     for (uint32_t i = 1; holds && i < node->kid_count; i++) {
-        const ks_node *link = node->kids[i];
+        const ks_term *link = node->kids[i];
         ks_value right;
         if (!eval(m, link->kids[0], &right) || !ks_compare(m, link->kind, left, right, &holds))
             return false;
@@ -69,7 +69,7 @@ OUT_OF_LINE static bool eval_chain(ks_machine *m, const ks_node *node, ks_value 
     return true;
 }
 
-OUT_OF_LINE static bool eval_membership(ks_machine *m, const ks_node *node, ks_value *out)
+OUT_OF_LINE static bool eval_membership(ks_machine *m, const ks_term *node, ks_value *out)
 {
     ks_value item;
     bool holds = false;
@@ -79,7 +79,7 @@ OUT_OF_LINE static bool eval_membership(ks_machine *m, const ks_node *node, ks_v
         ks_range range;
         if (!eval_range(m, node->kids[1], &range))
             return false;
-        holds = ks_range_has(range, item) == (node->kind == KS_NODE_IN);
+        holds = ks_range_has(range, item) == (node->kind == KS_TERM_IN);
     } else {
         ks_value among;
         if (!eval(m, node->kids[1], &among) || !ks_compare(m, node->kind, item, among, &holds))
@@ -111,7 +111,7 @@ static bool collect_item(ks_machine *m, collector *c)
 /* Runs the clauses of a comprehension from `at` on. */
 static bool collect(ks_machine *m, collector *c, uint32_t at)
 {
-    for (; at < c->node->kid_count && c->node->kids[at]->kind != KS_NODE_FOR; at++) {
+    for (; at < c->node->kid_count && c->node->kids[at]->kind != KS_TERM_FOR; at++) {
         ks_value test;
         if (!eval(m, c->node->kids[at], &test))
             return false;
@@ -120,7 +120,7 @@ static bool collect(ks_machine *m, collector *c, uint32_t at)
     }
     if (at == c->node->kid_count)
         return collect_item(m, c);
-    const ks_node *loop = c->node->kids[at];
+    const ks_term *loop = c->node->kids[at];
     ks_value list = ks_list(NULL, 0);
     ks_range range = {0};
     if (ks_is_range(loop->kids[0])) {
@@ -139,7 +139,7 @@ static bool collect(ks_machine *m, collector *c, uint32_t at)
     return true;
 }
 
-OUT_OF_LINE static bool eval_comprehension(ks_machine *m, const ks_node *node, ks_value *out)
+OUT_OF_LINE static bool eval_comprehension(ks_machine *m, const ks_term *node, ks_value *out)
 {
     collector c = {.node = node};
     bool ok = collect(m, &c, 1);
@@ -147,51 +147,51 @@ OUT_OF_LINE static bool eval_comprehension(ks_machine *m, const ks_node *node, k
     return ok;
 }
 
-static inline bool eval_logic(ks_machine *m, const ks_node *node, ks_value *out)
+static inline bool eval_logic(ks_machine *m, const ks_term *node, ks_value *out)
 {
     uint32_t i = 0;
     do {
         if (!eval(m, node->kids[i], out))
             return false;
-    } while (ks_truth(*out) == (node->kind == KS_NODE_AND) && ++i < node->kid_count);
+    } while (ks_truth(*out) == (node->kind == KS_TERM_AND) && ++i < node->kid_count);
     return true;
 }
 
 /* The usual cases of two integers. False leaves the work, and any error, to the general code. */
-static inline bool quick_integers(ks_node_kind op, int64_t a, int64_t b, ks_value *out)
+static inline bool quick_integers(ks_term_kind op, int64_t a, int64_t b, ks_value *out)
 {
     *out = ks_int(0);
     switch (op) {
-    case KS_NODE_ADD:
+    case KS_TERM_ADD:
         return !__builtin_add_overflow(a, b, &out->i);
-    case KS_NODE_SUBTRACT:
+    case KS_TERM_SUBTRACT:
         return !__builtin_sub_overflow(a, b, &out->i);
-    case KS_NODE_MULTIPLY:
+    case KS_TERM_MULTIPLY:
         return !__builtin_mul_overflow(a, b, &out->i);
-    case KS_NODE_FLOOR_DIVIDE:
-    case KS_NODE_MODULO:
+    case KS_TERM_FLOOR_DIVIDE:
+    case KS_TERM_MODULO:
         if (a < 0 || b <= 0)
             return false;
-        out->i = op == KS_NODE_MODULO ? a % b : a / b;
+        out->i = op == KS_TERM_MODULO ? a % b : a / b;
         return true;
-    case KS_NODE_EQUAL:
-    case KS_NODE_UNEQUAL:
-        *out = ks_bool((a == b) == (op == KS_NODE_EQUAL));
+    case KS_TERM_EQUAL:
+    case KS_TERM_UNEQUAL:
+        *out = ks_bool((a == b) == (op == KS_TERM_EQUAL));
         return true;
-    case KS_NODE_LESS:
-    case KS_NODE_AT_LEAST:
-        *out = ks_bool((a < b) == (op == KS_NODE_LESS));
+    case KS_TERM_LESS:
+    case KS_TERM_AT_LEAST:
+        *out = ks_bool((a < b) == (op == KS_TERM_LESS));
         return true;
-    case KS_NODE_GREATER:
-    case KS_NODE_AT_MOST:
-        *out = ks_bool((a > b) == (op == KS_NODE_GREATER));
+    case KS_TERM_GREATER:
+    case KS_TERM_AT_MOST:
+        *out = ks_bool((a > b) == (op == KS_TERM_GREATER));
         return true;
     default:
         return false;
     }
 }
 
-static inline bool eval_pair(ks_machine *m, const ks_node *node, ks_value *out)
+static inline bool eval_pair(ks_machine *m, const ks_term *node, ks_value *out)
 {
     ks_value a;
     ks_value b;
@@ -199,9 +199,9 @@ static inline bool eval_pair(ks_machine *m, const ks_node *node, ks_value *out)
         return false;
     if (ks_is_integer(a) && ks_is_integer(b) && quick_integers(node->kind, a.i, b.i, out))
         return true;
-    if (node->kind == KS_NODE_SUBSCRIPT)
+    if (node->kind == KS_TERM_SUBSCRIPT)
         return ks_subscript(m, a, b, out);
-    if (node->kind < KS_NODE_EQUAL)
+    if (node->kind < KS_TERM_EQUAL)
         return ks_binary(m, node->kind, a, b, out);
     bool holds = false;
     bool ok = ks_compare(m, node->kind, a, b, &holds);
@@ -209,35 +209,35 @@ static inline bool eval_pair(ks_machine *m, const ks_node *node, ks_value *out)
     return ok;
 }
 
-bool ks_node_eval(ks_machine *m, const ks_node *node, ks_value *out)
+bool ks_term_eval(ks_machine *m, const ks_term *node, ks_value *out)
 {
     switch (node->kind) {
-    case KS_NODE_CONSTANT:
-    case KS_NODE_SLOT:
+    case KS_TERM_CONSTANT:
+    case KS_TERM_SLOT:
         return eval(m, node, out);
-    case KS_NODE_LOCAL:
+    case KS_TERM_LOCAL:
         *out = m->locals[node->index];
         return true;
-    case KS_NODE_LIST:
+    case KS_TERM_LIST:
         return eval_list(m, node, out);
-    case KS_NODE_CALL:
+    case KS_TERM_CALL:
         return eval_call(m, node, out);
-    case KS_NODE_CHOICE:
+    case KS_TERM_CHOICE:
         return eval(m, node->kids[1], out) && eval(m, node->kids[ks_truth(*out) ? 0 : 2], out);
-    case KS_NODE_CHAIN:
+    case KS_TERM_CHAIN:
         return eval_chain(m, node, out);
-    case KS_NODE_COMPREHENSION:
+    case KS_TERM_COMPREHENSION:
         return eval_comprehension(m, node, out);
-    case KS_NODE_AND:
-    case KS_NODE_OR:
+    case KS_TERM_AND:
+    case KS_TERM_OR:
         return eval_logic(m, node, out);
-    case KS_NODE_NOT:
-    case KS_NODE_NEGATE:
-    case KS_NODE_PLUS:
-    case KS_NODE_INVERT:
+    case KS_TERM_NOT:
+    case KS_TERM_NEGATE:
+    case KS_TERM_PLUS:
+    case KS_TERM_INVERT:
         return eval(m, node->kids[0], out) && ks_unary(m, node->kind, *out, out);
-    case KS_NODE_IN:
-    case KS_NODE_NOT_IN:
+    case KS_TERM_IN:
+    case KS_TERM_NOT_IN:
         return eval_membership(m, node, out);
     default:
         return eval_pair(m, node, out);

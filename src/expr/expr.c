@@ -12,15 +12,15 @@ static void quote(ks_error *err, const char *text)
                     cut ? "..." : "");
 }
 
-static void note_slots(const ks_node *node, const char **name_of_slot)
+static void note_slots(const ks_term *node, const char **name_of_slot)
 {
-    if (node->kind == KS_NODE_SLOT)
+    if (node->kind == KS_TERM_SLOT)
         name_of_slot[node->index] = node->value.s;
     for (uint32_t i = 0; i < node->kid_count; i++)
         note_slots(node->kids[i], name_of_slot);
 }
 
-static const ks_expr *wrap(ks_arena *arena, const ks_node *root, const char *text, size_t slot_end)
+static const ks_expr *wrap(ks_arena *arena, const ks_term *root, const char *text, size_t slot_end)
 {
     const char **name_of_slot = ks_alloc(slot_end, sizeof *name_of_slot);
     note_slots(root, name_of_slot);
@@ -42,13 +42,13 @@ static const ks_expr *wrap(ks_arena *arena, const ks_node *root, const char *tex
 
 const ks_expr *ks_expr_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err)
 {
-    ks_node *root = NULL;
+    ks_term *root = NULL;
     if (strnlen(text, KS_EXPR_MAX_BYTES + 1) > KS_EXPR_MAX_BYTES)
         ks_error_set(err, KS_BAD_INPUT, "the expression is longer than the limit of %d bytes",
                      KS_EXPR_MAX_BYTES);
     else
-        root = ks_node_parse(arena, text, scope, err);
-    if (root && ks_node_resolve(root, arena, scope, err))
+        root = ks_term_parse(arena, text, scope, err);
+    if (root && ks_term_resolve(root, arena, scope, err))
         return wrap(arena, root, ks_arena_strdup(arena, text), scope.count);
     quote(err, text);
     return NULL;
@@ -76,7 +76,7 @@ bool ks_expr_eval(const ks_expr *expr, const ks_value *slots, ks_arena *scratch,
     ks_value locals[KS_MAX_LOOPS];
     ks_machine m = {slots, scratch, err, KS_EXPR_MAX_STEPS, KS_EXPR_MAX_MEMORY_MB << 20, locals};
     ks_value value; /* result may be one of the slots */
-    if (ks_node_eval(&m, expr->root, &value) &&
+    if (ks_term_eval(&m, expr->root, &value) &&
         (value.kind != KS_LIST || ks_check_size(&m, value))) {
         *result = value;
         return true;
@@ -115,12 +115,12 @@ const char *ks_expr_text(const ks_expr *expr)
 
 size_t ks_expr_term_count(const ks_expr *expr)
 {
-    return expr->root->kind == KS_NODE_AND ? expr->root->kid_count : 1;
+    return expr->root->kind == KS_TERM_AND ? expr->root->kid_count : 1;
 }
 
 const ks_expr *ks_expr_term(ks_arena *arena, const ks_expr *expr, size_t index)
 {
-    if (expr->root->kind != KS_NODE_AND)
+    if (expr->root->kind != KS_TERM_AND)
         return expr;
     size_t slot_end = expr->slot_count ? expr->slots[expr->slot_count - 1] + 1 : 0;
     return wrap(arena, expr->root->kids[index], expr->text, slot_end);

@@ -50,7 +50,7 @@ FUNCTION(call_real)
     *out = ks_float(0);
     return apply_real(m, self, args[0], &out->f) &&
            (count == 1 || (apply_real(m, self, args[1], &base) &&
-                           ks_binary(m, KS_NODE_DIVIDE, *out, ks_float(base), out)));
+                           ks_binary(m, KS_TERM_DIVIDE, *out, ks_float(base), out)));
 }
 
 FUNCTION(call_whole)
@@ -144,18 +144,18 @@ FUNCTION(call_abs)
     if (!need_number(m, self, args[0]))
         return false;
     bool negative = args[0].kind == KS_FLOAT ? signbit(args[0].f) != 0 : args[0].i < 0;
-    return ks_unary(m, negative ? KS_NODE_NEGATE : KS_NODE_PLUS, args[0], out);
+    return ks_unary(m, negative ? KS_TERM_NEGATE : KS_TERM_PLUS, args[0], out);
 }
 
 FUNCTION(call_pow)
 {
-    return ks_binary(m, KS_NODE_POWER, args[0], args[1], out);
+    return ks_binary(m, KS_TERM_POWER, args[0], args[1], out);
 }
 
 FUNCTION(call_math_pow)
 {
     return need_number(m, self, args[0]) &&
-           ks_binary(m, KS_NODE_POWER, ks_float(ks_value_number(args[0])), args[1], out);
+           ks_binary(m, KS_TERM_POWER, ks_float(ks_value_number(args[0])), args[1], out);
 }
 
 FUNCTION(call_gcd)
@@ -199,7 +199,7 @@ FUNCTION(call_range)
     return true;
 }
 
-static bool extreme(ks_machine *m, ks_node_kind better, ks_value list, ks_value *out)
+static bool extreme(ks_machine *m, ks_term_kind better, ks_value list, ks_value *out)
 {
     if (list.count == 1 && !visit(m, list.items[0], &list))
         return false;
@@ -217,15 +217,15 @@ static bool extreme(ks_machine *m, ks_node_kind better, ks_value list, ks_value 
 
 FUNCTION(call_min)
 {
-    return extreme(m, KS_NODE_LESS, ks_list(args, count), out);
+    return extreme(m, KS_TERM_LESS, ks_list(args, count), out);
 }
 
 FUNCTION(call_max)
 {
-    return extreme(m, KS_NODE_GREATER, ks_list(args, count), out);
+    return extreme(m, KS_TERM_GREATER, ks_list(args, count), out);
 }
 
-static bool accumulate(ks_machine *m, ks_node_kind op, ks_value list, ks_value *total)
+static bool accumulate(ks_machine *m, ks_term_kind op, ks_value list, ks_value *total)
 {
     if (!visit(m, list, &list))
         return false;
@@ -239,13 +239,13 @@ FUNCTION(call_sum)
 {
     *out = count == 2 ? args[1] : ks_int(0);
     return (out->kind != KS_STRING || need_number(m, self, *out)) &&
-           accumulate(m, KS_NODE_ADD, args[0], out);
+           accumulate(m, KS_TERM_ADD, args[0], out);
 }
 
 FUNCTION(call_prod)
 {
     *out = ks_int(1);
-    return accumulate(m, KS_NODE_MULTIPLY, args[0], out);
+    return accumulate(m, KS_TERM_MULTIPLY, args[0], out);
 }
 
 FUNCTION(call_any_all)
@@ -276,7 +276,7 @@ static int order_positions(const void *left, const void *right, void *context)
     bool swapped = false;
     s->failed =
         s->failed || !ks_spend(s->m, 1) ||
-        !ks_compare(s->m, KS_NODE_LESS, s->items[KS_MAX(a, b)], s->items[KS_MIN(a, b)], &swapped);
+        !ks_compare(s->m, KS_TERM_LESS, s->items[KS_MAX(a, b)], s->items[KS_MIN(a, b)], &swapped);
     return (a < b) != swapped ? -1 : 1;
 }
 
@@ -343,7 +343,7 @@ const ks_function *ks_function_find(const char *name, ks_error *err)
     return NULL;
 }
 
-bool ks_is_range(const ks_node *node)
+bool ks_is_range(const ks_term *node)
 {
-    return node->kind == KS_NODE_CALL && node->function->call == call_range;
+    return node->kind == KS_TERM_CALL && node->function->call == call_range;
 }

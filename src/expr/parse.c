@@ -27,41 +27,41 @@ typedef enum {
 
 typedef struct {
     const char *symbol;
-    ks_node_kind kind;
+    ks_term_kind kind;
     level level;
 } operation;
 
 static const operation prefixes[] = {
-    {"not", KS_NODE_NOT, LEVEL_NOT},
-    {"-", KS_NODE_NEGATE, LEVEL_SIGN},
-    {"+", KS_NODE_PLUS, LEVEL_SIGN},
-    {"~", KS_NODE_INVERT, LEVEL_SIGN},
+    {"not", KS_TERM_NOT, LEVEL_NOT},
+    {"-", KS_TERM_NEGATE, LEVEL_SIGN},
+    {"+", KS_TERM_PLUS, LEVEL_SIGN},
+    {"~", KS_TERM_INVERT, LEVEL_SIGN},
     {0},
 };
 
 static const operation infixes[] = {
-    {"or", KS_NODE_OR, LEVEL_OR},
-    {"and", KS_NODE_AND, LEVEL_AND},
-    {"==", KS_NODE_EQUAL, LEVEL_COMPARE},
-    {"!=", KS_NODE_UNEQUAL, LEVEL_COMPARE},
-    {"<", KS_NODE_LESS, LEVEL_COMPARE},
-    {"<=", KS_NODE_AT_MOST, LEVEL_COMPARE},
-    {">", KS_NODE_GREATER, LEVEL_COMPARE},
-    {">=", KS_NODE_AT_LEAST, LEVEL_COMPARE},
-    {"in", KS_NODE_IN, LEVEL_COMPARE},
-    {"not", KS_NODE_NOT_IN, LEVEL_COMPARE},
-    {"|", KS_NODE_BIT_OR, LEVEL_BIT_OR},
-    {"^", KS_NODE_BIT_XOR, LEVEL_BIT_XOR},
-    {"&", KS_NODE_BIT_AND, LEVEL_BIT_AND},
-    {"<<", KS_NODE_SHIFT_LEFT, LEVEL_SHIFT},
-    {">>", KS_NODE_SHIFT_RIGHT, LEVEL_SHIFT},
-    {"+", KS_NODE_ADD, LEVEL_SUM},
-    {"-", KS_NODE_SUBTRACT, LEVEL_SUM},
-    {"*", KS_NODE_MULTIPLY, LEVEL_PRODUCT},
-    {"/", KS_NODE_DIVIDE, LEVEL_PRODUCT},
-    {"//", KS_NODE_FLOOR_DIVIDE, LEVEL_PRODUCT},
-    {"%", KS_NODE_MODULO, LEVEL_PRODUCT},
-    {"**", KS_NODE_POWER, LEVEL_POWER},
+    {"or", KS_TERM_OR, LEVEL_OR},
+    {"and", KS_TERM_AND, LEVEL_AND},
+    {"==", KS_TERM_EQUAL, LEVEL_COMPARE},
+    {"!=", KS_TERM_UNEQUAL, LEVEL_COMPARE},
+    {"<", KS_TERM_LESS, LEVEL_COMPARE},
+    {"<=", KS_TERM_AT_MOST, LEVEL_COMPARE},
+    {">", KS_TERM_GREATER, LEVEL_COMPARE},
+    {">=", KS_TERM_AT_LEAST, LEVEL_COMPARE},
+    {"in", KS_TERM_IN, LEVEL_COMPARE},
+    {"not", KS_TERM_NOT_IN, LEVEL_COMPARE},
+    {"|", KS_TERM_BIT_OR, LEVEL_BIT_OR},
+    {"^", KS_TERM_BIT_XOR, LEVEL_BIT_XOR},
+    {"&", KS_TERM_BIT_AND, LEVEL_BIT_AND},
+    {"<<", KS_TERM_SHIFT_LEFT, LEVEL_SHIFT},
+    {">>", KS_TERM_SHIFT_RIGHT, LEVEL_SHIFT},
+    {"+", KS_TERM_ADD, LEVEL_SUM},
+    {"-", KS_TERM_SUBTRACT, LEVEL_SUM},
+    {"*", KS_TERM_MULTIPLY, LEVEL_PRODUCT},
+    {"/", KS_TERM_DIVIDE, LEVEL_PRODUCT},
+    {"//", KS_TERM_FLOOR_DIVIDE, LEVEL_PRODUCT},
+    {"%", KS_TERM_MODULO, LEVEL_PRODUCT},
+    {"**", KS_TERM_POWER, LEVEL_POWER},
     {0},
 };
 
@@ -76,8 +76,8 @@ static const char *const advice[][2] = {
     {"{", "a set can only follow 'in'"},
 };
 
-static ks_node *parse_level(parser *p, level least);
-static ks_node *parse_choice(parser *p);
+static ks_term *parse_level(parser *p, level least);
+static ks_term *parse_choice(parser *p);
 
 static bool at(const parser *p, const char *symbol)
 {
@@ -97,7 +97,7 @@ static bool take(parser *p, const char *symbol)
     return true;
 }
 
-static ks_node *unexpected(parser *p, const char *wanted)
+static ks_term *unexpected(parser *p, const char *wanted)
 {
     const ks_lexer *lexer = &p->lexer;
     if (p->failed)
@@ -128,13 +128,13 @@ static void check_depth(parser *p, int depth, int limit, const char *of)
     p->failed = true;
 }
 
-static void add_kid(parser *p, ks_node *node, ks_node *kid)
+static void add_kid(parser *p, ks_term *node, ks_term *kid)
 {
     if (p->failed || !kid)
         return;
     uint32_t count = node->kid_count;
     if (count != 1 && (count & (count - 1)) == 0) { /* room doubles from 2 */
-        ks_node **kids = ks_arena_alloc(p->lexer.arena, KS_MAX(2 * count, 2), sizeof *kids);
+        ks_term **kids = ks_arena_alloc(p->lexer.arena, KS_MAX(2 * count, 2), sizeof *kids);
         for (uint32_t i = 0; i < count; i++)
             kids[i] = node->kids[i];
         node->kids = kids;
@@ -145,17 +145,17 @@ static void add_kid(parser *p, ks_node *node, ks_node *kid)
     check_depth(p, (int)node->depth, KS_EXPR_MAX_DEPTH, "operations");
 }
 
-static ks_node *new_node(parser *p, ks_node_kind kind, ks_node *first_kid)
+static ks_term *new_node(parser *p, ks_term_kind kind, ks_term *first_kid)
 {
-    ks_node *node = ks_arena_alloc(p->lexer.arena, 1, sizeof *node);
-    *node = (ks_node){.kind = kind, .size = 1};
+    ks_term *node = ks_arena_alloc(p->lexer.arena, 1, sizeof *node);
+    *node = (ks_term){.kind = kind, .size = 1};
     add_kid(p, node, first_kid);
     return node;
 }
 
-static ks_node *parse_comprehension(parser *p, ks_node *element, bool generator)
+static ks_term *parse_comprehension(parser *p, ks_term *element, bool generator)
 {
-    ks_node *node = new_node(p, KS_NODE_COMPREHENSION, element);
+    ks_term *node = new_node(p, KS_TERM_COMPREHENSION, element);
     node->generator = generator;
     while (take(p, "for")) {
         if (p->lexer.kind != KS_TOKEN_NAME)
@@ -163,7 +163,7 @@ static ks_node *parse_comprehension(parser *p, ks_node *element, bool generator)
         ks_value name = p->lexer.value;
         advance(p);
         expect(p, "in");
-        ks_node *loop = new_node(p, KS_NODE_FOR, parse_level(p, LEVEL_OR));
+        ks_term *loop = new_node(p, KS_TERM_FOR, parse_level(p, LEVEL_OR));
         loop->value = name;
         add_kid(p, node, loop);
         while (take(p, "if"))
@@ -174,13 +174,13 @@ static ks_node *parse_comprehension(parser *p, ks_node *element, bool generator)
 }
 
 /* What follows an opening bracket, as a list. *comma tells (a,) from (a). */
-static ks_node *parse_items(parser *p, const char *close, bool *comma)
+static ks_term *parse_items(parser *p, const char *close, bool *comma)
 {
     check_depth(p, ++p->brackets, KS_EXPR_MAX_BRACKETS, "brackets");
-    ks_node *list = new_node(p, KS_NODE_LIST, NULL);
+    ks_term *list = new_node(p, KS_TERM_LIST, NULL);
     *comma = false;
     while (!p->failed && !at(p, close)) {
-        ks_node *item = parse_choice(p);
+        ks_term *item = parse_choice(p);
         if (list->kid_count == 0 && at(p, "for")) {
             item = parse_comprehension(p, item, *close == ')');
             if (*close != ')')
@@ -199,42 +199,42 @@ static ks_node *parse_items(parser *p, const char *close, bool *comma)
     return p->failed ? NULL : list;
 }
 
-static ks_node *parse_atom(parser *p)
+static ks_term *parse_atom(parser *p)
 {
     bool comma = false;
     if (take(p, "["))
         return parse_items(p, "]", &comma);
     if (take(p, "(")) {
-        ks_node *list = parse_items(p, ")", &comma);
+        ks_term *list = parse_items(p, ")", &comma);
         return list && list->kid_count == 1 && !comma ? list->kids[0] : list;
     }
     if (p->failed || (p->lexer.kind != KS_TOKEN_LITERAL && p->lexer.kind != KS_TOKEN_NAME))
         return unexpected(p, "a value");
-    ks_node *node =
-        new_node(p, p->lexer.kind == KS_TOKEN_NAME ? KS_NODE_NAME : KS_NODE_CONSTANT, 0);
+    ks_term *node =
+        new_node(p, p->lexer.kind == KS_TOKEN_NAME ? KS_TERM_NAME : KS_TERM_CONSTANT, 0);
     ks_value name = node->value = p->lexer.value;
     advance(p);
-    if (node->kind == KS_NODE_NAME && take(p, "(") && (node = parse_items(p, ")", &comma))) {
-        node->kind = KS_NODE_CALL;
+    if (node->kind == KS_TERM_NAME && take(p, "(") && (node = parse_items(p, ")", &comma))) {
+        node->kind = KS_TERM_CALL;
         node->value = name;
     }
     return node;
 }
 
-static ks_node *parse_subscripts(parser *p)
+static ks_term *parse_subscripts(parser *p)
 {
-    ks_node *node = parse_atom(p);
+    ks_term *node = parse_atom(p);
     while (node && take(p, "[")) {
-        ks_node *index = parse_choice(p);
+        ks_term *index = parse_choice(p);
         expect(p, "]");
         if (!index)
             return NULL;
-        if (node->kind == KS_NODE_NAME && strcmp(node->value.s, "p") == 0 &&
-            index->kind == KS_NODE_CONSTANT && index->value.kind == KS_STRING) {
-            node->kind = KS_NODE_KEY;
+        if (node->kind == KS_TERM_NAME && strcmp(node->value.s, "p") == 0 &&
+            index->kind == KS_TERM_CONSTANT && index->value.kind == KS_STRING) {
+            node->kind = KS_TERM_KEY;
             node->value = index->value;
         } else {
-            node = new_node(p, KS_NODE_SUBSCRIPT, node);
+            node = new_node(p, KS_TERM_SUBSCRIPT, node);
             add_kid(p, node, index);
         }
     }
@@ -249,15 +249,15 @@ static const operation *take_operation(parser *p, const operation *table, level 
     return NULL;
 }
 
-static ks_node *parse_comparisons(parser *p, ks_node *left, const operation *op)
+static ks_term *parse_comparisons(parser *p, ks_term *left, const operation *op)
 {
-    ks_node *chain = new_node(p, KS_NODE_CHAIN, left);
+    ks_term *chain = new_node(p, KS_TERM_CHAIN, left);
     for (; op; op = take_operation(p, infixes, LEVEL_COMPARE)) {
         bool comma = false;
-        if (op->kind == KS_NODE_NOT_IN)
+        if (op->kind == KS_TERM_NOT_IN)
             expect(p, "in");
-        bool set = op->kind >= KS_NODE_IN && take(p, "{");
-        ks_node *right = set ? parse_items(p, "}", &comma) : parse_level(p, LEVEL_BIT_OR);
+        bool set = op->kind >= KS_TERM_IN && take(p, "{");
+        ks_term *right = set ? parse_items(p, "}", &comma) : parse_level(p, LEVEL_BIT_OR);
         add_kid(p, chain, new_node(p, op->kind, right));
         if (op->level != LEVEL_COMPARE && !p->failed) {
             ks_error_set(p->lexer.err, KS_BAD_INPUT, "'%s' does not apply to a set", op->symbol);
@@ -266,16 +266,16 @@ static ks_node *parse_comparisons(parser *p, ks_node *left, const operation *op)
     }
     if (p->failed || chain->kid_count != 2)
         return chain;
-    ks_node *single = new_node(p, chain->kids[1]->kind, left);
+    ks_term *single = new_node(p, chain->kids[1]->kind, left);
     add_kid(p, single, chain->kids[1]->kids[0]);
     return single;
 }
 
-static ks_node *parse_level(parser *p, level least)
+static ks_term *parse_level(parser *p, level least)
 {
     check_depth(p, ++p->recursion, KS_EXPR_MAX_DEPTH, "operations");
     const operation *op = take_operation(p, prefixes, least);
-    ks_node *node = op ? new_node(p, op->kind, parse_level(p, op->level)) : parse_subscripts(p);
+    ks_term *node = op ? new_node(p, op->kind, parse_level(p, op->level)) : parse_subscripts(p);
     while ((op = take_operation(p, infixes, least))) {
         if (op->level == LEVEL_COMPARE) {
             node = parse_comparisons(p, node, op);
@@ -290,12 +290,12 @@ static ks_node *parse_level(parser *p, level least)
     return p->failed ? NULL : node;
 }
 
-static ks_node *parse_choice(parser *p)
+static ks_term *parse_choice(parser *p)
 {
     check_depth(p, ++p->recursion, KS_EXPR_MAX_DEPTH, "operations");
-    ks_node *node = parse_level(p, LEVEL_OR);
+    ks_term *node = parse_level(p, LEVEL_OR);
     if (take(p, "if")) {
-        node = new_node(p, KS_NODE_CHOICE, node);
+        node = new_node(p, KS_TERM_CHOICE, node);
         add_kid(p, node, parse_level(p, LEVEL_OR));
         expect(p, "else");
         add_kid(p, node, parse_choice(p));
@@ -304,13 +304,13 @@ static ks_node *parse_choice(parser *p)
     return p->failed ? NULL : node;
 }
 
-ks_node *ks_node_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err)
+ks_term *ks_term_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err)
 {
     parser p = {0};
     p.failed = !ks_lexer_start(&p.lexer, arena, text, scope, err);
-    ks_node *root = parse_choice(&p);
+    ks_term *root = parse_choice(&p);
     if (at(&p, ",")) {
-        root = new_node(&p, KS_NODE_LIST, root);
+        root = new_node(&p, KS_TERM_LIST, root);
         while (take(&p, ",") && p.lexer.kind != KS_TOKEN_END)
             add_kid(&p, root, parse_choice(&p));
     }

@@ -30,29 +30,29 @@ static const struct {
     {"math.e", {.kind = KS_FLOAT, .f = M_E}}, {"math.inf", {.kind = KS_FLOAT, .f = INFINITY}},
 };
 
-static bool resolve(resolver *r, ks_node *node, needs *out);
+static bool resolve(resolver *r, ks_term *node, needs *out);
 
-static bool resolve_name(resolver *r, ks_node *node, needs *out)
+static bool resolve_name(resolver *r, ks_term *node, needs *out)
 {
     const char *name = node->value.s;
-    for (uint32_t i = node->kind == KS_NODE_NAME ? r->local_count : 0; i-- > 0;) {
+    for (uint32_t i = node->kind == KS_TERM_NAME ? r->local_count : 0; i-- > 0;) {
         if (strcmp(r->locals[i], name) == 0) {
-            *node = (ks_node){.kind = KS_NODE_LOCAL, .index = i, .size = 1};
+            *node = (ks_term){.kind = KS_TERM_LOCAL, .index = i, .size = 1};
             *out |= (needs)1 << i;
             return true;
         }
     }
     for (uint32_t i = 0; i < r->scope.count; i++) {
         if (r->scope.names[i] && strcmp(r->scope.names[i], name) == 0) {
-            *node = (ks_node){.kind = KS_NODE_SLOT, .index = i, .size = 1};
+            *node = (ks_term){.kind = KS_TERM_SLOT, .index = i, .size = 1};
             node->value = ks_string(ks_arena_strdup(r->folder.scratch, name));
             *out |= NEEDS_SLOTS;
             return true;
         }
     }
-    for (size_t i = 0; node->kind == KS_NODE_NAME && i < KS_COUNT(constants); i++) {
+    for (size_t i = 0; node->kind == KS_TERM_NAME && i < KS_COUNT(constants); i++) {
         if (strcmp(constants[i].name, name) == 0) {
-            *node = (ks_node){.kind = KS_NODE_CONSTANT, .value = constants[i].value, .size = 1};
+            *node = (ks_term){.kind = KS_TERM_CONSTANT, .value = constants[i].value, .size = 1};
             return true;
         }
     }
@@ -61,7 +61,7 @@ static bool resolve_name(resolver *r, ks_node *node, needs *out)
     return false;
 }
 
-static bool resolve_function(resolver *r, ks_node *call)
+static bool resolve_function(resolver *r, ks_term *call)
 {
     const ks_function *function = ks_function_find(call->value.s, r->err);
     if (!function)
@@ -78,14 +78,14 @@ static bool resolve_function(resolver *r, ks_node *call)
     return true;
 }
 
-static bool resolve_comprehension(resolver *r, ks_node *node, needs *out)
+static bool resolve_comprehension(resolver *r, ks_term *node, needs *out)
 {
     uint32_t outer_count = r->local_count;
     for (uint32_t i = 1; i < node->kid_count; i++) {
-        ks_node *clause = node->kids[i];
-        if (!resolve(r, clause->kind == KS_NODE_FOR ? clause->kids[0] : clause, out))
+        ks_term *clause = node->kids[i];
+        if (!resolve(r, clause->kind == KS_TERM_FOR ? clause->kids[0] : clause, out))
             return false;
-        if (clause->kind != KS_NODE_FOR)
+        if (clause->kind != KS_TERM_FOR)
             continue;
         if (r->local_count == KS_MAX_LOOPS)
             return ks_fail(r->err, KS_BAD_INPUT, "nesting is past the limit of %d 'for' clauses",
@@ -102,25 +102,25 @@ static bool resolve_comprehension(resolver *r, ks_node *node, needs *out)
 
 /* A failure is left for evaluation to meet, since a short circuit may never get there. A range
  * stays a call, because `in` and `for` use it without making the list. */
-static void fold(resolver *r, ks_node *node)
+static void fold(resolver *r, ks_term *node)
 {
-    bool link_of_chain = node->kind >= KS_NODE_EQUAL && node->kid_count == 1;
+    bool link_of_chain = node->kind >= KS_TERM_EQUAL && node->kid_count == 1;
     ks_value value;
     if (!link_of_chain && !ks_is_range(node) && ks_spend(&r->folder, node->size) &&
-        ks_node_eval(&r->folder, node, &value))
-        *node = (ks_node){.kind = KS_NODE_CONSTANT, .value = value, .size = 1};
+        ks_term_eval(&r->folder, node, &value))
+        *node = (ks_term){.kind = KS_TERM_CONSTANT, .value = value, .size = 1};
 }
 
-static bool resolve(resolver *r, ks_node *node, needs *out)
+static bool resolve(resolver *r, ks_term *node, needs *out)
 {
-    if (node->kind == KS_NODE_CONSTANT)
+    if (node->kind == KS_TERM_CONSTANT)
         return true;
-    if (node->kind == KS_NODE_NAME || node->kind == KS_NODE_KEY)
+    if (node->kind == KS_TERM_NAME || node->kind == KS_TERM_KEY)
         return resolve_name(r, node, out);
-    if (node->kind == KS_NODE_CALL && !resolve_function(r, node))
+    if (node->kind == KS_TERM_CALL && !resolve_function(r, node))
         return false;
     needs own = 0;
-    if (node->kind == KS_NODE_COMPREHENSION) {
+    if (node->kind == KS_TERM_COMPREHENSION) {
         if (!resolve_comprehension(r, node, &own))
             return false;
     } else {
@@ -134,7 +134,7 @@ static bool resolve(resolver *r, ks_node *node, needs *out)
     return true;
 }
 
-bool ks_node_resolve(ks_node *root, ks_arena *arena, ks_scope scope, ks_error *err)
+bool ks_term_resolve(ks_term *root, ks_arena *arena, ks_scope scope, ks_error *err)
 {
     ks_error ignored;
     ks_value locals[KS_MAX_LOOPS];

@@ -7,47 +7,47 @@
 enum { KS_MAX_LOOPS = 32 }; /* `for` clauses that are open at once */
 
 typedef enum {
-    KS_NODE_CONSTANT,
-    KS_NODE_SLOT,
-    KS_NODE_LOCAL, /* the variable of an enclosing `for` */
-    KS_NODE_NAME,  /* becomes one of the three above when names are resolved */
-    KS_NODE_KEY,   /* p["name"]: becomes a slot */
-    KS_NODE_LIST,
-    KS_NODE_CALL,
-    KS_NODE_SUBSCRIPT,
-    KS_NODE_CHOICE,        /* kids: then, test, otherwise */
-    KS_NODE_CHAIN,         /* kids: an operand, then comparisons that each hold their right side */
-    KS_NODE_COMPREHENSION, /* kids: the element, then KS_NODE_FOR and conditions, in order */
-    KS_NODE_FOR,
-    KS_NODE_AND,
-    KS_NODE_OR,
-    KS_NODE_NOT,
-    KS_NODE_NEGATE,
-    KS_NODE_PLUS,
-    KS_NODE_INVERT,
+    KS_TERM_CONSTANT,
+    KS_TERM_SLOT,
+    KS_TERM_LOCAL, /* the variable of an enclosing `for` */
+    KS_TERM_NAME,  /* becomes one of the three above when names are resolved */
+    KS_TERM_KEY,   /* p["name"]: becomes a slot */
+    KS_TERM_LIST,
+    KS_TERM_CALL,
+    KS_TERM_SUBSCRIPT,
+    KS_TERM_CHOICE,        /* kids: then, test, otherwise */
+    KS_TERM_CHAIN,         /* kids: an operand, then comparisons that each hold their right side */
+    KS_TERM_COMPREHENSION, /* kids: the element, then KS_TERM_FOR and conditions, in order */
+    KS_TERM_FOR,
+    KS_TERM_AND,
+    KS_TERM_OR,
+    KS_TERM_NOT,
+    KS_TERM_NEGATE,
+    KS_TERM_PLUS,
+    KS_TERM_INVERT,
     /* Arithmetic. */
-    KS_NODE_ADD,
-    KS_NODE_SUBTRACT,
-    KS_NODE_MULTIPLY,
-    KS_NODE_DIVIDE,
-    KS_NODE_FLOOR_DIVIDE,
-    KS_NODE_MODULO,
-    KS_NODE_POWER,
-    KS_NODE_SHIFT_LEFT,
-    KS_NODE_SHIFT_RIGHT,
-    KS_NODE_BIT_AND,
-    KS_NODE_BIT_OR,
-    KS_NODE_BIT_XOR,
+    KS_TERM_ADD,
+    KS_TERM_SUBTRACT,
+    KS_TERM_MULTIPLY,
+    KS_TERM_DIVIDE,
+    KS_TERM_FLOOR_DIVIDE,
+    KS_TERM_MODULO,
+    KS_TERM_POWER,
+    KS_TERM_SHIFT_LEFT,
+    KS_TERM_SHIFT_RIGHT,
+    KS_TERM_BIT_AND,
+    KS_TERM_BIT_OR,
+    KS_TERM_BIT_XOR,
     /* Comparisons. */
-    KS_NODE_EQUAL,
-    KS_NODE_UNEQUAL,
-    KS_NODE_LESS,
-    KS_NODE_AT_MOST,
-    KS_NODE_GREATER,
-    KS_NODE_AT_LEAST,
-    KS_NODE_IN,
-    KS_NODE_NOT_IN,
-} ks_node_kind;
+    KS_TERM_EQUAL,
+    KS_TERM_UNEQUAL,
+    KS_TERM_LESS,
+    KS_TERM_AT_MOST,
+    KS_TERM_GREATER,
+    KS_TERM_AT_LEAST,
+    KS_TERM_IN,
+    KS_TERM_NOT_IN,
+} ks_term_kind;
 
 typedef struct {
     const ks_value *slots;
@@ -71,20 +71,20 @@ typedef struct ks_function {
     ks_stop stop;
 } ks_function;
 
-typedef struct ks_node {
-    ks_node_kind kind;
+typedef struct ks_term {
+    ks_term_kind kind;
     uint32_t index; /* of a slot or a local */
     ks_value value; /* a constant, or a name as a string */
-    struct ks_node **kids;
+    struct ks_term **kids;
     uint32_t kid_count;
     uint32_t size, depth; /* of the tree from here down */
     bool generator;       /* a comprehension without square brackets */
     ks_stop stop;
     const ks_function *function;
-} ks_node;
+} ks_term;
 
 struct ks_expr {
-    const ks_node *root;
+    const ks_term *root;
     const char *text;
     const uint32_t *slots; /* those it uses, and their names */
     const char *const *names;
@@ -113,18 +113,18 @@ static inline bool ks_truth(ks_value value)
 #define ks_eval_fail(m, ...) ks_fail((m)->err, KS_BAD_INPUT, __VA_ARGS__)
 
 /* parse.c, resolve.c and eval.c */
-ks_node *ks_node_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err);
-bool ks_node_resolve(ks_node *root, ks_arena *arena, ks_scope scope, ks_error *err);
-bool ks_node_eval(ks_machine *m, const ks_node *node, ks_value *out);
+ks_term *ks_term_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err);
+bool ks_term_resolve(ks_term *root, ks_arena *arena, ks_scope scope, ks_error *err);
+bool ks_term_eval(ks_machine *m, const ks_term *node, ks_value *out);
 
 /* arithmetic.c */
-bool ks_unary(ks_machine *m, ks_node_kind op, ks_value a, ks_value *out);
-bool ks_binary(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, ks_value *out);
+bool ks_unary(ks_machine *m, ks_term_kind op, ks_value a, ks_value *out);
+bool ks_binary(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, ks_value *out);
 bool ks_fail_overflow(ks_machine *m);
 const char *ks_kind_name(ks_value value);
 
 /* compare.c */
-bool ks_compare(ks_machine *m, ks_node_kind op, ks_value a, ks_value b, bool *out);
+bool ks_compare(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, bool *out);
 
 /* sequence.c */
 typedef struct {
@@ -146,6 +146,6 @@ bool ks_range_has(ks_range range, ks_value value);
 
 /* functions.c */
 const ks_function *ks_function_find(const char *name, ks_error *err);
-bool ks_is_range(const ks_node *node);
+bool ks_is_range(const ks_term *node);
 
 #endif

@@ -59,12 +59,6 @@ static bool names_workload(const char *wanted, const ks_manifest *manifest, cons
                                          wanted[job] == '/' && strcmp(wanted + job + 1, name) == 0);
 }
 
-/* As in Python, except that a value which is not known (NaN) is false. */
-static bool is_true(ks_value value)
-{
-    return ks_expr_truth(value) && !(value.kind == KS_FLOAT && isnan(value.f));
-}
-
 static bool test_row(ks_sieve *s, ks_item *item, bool *passes, ks_error *err)
 {
     const ks_filter *filter = s->filter;
@@ -79,7 +73,7 @@ static bool test_row(ks_sieve *s, ks_item *item, bool *passes, ks_error *err)
             ks_error_prefix(err, "%s: row %zu: --where", item->path, item->index);
             return false;
         }
-        *passes = is_true(value);
+        *passes = ks_scorer_accepts(value);
     }
     return true;
 }

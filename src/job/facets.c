@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIXED_FACETS = 10 };
+enum { FIXED_FACETS = 11 };
 
 typedef struct {
     ks_job_reader *r;
@@ -152,7 +152,6 @@ static void put_timing(ks_buf *out, const ks_timing *timing)
     }
     ks_put_u8(out, timing->flush_l2);
     ks_put_f64(out, timing->give_up);
-    ks_put_f64(out, timing->energy ? timing->energy_time_s : 0);
 }
 
 static void hash_program(hasher *h, const ks_job *job)
@@ -194,6 +193,9 @@ bool ks_make_facets(ks_job_reader *r)
     finish(&h, "verification");
     put_timing(&h.bytes, &job->timing);
     finish(&h, "timing");
+    /* Apart, because a new metric can turn it on with no change under `timing`. */
+    ks_put_f64(&h.bytes, job->timing.energy ? job->timing.energy_time_s : 0);
+    finish(&h, "timing of energy");
     job->facets = h.facets;
     job->facet_count = h.count;
     ks_buf_free(&h.bytes);

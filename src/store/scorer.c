@@ -282,3 +282,8 @@ ks_column_set ks_scorer_columns(const ks_scorer *scorer)
 {
     return scorer->columns;
 }
+
+bool ks_scorer_accepts(ks_value value)
+{
+    return ks_expr_truth(value) && !(value.kind == KS_FLOAT && isnan(value.f));
+}

@@ -31,4 +31,7 @@ bool ks_scorer_eval(ks_scorer *scorer, const ks_expr *expr, const ks_row *row,
 /* The columns that the metrics, the objectives and all that was parsed so far need. */
 ks_column_set ks_scorer_columns(const ks_scorer *scorer);
 
+/* A filter's verdict: as in Python, except that a value which is not known (NaN) is false. */
+bool ks_scorer_accepts(ks_value value);
+
 #endif

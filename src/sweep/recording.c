@@ -59,7 +59,7 @@ static bool allows(const ks_recording_options *options, const ks_row *row, const
         ks_value value;
         if (ks_scorer_eval(options->scorer, options->restrictions[i], row, device_name, &value,
                            err))
-            *allowed = ks_expr_truth(value);
+            *allowed = ks_scorer_accepts(value);
         else
             ok = false;
     }

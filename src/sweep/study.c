@@ -177,7 +177,7 @@ void ks_study_close(ks_study *study)
 {
     if (!study)
         return;
-    for (size_t w = 0; study->spaces && w < study->job->workload_count; w++)
+    for (size_t w = 0; study->job && study->spaces && w < study->job->workload_count; w++)
         ks_space_destroy(study->spaces[w]);
     ks_scorer_destroy(study->scorer);
     ks_maker_destroy(study->maker);

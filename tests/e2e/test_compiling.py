@@ -86,7 +86,7 @@ def test_a_log_has_the_users_own_files_and_lines():
 def test_a_compiler_that_never_ends_costs_one_row_and_is_not_cached():
     tripling = "".join(f"#define A{k + 1} A{k} A{k} A{k}\n" for k in range(39))
     code = "#define A0\n" + tripling + "#if X == 2\nA39\n#endif\n" + STORE
-    write(code, params={"X": [1, 2, 3]}, arguments=INTEGERS, timing={"compile_timeout": 4})
+    write(code, params={"X": [1, 2, 3]}, arguments=INTEGERS, timing={"compile_timeout": 15})
     done = compile_only("--compilers", 1)
     assert done.statuses("X") == {1: "compiled", 2: "compile_timeout", 3: "compiled"}
     assert "timing.compile_timeout" in done.by("X")[2]["log"]

@@ -156,7 +156,7 @@ def test_a_frozen_rank_loses_its_work_and_the_file_is_completed():
         frozen = run.rank(1)
         run.until(Path(f"{OUTPUT}.journal").exists)
         send([frozen], signal.SIGSTOP)
-        said = run.finish(0)
+        said = run.finish(0, tidy=False)  # it may be frozen between making a folder and its child
     assert "rank 1 on" in said
     assert {row["status"] for row in each_once(range(300))} == {"ok"}
     assert is_complete()
@@ -174,7 +174,7 @@ def test_a_rank_that_thaws_works_again_and_doubles_no_row():
         send([run.rank(0)], signal.SIGUSR1)
         said = run.finish(3)
     assert "rank 1 is answering again" in said
-    assert f"This run: {len(read_rows(OUTPUT))} rows" in said
+    assert f"This run: {len(read_rows(OUTPUT))} row" in said
     check_resume()
 
 

@@ -282,7 +282,7 @@ def test_facets_ignore_key_order_and_what_may_change():
         ("verification", lambda job: job["arguments"][0].update(expect="2 * i")),
         ("timing", lambda job: job["timing"].update(l2="flush")),
         ("timing", lambda job: job["timing"].update(samples=3)),
-        ("timing", lambda job: job.update(metrics={"m": "energy_j"})),
+        ("timing of energy", lambda job: job.update(metrics={"m": "energy_j"})),
     ],
 )
 def test_each_change_shows_in_one_facet(facet, change):
