@@ -65,8 +65,9 @@ static void print_tally(const ks_tally *tally, bool on_host, double total_s)
     ks_buf_printf(&out, "\n  compiling  %zu compiler%s busy for ", tally->compilers,
                   tally->compilers > 1 ? "s" : "");
     add_share(&out, tally->compile_s, tally->compilers, total_s);
-    ks_buf_printf(&out, ": %" PRIu64 " compiled, %" PRIu64 " from the cache, %" PRIu64 " shared\n",
-                  tally->compiled, tally->cached, tally->shared);
+    ks_buf_printf(
+        &out, ": %" PRIu64 " program%s compiled, %" PRIu64 " from the cache, %" PRIu64 " shared\n",
+        tally->compiled, tally->compiled == 1 ? "" : "s", tally->cached, tally->shared);
     if (tally->devices > 0) {
         ks_buf_printf(&out, "  measuring  %zu %s%s busy for ", tally->devices,
                       on_host ? "CPU runner" : "GPU", tally->devices > 1 ? "s" : "");
