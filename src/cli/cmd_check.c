@@ -15,13 +15,9 @@ static bool verifies(const ks_job *job)
 static void print_size(const ks_study *study)
 {
     const ks_job *job = study->job;
-    double total = 0;
-    bool all_exact = true;
-    for (size_t w = 0; w < job->workload_count; w++) {
-        bool exact = true;
-        total += ks_space_size(study->spaces[w], &exact);
-        all_exact = all_exact && exact;
-    }
+    bool all_exact = false;
+    double total =
+        ks_space_total((const ks_space *const *)study->spaces, job->workload_count, &all_exact);
     ks_say(stdout, "%s: %s%.0f variants in %zu workload%s", job->name, all_exact ? "" : "about ",
            total, job->workload_count, job->workload_count > 1 ? "s" : "");
 }

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/search_options.h"
 #include "formats/import.h"
 
 #include <stdlib.h>
@@ -24,9 +25,9 @@ static void print_report(const ks_import_options *import, const ks_import_report
 
 static bool run(const ks_args *args, ks_error *err)
 {
-    bool maximize = ks_args_has(args, "maximize");
-    if (maximize && ks_args_has(args, "minimize"))
-        return ks_fail(err, KS_BAD_INPUT, "give --minimize or --maximize, not both");
+    ks_objective objective;
+    if (!ks_read_objective(args, &objective, err))
+        return false;
     const char *record_path = ks_args_operands(args, NULL)[0];
     char *name = ks_import_name(record_path);
     char *default_output = ks_format("output/%s.h5", name);
@@ -35,8 +36,8 @@ static bool run(const ks_args *args, ks_error *err)
         .output_path = ks_args_text(args, "output", default_output),
         .command = ks_args_line(args),
         .device_name = ks_args_text(args, "device-name", NULL),
-        .objective = ks_args_text(args, maximize ? "maximize" : "minimize", NULL),
-        .maximize = maximize,
+        .objective = objective.text,
+        .maximize = objective.maximize,
         .overwrite = ks_args_has(args, "overwrite"),
     };
     ks_import_report report;

@@ -21,11 +21,8 @@ static bool read_search(const ks_args *args, ks_replay_options *replay, ks_error
 static bool read_scoring(const ks_args *args, ks_replay_options *replay, ks_arena *arena,
                          ks_error *err)
 {
-    bool maximize = ks_args_has(args, "maximize");
-    if (maximize && ks_args_has(args, "minimize"))
-        return ks_fail(err, KS_BAD_INPUT, "give --minimize or --maximize, not both");
-    const char *objective = ks_args_text(args, maximize ? "maximize" : "minimize", NULL);
-    replay->objective = (ks_objective){objective, maximize, ""};
+    if (!ks_read_objective(args, &replay->objective, err))
+        return false;
     replay->restrictions = ks_args_all(args, "restrict", &replay->restriction_count);
     const char *const *given = ks_args_all(args, "metric", &replay->metric_count);
     ks_metric *metrics = ks_arena_alloc(arena, replay->metric_count, sizeof *metrics);

@@ -7,13 +7,8 @@
 
 static void print_count(const ks_space *const *spaces, size_t count)
 {
-    double total = 0;
-    bool all_exact = true;
-    for (size_t w = 0; w < count; w++) {
-        bool exact = false;
-        total += ks_space_size(spaces[w], &exact);
-        all_exact = all_exact && exact;
-    }
+    bool all_exact = false;
+    double total = ks_space_total(spaces, count, &all_exact);
     ks_buf text = {0};
     if (all_exact) {
         ks_space_print_total(&text, spaces, count);

@@ -40,3 +40,13 @@ bool ks_read_search_options(const ks_args *args, ks_search_settings *settings, k
     settings->seed = (uint64_t)seed;
     return ok;
 }
+
+bool ks_read_objective(const ks_args *args, ks_objective *objective, ks_error *err)
+{
+    bool maximize = ks_args_has(args, "maximize");
+    if (maximize && ks_args_has(args, "minimize"))
+        return ks_fail(err, KS_BAD_INPUT, "give --minimize or --maximize, not both");
+    *objective =
+        (ks_objective){ks_args_text(args, maximize ? "maximize" : "minimize", NULL), maximize, ""};
+    return true;
+}

@@ -11,4 +11,7 @@
 /* Lays --strategy, --budget, --time-limit, --seed and --hint over a job's own settings. */
 bool ks_read_search_options(const ks_args *args, ks_search_settings *settings, ks_error *err);
 
+/* Reads --minimize or --maximize. With neither, the text is NULL. */
+bool ks_read_objective(const ks_args *args, ks_objective *objective, ks_error *err);
+
 #endif

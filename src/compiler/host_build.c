@@ -225,7 +225,7 @@ static bool preprocess(build *b, const char *output, ks_error *err)
     if (!write_options(b, options, err))
         return false;
     const char *arch = b->program->arch ? b->program->arch : "";
-    long number = strtol(arch + strcspn(arch, "0123456789"), NULL, 10);
+    long number = ks_arch_number(arch);
     words command = start_command(b);
     add_word(&command, ks_arena_format(&b->arena, "-D__CUDA_ARCH__=%ld0", number ? number : 90));
     add_pair(&command, "-I", b->files.headers);

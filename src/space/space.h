@@ -33,7 +33,10 @@ void ks_space_first(const ks_space *space, uint32_t *point);
 /* Finds the point with these values. False when there is none, or it breaks a restriction. */
 bool ks_space_locate(const ks_space *space, const ks_value *values, uint32_t *point);
 
-/* The size of several spaces together, with every digit. They must all be exact. */
+/* The size of several spaces together. It is *exact if they all are. */
+double ks_space_total(const ks_space *const *spaces, size_t count, bool *exact);
+
+/* The same with every digit. They must all be exact. */
 void ks_space_print_total(ks_buf *out, const ks_space *const *spaces, size_t count);
 
 size_t ks_space_param_count(const ks_space *space);

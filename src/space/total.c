@@ -44,3 +44,15 @@ void ks_space_print_total(ks_buf *out, const ks_space *const *spaces, size_t cou
         ks_buf_printf(out, "%0*u", i + 1 == limbs ? 1 : LIMB_DIGITS, sum[i]);
     free(sum);
 }
+
+double ks_space_total(const ks_space *const *spaces, size_t count, bool *exact)
+{
+    double total = 0;
+    *exact = true;
+    for (size_t i = 0; i < count; i++) {
+        bool counted = false;
+        total += ks_space_size(spaces[i], &counted);
+        *exact = *exact && counted;
+    }
+    return total;
+}

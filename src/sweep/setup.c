@@ -9,11 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int32_t arch_number(const char *arch)
-{
-    return (int32_t)strtol(arch + strlen("sm_"), NULL, 10);
-}
-
 static bool is_of_model(const ks_device_info *device, const ks_model *model)
 {
     return strcmp(device->name, model->limits.name) == 0;
@@ -27,7 +22,7 @@ static int enrol_model(ks_coordinator *c, const ks_member *member)
     if (index == c->model_count)
         c->models[c->model_count++] = (ks_model){.limits = member->device,
                                                  .target = {member->arch, c->crew->on_host},
-                                                 .arch = arch_number(member->arch),
+                                                 .arch = ks_arch_number(member->arch),
                                                  .device = -1,
                                                  .queue = (int)index};
     return (int)index;
@@ -50,9 +45,9 @@ static void enrol_ranks(ks_coordinator *c, ks_rank_powers *powers)
     if (!c->options->compile_only)
         return;
     const char *arch = c->crew->options.arch;
-    c->models[c->model_count++] = (ks_model){.limits = ks_limits_of_arch(arch_number(arch)),
+    c->models[c->model_count++] = (ks_model){.limits = ks_limits_of_arch(ks_arch_number(arch)),
                                              .target = {arch, c->crew->on_host},
-                                             .arch = arch_number(arch),
+                                             .arch = ks_arch_number(arch),
                                              .device = -1,
                                              .queue = KS_NO_MODEL};
 }

@@ -4,9 +4,6 @@
 #include "device/limits.h"
 #include "search/search.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { MAX_LAUNCH_TRIES = 10000, POLL_MS = 50 };
 
 /* Makes the first variant that a GPU could launch. */
@@ -82,7 +79,7 @@ static void name_variant(const ks_job *job, const ks_variant *variant, ks_buf *r
 bool ks_trial(ks_study *study, const char *arch, ks_buf *report, ks_error *err)
 {
     const ks_job *job = study->job;
-    ks_device_info limits = ks_limits_of_arch(strtol(arch + strlen("sm_"), NULL, 10));
+    ks_device_info limits = ks_limits_of_arch(ks_arch_number(arch));
     uint32_t *point = ks_arena_alloc(&study->arena, job->param_count, sizeof *point);
     ks_variant variant;
     ks_variant reference;

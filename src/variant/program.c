@@ -1,5 +1,8 @@
 #include "variant/program.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static void put_texts(ks_buf *out, const char *const *texts, size_t count)
 {
     ks_put_u32(out, (uint32_t)count);
@@ -52,4 +55,9 @@ void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
         headers[i].standard = ks_get_u8(in);
     }
     program->headers = headers;
+}
+
+int32_t ks_arch_number(const char *arch)
+{
+    return (int32_t)strtol(arch + strcspn(arch, "0123456789"), NULL, 10);
 }

@@ -29,4 +29,6 @@ typedef struct {
 void ks_program_encode(ks_buf *out, const ks_program *program);
 void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program);
 
+int32_t ks_arch_number(const char *arch); /* 90 for "sm_90" or "sm_90a" */
+
 #endif
