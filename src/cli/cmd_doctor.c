@@ -1,9 +1,9 @@
+#include "backend/sensors.h"
 #include "cli/progress.h"
 #include "cli/sweeping.h"
 #include "compiler/host_build.h"
 #include "compiler/toolkit.h"
 #include "config.h"
-#include "device/sensors.h"
 #include "store/version.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #ifndef KS_CLUSTER_BINDING_H
 #define KS_CLUSTER_BINDING_H
 
-#include "device/info.h"
+#include "backend/info.h"
 
 #include <stddef.h>
 

@@ -3,8 +3,8 @@
 #ifndef KS_RUNNER_BENCH_H
 #define KS_RUNNER_BENCH_H
 
-#include "device/device.h"
-#include "device/sensors.h"
+#include "backend/backend.h"
+#include "backend/sensors.h"
 
 /* Whose fault it is if the child dies, hangs or fails now. */
 typedef enum {

@@ -1,6 +1,6 @@
 #include "runner/clocks.h"
 
-#include "device/sensors.h"
+#include "backend/sensors.h"
 #include "process/parent.h"
 
 #include <signal.h>

@@ -3,7 +3,7 @@
 #ifndef KS_RUNNER_RUNNER_H
 #define KS_RUNNER_RUNNER_H
 
-#include "device/device.h"
+#include "backend/backend.h"
 #include "runner/report.h"
 #include "variant/plan.h"
 

@@ -3,7 +3,7 @@
 #ifndef KS_STORE_RESULTS_H
 #define KS_STORE_RESULTS_H
 
-#include "device/info.h"
+#include "backend/info.h"
 #include "store/manifest.h"
 #include "variant/columns.h"
 

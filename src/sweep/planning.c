@@ -1,5 +1,5 @@
 /* Obtains the programs of a task and of its reference, and makes its plan from them. */
-#include "device/limits.h"
+#include "backend/limits.h"
 #include "sweep/task.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Builds the coordinator's parts, and opens or resumes the file. */
+#include "backend/limits.h"
 #include "base/clock.h"
 #include "config.h"
-#include "device/limits.h"
 #include "sweep/hint.h"
 #include "sweep/state.h"
 

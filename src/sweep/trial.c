@@ -1,7 +1,7 @@
 #include "sweep/trial.h"
 
+#include "backend/limits.h"
 #include "compiler/pool.h"
-#include "device/limits.h"
 #include "search/search.h"
 
 enum { MAX_LAUNCH_TRIES = 10000, POLL_MS = 50 };

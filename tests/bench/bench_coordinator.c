@@ -5,10 +5,10 @@
  * Run it again to resume FILE. Every variant is a program of its own, with 5 KB of source and 5 KB
  * of PTX. Workers deflate texts, so that is not timed: the stand-in sends ready ones under hashes
  * of their own. Its times are made up, and FILE marks them as recorded on a "stand-in". */
+#include "backend/limits.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/random.h"
-#include "device/limits.h"
 #include "sweep/coordinator.h"
 #include "sweep/messages.h"
 

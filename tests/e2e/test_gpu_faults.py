@@ -22,7 +22,7 @@ from harness import ROOT, ksweep, read_rows, read_table
 from launches import OUTPUT, each_once
 
 # Every function that ksweep asks the driver for. The two that name errors have nothing to spoil.
-DRIVER = (ROOT / "src/device/cuda/driver.h").read_text()
+DRIVER = (ROOT / "src/backend/cuda/driver.h").read_text()
 FUNCTIONS = sorted(
     {*re.findall(r"X\((cu\w+)\)", DRIVER), "cuDeviceGetUuid", "cuEventElapsedTime"}
     - {"cuGetErrorName", "cuGetErrorString"}

@@ -7,13 +7,13 @@ from harness import ROOT
 SOURCE = ROOT / "src"
 # A folder includes only itself and those before it.
 ORDER = [
-    *("base", "expr", "job", "space", "search", "variant", "process", "compiler", "device"),
+    *("base", "expr", "job", "space", "search", "variant", "process", "compiler", "backend"),
     *("runner", "store", "cluster", "sweep", "formats", "cli", "python"),
 ]
 OWNERS = {
     r"yaml\.h": "job",
     r"nvrtc\.h": "compiler",
-    r"cuda\.h|nvml\.h": "device",
+    r"cuda\.h|nvml\.h": "backend",
     r"hdf5(_hl)?\.h|H5\w+\.h": "store",
     r"mpi\.h": "cluster",
     r"openssl/.*": "base",

@@ -1,5 +1,5 @@
 /* The one stream: its copies, kernels and events. */
-#include "device/embed/checks.h"
+#include "backend/embed/checks.h"
 #include "driver.h"
 
 #include <math.h>

@@ -1,10 +1,10 @@
 /* Builds kernels for the host and runs them, through the two public interfaces. */
 #include "unit.h"
 
+#include "backend/backend.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "compiler/host_build.h"
-#include "device/device.h"
 
 #include <math.h>
 #include <signal.h>

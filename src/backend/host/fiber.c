@@ -1,4 +1,4 @@
-#include "device/host/fiber.h"
+#include "backend/host/fiber.h"
 
 #ifdef KS_OWN_FIBERS
 

@@ -1,4 +1,4 @@
-#include "device/sensors.h"
+#include "backend/sensors.h"
 
 #include "config.h"
 

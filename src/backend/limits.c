@@ -1,4 +1,4 @@
-#include "device/limits.h"
+#include "backend/limits.h"
 
 #include <inttypes.h>
 

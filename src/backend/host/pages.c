@@ -1,4 +1,4 @@
-#include "device/host/pages.h"
+#include "backend/host/pages.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

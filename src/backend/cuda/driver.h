@@ -1,9 +1,9 @@
 /* The CUDA Driver API, loaded at run time, and what its results mean to a sweep. */
-#ifndef KS_DEVICE_CUDA_DRIVER_H
-#define KS_DEVICE_CUDA_DRIVER_H
+#ifndef KS_BACKEND_CUDA_DRIVER_H
+#define KS_BACKEND_CUDA_DRIVER_H
 
+#include "backend/backend.h"
 #include "base/library.h"
-#include "device/device.h"
 
 #include <cuda.h>
 

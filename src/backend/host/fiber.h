@@ -1,6 +1,6 @@
 /* Fibers: stacks that take turns on one thread. */
-#ifndef KS_DEVICE_HOST_FIBER_H
-#define KS_DEVICE_HOST_FIBER_H
+#ifndef KS_BACKEND_HOST_FIBER_H
+#define KS_BACKEND_HOST_FIBER_H
 
 #include <stddef.h>
 

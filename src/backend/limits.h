@@ -1,7 +1,7 @@
-#ifndef KS_DEVICE_LIMITS_H
-#define KS_DEVICE_LIMITS_H
+#ifndef KS_BACKEND_LIMITS_H
+#define KS_BACKEND_LIMITS_H
 
-#include "device/info.h"
+#include "backend/info.h"
 #include "variant/launch.h"
 
 /* The launch limits of an architecture (90 for sm_90), for when there is no GPU to ask. */

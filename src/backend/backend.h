@@ -1,12 +1,12 @@
 /* One table of functions for each kind of device. Only the runner child calls them, so a crash or
  * a hang costs that child alone. Work runs in the order it is given, maybe after the call returns;
  * the calls that give something back wait for all earlier work. */
-#ifndef KS_DEVICE_DEVICE_H
-#define KS_DEVICE_DEVICE_H
+#ifndef KS_BACKEND_BACKEND_H
+#define KS_BACKEND_BACKEND_H
 
+#include "backend/embed/checks.h"
+#include "backend/info.h"
 #include "base/buffer.h"
-#include "device/embed/checks.h"
-#include "device/info.h"
 
 enum { KS_MAX_DEVICES = 32, KS_MAX_BATCH = 32 };
 

@@ -1,4 +1,4 @@
-#include "device/cuda/driver.h"
+#include "backend/cuda/driver.h"
 
 #include <dlfcn.h>
 

@@ -1,5 +1,5 @@
 /* Which GPUs this process can see. */
-#include "device/cuda/gpu.h"
+#include "backend/cuda/gpu.h"
 
 #include <stddef.h>
 #include <stdio.h>

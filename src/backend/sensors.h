@@ -1,7 +1,7 @@
 /* A GPU's sensors and clock controls, through NVML. It is optional at run time and at build time.
  */
-#ifndef KS_DEVICE_SENSORS_H
-#define KS_DEVICE_SENSORS_H
+#ifndef KS_BACKEND_SENSORS_H
+#define KS_BACKEND_SENSORS_H
 
 #include "variant/plan.h"
 

@@ -1,11 +1,11 @@
 /* Blocks run one after another. A fiber runs a block's threads in a plain loop until one has to
  * wait; that thread keeps the fiber, and a new fiber takes over the loop. When no thread can run,
  * each has either exited or is waiting, so nothing has to be counted to know whom to wake. */
-#include "device/host/grid.h"
+#include "backend/host/grid.h"
 
+#include "backend/host/fiber.h"
+#include "backend/host/pages.h"
 #include "base/memory.h"
-#include "device/host/fiber.h"
-#include "device/host/pages.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* Launches the kernels of embed/checks.cu, so that no output has to leave the GPU. */
+#include "backend/cuda/gpu.h"
 #include "base/memory.h"
-#include "device/cuda/gpu.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
  * Samples are queued behind a gate, a word of pinned memory that the stream waits on, and released
  * together. The GPU then never waits for the host between an event and its kernel, however busy
  * the host's cores are. */
+#include "backend/cuda/gpu.h"
 #include "base/memory.h"
-#include "device/cuda/gpu.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "device/device.h"
+#include "backend/backend.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Runs a grid of CUDA threads on the calling thread. */
-#ifndef KS_DEVICE_HOST_GRID_H
-#define KS_DEVICE_HOST_GRID_H
+#ifndef KS_BACKEND_HOST_GRID_H
+#define KS_BACKEND_HOST_GRID_H
 
+#include "backend/backend.h"
 #include "compiler/embed/host/abi.h"
-#include "device/device.h"
 
 typedef struct ks_grid ks_grid; /* the threads' stacks, kept from launch to launch */
 

@@ -1,5 +1,5 @@
-#ifndef KS_DEVICE_INFO_H
-#define KS_DEVICE_INFO_H
+#ifndef KS_BACKEND_INFO_H
+#define KS_BACKEND_INFO_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* Memory between inaccessible pages, so that a stray access crashes and corrupts nothing. */
-#ifndef KS_DEVICE_HOST_PAGES_H
-#define KS_DEVICE_HOST_PAGES_H
+#ifndef KS_BACKEND_HOST_PAGES_H
+#define KS_BACKEND_HOST_PAGES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* How memory is checked, one element at a time. This is both C and CUDA C++, so that every device
  * gives the same verdicts. It includes nothing, for NVRTC's sake. */
-#ifndef KS_DEVICE_CHECKS_H
-#define KS_DEVICE_CHECKS_H
+#ifndef KS_BACKEND_CHECKS_H
+#define KS_BACKEND_CHECKS_H
 
 #ifdef __CUDACC__
 #define KS_CHECK static __device__ inline

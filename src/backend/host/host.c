@@ -1,9 +1,9 @@
 /* The `host` device: runs what compiler/host_build.c makes, on one core. */
+#include "backend/host/grid.h"
+#include "backend/host/pages.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "device/host/grid.h"
-#include "device/host/pages.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* The `cuda` device: its context, memory and modules. */
-#include "device/cuda/gpu.h"
+#include "backend/cuda/gpu.h"
 
 #include "base/memory.h"
 

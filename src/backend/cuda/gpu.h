@@ -1,8 +1,8 @@
 /* What the files of the `cuda` device share. */
-#ifndef KS_DEVICE_CUDA_GPU_H
-#define KS_DEVICE_CUDA_GPU_H
+#ifndef KS_BACKEND_CUDA_GPU_H
+#define KS_BACKEND_CUDA_GPU_H
 
-#include "device/cuda/driver.h"
+#include "backend/cuda/driver.h"
 
 enum { KS_GPU_RESULT_BYTES = 4096 };
 
