@@ -1,6 +1,7 @@
 /* ksweep space: counts or lists a job's variants. */
 #include "cli/command.h"
-#include "space/space.h"
+#include "space/exact_count.h"
+#include "space/walk.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
-/* Python's arithmetic and bit operators. */
-#include "expr/tree.h"
+#include "expr/arithmetic.h"
+
+#include "expr/sequence.h"
 
 #include <math.h>
 
@@ -12,12 +13,6 @@ static const char *const symbols[] = {
     [KS_TERM_POWER] = "**",  [KS_TERM_SHIFT_LEFT] = "<<",   [KS_TERM_SHIFT_RIGHT] = ">>",
     [KS_TERM_BIT_AND] = "&", [KS_TERM_BIT_OR] = "|",        [KS_TERM_BIT_XOR] = "^",
 };
-
-const char *ks_kind_name(ks_value value)
-{
-    static const char *const names[] = {"an integer", "a float", "a boolean", "a string", "a list"};
-    return names[value.kind];
-}
 
 bool ks_fail_overflow(ks_machine *m)
 {

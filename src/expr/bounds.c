@@ -1,5 +1,6 @@
-/* Interval arithmetic on a tree. A result is NaN at both ends where it is not known to be a number,
- * or might be an error. Rounding is monotonic, so the ends need no widening. */
+/* Rounding is monotonic, so the ends of an interval need no widening. */
+#include "expr/bounds.h"
+
 #include "expr/tree.h"
 
 #include <math.h>
@@ -94,14 +95,12 @@ static ks_bounds combine(ks_term_kind op, ks_bounds a, ks_bounds b)
     }
 }
 
-static ks_bounds bound(const ks_term *node, const ks_bounds *slots);
-
 static ks_bounds bound_chain(const ks_term *node, const ks_bounds *slots)
 {
-    ks_bounds left = bound(node->kids[0], slots);
+    ks_bounds left = ks_term_bounds(node->kids[0], slots);
     bool always = true;
     for (uint32_t i = 1; i < node->kid_count; i++) {
-        ks_bounds right = bound(node->kids[i]->kids[0], slots);
+        ks_bounds right = ks_term_bounds(node->kids[i]->kids[0], slots);
         ks_bounds link = combine(node->kids[i]->kind, left, right);
         if (!is_known(link) || is_zero(link))
             return link;
@@ -117,7 +116,7 @@ static ks_bounds bound_logic(const ks_term *node, const ks_bounds *slots)
     bool is_and = node->kind == KS_TERM_AND;
     ks_bounds result = {INFINITY, -INFINITY};
     for (uint32_t i = 0; i < node->kid_count; i++) {
-        ks_bounds x = bound(node->kids[i], slots);
+        ks_bounds x = ks_term_bounds(node->kids[i], slots);
         if (!is_known(x) || i + 1 == node->kid_count || (is_and ? is_zero(x) : lacks_zero(x)))
             return ks_bounds_join(result, x);
         if (is_and ? !lacks_zero(x) : !is_zero(x))
@@ -126,7 +125,7 @@ static ks_bounds bound_logic(const ks_term *node, const ks_bounds *slots)
     return result;
 }
 
-static ks_bounds bound(const ks_term *node, const ks_bounds *slots)
+ks_bounds ks_term_bounds(const ks_term *node, const ks_bounds *slots)
 {
     switch (node->kind) {
     case KS_TERM_CONSTANT:
@@ -141,15 +140,11 @@ static ks_bounds bound(const ks_term *node, const ks_bounds *slots)
     case KS_TERM_NOT:
     case KS_TERM_NEGATE:
         return combine(node->kind == KS_TERM_NOT ? KS_TERM_EQUAL : KS_TERM_SUBTRACT,
-                       (ks_bounds){0, 0}, bound(node->kids[0], slots));
+                       (ks_bounds){0, 0}, ks_term_bounds(node->kids[0], slots));
     default:
         if (node->kind < KS_TERM_ADD)
             return unknown;
-        return combine(node->kind, bound(node->kids[0], slots), bound(node->kids[1], slots));
+        return combine(node->kind, ks_term_bounds(node->kids[0], slots),
+                       ks_term_bounds(node->kids[1], slots));
     }
-}
-
-ks_bounds ks_expr_bounds(const ks_expr *expr, const ks_bounds *slots)
-{
-    return bound(expr->root, slots);
 }

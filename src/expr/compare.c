@@ -1,5 +1,6 @@
-/* Python's comparisons and `in`. */
-#include "expr/tree.h"
+#include "expr/compare.h"
+
+#include "expr/sequence.h"
 
 #include <string.h>
 

@@ -1,5 +1,9 @@
-/* Walks a resolved tree. */
-#include "expr/tree.h"
+#include "expr/eval.h"
+
+#include "expr/arithmetic.h"
+#include "expr/compare.h"
+#include "expr/functions.h"
+#include "expr/sequence.h"
 
 #include <string.h>
 

@@ -1,9 +1,22 @@
-#include "expr/tree.h"
+#include "expr/expr.h"
+
+#include "expr/eval.h"
+#include "expr/parse.h"
+#include "expr/resolve.h"
+#include "expr/sequence.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { QUOTED_BYTES = 400, SHOWN_VALUES = 16, SHOWN_VALUE_BYTES = 60 };
+
+struct ks_expr {
+    const ks_term *root;
+    const char *text;
+    const uint32_t *slots; /* those it uses, and their names */
+    const char *const *names;
+    size_t slot_count;
+};
 
 static void quote(ks_error *err, const char *text)
 {
@@ -124,4 +137,9 @@ const ks_expr *ks_expr_term(ks_arena *arena, const ks_expr *expr, size_t index)
         return expr;
     size_t slot_end = expr->slot_count ? expr->slots[expr->slot_count - 1] + 1 : 0;
     return wrap(arena, expr->root->kids[index], expr->text, slot_end);
+}
+
+ks_bounds ks_expr_bounds(const ks_expr *expr, const ks_bounds *slots)
+{
+    return ks_term_bounds(expr->root, slots);
 }

@@ -2,26 +2,10 @@
 #ifndef KS_EXPR_EXPR_H
 #define KS_EXPR_EXPR_H
 
-#include "base/value.h"
+#include "expr/bounds.h"
+#include "expr/scope.h"
 
 typedef struct ks_expr ks_expr;
-
-enum {
-    KS_EXPR_MAX_BYTES = 1 << 20, /* of text */
-    KS_EXPR_MAX_BRACKETS = 100,  /* open at once */
-    KS_EXPR_MAX_DEPTH = 500,     /* operations inside one another: a + b + c is two deep */
-    KS_EXPR_MAX_ITEMS = 1 << 21, /* in one list or string */
-    /* For one evaluation. A step is about one operation, or one item of a list. */
-    KS_EXPR_MAX_STEPS = 100000000,
-    KS_EXPR_MAX_MEMORY_MB = 256,
-};
-
-/* The names an expression may use. A name's position is its slot; a NULL name hides its slot.
- * A name need not be an identifier (GFLOP/s): where one is spelt out, the longest match wins. */
-typedef struct {
-    const char *const *names;
-    size_t count;
-} ks_scope;
 
 /* The result lives in arena and keeps no pointer to text or scope. On a syntax error, an unknown
  * name or a limit, returns NULL with a KS_BAD_INPUT that quotes the text but names no file. */
@@ -45,14 +29,6 @@ const char *ks_expr_text(const ks_expr *expr);
  * lives as long as both expr and arena. */
 size_t ks_expr_term_count(const ks_expr *expr);
 const ks_expr *ks_expr_term(ks_arena *arena, const ks_expr *expr, size_t index);
-
-/* Limits on a number. Both are NaN when nothing is known: it may be no number, or an error. */
-typedef struct {
-    double low, high;
-} ks_bounds;
-
-ks_bounds ks_bounds_of(ks_value value);
-ks_bounds ks_bounds_join(ks_bounds a, ks_bounds b);
 
 /* Holds for any values of the slots within their bounds, but may be wider than it need be. */
 ks_bounds ks_expr_bounds(const ks_expr *expr, const ks_bounds *slots);

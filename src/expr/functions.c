@@ -1,7 +1,9 @@
-/* The functions that an expression may call. */
-#include "expr/tree.h"
+#include "expr/functions.h"
 
 #include "base/suggest.h"
+#include "expr/arithmetic.h"
+#include "expr/compare.h"
+#include "expr/sequence.h"
 
 #include <errno.h>
 #include <math.h>

@@ -2,7 +2,8 @@
 #ifndef KS_EXPR_LEXER_H
 #define KS_EXPR_LEXER_H
 
-#include "expr/expr.h"
+#include "base/value.h"
+#include "expr/scope.h"
 
 typedef enum { KS_TOKEN_END, KS_TOKEN_LITERAL, KS_TOKEN_NAME, KS_TOKEN_SYMBOL } ks_token_kind;
 

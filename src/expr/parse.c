@@ -1,6 +1,7 @@
-/* Python's grammar for expressions, by precedence climbing. A function that fails returns NULL. */
+/* A function that fails returns NULL. */
+#include "expr/parse.h"
+
 #include "expr/lexer.h"
-#include "expr/tree.h"
 
 #include <string.h>
 

@@ -1,7 +1,9 @@
-/* Binds the names in a tree, and works out once the parts that use none. */
-#include "expr/tree.h"
+#include "expr/resolve.h"
 
 #include "base/suggest.h"
+#include "expr/eval.h"
+#include "expr/functions.h"
+#include "expr/sequence.h"
 
 #include <math.h>
 #include <string.h>

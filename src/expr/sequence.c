@@ -1,5 +1,4 @@
-/* Lists, strings and ranges, and the limits on the work and memory that they take. */
-#include "expr/tree.h"
+#include "expr/sequence.h"
 
 #include <inttypes.h>
 #include <string.h>

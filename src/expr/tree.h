@@ -2,7 +2,8 @@
 #ifndef KS_EXPR_TREE_H
 #define KS_EXPR_TREE_H
 
-#include "expr/expr.h"
+#include "base/value.h"
+#include "expr/scope.h"
 
 enum { KS_MAX_LOOPS = 32 }; /* `for` clauses that are open at once */
 
@@ -83,14 +84,6 @@ typedef struct ks_term {
     const ks_function *function;
 } ks_term;
 
-struct ks_expr {
-    const ks_term *root;
-    const char *text;
-    const uint32_t *slots; /* those it uses, and their names */
-    const char *const *names;
-    size_t slot_count;
-};
-
 static inline bool ks_is_integer(ks_value value)
 {
     return value.kind == KS_INT || value.kind == KS_BOOL;
@@ -110,42 +103,12 @@ static inline bool ks_truth(ks_value value)
     return value.kind == KS_STRING ? value.s[0] != '\0' : value.count > 0;
 }
 
+static inline const char *ks_kind_name(ks_value value)
+{
+    static const char *const names[] = {"an integer", "a float", "a boolean", "a string", "a list"};
+    return names[value.kind];
+}
+
 #define ks_eval_fail(m, ...) ks_fail((m)->err, KS_BAD_INPUT, __VA_ARGS__)
-
-/* parse.c, resolve.c and eval.c */
-ks_term *ks_term_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err);
-bool ks_term_resolve(ks_term *root, ks_arena *arena, ks_scope scope, ks_error *err);
-bool ks_term_eval(ks_machine *m, const ks_term *node, ks_value *out);
-
-/* arithmetic.c */
-bool ks_unary(ks_machine *m, ks_term_kind op, ks_value a, ks_value *out);
-bool ks_binary(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, ks_value *out);
-bool ks_fail_overflow(ks_machine *m);
-const char *ks_kind_name(ks_value value);
-
-/* compare.c */
-bool ks_compare(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, bool *out);
-
-/* sequence.c */
-typedef struct {
-    int64_t start, step;
-    uint64_t stride, count; /* the stride is the size of the step */
-} ks_range;
-
-bool ks_spend(ks_machine *m, uint64_t steps);
-bool ks_check_size(ks_machine *m, ks_value value); /* of a deep copy, which shares nothing */
-bool ks_check_length(ks_machine *m, uint64_t count);
-ks_value *ks_new_items(ks_machine *m, uint64_t count); /* NULL past a limit */
-bool ks_items_of(ks_machine *m, ks_value sequence, ks_value *list);
-bool ks_join(ks_machine *m, ks_value a, ks_value b, ks_value *out);
-bool ks_repeat(ks_machine *m, ks_value sequence, int64_t times, ks_value *out);
-bool ks_subscript(ks_machine *m, ks_value sequence, ks_value index, ks_value *out);
-bool ks_range_of(ks_machine *m, const ks_value *args, size_t count, ks_range *range);
-ks_value ks_range_item(ks_range range, uint64_t index);
-bool ks_range_has(ks_range range, ks_value value);
-
-/* functions.c */
-const ks_function *ks_function_find(const char *name, ks_error *err);
-bool ks_is_range(const ks_term *node);
 
 #endif

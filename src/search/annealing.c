@@ -1,6 +1,7 @@
 /* Simulated annealing. Every proposal is a neighbour of the present spot, and each result, whenever
  * it comes, may take that spot's place. It cools and reheats in cycles, since a time limit gives no
  * count to cool over. */
+#include "search/moves.h"
 #include "search/strategy.h"
 
 #include <math.h>

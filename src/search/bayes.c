@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     ks_trials *trials;
-    ks_model *model;
+    ks_surrogate *model;
     ks_shortlist *shortlist;
     size_t fits;
 } bayes;
@@ -22,7 +22,7 @@ static void *create(ks_trials *trials)
 {
     bayes *self = ks_arena_alloc(&trials->arena, 1, sizeof *self);
     self->trials = trials;
-    self->model = ks_model_create(trials);
+    self->model = ks_surrogate_create(trials);
     self->shortlist = ks_shortlist_create(trials, self->model);
     return self;
 }
@@ -50,7 +50,7 @@ static bool propose(void *state, uint32_t *spot)
         return false;
     ks_evidence evidence;
     ks_evidence_gather(trials, &evidence);
-    return ks_model_fit(self->model, &evidence, steps_now(self, evidence.known)) &&
+    return ks_surrogate_fit(self->model, &evidence, steps_now(self, evidence.known)) &&
            ks_shortlist_pick(self->shortlist, spot);
 }
 

@@ -1,5 +1,6 @@
 /* Every point, in order. */
 #include "search/strategy.h"
+#include "space/walk.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 /* A steady-state genetic algorithm. It has no generations to wait for: the population is the best
  * trials so far, and each proposal is one child of two of them. */
+#include "search/moves.h"
 #include "search/strategy.h"
 
 enum { LEAST_POPULATION = 12, TRIALS_FOR_EACH_MEMBER = 25, TOURNAMENT = 3 };

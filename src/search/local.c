@@ -1,6 +1,7 @@
 /* Multi-start local search. A climber tries the neighbours of its spot in random order, and moves
  * as soon as one is better. When none is left, a new climber starts from a random spot, while the
  * old one waits for its last results and may yet move on. */
+#include "search/moves.h"
 #include "search/strategy.h"
 
 #include <math.h>

@@ -1,5 +1,4 @@
-/* Ways to get from one spot to another. */
-#include "search/trials.h"
+#include "search/moves.h"
 
 enum { DRAWS = 256, REPAIRS = 12, STRAYS = 96, STRAYS_FOR_EACH_STEP = 24 };
 

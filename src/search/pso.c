@@ -1,5 +1,6 @@
 /* Particle swarm optimisation. Particles take turns to fly through the levels as if those were
  * continuous, drawn to their own best spot and to the swarm's. None waits for its last result. */
+#include "search/moves.h"
 #include "search/strategy.h"
 
 #include <math.h>

@@ -1,4 +1,6 @@
 /* What all strategies share: the budget, the shards, and that no point comes twice. */
+#include "search/search.h"
+
 #include "search/strategy.h"
 
 #include <math.h>

@@ -3,19 +3,11 @@
 #ifndef KS_SEARCH_SEARCH_H
 #define KS_SEARCH_SEARCH_H
 
+#include "search/options.h"
+#include "search/strategies.h"
 #include "space/space.h"
 
 typedef struct ks_search ks_search;
-
-typedef struct {
-    ks_search_settings settings; /* the caller keeps the time limit and reads the hint */
-    /* The shards of one search are disjoint, and share its budget. With `exhaustive` and `random`
-     * they add up to exactly the unsharded search. A count of 0 means no sharding. */
-    uint32_t shard_index, shard_count;
-    /* Optional, for each parameter: it does not change the compiled program. `exhaustive` varies
-     * these fastest, so that variants which share a compile come together. */
-    const bool *inner;
-} ks_search_options;
 
 typedef enum {
     KS_ASK_READY,
@@ -23,11 +15,6 @@ typedef enum {
     KS_ASK_DONE,
     KS_ASK_FAILED,
 } ks_ask;
-
-/* The canonical name of the strategy that these settings choose: with none named, `auto` if there
- * is any budget and `exhaustive` if not. NULL, with err filled, for an unknown name. */
-const char *ks_search_strategy(const ks_search_settings *settings, ks_error *err);
-const char *ks_search_strategy_at(size_t index); /* its name, or NULL past the last */
 
 /* Borrows space. */
 ks_search *ks_search_create(const ks_space *space, const ks_search_options *options, ks_error *err);

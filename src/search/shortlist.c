@@ -1,5 +1,7 @@
 #include "search/shortlist.h"
 
+#include "search/moves.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,14 +35,14 @@ typedef struct {
 
 struct ks_shortlist {
     ks_trials *trials;
-    const ks_model *model;
+    const ks_surrogate *model;
     entry entries[MOST_ENTRIES];
     size_t count, rated;       /* those past `rated` have only an upper bound for their promise */
     uint64_t seen[SEEN_SLOTS]; /* forgetful, which costs only a repeated prediction */
     size_t first_untried_hint;
 };
 
-ks_shortlist *ks_shortlist_create(ks_trials *trials, const ks_model *model)
+ks_shortlist *ks_shortlist_create(ks_trials *trials, const ks_surrogate *model)
 {
     ks_shortlist *list = ks_arena_alloc(&trials->arena, 1, sizeof *list);
     list->trials = trials;
@@ -75,7 +77,7 @@ static void offer(ks_shortlist *list, const uint32_t *from, int mutations)
     list->seen[key % SEEN_SLOTS] = key;
     if (seen || !ks_trials_is_new(list->trials, spot))
         return;
-    double promise = expected_improvement(ks_model_bound(list->model, spot));
+    double promise = expected_improvement(ks_surrogate_bound(list->model, spot));
     list->entries[list->count] = (entry){spot, promise, list->count};
     list->count++;
 }
@@ -98,7 +100,7 @@ static void rate(ks_shortlist *list, size_t most)
     list->count = KS_MIN(list->count, list->rated + most);
     for (; list->rated < list->count; list->rated++) {
         entry *e = &entries[list->rated];
-        e->promise = expected_improvement(ks_model_predict(list->model, e->spot));
+        e->promise = expected_improvement(ks_surrogate_predict(list->model, e->spot));
         e->arrival = list->rated;
     }
     qsort(entries, list->count, sizeof *entries, order_entries);

@@ -4,11 +4,12 @@
 #ifndef KS_SEARCH_SHORTLIST_H
 #define KS_SEARCH_SHORTLIST_H
 
-#include "search/model.h"
+#include "search/surrogate.h"
 
 typedef struct ks_shortlist ks_shortlist;
 
-ks_shortlist *ks_shortlist_create(ks_trials *trials, const ks_model *model); /* in their arena */
+ks_shortlist *ks_shortlist_create(ks_trials *trials,
+                                  const ks_surrogate *model); /* in their arena */
 
 /* The model must have been fitted. False if it came across no new spot. */
 bool ks_shortlist_pick(ks_shortlist *list, uint32_t *spot);

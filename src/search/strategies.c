@@ -1,6 +1,7 @@
-#include "search/strategy.h"
+#include "search/strategies.h"
 
 #include "base/suggest.h"
+#include "search/strategy.h"
 
 #include <strings.h>
 

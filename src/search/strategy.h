@@ -2,11 +2,17 @@
 #ifndef KS_SEARCH_STRATEGY_H
 #define KS_SEARCH_STRATEGY_H
 
-#include "search/sequence.h"
 #include "search/trials.h"
 
+/* Every candidate of a space, in an order that no result changes. */
+typedef struct ks_sequence {
+    /* False at the end. Repeats are possible only past KS_MAX_RANK candidates, and there rare. */
+    bool (*next)(struct ks_sequence *self, uint32_t *candidate);
+    void (*destroy)(struct ks_sequence *self);
+} ks_sequence;
+
 /* A strategy is either a fixed sequence, or learns: one file, and one row in strategies.c. */
-typedef struct {
+typedef struct ks_strategy {
     const char *name;
     const char *const *aliases; /* other tuners' names for it; ends with NULL */
 
@@ -24,7 +30,5 @@ typedef struct {
 
 extern const ks_strategy ks_exhaustive, ks_random, ks_genetic, ks_annealing, ks_local, ks_pso,
     ks_bayes, ks_auto;
-
-const ks_strategy *ks_strategy_choose(const ks_search_settings *settings, ks_error *err);
 
 #endif

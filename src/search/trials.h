@@ -1,4 +1,4 @@
-/* Private to search/: what a learning strategy knows, and the moves that it can make.
+/* Private to search/: what a learning strategy knows.
  *
  * Strategies work with spots, not points. A spot leaves out the parameters that have one value, and
  * gives each of the others, its axes, a level: the value's place in rising order. So neighbouring
@@ -7,7 +7,8 @@
 #define KS_SEARCH_TRIALS_H
 
 #include "base/map.h"
-#include "search/search.h"
+#include "search/options.h"
+#include "space/space.h"
 
 enum { KS_MOST_LEADERS = 64 };
 
@@ -70,16 +71,5 @@ size_t ks_trials_find_hint(const ks_trials *trials, const uint32_t *spot); /* on
 bool ks_trials_owns(const ks_trials *trials, const uint32_t *spot);        /* it is this shard's */
 bool ks_trials_is_valid(const ks_trials *trials, const uint32_t *spot);
 bool ks_trials_is_new(const ks_trials *trials, const uint32_t *spot); /* valid, owned, untried */
-
-/* moves.c. In a space that is not exact, a snap or a mutation may give a spot that is not valid. */
-void ks_draw(ks_trials *trials, uint32_t *spot);     /* a uniform candidate */
-bool ks_draw_new(ks_trials *trials, uint32_t *spot); /* uniform; false if a few tries find none */
-void ks_snap(ks_trials *trials, uint32_t *spot);     /* to a candidate nearby */
-/* Changes one random axis: to the next level or to any other. Where that breaks a restriction,
- * other axes give way. */
-void ks_mutate(ks_trials *trials, uint32_t *spot);
-
-/* Mutates a spot until it is new, straying further as tries fail. Leaves a new one alone. */
-bool ks_stray(ks_trials *trials, uint32_t *spot);
 
 #endif

@@ -19,9 +19,4 @@ typedef struct {
 bool ks_diagram_extend(ks_diagram *diagram, const ks_checks *checks, const uint32_t *order,
                        size_t count, uint64_t max_work, uint32_t *witness, ks_build_report *report);
 
-/* The whole diagram, in an order that suits the checks. Defers those that would take more than
- * max_work. `witness` starts as any point, and ends as one that raised if the report says so. */
-ks_diagram ks_diagram_plan(ks_checks *checks, uint64_t max_work, uint32_t *witness,
-                           ks_build_report *report);
-
 #endif

@@ -21,7 +21,7 @@ typedef struct {
     size_t count;
 } ks_domain;
 
-typedef struct {
+typedef struct ks_checks {
     const ks_job *job;
     size_t workload;
     const ks_value *lists; /* of each parameter's values */

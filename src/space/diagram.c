@@ -1,5 +1,7 @@
 #include "space/diagram.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 
 ks_diagram ks_diagram_empty(void)

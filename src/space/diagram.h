@@ -5,7 +5,7 @@
 #define KS_SPACE_DIAGRAM_H
 
 #include "base/map.h"
-#include "space/space.h"
+#include "base/random.h"
 
 #define KS_NO_PATH UINT32_MAX /* in place of a node */
 
@@ -21,7 +21,7 @@ typedef struct {
 } ks_vertex;
 
 /* Built from the end upward: node 0 is the end, and a child comes before its parents. */
-typedef struct {
+typedef struct ks_diagram {
     ks_vertex *nodes;
     size_t node_count, node_capacity;
     ks_edge *edges;

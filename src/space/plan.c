@@ -1,6 +1,4 @@
-/* Decides how to build a space: splits its parameters into groups that no check joins, orders each
- * group so that checks come early, and defers the checks that would take too long. */
-#include "space/build.h"
+#include "space/plan.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -36,9 +36,6 @@ bool ks_space_locate(const ks_space *space, const ks_value *values, uint32_t *po
 /* The size of several spaces together. It is *exact if they all are. */
 double ks_space_total(const ks_space *const *spaces, size_t count, bool *exact);
 
-/* The same with every digit. They must all be exact. */
-void ks_space_print_total(ks_buf *out, const ks_space *const *spaces, size_t count);
-
 size_t ks_space_param_count(const ks_space *space);
 ks_value ks_space_values(const ks_space *space, size_t param); /* a KS_LIST */
 
@@ -65,12 +62,13 @@ bool ks_space_admits(const ks_space *space, const uint32_t *candidate, bool *val
 /* Turns any combination into a candidate, moving only the values that must move, and not far. */
 void ks_space_snap(const ks_space *space, uint32_t *point);
 
-/* Goes through the candidates in little memory. The last parameter varies fastest, but those marked
- * `inner` (which may be NULL) vary faster still. Where restrictions make that order too costly, it
- * takes one that suits them. Borrows space. */
-typedef struct ks_walk ks_walk;
-ks_walk *ks_walk_create(const ks_space *space, const bool *inner);
-bool ks_walk_next(ks_walk *walk, uint32_t *candidate); /* false at the end */
-void ks_walk_destroy(ks_walk *walk);                   /* accepts NULL */
+/* What the other files of space/ may read. */
+typedef struct {
+    const struct ks_diagram *diagram; /* of the candidates */
+    const struct ks_checks *checks;   /* NULL in a space of given points */
+    uint64_t work;                    /* what building the diagram took */
+} ks_space_parts;
+
+ks_space_parts ks_space_parts_of(const ks_space *space);
 
 #endif

@@ -1,5 +1,7 @@
 /* Goes through the paths of a diagram like an odometer. */
-#include "space/private.h"
+#include "space/walk.h"
+
+#include "space/build.h"
 
 #include <stdlib.h>
 
@@ -13,16 +15,17 @@ struct ks_walk {
     bool started, ended;
 };
 
-static bool reorder(ks_diagram *diagram, const ks_space *space, const bool *inner)
+static bool reorder(ks_diagram *diagram, ks_space_parts space, size_t param_count,
+                    const bool *inner)
 {
-    uint32_t *order = ks_alloc(space->param_count, sizeof *order);
+    uint32_t *order = ks_alloc(param_count, sizeof *order);
     size_t count = 0;
     for (int fast = 0; fast <= 1; fast++)
-        for (uint32_t p = 0; p < space->param_count; p++)
+        for (uint32_t p = 0; p < param_count; p++)
             if ((inner && inner[p]) == fast)
                 order[count++] = p;
-    bool built = ks_diagram_extend(diagram, &space->checks, order, count,
-                                   LEAST_WORK + 2 * space->work, NULL, &(ks_build_report){0});
+    bool built = ks_diagram_extend(diagram, space.checks, order, count, LEAST_WORK + 2 * space.work,
+                                   NULL, &(ks_build_report){0});
     free(order);
     return built;
 }
@@ -30,13 +33,14 @@ static bool reorder(ks_diagram *diagram, const ks_space *space, const bool *inne
 ks_walk *ks_walk_create(const ks_space *space, const bool *inner)
 {
     ks_walk *walk = ks_alloc(1, sizeof *walk);
+    ks_space_parts parts = ks_space_parts_of(space);
+    walk->depth = ks_space_param_count(space);
     walk->reordered = ks_diagram_empty();
     walk->diagram = &walk->reordered;
-    if (!space->checks.job || !reorder(&walk->reordered, space, inner)) {
+    if (!parts.checks || !reorder(&walk->reordered, parts, walk->depth, inner)) {
         ks_diagram_free(&walk->reordered);
-        walk->diagram = &space->diagram;
+        walk->diagram = parts.diagram;
     }
-    walk->depth = space->param_count;
     walk->nodes = ks_alloc(walk->depth + 1, sizeof *walk->nodes);
     walk->edges = ks_alloc(walk->depth, sizeof *walk->edges);
     walk->nodes[0] = walk->diagram->root;

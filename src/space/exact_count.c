@@ -1,5 +1,6 @@
-/* Counts paths with every digit, which a double cannot do past 2^53. */
-#include "space/private.h"
+#include "space/exact_count.h"
+
+#include "space/diagram.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,26 +34,14 @@ void ks_space_print_total(ks_buf *out, const ks_space *const *spaces, size_t cou
 {
     double about = 1;
     for (size_t i = 0; i < count; i++)
-        about += spaces[i]->size;
+        about += ks_space_size(spaces[i], NULL);
     size_t limbs = (size_t)(log10(about) + 1) / LIMB_DIGITS + 1;
     uint32_t *sum = ks_alloc(limbs, sizeof *sum);
     for (size_t i = 0; i < count; i++)
-        add_paths(sum, &spaces[i]->diagram, limbs);
+        add_paths(sum, ks_space_parts_of(spaces[i]).diagram, limbs);
     while (limbs > 1 && sum[limbs - 1] == 0)
         limbs--;
     for (size_t i = limbs; i-- > 0;)
         ks_buf_printf(out, "%0*u", i + 1 == limbs ? 1 : LIMB_DIGITS, sum[i]);
     free(sum);
-}
-
-double ks_space_total(const ks_space *const *spaces, size_t count, bool *exact)
-{
-    double total = 0;
-    *exact = true;
-    for (size_t i = 0; i < count; i++) {
-        bool counted = false;
-        total += ks_space_size(spaces[i], &counted);
-        *exact = *exact && counted;
-    }
-    return total;
 }

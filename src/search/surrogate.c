@@ -1,7 +1,7 @@
 /* merit = level + trust * the hints' merit + a process whose covariance is a Matern 5/2 function of
  * the weighted distance between features. The level, the trust and the variance have closed forms.
  * The weights and the noise climb their posterior a little at each fit, which spreads that cost. */
-#include "search/model.h"
+#include "search/surrogate.h"
 
 #include "search/features.h"
 #include "search/prior.h"
@@ -31,7 +31,7 @@ typedef struct {
     double momentum, mean_square; /* of recent gradients */
 } tunable;
 
-struct ks_model {
+struct ks_surrogate {
     const ks_feature *features;
     size_t feature_count;
     const ks_prior *prior;
@@ -47,9 +47,9 @@ struct ks_model {
     float slope[MOST][MOST];                        /* of the covariance, against distance */
 };
 
-ks_model *ks_model_create(ks_trials *trials)
+ks_surrogate *ks_surrogate_create(ks_trials *trials)
 {
-    ks_model *m = ks_arena_alloc(&trials->arena, 1, sizeof *m);
+    ks_surrogate *m = ks_arena_alloc(&trials->arena, 1, sizeof *m);
     m->features = ks_features_of(trials, &m->feature_count);
     m->prior = ks_prior_create(trials);
     m->tunables = ks_arena_alloc(&trials->arena, m->feature_count + 1, sizeof *m->tunables);
@@ -69,7 +69,8 @@ static inline float gap(float a, float b)
 }
 
 /* The covariance of a spot with each of the first `count`, and its slope. */
-static void compare(const ks_model *m, const uint32_t *spot, int count, double *alike, float *slope)
+static void compare(const ks_surrogate *m, const uint32_t *spot, int count, double *alike,
+                    float *slope)
 {
     float distances[MOST] = {0};
     int groups = (count + LANES - 1) / LANES;
@@ -89,7 +90,7 @@ static void compare(const ks_model *m, const uint32_t *spot, int count, double *
     }
 }
 
-static void solve(const ks_model *m, const char *transpose, int n, double *vector)
+static void solve(const ks_surrogate *m, const char *transpose, int n, double *vector)
 {
     dtrsv_("L", transpose, "N", &n, &m->factor[0][0], &(int){MOST}, vector, &(int){1}, 1, 1, 1);
 }
@@ -102,7 +103,7 @@ static double dot(const double *a, const double *b, int n)
     return sum;
 }
 
-static bool factorise(ks_model *m, const ks_evidence *e, int count)
+static bool factorise(ks_surrogate *m, const ks_evidence *e, int count)
 {
     for (size_t f = 0; f < m->feature_count; f++)
         m->weights[f] = (float)exp(m->tunables[f].log_value);
@@ -120,7 +121,7 @@ static bool factorise(ks_model *m, const ks_evidence *e, int count)
 }
 
 /* Generalised least squares, so that a crowd of trials around one optimum counts as few. */
-static bool regress(ks_model *m, const ks_evidence *e)
+static bool regress(ks_surrogate *m, const ks_evidence *e)
 {
     int n = m->known;
     double ones[MOST];
@@ -160,7 +161,7 @@ static void nudge(tunable *t, double gradient)
     t->log_value += STEP_SIZE * t->momentum / sqrt(t->mean_square + 0.25);
 }
 
-static double gradient_of_weight(const ks_model *m, const float *values)
+static double gradient_of_weight(const ks_surrogate *m, const float *values)
 {
     float sums[LANES] = {0};
     for (int i = 0; i < m->known; i++)
@@ -174,7 +175,7 @@ static double gradient_of_weight(const ks_model *m, const float *values)
 }
 
 /* Changes only what the next factorisation uses, so predictions still fit the last. */
-static void improve(ks_model *m)
+static void improve(ks_surrogate *m)
 {
     int n = m->known;
     int info = 0;
@@ -194,7 +195,7 @@ static void improve(ks_model *m)
     nudge(&m->tunables[m->feature_count], trace / 2);
 }
 
-bool ks_model_fit(ks_model *m, const ks_evidence *e, int steps)
+bool ks_surrogate_fit(ks_surrogate *m, const ks_evidence *e, int steps)
 {
     m->known = (int)e->known;
     m->count = (int)(e->known + e->pending);
@@ -212,19 +213,19 @@ bool ks_model_fit(ks_model *m, const ks_evidence *e, int steps)
     return true;
 }
 
-static double mean_at(const ks_model *m, const uint32_t *spot, double *alike)
+static double mean_at(const ks_surrogate *m, const uint32_t *spot, double *alike)
 {
     compare(m, spot, m->count, alike, NULL);
     return m->level + m->trust * ks_prior_merit(m->prior, spot) +
            dot(alike, m->influence, m->known);
 }
 
-static ks_belief believe(const ks_model *m, double mean, double explained)
+static ks_belief believe(const ks_surrogate *m, double mean, double explained)
 {
     return (ks_belief){mean, sqrt(m->variance * KS_MAX(1 - explained, 1e-9))};
 }
 
-ks_belief ks_model_predict(const ks_model *m, const uint32_t *spot)
+ks_belief ks_surrogate_predict(const ks_surrogate *m, const uint32_t *spot)
 {
     double alike[MOST] = {0};
     double mean = mean_at(m, spot, alike);
@@ -233,7 +234,7 @@ ks_belief ks_model_predict(const ks_model *m, const uint32_t *spot)
 }
 
 /* All the spots together explain at least as much as the nearest alone. */
-ks_belief ks_model_bound(const ks_model *m, const uint32_t *spot)
+ks_belief ks_surrogate_bound(const ks_surrogate *m, const uint32_t *spot)
 {
     double alike[MOST] = {0};
     double mean = mean_at(m, spot, alike);

@@ -1,0 +1,11 @@
+/* Python's arithmetic and bit operators. */
+#ifndef KS_EXPR_ARITHMETIC_H
+#define KS_EXPR_ARITHMETIC_H
+
+#include "expr/tree.h"
+
+bool ks_unary(ks_machine *m, ks_term_kind op, ks_value a, ks_value *out);
+bool ks_binary(ks_machine *m, ks_term_kind op, ks_value a, ks_value b, ks_value *out);
+bool ks_fail_overflow(ks_machine *m);
+
+#endif

@@ -1,0 +1,16 @@
+#ifndef KS_SEARCH_OPTIONS_H
+#define KS_SEARCH_OPTIONS_H
+
+#include "job/job.h"
+
+typedef struct {
+    ks_search_settings settings; /* the caller keeps the time limit and reads the hint */
+    /* The shards of one search are disjoint, and share its budget. With `exhaustive` and `random`
+     * they add up to exactly the unsharded search. A count of 0 means no sharding. */
+    uint32_t shard_index, shard_count;
+    /* Optional, for each parameter: it does not change the compiled program. `exhaustive` varies
+     * these fastest, so that variants which share a compile come together. */
+    const bool *inner;
+} ks_search_options;
+
+#endif
