@@ -2,7 +2,7 @@
 #ifndef KS_CLI_BEST_HEADER_H
 #define KS_CLI_BEST_HEADER_H
 
-#include "cli/overview.h"
+#include "cli/results_overview.h"
 
 /* Adds the header to out. There is at least one winner, and each has a row. */
 bool ks_best_header(ks_buf *out, ks_overview *overview, const ks_group *const *groups, size_t count,

@@ -1,9 +1,10 @@
 #include "cli/best_header.h"
 #include "cli/command.h"
 #include "cli/display.h"
-#include "cli/results_json.h"
-#include "cli/selection.h"
-#include "cli/summary.h"
+#include "cli/overview_json.h"
+#include "cli/overview_text.h"
+#include "cli/row_query.h"
+#include "cli/row_table.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@ typedef struct {
     ks_overview overview;
     const ks_group **groups; /* those with a winner */
     size_t count;
-    const ks_selection *fronts; /* with several objectives */
+    const ks_query_result *fronts; /* with several objectives */
     size_t front_count;
 } verdict;
 
@@ -40,16 +41,17 @@ static bool find_winners(verdict *best, const char *workload_name, ks_error *err
                     ks_overview_title(overview, winner->workload, winner->device));
     }
     return overview->contents->manifest.objective_count == 1 ||
-           ks_select(overview, &(ks_query){.pareto = true}, &best->fronts, &best->front_count, err);
+           ks_query_rows(overview, &(ks_query){.pareto = true}, &best->fronts, &best->front_count,
+                         err);
 }
 
-static ks_selection front_of(const verdict *best, const ks_group *group)
+static ks_query_result front_of(const verdict *best, const ks_group *group)
 {
     for (size_t i = 0; i < best->front_count; i++)
         if (ks_overview_group(&best->overview, best->fronts[i].workload, best->fronts[i].device) ==
             group)
             return best->fronts[i];
-    return (ks_selection){0};
+    return (ks_query_result){0};
 }
 
 static bool print_group(verdict *best, const ks_group *group, ks_error *err)
@@ -64,7 +66,7 @@ static bool print_group(verdict *best, const ks_group *group, ks_error *err)
                             NULL, err) &&
               ks_print_winner(stdout, overview, group, err);
     ks_buf_free(&rows);
-    ks_selection front = front_of(best, group);
+    ks_query_result front = front_of(best, group);
     if (!ok || front.count == 0)
         return ok;
     printf("  Pareto set, which no variant beats in all objectives: %zu of %zu\n", front.count,
@@ -90,7 +92,7 @@ static bool add_json_entry(verdict *best, const ks_group *group, json_t *entries
         return false;
     if (best->overview.contents->manifest.objective_count == 1)
         return true;
-    ks_selection front = front_of(best, group);
+    ks_query_result front = front_of(best, group);
     json_t *rows = json_array();
     json_object_set_new(entry, "pareto", rows);
     for (size_t i = 0; i < front.count; i++)

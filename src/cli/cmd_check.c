@@ -1,6 +1,6 @@
 #include "cli/display.h"
 #include "cli/progress.h"
-#include "cli/sweeping.h"
+#include "cli/sweep_command.h"
 #include "compiler/cuda_build.h"
 #include "sweep/trial.h"
 

@@ -1,6 +1,6 @@
 #include "backend/sensors.h"
 #include "cli/progress.h"
-#include "cli/sweeping.h"
+#include "cli/sweep_command.h"
 #include "compiler/host_build.h"
 #include "compiler/toolkit.h"
 #include "config.h"

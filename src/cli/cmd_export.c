@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "cli/command.h"
-#include "formats/export.h"
+#include "formats/export/export.h"
 #include "variant/columns.h"
 
 #include <stdlib.h>
@@ -55,7 +55,7 @@ static bool read_set(const ks_args *args, const char *option, const char *const 
     return ok;
 }
 
-static bool read_split(const ks_args *args, ks_filter *filter, ks_error *err)
+static bool read_split(const ks_args *args, ks_filter_options *filter, ks_error *err)
 {
     if (!ks_args_has(args, "test-output"))
         return (!ks_args_has(args, "test-fraction") && !ks_args_has(args, "seed")) ||
@@ -76,7 +76,7 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
                                           [KS_UNIQUE_PTX] = "ptx"};
     export->unique = (ks_unique)index_of(
         ks_args_text(args, "unique", uniques[export->format->unique]), uniques, KS_COUNT(uniques));
-    ks_filter *filter = &export->filter;
+    ks_filter_options *filter = &export->filter;
     filter->paths = ks_args_operands(args, &filter->path_count);
     filter->workloads = ks_args_all(args, "workload", &filter->workload_count);
     filter->conditions = ks_args_all(args, "where", &filter->condition_count);

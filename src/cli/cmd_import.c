@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/search_options.h"
-#include "formats/import.h"
+#include "formats/import/import.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "cli/sweeping.h"
+#include "cli/sweep_command.h"
 
 static bool run(const ks_args *args, ks_error *err)
 {

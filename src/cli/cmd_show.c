@@ -1,8 +1,9 @@
 #include "cli/command.h"
 #include "cli/display.h"
-#include "cli/results_json.h"
-#include "cli/selection.h"
-#include "cli/summary.h"
+#include "cli/overview_json.h"
+#include "cli/overview_text.h"
+#include "cli/row_query.h"
+#include "cli/row_table.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,7 +59,7 @@ static bool show_overview(ks_overview *overview, bool json, ks_error *err)
 }
 
 /* A row a line, so that a million of them need not be in memory. */
-static bool list_as_json(ks_overview *overview, const ks_selection *selections, size_t count,
+static bool list_as_json(ks_overview *overview, const ks_query_result *selections, size_t count,
                          ks_error *err)
 {
     const char *separator = "\n";
@@ -86,15 +87,15 @@ static bool show_selection(ks_overview *overview, const ks_args *args, ks_error 
                       .workload = ks_args_text(args, "workload", NULL),
                       .sort = ks_args_text(args, "sort", NULL),
                       .top = (size_t)top};
-    const ks_selection *selections = NULL;
+    const ks_query_result *selections = NULL;
     size_t count = 0;
-    if (!ks_select(overview, &query, &selections, &count, err))
+    if (!ks_query_rows(overview, &query, &selections, &count, err))
         return false;
     if (ks_args_has(args, "json"))
         return list_as_json(overview, selections, count, err);
     if (count == 0)
         puts("No row matches.");
-    for (const ks_selection *one = selections; one < selections + count; one++) {
+    for (const ks_query_result *one = selections; one < selections + count; one++) {
         fputs(one > selections ? "\n" : "", stdout);
         ks_say(stdout, "%s: %zu of %zu matching rows",
                ks_overview_title(overview, one->workload, one->device), one->count, one->matches);

@@ -1,5 +1,4 @@
-/* A command: one file, cmd_NAME.c, and one row in commands.c. Parsing and --help read these tables.
- */
+/* A command: one file, cmd_NAME.c, and one row in main.c. Parsing and --help read these tables. */
 #ifndef KS_CLI_COMMAND_H
 #define KS_CLI_COMMAND_H
 
@@ -27,9 +26,6 @@ typedef struct {
     /* On failure main prints err, unless its message is empty, and exits with its code. */
     bool (*run)(const ks_args *args, ks_error *err);
 } ks_command;
-
-extern const ks_command *const ks_commands[];
-extern const size_t ks_command_count;
 
 /* argv[0] is the program and argv[1] the command. */
 ks_args *ks_args_parse(const ks_command *command, int argc, char **argv, ks_error *err);

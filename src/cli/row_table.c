@@ -1,4 +1,4 @@
-#include "cli/summary.h"
+#include "cli/row_table.h"
 
 #include "cli/display.h"
 

@@ -7,7 +7,7 @@
  */
 #include "base/clock.h"
 #include "base/random.h"
-#include "cli/summary.h"
+#include "cli/overview_text.h"
 #include "store/store.h"
 
 #include <stdlib.h>

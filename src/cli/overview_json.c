@@ -1,0 +1,196 @@
+#include "cli/overview_json.h"
+
+#include "cli/display.h"
+#include "store/tables.h"
+
+#include <math.h>
+
+static json_t *text_of(const char *text)
+{
+    ks_buf valid = {0};
+    ks_add_valid_utf8(&valid, text);
+    json_t *json = json_string(ks_buf_text(&valid));
+    ks_buf_free(&valid);
+    return json;
+}
+
+static json_t *json_of(ks_value value)
+{
+    if (value.kind == KS_LIST) {
+        json_t *list = json_array();
+        for (size_t i = 0; i < value.count; i++)
+            json_array_append_new(list, json_of(value.items[i]));
+        return list;
+    }
+    if (value.kind == KS_FLOAT)
+        return isfinite(value.f) ? json_real(value.f) : json_null();
+    if (value.kind == KS_STRING)
+        return text_of(value.s);
+    return value.kind == KS_BOOL ? json_boolean(value.i) : json_integer(value.i);
+}
+
+static void set(json_t *object, const char *name, json_t *value)
+{
+    json_t *key = text_of(name);
+    json_object_set_new(object, json_string_value(key), value);
+    json_decref(key);
+}
+
+static json_t *count_of(size_t count)
+{
+    return json_integer((json_int_t)count);
+}
+
+static json_t *item_of(ks_table_id table, const void *item)
+{
+    ks_arena arena = {0};
+    json_t *object = json_object();
+    for (const ks_field *field = ks_tables[table].fields; field->name; field++)
+        set(object, field->name, json_of(ks_field_get(field, item, &arena)));
+    ks_arena_free(&arena);
+    return object;
+}
+
+static json_t *table_of(ks_table_id table, const ks_contents *contents)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < ks_table_count(table, contents); i++)
+        json_array_append_new(list, item_of(table, ks_table_item(table, contents, i)));
+    return list;
+}
+
+json_t *ks_json_file(const ks_overview *overview)
+{
+    const ks_contents *contents = overview->contents;
+    json_t *object = json_object();
+    set(object, "file", text_of(overview->path));
+    set(object, "name", text_of(contents->manifest.name));
+    set(object, "kernel", text_of(contents->manifest.kernel));
+    set(object, "complete", json_boolean(contents->complete));
+    set(object, "objectives", table_of(KS_TABLE_OBJECTIVES, contents));
+    return object;
+}
+
+static json_t *column_of(const ks_column *column, const ks_row *row)
+{
+    ks_value lanes[3] = {0};
+    for (size_t lane = 0; lane < column->lanes; lane++)
+        lanes[lane] = ks_column_value(column, lane, row);
+    if (column->type == KS_COLUMN_FLAG)
+        return json_boolean(lanes[0].i);
+    return json_of(column->lanes > 1 ? ks_list(lanes, column->lanes) : lanes[0]);
+}
+
+static void set_place(json_t *object, const ks_contents *contents, int32_t workload, int32_t device)
+{
+    const ks_device_info *info = device < 0 ? NULL : &contents->devices[device];
+    set(object, "workload_name", text_of(contents->manifest.workloads[workload].name));
+    set(object, "device_name", info ? text_of(info->name) : json_null());
+    set(object, "device_kind", info ? text_of(info->kind) : json_null());
+}
+
+json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error *err)
+{
+    const ks_manifest *manifest = &overview->contents->manifest;
+    ks_row row;
+    if (!ks_results_row(overview->results, index, samples ? KS_READ_SAMPLES : 0, &row, err))
+        return NULL;
+    json_t *object = json_object();
+    set(object, "row", count_of(index));
+    set_place(object, overview->contents, row.workload, row.device);
+    json_t *params = json_object();
+    for (size_t i = 0; i < row.param_count; i++)
+        set(params, manifest->params[i].name, json_of(row.params[i]));
+    set(object, "params", params);
+    json_t *metrics = json_object();
+    for (size_t i = 0; i < row.metric_count; i++)
+        set(metrics, manifest->metrics[i].name, json_of(ks_float(row.metrics[i])));
+    set(object, "metrics", metrics);
+    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
+        set(object, ks_columns[i].name, column_of(&ks_columns[i], &row));
+    if (samples) {
+        json_t *list = json_array();
+        for (size_t i = 0; i < row.sample_count; i++)
+            json_array_append_new(list, json_of(ks_float(row.samples_ms[i])));
+        set(object, "samples_ms", list);
+    }
+    return object;
+}
+
+json_t *ks_json_winner(ks_overview *overview, const ks_group *group, ks_error *err)
+{
+    const ks_manifest *manifest = &overview->contents->manifest;
+    const ks_winner *winner = &group->winner;
+    json_t *object = ks_json_row(overview, (size_t)winner->row, false, err);
+    if (!object)
+        return NULL;
+    json_t *constants = json_object();
+    for (size_t i = 0; i < manifest->constant_count; i++)
+        set(constants, manifest->constants[i].name,
+            json_of(manifest->workloads[winner->workload].constants[i]));
+    set(object, "constants", constants);
+    set(object, "final", winner->final ? item_of(KS_TABLE_FINALS, winner->final) : json_null());
+    json_t *ties = json_array();
+    for (const ks_final *tie = NULL; (tie = ks_overview_next_tie(overview, group, tie));) {
+        json_t *item = item_of(KS_TABLE_FINALS, tie);
+        json_t *params = json_object();
+        for (size_t i = 0; i < manifest->param_count; i++)
+            set(params, manifest->params[i].name, json_of(tie->params[i]));
+        set(item, "params", params);
+        json_array_append_new(ties, item);
+    }
+    set(object, "ties", ties);
+    return object;
+}
+
+static json_t *failures_of(const ks_overview *overview)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < overview->failure_count; i++) {
+        const ks_failure *failure = &overview->failures[i];
+        json_t *object = json_object();
+        set(object, "status", json_string(ks_status_names[failure->status]));
+        set(object, "count", count_of(failure->count));
+        set(object, "example_row", count_of(failure->example_row));
+        set(object, "reason", failure->reason ? text_of(failure->reason) : json_null());
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+json_t *ks_json_overview(ks_overview *overview, ks_error *err)
+{
+    json_t *object = ks_json_file(overview);
+    set(object, "rows", count_of(overview->contents->row_count));
+    json_t *counts = json_object();
+    for (size_t status = 0; status < KS_STATUS_COUNT; status++)
+        set(counts, ks_status_names[status], count_of(overview->by_status[status]));
+    set(object, "counts", counts);
+    set(object, "verified", count_of(overview->verified));
+    set(object, "throttled", count_of(overview->throttled));
+    json_t *best = json_array();
+    set(object, "best", best);
+    for (size_t i = 0; i < overview->group_count; i++) {
+        if (overview->groups[i].winner.row >= 0 &&
+            json_array_append_new(best, ks_json_winner(overview, &overview->groups[i], err)) != 0) {
+            json_decref(object);
+            return NULL;
+        }
+    }
+    set(object, "failures", failures_of(overview));
+    set(object, "workloads", table_of(KS_TABLE_WORKLOADS, overview->contents));
+    set(object, "devices", table_of(KS_TABLE_DEVICES, overview->contents));
+    set(object, "runs", table_of(KS_TABLE_RUNS, overview->contents));
+    set(object, "ranks", table_of(KS_TABLE_RANKS, overview->contents));
+    return object;
+}
+
+bool ks_json_print(json_t *json)
+{
+    if (!json)
+        return false;
+    json_dumpf(json, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(json);
+    return true;
+}

@@ -1,0 +1,211 @@
+#include "cli/results_overview.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Each log costs inflating a chunk, so only so many of each status are read. */
+enum { LOGS_READ = 500 };
+
+bool ks_overview_open(ks_overview *overview, const char *path, ks_error *err)
+{
+    *overview = (ks_overview){.path = path, .results = ks_results_open(path, err)};
+    if (!overview->results)
+        return false;
+    overview->contents = ks_results_contents(overview->results);
+    overview->scorer = ks_scorer_create(&overview->contents->manifest, err);
+    return overview->scorer != NULL;
+}
+
+void ks_overview_close(ks_overview *overview)
+{
+    for (size_t i = 0; i < overview->group_count; i++)
+        ks_buf_free(&overview->groups[i].times_ms);
+    free(overview->failures);
+    ks_map_free(&overview->group_indexes);
+    ks_map_free(&overview->failure_indexes);
+    ks_arena_free(&overview->arena);
+    ks_scorer_destroy(overview->scorer);
+    ks_results_close(overview->results);
+}
+
+static ks_key group_key(const ks_overview *overview, int32_t workload, int32_t device)
+{
+    return (ks_key){(uint64_t)workload, (uint64_t)ks_results_model(overview->results, device)};
+}
+
+ks_group *ks_overview_group(const ks_overview *overview, int32_t workload, int32_t device)
+{
+    return ks_map_get_pointer(&overview->group_indexes, group_key(overview, workload, device));
+}
+
+static bool make_groups(ks_overview *overview, ks_error *err)
+{
+    const ks_winner *winners = NULL;
+    if (!ks_results_winners(overview->results, &winners, &overview->group_count, err))
+        return false;
+    overview->groups = ks_arena_alloc(&overview->arena, overview->group_count, sizeof(ks_group));
+    for (size_t i = 0; i < overview->group_count; i++) {
+        overview->groups[i].winner = winners[i];
+        ks_map_put_pointer(&overview->group_indexes,
+                           group_key(overview, winners[i].workload, winners[i].device),
+                           &overview->groups[i]);
+    }
+    return true;
+}
+
+static void rank_leader(ks_group *group, size_t index, double cost)
+{
+    size_t at = group->leader_count;
+    for (; at > 0 && cost < group->leader_costs[at - 1]; at--) {
+        if (at < KS_LEADERS) {
+            group->leaders[at] = group->leaders[at - 1];
+            group->leader_costs[at] = group->leader_costs[at - 1];
+        }
+    }
+    if (at < KS_LEADERS) {
+        group->leaders[at] = index;
+        group->leader_costs[at] = cost;
+        group->leader_count = KS_MIN(group->leader_count + 1, (size_t)KS_LEADERS);
+    }
+}
+
+static void count_success(ks_overview *overview, ks_group *group, size_t index, const ks_row *row)
+{
+    overview->verified += row->verified != 0;
+    overview->throttled += row->throttled != 0;
+    overview->gave_up += row->gave_up != 0;
+    if (!group)
+        return;
+    group->ok_rows++;
+    if (isfinite(row->time_ms) && row->time_ms > 0)
+        ks_put_f64(&group->times_ms, row->time_ms);
+    double cost = ks_scorer_cost(overview->scorer, row);
+    if (!isnan(cost) && !group->has_scores) {
+        group->has_scores = true;
+        group->leader_count = 0;
+    }
+    cost = group->has_scores ? cost : row->time_ms;
+    if (!isnan(cost))
+        rank_leader(group, index, cost);
+}
+
+static ks_key reason_key(ks_status status, const char *reason)
+{
+    ks_buf words = {0};
+    ks_put_u8(&words, (uint8_t)status);
+    ks_put_u8(&words, reason != NULL);
+    for (; reason && *reason; reason++)
+        if (!isdigit((unsigned char)*reason) && !strchr(".+-", *reason))
+            ks_buf_add(&words, reason, 1);
+    ks_key key = ks_key_of(words.data, words.size);
+    ks_buf_free(&words);
+    return key;
+}
+
+static bool count_failure(ks_overview *overview, size_t index, ks_status status, ks_error *err)
+{
+    ks_buf log = {0};
+    bool read = overview->by_status[status] <= LOGS_READ;
+    bool ok = !read || ks_results_text(overview->results, index, KS_TEXT_LOG, &log, err);
+    ks_buf_truncate(&log, strcspn(ks_buf_text(&log), "\r\n"));
+    const char *reason = read ? ks_buf_text(&log) : NULL;
+    ks_key key = reason_key(status, reason);
+    uint64_t known = ks_map_get(&overview->failure_indexes, key);
+    if (known == KS_ABSENT) {
+        known = overview->failure_count++;
+        ks_map_put(&overview->failure_indexes, key, known);
+        overview->failures = ks_grow(overview->failures, &overview->failure_capacity,
+                                     overview->failure_count, sizeof *overview->failures);
+        overview->failures[known] =
+            (ks_failure){status, 0, index, read ? ks_arena_strdup(&overview->arena, reason) : NULL};
+    }
+    overview->failures[known].count++;
+    ks_buf_free(&log);
+    return ok;
+}
+
+static int compare_failures(const void *a, const void *b)
+{
+    const ks_failure *x = a;
+    const ks_failure *y = b;
+    if (!x->reason != !y->reason)
+        return x->reason ? -1 : 1;
+    if (x->count != y->count)
+        return x->count > y->count ? -1 : 1;
+    return x->example_row < y->example_row ? -1 : 1;
+}
+
+bool ks_overview_survey(ks_overview *overview, ks_error *err)
+{
+    if (!make_groups(overview, err))
+        return false;
+    ks_column_set columns = ks_scorer_columns(overview->scorer) | KS_COLUMN(time_ms) |
+                            KS_COLUMN(verified) | KS_COLUMN(throttled) | KS_COLUMN(gave_up);
+    for (size_t i = 0; i < overview->contents->row_count; i++) {
+        ks_row row;
+        if (!ks_results_columns(overview->results, i, columns, 0, &row, err))
+            return false;
+        ks_group *group = ks_overview_group(overview, row.workload, row.device);
+        if (group)
+            group->rows++;
+        overview->by_status[row.status]++;
+        if (row.status == KS_STATUS_OK)
+            count_success(overview, group, i, &row);
+        else if (row.status != KS_STATUS_COMPILED && !count_failure(overview, i, row.status, err))
+            return false;
+    }
+    if (overview->failure_count > 0)
+        qsort(overview->failures, overview->failure_count, sizeof(ks_failure), compare_failures);
+    return true;
+}
+
+bool ks_overview_eval(const ks_overview *overview, const ks_expr *expr, const ks_row *row,
+                      ks_value *result, ks_error *err)
+{
+    const char *device = row->device < 0 ? "" : overview->contents->devices[row->device].name;
+    return ks_scorer_eval(overview->scorer, expr, row, device, result, err);
+}
+
+static bool precedes(const ks_overview *overview, const ks_final *a, const ks_final *b)
+{
+    if (a->score < b->score || a->score > b->score)
+        return (a->score < b->score) != overview->contents->manifest.objectives[0].maximize;
+    return !isnan(a->score) == !isnan(b->score) ? a < b : isnan(b->score);
+}
+
+const ks_final *ks_overview_next_tie(const ks_overview *overview, const ks_group *group,
+                                     const ks_final *previous)
+{
+    const ks_final *next = NULL;
+    for (size_t i = 0; i < overview->contents->final_count; i++) {
+        const ks_final *final = &overview->contents->finals[i];
+        if (final->tied && final != group->winner.final &&
+            ks_overview_group(overview, final->workload, final->device) == group &&
+            (!previous || precedes(overview, previous, final)) &&
+            (!next || precedes(overview, final, next)))
+            next = final;
+    }
+    return next;
+}
+
+const char *ks_times_caveat(const ks_contents *contents, int32_t device)
+{
+    if (device < 0 || strcmp(contents->devices[device].kind, "cuda") == 0)
+        return NULL;
+    return strcmp(contents->devices[device].kind, "host") == 0 ? "CPU times" : "recorded times";
+}
+
+const char *ks_overview_title(ks_overview *overview, int32_t workload, int32_t device)
+{
+    const ks_contents *contents = overview->contents;
+    const char *name = contents->manifest.workloads[workload].name;
+    const char *caveat = ks_times_caveat(contents, device);
+    const char *model = device < 0 ? "no device" : contents->devices[device].name;
+    if (caveat)
+        model = ks_arena_format(&overview->arena, "%s (%s)", model, caveat);
+    if (contents->manifest.workload_count == 1 && strcmp(name, "default") == 0)
+        return ks_arena_format(&overview->arena, "On %s", model);
+    return ks_arena_format(&overview->arena, "Workload %s on %s", name, model);
+}

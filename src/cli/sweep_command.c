@@ -1,0 +1,186 @@
+#include "cli/sweep_command.h"
+
+#include "base/clock.h"
+#include "cli/display.h"
+#include "cli/overview_text.h"
+#include "cli/progress.h"
+#include "cli/sweep_options.h"
+#include "compiler/cuda_build.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_COMPILERS = 1024 };
+
+static volatile sig_atomic_t caught_signal, has_begun;
+
+/* Getting ready may block for long, in a driver say, and has nothing to save. SIGUSR1 is only a
+ * warning, so it waits until all ranks can stop together. */
+static void note_signal(int number)
+{
+    static const char message[] = "ksweep: stopped before the sweep began\n";
+    caught_signal = number;
+    if (has_begun || number == SIGUSR1)
+        return;
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(KS_STOPPED);
+}
+
+static void catch_signals(void)
+{
+    static const int stopping[] = {SIGINT, SIGTERM, SIGUSR1};
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < KS_COUNT(stopping); i++)
+        sigaction(stopping[i], &action, NULL);
+    /* A closed log or a file-size limit must come as an error, not end the sweep unrecorded. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+bool ks_read_crew_options(const ks_args *args, ks_crew_options *options, ks_error *err)
+{
+    const char *device = ks_args_text(args, "device", "auto");
+    *options = (ks_crew_options){.device = strcmp(device, "cuda") == 0   ? KS_WANT_CUDA
+                                           : strcmp(device, "host") == 0 ? KS_WANT_HOST
+                                                                         : KS_WANT_AUTO,
+                                 .arch = ks_args_text(args, "arch", NULL)};
+    return ks_args_integer(args, "compilers", 1, MAX_COMPILERS, &options->compilers, err) &&
+           (!options->arch || ks_cuda_check_arch(options->arch, err));
+}
+
+static void add_share(ks_buf *out, double busy_s, size_t hands, double wall_s)
+{
+    ks_duration_print(out, busy_s);
+    ks_buf_printf(out, " (%.0f%%)", 100 * busy_s / ((double)hands * wall_s));
+}
+
+static void print_tally(const ks_tally *tally, bool on_host, double total_s)
+{
+    ks_buf out = {0};
+    ks_buf_printf(&out, "\nThis run: %" PRIu64 " row%s in ", tally->rows,
+                  tally->rows == 1 ? "" : "s");
+    ks_duration_print(&out, total_s);
+    ks_buf_printf(&out, "\n  compiling  %zu compiler%s busy for ", tally->compilers,
+                  tally->compilers > 1 ? "s" : "");
+    add_share(&out, tally->compile_s, tally->compilers, total_s);
+    ks_buf_printf(
+        &out, ": %" PRIu64 " program%s compiled, %" PRIu64 " from the cache, %" PRIu64 " shared\n",
+        tally->compiled, tally->compiled == 1 ? "" : "s", tally->cached, tally->shared);
+    if (tally->devices > 0) {
+        ks_buf_printf(&out, "  measuring  %zu %s%s busy for ", tally->devices,
+                      on_host ? "CPU runner" : "GPU", tally->devices > 1 ? "s" : "");
+        add_share(&out, tally->runner_s, tally->devices, total_s);
+        ks_buf_add_text(&out, ", in kernels for ");
+        add_share(&out, tally->kernel_s, tally->devices, total_s);
+        ks_buf_add_text(&out, "\n");
+    }
+    fputs(out.data, stdout);
+    ks_buf_free(&out);
+}
+
+/* One rank's part in a sweep. The study and the options are rank 0's alone. */
+typedef struct {
+    const ks_args *args;
+    bool compile_only;
+    double start_s;
+    ks_crew crew;
+    ks_study *study;
+    ks_sweep_options options;
+    ks_progress_view view;
+    ks_observer observer;
+    ks_tally tally;
+    ks_arena arena;
+} sweeper;
+
+static bool open_study(sweeper *self, ks_error *err)
+{
+    const ks_args *args = self->args;
+    ks_job_options job_options = {0};
+    job_options.sets = ks_args_all(args, "set", &job_options.set_count);
+    self->study =
+        ks_study_open(ks_args_operands(args, NULL)[0], &job_options, &self->observer, err);
+    if (!self->study || !ks_read_sweep_options(args, self->study->job, self->compile_only,
+                                               &self->arena, &self->options, err))
+        return false;
+    const ks_param *clock = ks_study_clock_param(self->study);
+    if (clock && !self->compile_only && !ks_args_has(args, "allow-clock-control"))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s: '%s' changes the GPU's settings for everyone who uses it; if the "
+                       "GPU is yours alone, pass --allow-clock-control",
+                       clock->where, clock->name);
+    long strangers = ks_world_strangers(self->crew.world);
+    if (strangers > 1 && self->options.shard_count == 0)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "srun started %ld tasks, but MPI sees only one; use srun --mpi=pmix",
+                       strangers);
+    return true;
+}
+
+static bool sweep(sweeper *self, ks_world *world, ks_error *err)
+{
+    ks_crew_options crew_options;
+    bool ok = ks_read_crew_options(self->args, &crew_options, err);
+    if (ok && self->compile_only && !crew_options.arch)
+        ok = ks_fail(err, KS_BAD_INPUT, "compile needs --arch, such as --arch sm_90 for an H100");
+    if (!ks_world_agree(world, ok, err))
+        return false;
+    crew_options.compile_only = self->compile_only;
+    ks_crew_start(&self->crew, world, &crew_options);
+    if (!ks_world_agree(world, ks_world_rank(world) != 0 || open_study(self, err), err))
+        return false;
+    const ks_job *job = self->study ? self->study->job : NULL;
+    ks_timing timing = job ? job->timing : (ks_timing){0};
+    if (!ks_crew_assemble(&self->crew, job ? job->kernel.language : KS_LANGUAGE_CUDA, &timing,
+                          &self->observer, err))
+        return false;
+    has_begun = true;
+    return ks_sweep(&self->crew, self->study, &self->options, &self->observer, &caught_signal,
+                    &self->tally, err);
+}
+
+static bool summarise(sweeper *self, bool ok, ks_error *err)
+{
+    ks_progress_clear(&self->view);
+    double total_s = ks_now_s() - self->start_s;
+    if (!self->tally.has_file)
+        return ok;
+    ks_error unreadable;
+    if (!ks_print_summary(stdout, self->options.output, &unreadable)) {
+        *err = ok ? unreadable : *err;
+        return false;
+    }
+    print_tally(&self->tally, self->crew.on_host, total_s);
+    return ok;
+}
+
+bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err)
+{
+    sweeper self = {.args = args, .compile_only = compile_only, .start_s = ks_now_s()};
+    catch_signals();
+    ks_world *world = ks_world_join(err);
+    if (!world)
+        return false;
+    self.observer = ks_progress_observer(&self.view, ks_args_has(args, "quiet"));
+    bool ok = summarise(&self, sweep(&self, world, err), err);
+    ks_crew_free(&self.crew);
+    ks_study_close(self.study);
+    ks_arena_free(&self.arena);
+    return ks_leave_world(world, self.tally.abandon, ok, err);
+}
+
+bool ks_leave_world(ks_world *world, bool abandon, bool ok, ks_error *err)
+{
+    /* Once any rank has left with an error, the launcher may kill rank 0 before it can speak. */
+    fflush(stdout);
+    if (!ok && ks_world_rank(world) == 0)
+        ks_print_message("", err->message);
+    err->message[0] = '\0';
+    if (abandon)
+        ks_warn("ending the job with MPI_Abort, since a rank does not answer. The sweep's own "
+                "status is %d, though the launcher may report a failure",
+                ok ? KS_OK : (int)err->code);
+    ks_world_leave(world, abandon, ok ? KS_OK : (int)err->code);
+    return ok;
+}

@@ -1,0 +1,59 @@
+/* One row on its way into an export, with the file that it came from. */
+#ifndef KS_FORMATS_EXPORT_EXPORT_ROW_H
+#define KS_FORMATS_EXPORT_EXPORT_ROW_H
+
+#include "formats/source/standalone.h"
+#include "store/results.h"
+#include "store/scorer.h"
+
+typedef struct {
+    const char *path;
+    size_t file_number;
+    ks_results *results;
+    const ks_contents *contents;
+    const ks_manifest *manifest;
+    ks_scorer *scorer;
+    ks_standalone *standalone; /* made on first use */
+
+    size_t index;
+    ks_row row;
+    const ks_workload *workload;
+    const ks_device_info *device; /* with empty texts if it has none */
+    const char *workload_key;     /* JOB/WORKLOAD */
+    ks_arena arena;               /* emptied for each row */
+} ks_export_row;
+
+bool ks_export_row_open(ks_export_row *item, const char *path, size_t file_number, ks_error *err);
+void ks_export_row_close(ks_export_row *item); /* also after a failed opening */
+bool ks_export_row_read(ks_export_row *item, size_t index, int parts, ks_error *err);
+
+/* "" when the row has none, NULL on failure. */
+const char *ks_export_row_text(ks_export_row *item, ks_text_kind kind, ks_error *err);
+bool ks_export_row_variant(ks_export_row *item, ks_compiled_variant *variant, ks_error *err);
+
+ks_standalone *ks_export_row_standalone(ks_export_row *item, bool check_all, ks_error *err);
+
+/* Outside candidates may differ from their job in this. */
+ks_language ks_item_language(const ks_export_row *item, const ks_compiled_variant *variant);
+
+/* Keys made of names and values alone, so that they are the same in any file and on any machine. */
+typedef enum {
+    KS_KEY_WORKLOAD = 0, /* the job's name, the workload's, and the constants that bind */
+    KS_KEY_PARAMS = 1,
+    KS_KEY_MODEL = 2,
+} ks_key_parts;
+
+ks_key ks_export_row_key(ks_export_row *item, int parts);
+const char *ks_export_row_id(ks_export_row *item,
+                             int parts); /* 16 hexadecimal digits of that key */
+
+/* The device's name, which for a CPU says so. */
+const char *ks_device_label(const ks_device_info *device, ks_arena *arena);
+
+const char *ks_export_row_constants_line(ks_export_row *item); /* "m = 64, n = 32" */
+
+/* Each adds one object. */
+void ks_export_row_json_params(const ks_export_row *item, ks_buf *out, const char *key);
+void ks_export_row_json_constants(const ks_export_row *item, ks_buf *out, const char *key);
+
+#endif

@@ -1,0 +1,52 @@
+#include "formats/export/format.h"
+
+json_t *ks_note(json_t *notes, const char *key)
+{
+    if (!json_object_get(notes, key))
+        json_object_set_new_nocheck(notes, key, json_object());
+    return json_object_get(notes, key);
+}
+
+const char *ks_note_text(const json_t *notes, const char *key)
+{
+    const char *text = json_string_value(json_object_get(notes, key));
+    return text ? text : "";
+}
+
+void ks_note_set_text(json_t *notes, const char *key, const char *text)
+{
+    json_object_set_new_nocheck(notes, key, json_string_nocheck(text));
+}
+
+void ks_note_count(json_t *notes, const char *key)
+{
+    json_int_t count = json_integer_value(json_object_get(notes, key));
+    json_object_set_new_nocheck(notes, key, json_integer(count + 1));
+}
+
+const char *ks_options_line(const ks_manifest *manifest, ks_arena *arena)
+{
+    const char *line = "";
+    size_t count = 0;
+    const char *const *options = ks_portable_options(manifest, arena, &count);
+    for (size_t i = 0; i < count; i++)
+        line = ks_arena_format(arena, "%s%s%s", line, i ? " " : "", options[i]);
+    return line;
+}
+
+void ks_describe_timing(ks_buf *out, const ks_timing *timing)
+{
+    if (timing->samples)
+        ks_buf_printf(out, "A time is the median of %u launches.", timing->samples);
+    else
+        ks_buf_printf(out,
+                      "A time is the median of %u to %u launches, which stop once it is known to "
+                      "%g%% or after %g s.",
+                      timing->min_samples, timing->max_samples, timing->precision * 100,
+                      timing->max_time_s);
+    ks_buf_add_text(out, timing->flush_l2 ? " Caches are flushed before each launch."
+                                          : " Caches stay warm between launches.");
+    if (timing->give_up > 0)
+        ks_buf_printf(out, " A variant %g times slower than the best is timed only once.",
+                      timing->give_up);
+}

@@ -1,0 +1,97 @@
+#include "formats/export/tuner_common.h"
+
+#include "formats/export/json_writer.h"
+#include "formats/tuner_statuses.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+const char *ks_tuner_unfit(const ks_export_row *item)
+{
+    return item->row.status == KS_STATUS_COMPILED ? "it was compiled but never run" : NULL;
+}
+
+const char *ks_tuner_objective(const ks_manifest *manifest)
+{
+    const char *text = manifest->objectives[0].text;
+    return strcmp(text, "time_ms") == 0 ? "time" : text;
+}
+
+/* Notes a text the first time, and says whether it is the same after that. */
+static bool stays(json_t *notes, const char *key, const char *text)
+{
+    if (!*ks_note_text(notes, key))
+        ks_note_set_text(notes, key, text);
+    return !*text || strcmp(ks_note_text(notes, key), text) == 0;
+}
+
+bool ks_tuner_survey(ks_writer *writer, ks_export_row *item, ks_error *err)
+{
+    json_t *notes = writer->notes;
+    const char *device = ks_device_label(item->device, &item->arena);
+    if (!stays(notes, "workload", item->workload_key))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "this format holds one workload, but there are %s and %s; choose one with "
+                       "--workload",
+                       ks_note_text(notes, "workload"), item->workload_key);
+    if (!stays(notes, "identity", ks_manifest_identity(item->manifest).text) ||
+        !stays(notes, "constants", ks_export_row_id(item, KS_KEY_WORKLOAD)))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "this format holds one sweep, but %s is of another job or size than the "
+                       "files before it; export it by itself",
+                       item->path);
+    if (!stays(notes, "device", device))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "this format holds one device model, but there are '%s' and '%s'; choose "
+                       "one with --where \"device_name == '%s'\"",
+                       ks_note_text(notes, "device"), device, item->device->name);
+    stays(notes, "kernel", *item->manifest->kernel ? item->manifest->kernel : item->manifest->name);
+    stays(notes, "objective", ks_tuner_objective(item->manifest));
+    return true;
+}
+
+static void add_measurement(ks_named_values *fields, const char *name, double value)
+{
+    for (size_t i = 0; i < fields->count; i++)
+        if (strcmp(fields->items[i].name, name) == 0)
+            return;
+    if (isfinite(value))
+        fields->items[fields->count++] = (ks_named_value){name, ks_float(value)};
+}
+
+ks_named_values ks_tuner_measurements(ks_export_row *item)
+{
+    const ks_manifest *manifest = item->manifest;
+    const ks_row *row = &item->row;
+    size_t most = 1 + manifest->metric_count + manifest->objective_count;
+    ks_named_values fields = {ks_arena_alloc(&item->arena, most, sizeof(ks_named_value)), 1};
+    const char *failure = ks_tuner_statuses[row->status].kernel_tuner;
+    fields.items[0] =
+        (ks_named_value){"time", failure ? ks_string(failure) : ks_float(row->time_ms)};
+    for (size_t i = 0; !failure && row->metrics && i < manifest->metric_count; i++)
+        add_measurement(&fields, manifest->metrics[i].name, row->metrics[i]);
+    for (size_t i = 0; i < manifest->objective_count; i++)
+        if (strcmp(manifest->objectives[i].text, "time_ms") != 0)
+            add_measurement(&fields, manifest->objectives[i].text,
+                            ks_scorer_objective(item->scorer, row, i));
+    return fields;
+}
+
+void ks_emit_duration(ks_buf *out, const char *key, double duration_ms)
+{
+    ks_emit_number(out, key, isfinite(duration_ms) ? duration_ms : 0);
+}
+
+void ks_emit_timestamp(ks_buf *out, const ks_row *row)
+{
+    long long microseconds = isfinite(row->timestamp_s) ? llround(row->timestamp_s * 1e6) : -1;
+    struct tm parts;
+    char text[64];
+    if (microseconds < 0 || !gmtime_r(&(time_t){microseconds / 1000000}, &parts))
+        return;
+    size_t length = strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
+    snprintf(text + length, sizeof text - length, ".%06lld+00:00", microseconds % 1000000);
+    ks_emit_text(out, "timestamp", text);
+}

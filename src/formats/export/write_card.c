@@ -1,0 +1,144 @@
+/* A data card in Markdown, with the front matter that data-set hubs read. Each table is a note
+ * whose keys are its lines and whose values count the rows behind them. */
+#include "formats/export/format.h"
+#include "formats/export/json_writer.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+/* Counts a line of a table. The cells end with NULL. */
+static void count_line(ks_writer *writer, const char *table, const char *const *cells)
+{
+    ks_buf line = {0};
+    for (; *cells; cells++) {
+        ks_buf_add_text(&line, "| ");
+        for (const char *at = *cells; *at;) {
+            if (strchr("|<\\", *at))
+                ks_buf_add_text(&line, "\\");
+            if ((unsigned char)*at < ' ')
+                ks_buf_add_text(&line, " "), at++;
+            else
+                ks_utf8_copy(&line, &at);
+        }
+        ks_buf_add_text(&line, " ");
+    }
+    ks_note_count(ks_note(writer->notes, table), ks_buf_text(&line));
+    ks_buf_free(&line);
+}
+
+#define COUNT_LINE(writer, table, ...)                                                             \
+    count_line(writer, table, (const char *const[]){__VA_ARGS__, NULL})
+
+static void count_hardware(ks_writer *writer, ks_export_row *item)
+{
+    const ks_device_info *device = item->device;
+    const char *times = strcmp(device->kind, "cuda") == 0   ? "GPU times"
+                        : strcmp(device->kind, "host") == 0 ? "CPU times of emulated kernels"
+                        : *device->kind                     ? "recorded by another run or tuner"
+                                                            : "not timed";
+    const char *arch =
+        item->row.arch > 0 ? ks_arena_format(&item->arena, "sm_%d", item->row.arch) : "";
+    COUNT_LINE(writer, "Hardware",
+               *device->kind ? ks_device_label(device, &item->arena) : "no device", times, arch,
+               device->driver);
+}
+
+static void count_software(ks_writer *writer, ks_export_row *item)
+{
+    if (item->row.run < 0)
+        return;
+    const ks_run_info *run = &item->contents->runs[item->row.run];
+    char day[16] = "";
+    struct tm parts;
+    time_t start = fabs(run->start_s) < 1e11 ? (time_t)run->start_s : 0;
+    if (gmtime_r(&start, &parts))
+        strftime(day, sizeof day, "%Y-%m-%d", &parts);
+    COUNT_LINE(writer, "Software", day, run->ksweep_version, run->nvrtc_version,
+               run->triton_version, ks_options_line(item->manifest, &item->arena));
+}
+
+static void count_method(ks_writer *writer, ks_export_row *item)
+{
+    const ks_manifest *manifest = item->manifest;
+    const ks_row *row = &item->row;
+    const ks_run_info *run = row->run < 0 ? NULL : &item->contents->runs[row->run];
+    ks_buf timing = {0};
+    if (row->status != KS_STATUS_OK)
+        ks_buf_add_text(&timing, "No time.");
+    else if (strcmp(item->device->kind, "recorded") == 0)
+        ks_buf_add_text(&timing, "As recorded.");
+    else
+        ks_describe_timing(&timing, &manifest->timing);
+    const char *check =
+        !row->verified ? "not verified"
+        : *manifest->reference_kernel
+            ? ks_arena_format(&item->arena, "the kernel %s", manifest->reference_kernel)
+            : "a known answer";
+    const char *search =
+        run ? ks_arena_format(&item->arena, "%s, seed %lld", run->strategy, (long long)run->seed)
+            : "";
+    COUNT_LINE(writer, "Method", manifest->name, search, check, timing.data);
+    ks_buf_free(&timing);
+}
+
+static bool count_row(ks_writer *writer, ks_export_row *item, ks_error *err)
+{
+    (void)err;
+    const ks_manifest *manifest = item->manifest;
+    COUNT_LINE(writer, "Workloads", item->workload_key, manifest->kernel,
+               ks_export_row_constants_line(item),
+               item->contents->complete ? "finished" : "unfinished");
+    COUNT_LINE(writer, "Status", ks_status_names[item->row.status]);
+    COUNT_LINE(writer, "Licence", manifest->name,
+               *manifest->licence ? manifest->licence : "not stated");
+    count_hardware(writer, item);
+    count_software(writer, item);
+    count_method(writer, item);
+    char *licence =
+        ks_arena_strdup(&item->arena, *manifest->licence ? manifest->licence : "unknown");
+    for (char *at = licence; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    ks_note_count(ks_note(writer->notes, "licences"), licence);
+    if (item->row.status == KS_STATUS_OK && item->row.verified)
+        ks_note_count(writer->notes, "verified");
+    return true;
+}
+
+static void write_table(ks_writer *writer, const char *table, const char *heading)
+{
+    ks_buf_printf(&writer->out, "\n## %s\n\n| %s | Rows |\n|---", table, heading);
+    for (const char *bar = heading; (bar = strchr(bar, '|')); bar++)
+        ks_buf_add_text(&writer->out, "|---");
+    ks_buf_add_text(&writer->out, "|--:|\n");
+    json_t *lines = ks_note(writer->notes, table);
+    for (void *at = json_object_iter(lines); at; at = json_object_iter_next(lines, at))
+        ks_buf_printf(&writer->out, "%s| %lld |\n", json_object_iter_key(at),
+                      (long long)json_integer_value(json_object_iter_value(at)));
+}
+
+static void write_card(ks_writer *writer)
+{
+    ks_buf licences = {0};
+    json_t *names = ks_note(writer->notes, "licences");
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        ks_emit_text(&licences, NULL, json_object_iter_key(at));
+    ks_buf_printf(
+        &writer->out,
+        "---\nlicense: [%s]\ntags: [cuda, gpu, autotuning]\n---\n\n"
+        "# Kernel variants\n\n"
+        "%zu variants of GPU kernels, kept by ksweep. %lld of them ran and gave the right "
+        "answer.\nCompare times only within one workload and one device.\n",
+        ks_buf_text(&licences), writer->rows,
+        (long long)json_integer_value(json_object_get(writer->notes, "verified")));
+    ks_buf_free(&licences);
+    write_table(writer, "Status", "Status");
+    write_table(writer, "Workloads", "Workload | Kernel | Constants | Sweep");
+    write_table(writer, "Hardware", "Device | Times | Compiled for | Driver");
+    write_table(writer, "Software", "Date | ksweep | NVRTC | Triton | Compiler options");
+    write_table(writer, "Method", "Job | Search | Compared with | Timing");
+    write_table(writer, "Licence", "Job | Licence that it states");
+}
+
+const ks_format_kind ks_card_format = {.name = "card", .row = count_row, .end = write_card};

@@ -1,0 +1,202 @@
+/* JSON Lines of conversations in which a task is answered by a verified variant. */
+#include "formats/export/format.h"
+#include "formats/export/json_writer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    const char *kind, *title, *fence;
+} language_words;
+
+static const language_words languages[] = {
+    [KS_LANGUAGE_CUDA] = {"cuda", "CUDA C++", "cuda"},
+    [KS_LANGUAGE_PTX] = {"ptx", "PTX", "ptx"},
+    [KS_LANGUAGE_TRITON] = {"triton", "Triton", "python"},
+};
+
+static const char *unfit(const ks_export_row *item)
+{
+    if (item->row.status != KS_STATUS_OK)
+        return "it failed, or was never run";
+    if (!item->row.verified)
+        return "it was not verified";
+    if (!*item->workload->task && !*item->manifest->reference_source)
+        return "the job has neither a task nor a reference kernel";
+    return NULL;
+}
+
+static void describe_hardware(ks_buf *out, const ks_device_info *device)
+{
+    if (strcmp(device->kind, "host") == 0) {
+        ks_buf_printf(out,
+                      "Hardware: no GPU. Kernels are emulated on a CPU (%s), and all times are CPU "
+                      "times.\n",
+                      device->name);
+        return;
+    }
+    ks_buf_printf(out, "Hardware: %s", device->name);
+    if (device->arch > 0)
+        ks_buf_printf(out, ", compute capability %" PRId64 ".%" PRId64, device->arch / 10,
+                      device->arch % 10);
+    if (device->multiprocessors > 0)
+        ks_buf_printf(out,
+                      ", %" PRId64 " multiprocessors, %.0f GiB of memory, %.4g MiB of L2 cache; at "
+                      "most %" PRId64 " threads and %" PRId64 " KiB of shared memory in a block",
+                      device->multiprocessors, (double)device->memory_bytes / (1 << 30),
+                      (double)device->l2_bytes / (1 << 20), device->max_threads_per_block,
+                      device->max_shared_bytes / 1024);
+    ks_buf_add_text(out, ".\n");
+}
+
+static void describe_software(ks_buf *out, ks_export_row *item, ks_language language)
+{
+    const ks_run_info *run = item->row.run < 0 ? NULL : &item->contents->runs[item->row.run];
+    const char *options = ks_options_line(item->manifest, &item->arena);
+    ks_buf_printf(out, "Software: %s", languages[language].title);
+    if (language == KS_LANGUAGE_CUDA && run && *run->nvrtc_version)
+        ks_buf_printf(out, ", compiled by NVRTC %s", run->nvrtc_version);
+    if (language == KS_LANGUAGE_TRITON && run && *run->triton_version)
+        ks_buf_printf(out, " %s", run->triton_version);
+    if (item->row.arch > 0)
+        ks_buf_printf(out, " for sm_%d", item->row.arch);
+    if (language == KS_LANGUAGE_CUDA && *options)
+        ks_buf_printf(out, " with the options %s", options);
+    if (strcmp(item->device->kind, "cuda") == 0 && *item->device->driver)
+        ks_buf_printf(out, "; driver %s", item->device->driver);
+    ks_buf_add_text(out, ".\n");
+    if (language == KS_LANGUAGE_TRITON)
+        ks_buf_add_text(out, "A dict KSWEEP_VARIANT after the code names the kernel, sets its "
+                             "constexprs and options, and lists its arguments.\n");
+}
+
+static void write_system(ks_buf *out, ks_export_row *item, ks_language language)
+{
+    const ks_manifest *manifest = item->manifest;
+    ks_buf_printf(out, "You write correct, fast %s kernels.\n", languages[language].title);
+    describe_hardware(out, item->device);
+    describe_software(out, item, language);
+    ks_buf_printf(out,
+                  "Harness: the kernel is launched as you say, its output is compared with %s, "
+                  "and it is timed. ",
+                  *manifest->reference_kernel ? "a reference kernel's" : "a known answer");
+    ks_describe_timing(out, &manifest->timing);
+    ks_buf_printf(out, " The aim is to %s %s.",
+                  manifest->objectives[0].maximize ? "maximise" : "minimise",
+                  manifest->objectives[0].text);
+}
+
+static void add_fenced(ks_buf *out, const char *fence, const char *code)
+{
+    const char *ticks = strstr(code, "```") ? "````" : "```";
+    bool ends_line = *code && code[strlen(code) - 1] == '\n';
+    ks_buf_printf(out, "%s%s\n%s%s%s", ticks, fence, code, ends_line ? "" : "\n", ticks);
+}
+
+/* Gives why there is no task, or NULL. */
+static const char *write_task(ks_buf *out, ks_export_row *item, const ks_compiled_variant *variant)
+{
+    if (*item->workload->task) {
+        ks_buf_add_text(out, item->workload->task);
+        return NULL;
+    }
+    ks_rewrite reference = ks_standalone_reference(item->standalone, variant);
+    if (reference.code) {
+        ks_buf_add_text(out, "Write a faster kernel that takes the same arguments and gives the "
+                             "same result as this one.\n\n");
+        add_fenced(out, "cuda", reference.code);
+    }
+    return reference.refusal;
+}
+
+static void write_answer(ks_buf *out, const ks_row *row, ks_language language, const char *code)
+{
+    add_fenced(out, languages[language].fence, code);
+    ks_buf_printf(out, "\n\nLaunch it on a grid of (%" PRId64 ", %" PRId64 ", %" PRId64 ")",
+                  row->grid[0], row->grid[1], row->grid[2]);
+    if (language != KS_LANGUAGE_TRITON)
+        ks_buf_printf(out, " blocks of (%" PRId64 ", %" PRId64 ", %" PRId64 ") threads",
+                      row->block[0], row->block[1], row->block[2]);
+    if (language != KS_LANGUAGE_TRITON && row->dynamic_shared_bytes > 0)
+        ks_buf_printf(out, ", with %" PRId64 " bytes of dynamic shared memory",
+                      row->dynamic_shared_bytes);
+    ks_buf_add_text(out, ".");
+}
+
+static void write_meta(ks_buf *out, ks_export_row *item)
+{
+    const ks_row *row = &item->row;
+    ks_emit_open(out, "meta", '{');
+    ks_emit_text(out, "workload", item->workload_key);
+    ks_emit_text(out, "variant", ks_export_row_id(item, KS_KEY_PARAMS));
+    ks_emit_text(out, "device", ks_device_label(item->device, &item->arena));
+    ks_emit_text(out, "device_kind", item->device->kind);
+    ks_emit_number(out, "time_ms", row->time_ms);
+    ks_emit_number(out, "reference_ms", row->reference_ms);
+    ks_emit_number(out, "speedup", row->reference_ms / row->time_ms);
+    ks_export_row_json_params(item, out, "params");
+    ks_emit_text(out, "licence", item->manifest->licence);
+    ks_emit_close(out, '}');
+}
+
+enum { SYSTEM, USER, ASSISTANT, MESSAGE_COUNT };
+
+static void write_line(ks_buf *out, ks_export_row *item, ks_language language,
+                       const ks_buf *messages)
+{
+    static const char *const roles[MESSAGE_COUNT] = {"system", "user", "assistant"};
+    ks_emit_open(out, NULL, '{');
+    ks_emit_text(out, "id", ks_export_row_id(item, KS_KEY_PARAMS | KS_KEY_MODEL));
+    ks_emit_text(out, "source", item->manifest->name);
+    ks_emit_text(out, "kind", languages[language].kind);
+    ks_emit_open(out, "messages", '[');
+    for (size_t i = 0; i < MESSAGE_COUNT; i++) {
+        ks_emit_open(out, NULL, '{');
+        ks_emit_text(out, "role", roles[i]);
+        ks_emit_text(out, "content", ks_buf_text(&messages[i]));
+        ks_emit_close(out, '}');
+    }
+    ks_emit_close(out, ']');
+    write_meta(out, item);
+    ks_buf_add_text(out, "}\n");
+}
+
+static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
+{
+    ks_compiled_variant variant;
+    if (!ks_export_row_variant(item, &variant, err) ||
+        !ks_export_row_standalone(item, writer->recompile, err))
+        return false;
+    ks_language language = ks_item_language(item, &variant);
+    const char *code = language == KS_LANGUAGE_PTX ? variant.ptx : variant.source;
+    ks_buf messages[MESSAGE_COUNT] = {0};
+    writer->left_out = *code ? write_task(&messages[USER], item, &variant) : "it has no source";
+    if (!writer->left_out) {
+        ks_rewrite rewrite = language == KS_LANGUAGE_CUDA
+                                 ? ks_standalone_variant(item->standalone, &variant)
+                                 : (ks_rewrite){0};
+        /* Where the rewriting fails, the exact text is still a verified answer. */
+        write_answer(&messages[ASSISTANT], &item->row, language,
+                     rewrite.code ? rewrite.code : code);
+        if (item->manifest->constant_count > 0) {
+            ks_buf *user = &messages[USER];
+            ks_buf_printf(user, "%s\nHere %s.", user->data[user->size - 1] == '\n' ? "" : "\n",
+                          ks_export_row_constants_line(item));
+        }
+        write_system(&messages[SYSTEM], item, language);
+        write_line(&writer->out, item, language, messages);
+        writer->recompiled = rewrite.code && rewrite.checked;
+    }
+    for (size_t i = 0; i < MESSAGE_COUNT; i++)
+        ks_buf_free(&messages[i]);
+    return true;
+}
+
+const ks_format_kind ks_chat_format = {
+    .name = "chat",
+    .rewrites_source = true,
+    .top = 1,
+    .unique = KS_UNIQUE_VARIANT,
+    .unfit = unfit,
+    .row = write_row,
+};

@@ -1,0 +1,64 @@
+/* JSON Lines for decompilation: one kernel's PTX, and a source that compiles to it. Every field has
+ * one type whatever the job, so that loaders which infer a schema take many jobs in one file. */
+#include "formats/export/format.h"
+#include "formats/export/json_writer.h"
+#include "formats/source/ptx_entry.h"
+
+static const char *unfit(const ks_export_row *item)
+{
+    ks_status status = item->row.status;
+    bool failed = status == KS_STATUS_COMPILE_ERROR || status == KS_STATUS_COMPILE_TIMEOUT;
+    return failed ? "it did not compile" : NULL;
+}
+
+static void write_pair(ks_buf *out, ks_export_row *item, const ks_compiled_variant *variant,
+                       const char *input, const char *output)
+{
+    ks_buf params = {0};
+    ks_export_row_json_params(item, &params, NULL);
+    ks_emit_open(out, NULL, '{');
+    ks_emit_text(out, "file", item->workload_key);
+    ks_emit_text(out, "name", ks_export_row_id(item, KS_KEY_PARAMS));
+    ks_emit_text(out, "kernel", variant->entry);
+    ks_emit_text(out, "input", input);
+    ks_emit_text(out, "output", output);
+    ks_emit_text(out, "status", ks_status_names[item->row.status]);
+    ks_emit_value(out, "verified", ks_bool(item->row.verified));
+    ks_emit_number(out, "time_ms", item->row.time_ms);
+    ks_emit_text(out, "device", ks_device_label(item->device, &item->arena));
+    ks_emit_text(out, "device_kind", item->device->kind);
+    ks_emit_text(out, "language", item->manifest->language);
+    ks_emit_text(out, "arch",
+                 ks_arena_format(&item->arena, "sm_%s", ks_ptx_target(variant->ptx, &item->arena)));
+    ks_emit_text(out, "options", ks_options_line(item->manifest, &item->arena));
+    ks_emit_text(out, "params", params.data);
+    ks_buf_add_text(out, "}\n");
+    ks_buf_free(&params);
+}
+
+static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
+{
+    ks_compiled_variant variant;
+    if (!ks_export_row_variant(item, &variant, err))
+        return false;
+    ks_language language = ks_item_language(item, &variant);
+    ks_rewrite rewrite = {.code = variant.source}; /* Triton's stands alone as it is */
+    ks_buf input = {0};
+    bool ok = true;
+    if (!*variant.entry || !ks_ptx_entry_text(variant.ptx, variant.entry, &input))
+        rewrite.refusal = "it has no PTX";
+    else if (language == KS_LANGUAGE_PTX)
+        rewrite.refusal = "it has no source but its PTX";
+    else if (language == KS_LANGUAGE_CUDA &&
+             (ok = ks_export_row_standalone(item, writer->recompile, err)))
+        rewrite = ks_standalone_variant(item->standalone, &variant);
+    writer->left_out = rewrite.refusal;
+    writer->recompiled = rewrite.checked;
+    if (ok && !rewrite.refusal)
+        write_pair(&writer->out, item, &variant, input.data, rewrite.code);
+    ks_buf_free(&input);
+    return ok;
+}
+
+const ks_format_kind ks_ptx_pairs_format = {
+    .name = "ptx-pairs", .rewrites_source = true, .unfit = unfit, .row = write_row};

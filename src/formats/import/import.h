@@ -1,0 +1,30 @@
+/* Turns another tuner's record into a results file, whose one device is of the kind "recorded". */
+#ifndef KS_FORMATS_IMPORT_IMPORT_H
+#define KS_FORMATS_IMPORT_IMPORT_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    const char *record_path, *output_path;
+    const char *command;
+    const char *device_name; /* these two are NULL to follow the record */
+    const char *objective;
+    bool maximize; /* of `objective` */
+    bool overwrite;
+} ks_import_options;
+
+typedef struct {
+    const char *kind_name;
+    size_t rows, ok_rows;
+    bool interrupted, torn; /* as in tuner_file.h */
+} ks_import_report;
+
+/* Checks the whole record before it writes anything. */
+bool ks_import(const ks_import_options *options, ks_import_report *report, ks_error *err);
+
+/* The record's file name without .json, .gz and the like. The caller frees it. */
+char *ks_import_name(const char *record_path);
+
+#endif

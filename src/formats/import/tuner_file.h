@@ -1,0 +1,33 @@
+/* Another tuner's JSON file, plain or gzipped: a few small keys and one long collection of entries.
+ * Entries are parsed one at a time, and a file that stops short keeps those that are whole. */
+#ifndef KS_FORMATS_IMPORT_TUNER_FILE_H
+#define KS_FORMATS_IMPORT_TUNER_FILE_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+
+typedef struct ks_tuner_file ks_tuner_file;
+
+typedef struct {
+    json_t *keys; /* an object of all keys but the collection */
+    int kind;     /* which of `collections` it has, or -1 */
+    size_t entry_count;
+    bool interrupted; /* it lacks its closing brackets */
+    bool torn;        /* and its last entry, which is left out, is cut short */
+} ks_tuner_outline;
+
+/* `collections` are the keys under which entries may lie, as an object or as an array. */
+ks_tuner_file *ks_tuner_file_open(const char *path, const char *const *collections, size_t count,
+                                  ks_error *err);
+void ks_tuner_file_close(ks_tuner_file *file); /* accepts NULL */
+
+const ks_tuner_outline *ks_tuner_file_outline(const ks_tuner_file *file);
+
+/* A new reference to an object, or NULL. Python's NaN and Infinity come as null. */
+json_t *ks_tuner_file_entry(const ks_tuner_file *file, size_t index, ks_error *err);
+
+/* Puts the file and the entry's line before err's message. */
+void ks_tuner_file_blame(const ks_tuner_file *file, size_t index, ks_error *err);
+
+#endif
