@@ -1,5 +1,6 @@
 #include "base/value.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -49,36 +50,25 @@ ks_value ks_value_copy(ks_arena *arena, ks_value value)
     return ks_list(items, value.count);
 }
 
-/* Writes the number in exponent form, and returns how many digits it took. */
-static int shortest_digits(double number, char *text, size_t size)
-{
-    int low = 1;
-    int high = 17;
-    while (low < high) {
-        int digits = (low + high) / 2;
-        snprintf(text, size, "%.*e", digits - 1, number);
-        if (strtod(text, NULL) == number)
-            high = digits;
-        else
-            low = digits + 1;
-    }
-    snprintf(text, size, "%.*e", low - 1, number);
-    return low;
-}
-
 void ks_double_print(ks_buf *out, double number)
 {
     if (!isfinite(number)) {
         ks_buf_add_text(out, isnan(number) ? "nan" : number < 0 ? "-inf" : "inf");
         return;
     }
+    /* %g drops trailing zeros, so 15 digits serve for all fewer, unless the number is subnormal. */
     char text[40];
-    int digits = shortest_digits(number, text, sizeof text);
-    int exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10);
-    if (exponent < -4 || exponent >= 16)
-        ks_buf_add_text(out, text);
+    int digits = isnormal(number) ? DBL_DIG : 1;
+    do
+        snprintf(text, sizeof text, "%.*g", digits, number);
+    while (strtod(text, NULL) != number && ++digits <= DBL_DECIMAL_DIG);
+    /* Python begins to use an exponent at 1e16, whatever the digits. */
+    if (number == floor(number) && fabs(number) < 1e16)
+        ks_buf_printf(out, "%.1f", number);
+    else if (fabs(number) >= 1e16 && !strchr(text, 'e'))
+        ks_buf_printf(out, "%.*e", digits - 1, number);
     else
-        ks_buf_printf(out, "%.*f", KS_MAX(digits - 1 - exponent, 1), number);
+        ks_buf_add_text(out, text);
 }
 
 void ks_value_print(ks_buf *out, ks_value value)
