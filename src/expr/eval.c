@@ -1,8 +1,7 @@
 #include "expr/eval.h"
 
-#include "expr/arithmetic.h"
-#include "expr/compare.h"
 #include "expr/functions.h"
+#include "expr/operators.h"
 #include "expr/sequence.h"
 
 #include <string.h>

@@ -1,8 +1,7 @@
 #include "expr/functions.h"
 
 #include "base/suggest.h"
-#include "expr/arithmetic.h"
-#include "expr/compare.h"
+#include "expr/operators.h"
 #include "expr/sequence.h"
 
 #include <errno.h>

@@ -201,13 +201,13 @@ static uint32_t make_node(builder *b, size_t depth)
             continue;
         if (verdict == KS_RAISES && !b->report.raised)
             note_raised(b, depth, child);
-        ks_writer_add_edge(&b->writer, domain->values[i], child);
+        ks_diagram_add_edge(&b->writer, domain->values[i], child);
     }
     b->bounds[here->param] = b->checks->bounds[here->param];
     const ks_diagram *now = b->writer.diagram;
     b->gave_up = b->gave_up || now->node_count - b->before.node_count > MOST_NODES ||
                  now->edge_count - b->before.edge_count > MOST_NEW_EDGES;
-    return ks_writer_close_node(&b->writer, here->param, first);
+    return ks_diagram_close_node(&b->writer, here->param, first);
 }
 
 static uint32_t descend(builder *b, size_t depth)
@@ -254,7 +254,7 @@ bool ks_diagram_extend(ks_diagram *diagram, const ks_checks *checks, const uint3
         report->raised = report->raised || b.report.raised;
     }
     ks_tester_free(&b.tester);
-    ks_writer_free(&b.writer);
+    ks_diagram_writer_free(&b.writer);
     ks_map_free(&b.memory);
     ks_arena_free(&arena);
     return !b.gave_up;

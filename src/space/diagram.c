@@ -19,7 +19,7 @@ void ks_diagram_free(ks_diagram *diagram)
     *diagram = (ks_diagram){0};
 }
 
-void ks_writer_add_edge(ks_diagram_writer *writer, uint32_t value, uint32_t child)
+void ks_diagram_add_edge(ks_diagram_writer *writer, uint32_t value, uint32_t child)
 {
     writer->open =
         ks_grow(writer->open, &writer->open_capacity, writer->open_count + 1, sizeof *writer->open);
@@ -39,7 +39,7 @@ static uint32_t add_node(ks_diagram *d, uint32_t param, const ks_edge *edges, si
     return (uint32_t)d->node_count++;
 }
 
-uint32_t ks_writer_close_node(ks_diagram_writer *writer, uint32_t param, size_t first)
+uint32_t ks_diagram_close_node(ks_diagram_writer *writer, uint32_t param, size_t first)
 {
     size_t count = writer->open_count - first;
     if (count == 0)
@@ -57,7 +57,7 @@ uint32_t ks_writer_close_node(ks_diagram_writer *writer, uint32_t param, size_t 
     return (uint32_t)node;
 }
 
-void ks_writer_free(ks_diagram_writer *writer)
+void ks_diagram_writer_free(ks_diagram_writer *writer)
 {
     free(writer->open);
     ks_map_free(&writer->by_content);

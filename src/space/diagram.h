@@ -40,10 +40,10 @@ typedef struct {
 ks_diagram ks_diagram_empty(void); /* of no parameters: one path */
 void ks_diagram_free(ks_diagram *diagram);
 
-void ks_writer_add_edge(ks_diagram_writer *writer, uint32_t value, uint32_t child);
+void ks_diagram_add_edge(ks_diagram_writer *writer, uint32_t value, uint32_t child);
 /* Makes the open edges from `first` on into a node, or finds its equal. KS_NO_PATH if none. */
-uint32_t ks_writer_close_node(ks_diagram_writer *writer, uint32_t param, size_t first);
-void ks_writer_free(ks_diagram_writer *writer);
+uint32_t ks_diagram_close_node(ks_diagram_writer *writer, uint32_t param, size_t first);
+void ks_diagram_writer_free(ks_diagram_writer *writer);
 
 double ks_diagram_paths(const ks_diagram *diagram);
 bool ks_diagram_rank(const ks_diagram *diagram, const uint32_t *point, double *rank);

@@ -214,9 +214,9 @@ static uint32_t node_of_points(ks_diagram_writer *writer, const uint32_t *const 
         while (to < count && points[to][param] == points[from][param])
             to++;
         uint32_t child = node_of_points(writer, &points[from], to - from, param + 1, param_count);
-        ks_writer_add_edge(writer, points[from][param], child);
+        ks_diagram_add_edge(writer, points[from][param], child);
     }
-    return ks_writer_close_node(writer, param, first);
+    return ks_diagram_close_node(writer, param, first);
 }
 
 ks_space *ks_space_of_points(const ks_value *values, size_t param_count, const uint32_t *points,
@@ -230,7 +230,7 @@ ks_space *ks_space_of_points(const ks_value *values, size_t param_count, const u
     space->diagram = ks_diagram_empty();
     ks_diagram_writer writer = {.diagram = &space->diagram};
     space->diagram.root = node_of_points(&writer, sorted, count, 0, param_count);
-    ks_writer_free(&writer);
+    ks_diagram_writer_free(&writer);
     free(sorted);
     space->size = ks_diagram_paths(&space->diagram);
     index_choices(space);
