@@ -3,7 +3,7 @@
  *     ksweep_manual TEMPLATE OUTPUT
  *
  * It copies the template, replacing the lines @TITLE@, @MAN@ and @BASH@. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "config.h"
 
 #include <stdlib.h>

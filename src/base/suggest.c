@@ -33,6 +33,14 @@ static size_t distance(const char *a, const char *b)
     return cost[rows][columns];
 }
 
+size_t ks_name_index(const char *name, const char *const *known, size_t count)
+{
+    size_t i = 0;
+    while (i < count && !(known[i] && strcmp(known[i], name) == 0))
+        i++;
+    return i;
+}
+
 const char *ks_nearest_name(const char *name, const char *const *known, size_t count)
 {
     const char *nearest = NULL;

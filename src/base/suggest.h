@@ -5,6 +5,9 @@
 
 #include <stddef.h>
 
+/* The place of `name` among the known names, or `count`. Skips NULL entries. */
+size_t ks_name_index(const char *name, const char *const *known, size_t count);
+
 /* The known name that `name` is most likely a slip for, or NULL. Skips NULL entries. */
 const char *ks_nearest_name(const char *name, const char *const *known, size_t count);
 

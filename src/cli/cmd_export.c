@@ -24,14 +24,6 @@ static const ks_option options[] = {
     {0},
 };
 
-static size_t index_of(const char *name, const char *const *names, size_t count)
-{
-    size_t i = 0;
-    while (i < count && strcmp(name, names[i]) != 0)
-        i++;
-    return i;
-}
-
 /* Sets a bit for each name in all the option's lists. */
 static bool read_set(const ks_args *args, const char *option, const char *const *names,
                      size_t name_count, uint32_t *set, ks_error *err)
@@ -44,7 +36,7 @@ static bool read_set(const ks_args *args, const char *option, const char *const 
         char *rest = NULL;
         for (char *name = strtok_r(list, ", ", &rest); ok && name;
              name = strtok_r(NULL, ", ", &rest)) {
-            size_t bit = index_of(name, names, name_count);
+            size_t bit = ks_name_index(name, names, name_count);
             *set |= 1U << bit;
             ok = bit < name_count || ks_fail(err, KS_BAD_INPUT, "--%s: unknown '%s'", option, name);
             if (!ok)
@@ -74,7 +66,7 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
                                           [KS_UNIQUE_VARIANT] = "variant",
                                           [KS_UNIQUE_SOURCE] = "source",
                                           [KS_UNIQUE_PTX] = "ptx"};
-    export->unique = (ks_unique)index_of(
+    export->unique = (ks_unique)ks_name_index(
         ks_args_text(args, "unique", uniques[export->format->unique]), uniques, KS_COUNT(uniques));
     ks_filter_options *filter = &export->filter;
     filter->paths = ks_args_operands(args, &filter->path_count);

@@ -6,10 +6,13 @@
 #include "cli/display.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { OPERAND = 1, FIRST_WITHOUT_LETTER = 256 }; /* codes from getopt_long */
 
 typedef struct {
     const char **items;
@@ -55,44 +58,73 @@ static bool is_choice(const char *choices, const char *word)
     return false;
 }
 
-/* Finds the option that word names, and the value joined to it, if any. */
-static const ks_option *find_option(ks_args *args, const char *word, const char **joined,
-                                    ks_error *err)
+static bool refuse_option(ks_args *args, const char *word, ks_error *err)
 {
-    bool is_long = word[1] == '-';
-    const char *start = word + 1 + is_long;
-    size_t length = is_long ? strcspn(start, "=") : 1;
-    const char *name = ks_arena_copy(&args->arena, start, length);
-    *joined = start[length] ? start + length + is_long : NULL;
-    for (size_t i = 0; i < args->option_count; i++) {
-        const ks_option *option = &args->command->options[i];
-        if (is_long ? strcmp(option->name, name) == 0 : option->letter == name[0])
-            return option;
-    }
+    const char *name =
+        word[1] == '-' ? ks_arena_copy(&args->arena, word + 2, strcspn(word + 2, "=")) : word + 1;
+    const char *nearest = ks_nearest_name(name, args->names, args->option_count);
     ks_error_set(err, KS_BAD_INPUT, "%s has no option '%s'", args->command->name, word);
-    const char *nearest = ks_nearest_name(is_long ? name : start, args->names, args->option_count);
     if (nearest)
         ks_error_append(err, "; did you mean '--%s'?", nearest);
-    return NULL;
+    return false;
 }
 
-static bool take_option(ks_args *args, char **argv, int argc, int *at, ks_error *err)
+static bool take_option(ks_args *args, size_t index, const char *word, const char *value,
+                        ks_error *err)
 {
-    const char *value = NULL;
-    const ks_option *option = find_option(args, argv[*at], &value, err);
-    if (!option)
-        return false;
+    const ks_option *option = &args->command->options[index];
+    /* getopt_long takes abbreviations, each of which a later option could make ambiguous. */
+    if (word[1] == '-' && strcspn(word + 2, "=") != strlen(option->name))
+        return refuse_option(args, word, err);
     if (!option->value && value)
         return ks_fail(err, KS_BAD_INPUT, "--%s takes no value", option->name);
-    if (option->value && !value && *at + 1 < argc)
-        value = argv[++*at];
     if (option->value && (!value || !value[0]))
         return ks_fail(err, KS_BAD_INPUT, "--%s needs a value: %s", option->name, option->value);
     if (option->value && strchr(option->value, '|') && !is_choice(option->value, value))
         return ks_fail(err, KS_BAD_INPUT, "--%s takes %s, not '%s'", option->name, option->value,
                        value);
-    word_list *given = &args->given[option - args->command->options];
+    word_list *given = &args->given[index];
     given->items[given->count++] = value ? value : "";
+    return true;
+}
+
+/* A flag is declared with an optional value, so that -qx is an error about -q, and each call of
+ * getopt_long starts at a new word. */
+static struct option *declare_options(ks_args *args, const char **letters)
+{
+    struct option *table = ks_arena_alloc(&args->arena, args->option_count + 1, sizeof *table);
+    *letters = "-:"; /* operands come in order, even under POSIXLY_CORRECT; nothing is printed */
+    for (size_t i = 0; i < args->option_count; i++) {
+        const ks_option *option = &args->command->options[i];
+        table[i] =
+            (struct option){option->name, option->value ? required_argument : optional_argument,
+                            NULL, option->letter ? option->letter : FIRST_WITHOUT_LETTER + (int)i};
+        if (option->letter)
+            *letters = ks_arena_format(&args->arena, "%s%c%s", *letters, option->letter,
+                                       option->value ? ":" : "::");
+    }
+    return table;
+}
+
+static bool take_words(ks_args *args, int argc, char **argv, ks_error *err)
+{
+    const char *letters = NULL;
+    const struct option *table = declare_options(args, &letters);
+    optind = 0; /* starts afresh */
+    for (int at = 1, code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;
+         at = optind) {
+        size_t i = 0;
+        while (table[i].name && table[i].val != (code == ':' ? optopt : code))
+            i++;
+        if (code == OPERAND)
+            args->operands.items[args->operands.count++] = optarg;
+        else if (!table[i].name)
+            return refuse_option(args, argv[at], err);
+        else if (!take_option(args, i, argv[at], code == ':' ? NULL : optarg, err))
+            return false;
+    }
+    while (optind < argc)
+        args->operands.items[args->operands.count++] = argv[optind++];
     return true;
 }
 
@@ -129,18 +161,7 @@ ks_args *ks_args_parse(const ks_command *command, int argc, char **argv, ks_erro
     ks_args *args = create_args(command, (size_t)argc);
     for (int i = 0; i < argc; i++)
         add_quoted(&args->line, argv[i]);
-    bool ok = true;
-    bool only_operands = false;
-    for (int at = 2; ok && at < argc; at++) {
-        const char *word = argv[at];
-        if (only_operands || word[0] != '-' || !word[1])
-            args->operands.items[args->operands.count++] = word;
-        else if (strcmp(word, "--") == 0)
-            only_operands = true;
-        else
-            ok = take_option(args, argv, argc, &at, err);
-    }
-    if (ok && check_operands(args, err))
+    if (take_words(args, argc - 1, argv + 1, err) && check_operands(args, err))
         return args;
     ks_error_append(err, "\nSee 'ksweep %s --help'.", command->name);
     ks_args_destroy(args);
@@ -192,14 +213,10 @@ const char *ks_args_line(const ks_args *args)
 
 const char *const *ks_args_all(const ks_args *args, const char *name, size_t *count)
 {
-    for (size_t i = 0; i < args->option_count; i++) {
-        if (strcmp(args->names[i], name) == 0) {
-            *count = args->given[i].count;
-            return args->given[i].items;
-        }
-    }
-    *count = 0;
-    return NULL;
+    size_t i = ks_name_index(name, args->names, args->option_count);
+    word_list given = i < args->option_count ? args->given[i] : (word_list){0};
+    *count = given.count;
+    return given.items;
 }
 
 const char *ks_args_text(const ks_args *args, const char *name, const char *fallback)

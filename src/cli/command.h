@@ -1,4 +1,4 @@
-/* A command: one file, cmd_NAME.c, and one row in main.c. Parsing and --help read these tables. */
+/* A command: one file, cmd_NAME.c, and one row in commands.c. Parsing and --help read it. */
 #ifndef KS_CLI_COMMAND_H
 #define KS_CLI_COMMAND_H
 

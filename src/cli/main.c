@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "base/suggest.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/display.h"
 #include "compiler/service.h"
 #include "config.h"
@@ -10,16 +10,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-extern const ks_command ks_run_command, ks_compile_command, ks_space_command, ks_check_command,
-    ks_show_command, ks_best_command, ks_export_command, ks_import_command, ks_replay_command,
-    ks_merge_command, ks_init_command, ks_doctor_command;
-
-static const ks_command *const commands[] = {
-    &ks_run_command,    &ks_compile_command, &ks_space_command,  &ks_check_command,
-    &ks_show_command,   &ks_best_command,    &ks_export_command, &ks_import_command,
-    &ks_replay_command, &ks_merge_command,   &ks_init_command,   &ks_doctor_command,
-};
 
 /* A rank's children are this same program. */
 static const struct {
@@ -37,8 +27,8 @@ static void print_usage(FILE *out)
           "Compiles, checks and times every variant of a CUDA kernel, on one GPU or a cluster,\n"
           "and keeps source, PTX, parameters and timings in one HDF5 file.\n\nCommands:\n",
           out);
-    for (size_t i = 0; i < KS_COUNT(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; i < ks_command_count; i++)
+        fprintf(out, "  %-9s %s\n", ks_commands[i]->name, ks_commands[i]->summary);
     fputs("\n'ksweep COMMAND --help' lists a command's options; 'ksweep --version' prints the "
           "version.\nExit status: 0 finished, 1 failed, 2 bad usage or input, 3 stopped and "
           "resumable.\n",
@@ -47,14 +37,14 @@ static void print_usage(FILE *out)
 
 static const ks_command *find_command(const char *name, ks_error *err)
 {
-    for (size_t i = 0; i < KS_COUNT(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-    const char **names = ks_alloc(KS_COUNT(commands), sizeof *names);
-    for (size_t i = 0; i < KS_COUNT(commands); i++)
-        names[i] = commands[i]->name;
+    for (size_t i = 0; i < ks_command_count; i++)
+        if (strcmp(ks_commands[i]->name, name) == 0)
+            return ks_commands[i];
+    const char **names = ks_alloc(ks_command_count, sizeof *names);
+    for (size_t i = 0; i < ks_command_count; i++)
+        names[i] = ks_commands[i]->name;
     ks_error_set(err, KS_BAD_INPUT, "unknown command '%s'", name);
-    ks_error_suggest(err, name, names, KS_COUNT(commands));
+    ks_error_suggest(err, name, names, ks_command_count);
     free(names);
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/suggest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,14 +22,6 @@ static ks_buf read_proc(pid_t pid, const char *name)
     return text;
 }
 
-static bool is_listed(const char *word, const char *const *list, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(word, list[i]) == 0)
-            return true;
-    return false;
-}
-
 pid_t ks_launcher_find(pid_t *child)
 {
     static const char *const names[] = {"mpirun",  "mpiexec", "orterun", "orted",
@@ -42,7 +35,7 @@ pid_t ks_launcher_find(pid_t *child)
         pid_t parent = rest && strlen(rest) > 4 ? (pid_t)strtol(rest + 4, NULL, 10) : 0;
         if (name)
             name[strcspn(name, ".)")] = '\0';
-        bool found = name && is_listed(name + 1, names, KS_COUNT(names));
+        bool found = name && ks_name_index(name + 1, names, KS_COUNT(names)) < KS_COUNT(names);
         ks_buf_free(&status);
         if (found)
             return pid;

@@ -138,14 +138,6 @@ const char *ks_skip_comment(const char *text)
     return end ? end + 2 : text + strlen(text);
 }
 
-size_t ks_name_index(const char *name, const char *const *names, size_t count)
-{
-    size_t i = 0;
-    while (i < count && !(names[i] && strcmp(names[i], name) == 0))
-        i++;
-    return i;
-}
-
 void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text)
 {
     if (texts->count == texts->capacity) {

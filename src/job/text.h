@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/suggest.h"
 
 /* Gives UTF-8 with LF line ends and no BOM, from UTF-8, UTF-16 with a BOM, or Windows-1252.
  * Returns NULL for bytes that are not text, with an error that names no file. */
@@ -21,9 +22,6 @@ const char *ks_skip_quoted(const char *text);
 
 /* Past the C comment that starts at text, or text itself when none does. */
 const char *ks_skip_comment(const char *text);
-
-/* The position of name in names, or count. Skips NULL entries. */
-size_t ks_name_index(const char *name, const char *const *names, size_t count);
 
 /* A list of texts that grows in an arena. Starts as {0}. */
 typedef struct {

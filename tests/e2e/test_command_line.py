@@ -88,6 +88,31 @@ def test_a_bad_option_is_named_and_nothing_is_written(flags):
     assert sorted(path.name for path in Path().iterdir()) == ["job.cu", "job.yaml"]
 
 
+def test_options_and_operands_may_come_in_any_order(monkeypatch):
+    write_counting()
+    Path("-odd.yaml").write_text(Path("job.yaml").read_text())
+    monkeypatch.setenv("POSIXLY_CORRECT", "1")
+    assert ksweep("space", "job.yaml", "--set", "count=3").stdout == "3\n"
+    assert ksweep("space", "--set=count=2", "--", "-odd.yaml").stdout == "2\n"
+    assert "does not expect '--list'" in ksweep("space", "--", "x", "--list", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("word", "complaint"),
+    [
+        ("--overwrit", "has no option '--overwrit'; did you mean '--overwrite'?"),
+        ("--budg=3", "has no option '--budg=3'; did you mean '--budget'?"),
+        ("--outpu", "has no option '--outpu'; did you mean '--output'?"),
+        ("-seed", "has no option '-seed'; did you mean '--seed'?"),
+        ("-qo", "--quiet takes no value"),
+        ("--quiet=", "--quiet takes no value"),
+        ("-o", "--output needs a value"),
+    ],
+)
+def test_an_option_must_be_spelt_in_full_and_alone(word, complaint):
+    assert complaint in ksweep("run", "job.yaml", word, status=2).stderr
+
+
 def test_compile_needs_an_architecture():
     write_counting()
     assert "--arch" in ksweep("compile", "job.yaml", status=2).stderr

@@ -40,17 +40,14 @@ typedef struct {
 
 typedef bool visitor(importer *in, const ks_tuner_entry *entry, ks_row *row, ks_error *err);
 
-static size_t find_name(const name_list *list, const char *name)
+static bool has_name(const name_list *list, const char *name)
 {
-    size_t i = 0;
-    while (i < list->count && strcmp(list->items[i], name) != 0)
-        i++;
-    return i;
+    return ks_name_index(name, list->items, list->count) < list->count;
 }
 
 static bool add_name(importer *in, name_list *list, const char *name, ks_error *err)
 {
-    if (find_name(list, name) < list->count)
+    if (has_name(list, name))
         return true;
     if (!*name)
         return ks_fail(err, KS_BAD_INPUT, "a parameter or a measurement has no name");
@@ -103,7 +100,7 @@ static bool survey(importer *in, const ks_tuner_entry *entry, ks_row *row, ks_er
     json_t *value = NULL;
     json_object_foreach(entry->params, name, value)
     {
-        if (row->proposal > 0 && find_name(&in->params, name) == in->params.count)
+        if (row->proposal > 0 && !has_name(&in->params, name))
             return ks_fail(err, KS_BAD_INPUT, "it has the parameter '%s', which the first lacks",
                            name);
         if (!add_name(in, &in->params, name, err))
@@ -152,7 +149,7 @@ static bool append(importer *in, const ks_tuner_entry *entry, ks_row *row, ks_er
 /* A metric may not take the name of a column or a parameter. */
 static const char *metric_name(importer *in, const char *name)
 {
-    bool taken = find_name(&in->params, name) < in->params.count;
+    bool taken = has_name(&in->params, name);
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
         for (size_t lane = 0; lane < ks_columns[i].lanes; lane++)
             taken = taken || !strcmp(name, ks_column_lane_name(&ks_columns[i], lane, &in->arena));
@@ -171,7 +168,7 @@ static bool choose_objective(importer *in, ks_objective *objective, ks_error *er
     const char *given = in->options->objective;
     const char *name = given ? given : in->objective ? in->objective : "time";
     *objective = (ks_objective){"time_ms", given && in->options->maximize, ""};
-    if (find_name(&in->metrics, name) < in->metrics.count) {
+    if (has_name(&in->metrics, name)) {
         objective->text = metric_name(in, name);
         objective->maximize = given ? in->options->maximize : is_rate(name);
     } else if (given && strcmp(name, "time") != 0 && strcmp(name, "time_ms") != 0) {
