@@ -1,14 +1,15 @@
 #include "cli/overview_json.h"
 
+#include "base/json.h"
 #include "cli/display.h"
 #include "store/tables.h"
 
-#include <math.h>
-
-static json_t *text_of(const char *text)
+static json_t *null_or_escaped(ks_value value)
 {
+    if (value.kind == KS_FLOAT)
+        return json_null();
     ks_buf valid = {0};
-    ks_add_valid_utf8(&valid, text);
+    ks_add_valid_utf8(&valid, value.s);
     json_t *json = json_string(ks_buf_text(&valid));
     ks_buf_free(&valid);
     return json;
@@ -16,17 +17,12 @@ static json_t *text_of(const char *text)
 
 static json_t *json_of(ks_value value)
 {
-    if (value.kind == KS_LIST) {
-        json_t *list = json_array();
-        for (size_t i = 0; i < value.count; i++)
-            json_array_append_new(list, json_of(value.items[i]));
-        return list;
-    }
-    if (value.kind == KS_FLOAT)
-        return isfinite(value.f) ? json_real(value.f) : json_null();
-    if (value.kind == KS_STRING)
-        return text_of(value.s);
-    return value.kind == KS_BOOL ? json_boolean(value.i) : json_integer(value.i);
+    return ks_json_of(value, null_or_escaped);
+}
+
+static json_t *text_of(const char *text)
+{
+    return text ? json_of(ks_string(text)) : json_null();
 }
 
 static void set(json_t *object, const char *name, json_t *value)
@@ -62,13 +58,10 @@ static json_t *table_of(ks_table_id table, const ks_contents *contents)
 json_t *ks_json_file(const ks_overview *overview)
 {
     const ks_contents *contents = overview->contents;
-    json_t *object = json_object();
-    set(object, "file", text_of(overview->path));
-    set(object, "name", text_of(contents->manifest.name));
-    set(object, "kernel", text_of(contents->manifest.kernel));
-    set(object, "complete", json_boolean(contents->complete));
-    set(object, "objectives", table_of(KS_TABLE_OBJECTIVES, contents));
-    return object;
+    return json_pack("{so so so sb so}", "file", text_of(overview->path), "name",
+                     text_of(contents->manifest.name), "kernel", text_of(contents->manifest.kernel),
+                     "complete", contents->complete, "objectives",
+                     table_of(KS_TABLE_OBJECTIVES, contents));
 }
 
 static json_t *column_of(const ks_column *column, const ks_row *row)
@@ -89,6 +82,14 @@ static void set_place(json_t *object, const ks_contents *contents, int32_t workl
     set(object, "device_kind", info ? text_of(info->kind) : json_null());
 }
 
+static json_t *params_of(const ks_manifest *manifest, const ks_value *values)
+{
+    json_t *params = json_object();
+    for (size_t i = 0; i < manifest->param_count; i++)
+        set(params, manifest->params[i].name, json_of(values[i]));
+    return params;
+}
+
 json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error *err)
 {
     const ks_manifest *manifest = &overview->contents->manifest;
@@ -98,10 +99,7 @@ json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error 
     json_t *object = json_object();
     set(object, "row", count_of(index));
     set_place(object, overview->contents, row.workload, row.device);
-    json_t *params = json_object();
-    for (size_t i = 0; i < row.param_count; i++)
-        set(params, manifest->params[i].name, json_of(row.params[i]));
-    set(object, "params", params);
+    set(object, "params", params_of(manifest, row.params));
     json_t *metrics = json_object();
     for (size_t i = 0; i < row.metric_count; i++)
         set(metrics, manifest->metrics[i].name, json_of(ks_float(row.metrics[i])));
@@ -133,10 +131,7 @@ json_t *ks_json_winner(ks_overview *overview, const ks_group *group, ks_error *e
     json_t *ties = json_array();
     for (const ks_final *tie = NULL; (tie = ks_overview_next_tie(overview, group, tie));) {
         json_t *item = item_of(KS_TABLE_FINALS, tie);
-        json_t *params = json_object();
-        for (size_t i = 0; i < manifest->param_count; i++)
-            set(params, manifest->params[i].name, json_of(tie->params[i]));
-        set(item, "params", params);
+        set(item, "params", params_of(manifest, tie->params));
         json_array_append_new(ties, item);
     }
     set(object, "ties", ties);
@@ -148,12 +143,10 @@ static json_t *failures_of(const ks_overview *overview)
     json_t *list = json_array();
     for (size_t i = 0; i < overview->failure_count; i++) {
         const ks_failure *failure = &overview->failures[i];
-        json_t *object = json_object();
-        set(object, "status", json_string(ks_status_names[failure->status]));
-        set(object, "count", count_of(failure->count));
-        set(object, "example_row", count_of(failure->example_row));
-        set(object, "reason", failure->reason ? text_of(failure->reason) : json_null());
-        json_array_append_new(list, object);
+        json_array_append_new(
+            list, json_pack("{ss so so so}", "status", ks_status_names[failure->status], "count",
+                            count_of(failure->count), "example_row", count_of(failure->example_row),
+                            "reason", text_of(failure->reason)));
     }
     return list;
 }

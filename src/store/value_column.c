@@ -1,6 +1,7 @@
 #include "store/value_column.h"
 
-#include <jansson.h>
+#include "base/json.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,21 +14,12 @@ const ks_value_place ks_param_place = {"/variants/params", "/kinds/params", "a t
 const ks_value_place ks_constant_place = {"/workloads/constants", "/kinds/constants",
                                           "a constant of the job"};
 
-static json_t *json_of(ks_value value)
+/* JSON has no word for a float that is not finite. */
+static json_t *tagged_float(ks_value value)
 {
-    if (value.kind == KS_LIST) {
-        json_t *list = json_array();
-        for (size_t i = 0; i < value.count; i++)
-            json_array_append_new(list, json_of(value.items[i]));
-        return list;
-    }
-    if (value.kind == KS_FLOAT && !isfinite(value.f)) /* JSON has no word for these */
-        return json_pack("{ss}", "float", isnan(value.f) ? "nan" : value.f < 0 ? "-inf" : "inf");
-    if (value.kind == KS_FLOAT)
-        return json_real(value.f);
-    if (value.kind == KS_STRING)
-        return json_string(value.s);
-    return value.kind == KS_BOOL ? json_boolean(value.i) : json_integer(value.i);
+    if (value.kind != KS_FLOAT)
+        return NULL;
+    return json_pack("{ss}", "float", isnan(value.f) ? "nan" : value.f < 0 ? "-inf" : "inf");
 }
 
 static ks_value value_of(const json_t *json, ks_arena *arena)
@@ -56,7 +48,7 @@ static void spell(ks_buf *out, ks_value value)
         ks_value_print(out, value);
         return;
     }
-    json_t *json = json_of(value);
+    json_t *json = ks_json_of(value, tagged_float);
     char *text = json_dumps(json, 0);
     ks_buf_add_text(out, text ? text : "[]");
     free(text);

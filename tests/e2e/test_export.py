@@ -75,6 +75,17 @@ def test_awkward_characters_stay_on_their_line():
     assert line["params"] == {"x": text}
 
 
+def test_bytes_that_are_not_utf8_never_reach_an_output():
+    path = imported(ENTRIES, params=PARAMS)
+    name = os.fsdecode(b"caf\xe9 \x95\x5c")  # Latin-1, then Shift-JIS that ends in a backslash
+    [record] = Path().glob("*.json")
+    ksweep("import", record, "-o", path, "--overwrite", "--device-name", name)
+    for kind in ("csv", "jsonl", "t4", "kernel-tuner", "card"):
+        assert "caf\ufffd \ufffd\\" in ksweep("export", path, "--format", kind).stdout
+    [shown] = json.loads(ksweep("show", path, "--json").stdout)["devices"]
+    assert shown["name"] == "caf\\xe9 \\x95\\"
+
+
 def test_filters():
     path = imported(ENTRIES, params=PARAMS)
 

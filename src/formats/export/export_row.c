@@ -130,19 +130,3 @@ const char *ks_export_row_constants_line(ks_export_row *item)
     ks_buf_free(&text);
     return line;
 }
-
-void ks_export_row_json_params(const ks_export_row *item, ks_buf *out, const char *key)
-{
-    ks_emit_open(out, key, '{');
-    for (size_t i = 0; i < item->manifest->param_count; i++)
-        ks_emit_value(out, item->manifest->params[i].name, item->row.params[i]);
-    ks_emit_close(out, '}');
-}
-
-void ks_export_row_json_constants(const ks_export_row *item, ks_buf *out, const char *key)
-{
-    ks_emit_open(out, key, '{');
-    for (size_t i = 0; i < item->manifest->constant_count; i++)
-        ks_emit_value(out, item->manifest->constants[i].name, item->workload->constants[i]);
-    ks_emit_close(out, '}');
-}

@@ -52,8 +52,4 @@ const char *ks_device_label(const ks_device_info *device, ks_arena *arena);
 
 const char *ks_export_row_constants_line(ks_export_row *item); /* "m = 64, n = 32" */
 
-/* Each adds one object. */
-void ks_export_row_json_params(const ks_export_row *item, ks_buf *out, const char *key);
-void ks_export_row_json_constants(const ks_export_row *item, ks_buf *out, const char *key);
-
 #endif

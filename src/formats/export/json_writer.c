@@ -95,10 +95,15 @@ void ks_emit_value(ks_buf *out, const char *key, ks_value value)
     }
 }
 
-void ks_emit_numbers(ks_buf *out, const char *key, const double *numbers, size_t count)
+void ks_emit_members(ks_buf *out, ks_named_values members)
 {
-    ks_emit_open(out, key, '[');
-    for (size_t i = 0; i < count; i++)
-        ks_emit_number(out, NULL, numbers[i]);
-    ks_emit_close(out, ']');
+    for (size_t i = 0; i < members.count; i++)
+        ks_emit_value(out, members.items[i].name, members.items[i].value);
+}
+
+void ks_emit_object(ks_buf *out, const char *key, ks_named_values members)
+{
+    ks_emit_open(out, key, '{');
+    ks_emit_members(out, members);
+    ks_emit_close(out, '}');
 }

@@ -2,40 +2,86 @@
 
 #include "variant/columns.h"
 
-#include <string.h>
+#include <math.h>
 
 enum { LABEL_COUNT = 5 };
 
-static void add_labels(ks_named_values *fields, ks_export_row *item, ks_arena *arena)
+static ks_named_values with_room(ks_arena *arena, size_t most)
 {
-    const ks_named_value labels[LABEL_COUNT] = {
-        {"job", ks_string(item ? item->manifest->name : "")},
-        {"workload", ks_string(item ? item->workload->name : "")},
-        {"variant", ks_string(item ? ks_export_row_id(item, KS_KEY_PARAMS) : "")},
-        {"device", ks_string(item ? ks_device_label(item->device, arena) : "")},
-        {"device_kind", ks_string(item ? item->device->kind : "")},
-    };
-    memcpy(fields->items, labels, sizeof labels);
-    fields->count = LABEL_COUNT;
+    return (ks_named_values){.items = ks_arena_alloc(arena, most, sizeof(ks_named_value))};
+}
+
+static void add(ks_named_values *values, const char *name, ks_value value)
+{
+    values->items[values->count++] = (ks_named_value){name, value};
 }
 
 ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena)
 {
-    ks_named_values fields = {
-        .items = ks_arena_alloc(arena, LABEL_COUNT + 3 * KS_COLUMN_COUNT, sizeof(ks_named_value))};
-    add_labels(&fields, item, arena);
+    ks_named_values values = with_room(arena, LABEL_COUNT + 3 * KS_COLUMN_COUNT);
+    add(&values, "job", ks_string(item ? item->manifest->name : ""));
+    add(&values, "workload", ks_string(item ? item->workload->name : ""));
+    add(&values, "variant", ks_string(item ? ks_export_row_id(item, KS_KEY_PARAMS) : ""));
+    add(&values, "device", ks_string(item ? ks_device_label(item->device, arena) : ""));
+    add(&values, "device_kind", ks_string(item ? item->device->kind : ""));
     for (const ks_column *column = ks_columns; column < ks_columns + KS_COLUMN_COUNT; column++) {
         /* The labels stand for these. */
         if (column->offset == offsetof(ks_row, workload) ||
             column->offset == offsetof(ks_row, device) ||
             column->offset == offsetof(ks_row, candidate_key))
             continue;
-        for (size_t lane = 0; lane < column->lanes; lane++) {
-            ks_named_value *field = &fields.items[fields.count++];
-            field->name = ks_column_lane_name(column, lane, arena);
-            if (item)
-                field->value = ks_column_value(column, lane, &item->row);
-        }
+        for (size_t lane = 0; lane < column->lanes; lane++)
+            add(&values, ks_column_lane_name(column, lane, arena),
+                item ? ks_column_value(column, lane, &item->row) : ks_int(0));
     }
-    return fields;
+    return values;
+}
+
+ks_named_values ks_param_values(ks_export_row *item)
+{
+    ks_named_values values = with_room(&item->arena, item->manifest->param_count);
+    for (size_t i = 0; i < item->manifest->param_count; i++)
+        add(&values, item->manifest->params[i].name, item->row.params[i]);
+    return values;
+}
+
+ks_named_values ks_constant_values(ks_export_row *item)
+{
+    ks_named_values values = with_room(&item->arena, item->manifest->constant_count);
+    for (size_t i = 0; i < item->manifest->constant_count; i++)
+        add(&values, item->manifest->constants[i].name, item->workload->constants[i]);
+    return values;
+}
+
+ks_named_values ks_metric_values(ks_export_row *item)
+{
+    ks_named_values values = with_room(&item->arena, item->manifest->metric_count);
+    for (size_t i = 0; i < item->manifest->metric_count; i++)
+        add(&values, item->manifest->metrics[i].name,
+            ks_float(item->row.metrics ? item->row.metrics[i] : NAN));
+    return values;
+}
+
+ks_value ks_sample_list(ks_export_row *item)
+{
+    ks_value *samples = ks_arena_alloc(&item->arena, item->row.sample_count, sizeof *samples);
+    for (size_t i = 0; i < item->row.sample_count; i++)
+        samples[i] = ks_float(item->row.samples_ms[i]);
+    return ks_list(samples, item->row.sample_count);
+}
+
+bool ks_extra_values(ks_writer *writer, ks_export_row *item, ks_named_values *extras, ks_error *err)
+{
+    *extras = with_room(item ? &item->arena : &writer->arena, 1 + KS_TEXT_COUNT);
+    if (writer->samples)
+        add(extras, "samples_ms", item ? ks_sample_list(item) : ks_int(0));
+    for (ks_text_kind kind = 0; kind < KS_TEXT_COUNT; kind++) {
+        if (!(writer->texts >> kind & 1U))
+            continue;
+        const char *text = item ? ks_export_row_text(item, kind, err) : "";
+        if (!text)
+            return false;
+        add(extras, ks_text_names[kind], ks_string(text));
+    }
+    return true;
 }

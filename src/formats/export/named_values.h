@@ -1,20 +1,22 @@
-/* The fields that every row of the csv and jsonl formats has, in order. */
+/* A row's values, in the groups and the order that exports give them. They last as long as the row.
+ */
 #ifndef KS_FORMATS_EXPORT_NAMED_VALUES_H
 #define KS_FORMATS_EXPORT_NAMED_VALUES_H
 
 #include "formats/export/format.h"
+#include "formats/export/json_writer.h"
 
-typedef struct {
-    const char *name;
-    ks_value value;
-} ks_named_value;
-
-typedef struct {
-    ks_named_value *items;
-    size_t count;
-} ks_named_values;
-
-/* Labels, then the columns. With a NULL item the values mean nothing. The result lives in arena. */
+/* Labels, then the columns. With a NULL item it gives only their names. The result lives in arena.
+ */
 ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena);
+
+ks_named_values ks_param_values(ks_export_row *item);
+ks_named_values ks_constant_values(ks_export_row *item);
+ks_named_values ks_metric_values(ks_export_row *item);
+ks_value ks_sample_list(ks_export_row *item);
+
+/* The samples and the texts that the writer was asked for. With a NULL item, only their names. */
+bool ks_extra_values(ks_writer *writer, ks_export_row *item, ks_named_values *extras,
+                     ks_error *err);
 
 #endif

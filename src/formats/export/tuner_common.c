@@ -1,6 +1,5 @@
 #include "formats/export/tuner_common.h"
 
-#include "formats/export/json_writer.h"
 #include "formats/tuner_statuses.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 /* JSON Lines of conversations in which a task is answered by a verified variant. */
-#include "formats/export/format.h"
-#include "formats/export/json_writer.h"
+#include "formats/export/named_values.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -134,7 +133,7 @@ static void write_meta(ks_buf *out, ks_export_row *item)
     ks_emit_number(out, "time_ms", row->time_ms);
     ks_emit_number(out, "reference_ms", row->reference_ms);
     ks_emit_number(out, "speedup", row->reference_ms / row->time_ms);
-    ks_export_row_json_params(item, out, "params");
+    ks_emit_object(out, "params", ks_param_values(item));
     ks_emit_text(out, "licence", item->manifest->licence);
     ks_emit_close(out, '}');
 }

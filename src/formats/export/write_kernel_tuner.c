@@ -1,5 +1,4 @@
 /* A Kernel Tuner cache, which it can replay (simulation_mode) or go on tuning from. */
-#include "formats/export/json_writer.h"
 #include "formats/export/tuner_common.h"
 
 #include <math.h>
@@ -116,13 +115,11 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_emit_open(out, ks_buf_text(&key), '{');
     ks_buf_free(&key);
 
-    for (size_t i = 0; i < item->manifest->param_count; i++)
-        ks_emit_value(out, item->manifest->params[i].name, row->params[i]);
     ks_named_values measured = ks_tuner_measurements(item);
-    for (size_t i = 0; i < measured.count; i++)
-        ks_emit_value(out, measured.items[i].name, measured.items[i].value);
+    ks_emit_members(out, ks_param_values(item));
+    ks_emit_members(out, measured);
     if (row->status == KS_STATUS_OK)
-        ks_emit_numbers(out, "times", row->samples_ms, row->sample_count);
+        ks_emit_value(out, "times", ks_sample_list(item));
     else
         ks_emit_value(out, "__error__", measured.items[0].value);
     ks_emit_duration(out, "compile_time", row->compile_ms);

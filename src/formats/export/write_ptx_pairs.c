@@ -1,7 +1,6 @@
 /* JSON Lines for decompilation: one kernel's PTX, and a source that compiles to it. Every field has
  * one type whatever the job, so that loaders which infer a schema take many jobs in one file. */
-#include "formats/export/format.h"
-#include "formats/export/json_writer.h"
+#include "formats/export/named_values.h"
 #include "formats/source/ptx_entry.h"
 
 static const char *unfit(const ks_export_row *item)
@@ -15,7 +14,7 @@ static void write_pair(ks_buf *out, ks_export_row *item, const ks_compiled_varia
                        const char *input, const char *output)
 {
     ks_buf params = {0};
-    ks_export_row_json_params(item, &params, NULL);
+    ks_emit_object(&params, NULL, ks_param_values(item));
     ks_emit_open(out, NULL, '{');
     ks_emit_text(out, "file", item->workload_key);
     ks_emit_text(out, "name", ks_export_row_id(item, KS_KEY_PARAMS));

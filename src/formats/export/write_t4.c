@@ -1,5 +1,4 @@
 /* T4 results, schema version 1.0.0. */
-#include "formats/export/json_writer.h"
 #include "formats/export/tuner_common.h"
 #include "formats/tuner_statuses.h"
 
@@ -36,11 +35,11 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     const ks_row *row = &item->row;
     ks_buf_add_text(out, writer->rows > 0 ? ",\n{" : "\n{");
     ks_emit_timestamp(out, row);
-    ks_export_row_json_params(item, out, "configuration");
+    ks_emit_object(out, "configuration", ks_param_values(item));
     ks_emit_open(out, "times", '{');
     ks_emit_duration(out, "compilation_time", row->compile_ms);
     ks_emit_duration(out, "benchmark", row->run_ms);
-    ks_emit_numbers(out, "runtimes", row->samples_ms, row->sample_count);
+    ks_emit_value(out, "runtimes", ks_sample_list(item));
     ks_emit_close(out, '}');
     ks_emit_text(out, "invalidity", ks_tuner_statuses[row->status].t4);
     ks_emit_value(out, "correctness", ks_int(row->status == KS_STATUS_OK));
