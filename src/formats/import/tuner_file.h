@@ -1,7 +1,7 @@
 /* Another tuner's JSON file, plain or gzipped: a few small keys and one long collection of entries.
  * Entries are parsed one at a time, and a file that stops short keeps those that are whole.
- * Jansson parses each value, but cannot find the entries: it refuses a whole file for one NaN or a
- * missing bracket, and Kernel Tuner writes both. */
+ * Jansson parses each value, and we only find where they lie: given the whole file, it would refuse
+ * it for one NaN or a missing bracket, and Kernel Tuner leaves both. */
 #ifndef KS_FORMATS_IMPORT_TUNER_FILE_H
 #define KS_FORMATS_IMPORT_TUNER_FILE_H
 
