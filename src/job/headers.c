@@ -5,6 +5,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "cxx/scanner.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,35 +124,18 @@ static bool resolve(ks_job_reader *r, const header *from, const char *spelt, boo
     return add_standard(r, spelt);
 }
 
-static const char *skip_blanks(const char *at)
+/* The operand of the next #include or __has_include, or the end. */
+static ks_token next_operand(const char *at)
 {
-    for (;;) {
-        const char *next = at + strspn(at, " \t");
-        next = next[0] == '\\' && next[1] == '\n' ? next + 2 : ks_skip_comment(next);
-        if (next == at)
-            return at;
-        at = next;
+    ks_token token = ks_scan(at);
+    while (token.kind != KS_TOKEN_END) {
+        ks_token next = ks_scan(token.end);
+        if ((ks_token_spells(&token, "#") && ks_token_spells(&next, "include")) ||
+            (ks_token_spells(&token, "__has_include") && ks_token_spells(&next, "(")))
+            return ks_scan(next.end);
+        token = next;
     }
-}
-
-static bool is_word(const char *at, const char *word)
-{
-    return ks_word_length(at) == strlen(word) && strncmp(at, word, strlen(word)) == 0;
-}
-
-/* The operand of the next #include or __has_include, or NULL. */
-static const char *next_operand(const char *at)
-{
-    while (*(at = skip_blanks(at))) {
-        if (*at == '#' && is_word(skip_blanks(at + 1), "include"))
-            return skip_blanks(skip_blanks(at + 1) + strlen("include"));
-        size_t length = ks_word_length(at);
-        const char *after = skip_blanks(at + length);
-        if (is_word(at, "__has_include") && *after == '(')
-            return skip_blanks(after + 1);
-        at = *at == '"' || *at == '\'' ? ks_skip_quoted(at) : at + KS_MAX(length, 1);
-    }
-    return NULL;
+    return token;
 }
 
 static bool scan(ks_job_reader *r, header *file)
@@ -159,22 +143,18 @@ static bool scan(ks_job_reader *r, header *file)
     ks_buf out = {0};
     const char *copied = file->file.text;
     bool ok = true;
-    for (const char *at = copied; ok && (at = next_operand(at));) {
-        if (*at != '"' && *at != '<') {
-            if (ks_is_word_char(*at) && file->folder)
-                r->headers->computed = file->file.name;
+    for (ks_token t = next_operand(copied); ok && t.kind != KS_TOKEN_END; t = next_operand(t.end)) {
+        if (t.kind == KS_TOKEN_NAME && file->folder)
+            r->headers->computed = file->file.name;
+        size_t length = ks_header_name_length(&t);
+        if (length == 0)
             continue;
-        }
-        size_t length = strcspn(at + 1, *at == '"' ? "\"\n" : ">\n");
-        const char *end = at + 1 + length;
-        if (length > 0 && *end && *end != '\n') {
-            const char *name = NULL;
-            ok = resolve(r, file, ks_arena_copy(r->scratch, at + 1, length), *at == '"', &name);
-            ks_buf_add(&out, copied, (size_t)(at + 1 - copied));
-            ks_buf_add_text(&out, name);
-            copied = end++;
-        }
-        at = end;
+        const char *name = NULL;
+        ok = resolve(r, file, ks_arena_copy(r->scratch, t.at + 1, length), *t.at == '"', &name);
+        ks_buf_add(&out, copied, (size_t)(t.at + 1 - copied));
+        ks_buf_add_text(&out, name);
+        copied = t.at + 1 + length;
+        t.end = copied + 1;
     }
     ks_buf_add_text(&out, copied);
     file->file.text = ks_arena_strdup(r->arena, ks_buf_text(&out));

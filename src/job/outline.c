@@ -12,7 +12,7 @@
 #define ATTRIBUTES "__launch_bounds__ __attribute__ __cluster_dims__ __maxnreg__ __align__ alignas"
 
 typedef struct {
-    ks_token template_list, parameters, body; /* their opening brackets; the first may be NULL */
+    ks_cursor template_list, parameters, body; /* their opening brackets; the first may be NULL */
 } kernel_place;
 
 const ks_knob *ks_outline_knob(const ks_outline *outline, const char *name)
@@ -28,100 +28,115 @@ static bool add_knob(ks_outline *outline, ks_knob knob)
     static const char supplied[] = "kernel_tuner grid_size_x grid_size_y grid_size_z defined true "
                                    "false NDEBUG CUDA_VERSION CUDART_VERSION";
     if (outline->knob_count == KS_OUTLINE_MOST || ks_outline_knob(outline, knob.name) ||
-        !isalpha((unsigned char)knob.name[0]) || ks_token_in(&knob.name, supplied))
+        !isalpha((unsigned char)knob.name[0]) || ks_word_among(knob.name, supplied))
         return false;
     outline->knobs[outline->knob_count++] = knob;
     return true;
 }
 
-static ks_token line_end(ks_token token)
+static ks_cursor line_end(ks_cursor token)
 {
-    while (**token && **token != '\n')
+    while (token->kind && !ks_at(token, "\n"))
         token++;
     return token;
 }
 
 /* The name's token in its first #define, or NULL. */
-static ks_token find_define(const ks_outline *outline, const char *name)
+static ks_cursor find_define(const ks_outline *outline, const char *name)
 {
-    for (ks_token t = outline->tokens.directives; **t; t = line_end(t) + 1)
-        if (ks_token_is(t + 1, "define") && ks_token_is(t + 2, name))
+    for (ks_cursor t = outline->tokens.directives; t->kind; t = line_end(t) + 1)
+        if (ks_at(t + 1, "define") && ks_at(t + 2, name))
             return t + 2;
     return NULL;
 }
 
-static const char *plain_type(ks_arena *arena, ks_token first, ks_token end)
+/* Puts a blank only where two words would meet. */
+static void add_token(ks_buf *text, ks_cursor t)
 {
-    ks_texts words = {0};
-    for (ks_token t = first; t < end; t++) {
-        if (ks_token_in(t, ATTRIBUTES))
-            t = ks_token_skip(t + 1) - 1;
-        else if (!ks_token_in(t, QUALIFIERS " * &"))
-            ks_texts_add(arena, &words, *t);
-    }
-    return words.count ? ks_tokens_join(arena, words.items, words.items + words.count) : "";
+    if (text->size > 0 && ks_is_name_char(text->data[text->size - 1]) && ks_is_name_char(*t->text))
+        ks_buf_add_text(text, " ");
+    ks_buf_add_text(text, t->text);
 }
 
-static ks_token find_token(ks_token t, const char *words)
+static const char *join_without(ks_arena *arena, ks_cursor t, ks_cursor end, const char *words,
+                                const char *calls)
 {
-    while (**t && !ks_token_in(t, words))
-        t = ks_token_skip(t);
-    return t;
+    ks_buf text = {0};
+    for (; t < end; t++) {
+        if (ks_at_any(t, calls))
+            t = ks_cursor_step(t + 1) - 1;
+        else if (!ks_at_any(t, words))
+            add_token(&text, t);
+    }
+    const char *joined = ks_arena_strdup(arena, ks_buf_text(&text));
+    ks_buf_free(&text);
+    return joined;
+}
+
+static const char *join(ks_arena *arena, ks_cursor first, ks_cursor end)
+{
+    return join_without(arena, first, end, "", "");
+}
+
+static const char *plain_type(ks_arena *arena, ks_cursor first, ks_cursor end)
+{
+    return join_without(arena, first, end, QUALIFIERS " * &", ATTRIBUTES);
 }
 
 static const char *alias_target(ks_arena *arena, const ks_outline *outline, const char *name)
 {
-    ks_token define = find_define(outline, name);
+    ks_cursor define = find_define(outline, name);
     if (define)
         return plain_type(arena, define + 1, line_end(define));
-    for (ks_token t = outline->tokens.code; **t; t++) {
-        if (ks_token_is(t, "using") && ks_token_is(t + 1, name) && ks_token_is(t + 2, "="))
-            return plain_type(arena, t + 3, find_token(t, ";"));
-        if (ks_token_is(t, "typedef") && ks_token_is(find_token(t, ";") - 1, name))
-            return plain_type(arena, t + 1, find_token(t, ";") - 1);
+    for (ks_cursor t = outline->tokens.code; t->kind; t++) {
+        if (ks_at(t, "using") && ks_at(t + 1, name) && ks_at(t + 2, "="))
+            return plain_type(arena, t + 3, ks_cursor_find(t, ";"));
+        if (ks_at(t, "typedef") && ks_at(ks_cursor_find(t, ";") - 1, name))
+            return plain_type(arena, t + 1, ks_cursor_find(t, ";") - 1);
     }
     return NULL;
 }
 
 /* An array's extent with its macros spelt out, since a job does not see them. */
-static const char *expand(ks_arena *arena, const ks_outline *outline, ks_token t, ks_token end,
+static const char *expand(ks_arena *arena, const ks_outline *outline, ks_cursor t, ks_cursor end,
                           int depth)
 {
     enum { MOST_DEPTH = 4 };
     const char *text = "";
     for (; t < end && strlen(text) < 1000; t++) {
-        ks_token define =
-            depth < MOST_DEPTH && !ks_outline_knob(outline, *t) ? find_define(outline, *t) : NULL;
+        ks_cursor define = depth < MOST_DEPTH && !ks_outline_knob(outline, t->text)
+                               ? find_define(outline, t->text)
+                               : NULL;
         text =
             ks_arena_format(arena, "%s%s", text,
                             define ? expand(arena, outline, define + 1, line_end(define), depth + 1)
-                            : ks_token_is(t, "/") ? "//"
-                                                  : *t);
+                            : ks_at(t, "/") ? "//"
+                                            : t->text);
     }
     return text;
 }
 
 /* Reads `type name[size] = value` from the tokens up to `end`. */
-static ks_variable read_variable(ks_arena *arena, const ks_outline *outline, ks_token first,
-                                 ks_token end)
+static ks_variable read_variable(ks_arena *arena, const ks_outline *outline, ks_cursor first,
+                                 ks_cursor end)
 {
     enum { MOST_ALIASES = 8 };
     ks_variable variable = {.access = KS_ACCESS_INOUT};
-    ks_token name = KS_MIN(find_token(first, "[ ="), end);
-    for (ks_token t = name; ks_token_is(t, "["); t = ks_token_skip(t)) {
-        const char *extent = expand(arena, outline, t + 1, ks_token_skip(t) - 1, 0);
+    ks_cursor name = KS_MIN(ks_cursor_find(first, "[ ="), end);
+    for (ks_cursor t = name; ks_at(t, "["); t = ks_cursor_step(t)) {
+        const char *extent = expand(arena, outline, t + 1, ks_cursor_step(t) - 1, 0);
         variable.size =
             variable.size ? ks_arena_format(arena, "(%s) * (%s)", variable.size, extent) : extent;
         variable.is_array = true;
     }
-    bool named = ks_is_identifier(name[-1]) &&
-                 !ks_token_in(name - 1, QUALIFIERS " int char long short") &&
+    bool named = ks_is_identifier(name[-1].text) &&
+                 !ks_at_any(name - 1, QUALIFIERS " int char long short") &&
                  plain_type(arena, first, name - 1)[0];
-    variable.name = named ? *--name : NULL;
-    for (ks_token t = first; t < name; t++) {
-        if (ks_token_is(t, "const") && (!variable.is_array || variable.size))
+    variable.name = named ? (--name)->text : NULL;
+    for (ks_cursor t = first; t < name; t++) {
+        if (ks_at(t, "const") && (!variable.is_array || variable.size))
             variable.access = KS_ACCESS_IN;
-        variable.is_array |= ks_token_is(t, "*");
+        variable.is_array |= ks_at(t, "*");
     }
     variable.type = plain_type(arena, first, name);
     ks_type known;
@@ -136,55 +151,56 @@ static ks_variable read_variable(ks_arena *arena, const ks_outline *outline, ks_
 }
 
 /* Only `name[...] =` is surely a write, and only `name[...]` alone a read. */
-static ks_access guess_access(ks_token body, const char *name)
+static ks_access guess_access(ks_cursor body, const char *name)
 {
     bool read = false;
     bool written = false;
-    for (ks_token t = body, end = ks_token_skip(body); t < end; t++) {
-        if (!ks_token_is(t, name))
+    for (ks_cursor t = body, end = ks_cursor_step(body); t < end; t++) {
+        if (!ks_at(t, name))
             continue;
-        ks_token after = t + 1;
-        while (ks_token_in(after, "[ ."))
-            after = ks_token_is(after, ".") ? after + 2 : ks_token_skip(after);
-        bool both = after == t + 1 || ks_token_in(t - 1, "& ++ --") ||
-                    ks_token_in(after, "+= -= *= /= %= &= |= ^= ++ --");
-        written |= both || ks_token_is(after, "=");
-        read |= both || !ks_token_is(after, "=");
+        ks_cursor after = t + 1;
+        while (ks_at_any(after, "[ ."))
+            after = ks_at(after, ".") ? after + 2 : ks_cursor_step(after);
+        bool both = after == t + 1 || ks_at_any(t - 1, "& ++ --") ||
+                    ks_at_any(after, "+= -= *= /= %= &= |= ^= ++ --");
+        written |= both || ks_at(after, "=");
+        read |= both || !ks_at(after, "=");
     }
     return !written ? KS_ACCESS_IN : read ? KS_ACCESS_INOUT : KS_ACCESS_OUT;
 }
 
 /* The comma or closing bracket that ends the item which starts at t. */
-static ks_token item_end(ks_token t)
+static ks_cursor item_end(ks_cursor t)
 {
-    for (int angles = 0; **t && !ks_token_is(t, ")") && (angles > 0 || !ks_token_in(t, ", >"));
-         t = ks_token_skip(t))
-        angles += ks_token_is(t, "<") - ks_token_is(t, ">");
+    for (int angles = 0; t->kind && !ks_at(t, ")") && (angles > 0 || !ks_at_any(t, ", >"));
+         t = ks_cursor_step(t))
+        angles += ks_at(t, "<") - ks_at(t, ">");
     return t;
 }
 
-static void read_template(ks_arena *arena, ks_outline *outline, ks_token t)
+static void read_template(ks_arena *arena, ks_outline *outline, ks_cursor t)
 {
-    for (; ks_token_in(t, "< ,"); t = item_end(t + 1)) {
-        ks_token end = item_end(t + 1);
-        ks_token equals = KS_MIN(find_token(t + 1, "="), end);
-        ks_knob knob = {.name = equals[-1], .in_template = true};
-        knob.kind = ks_token_in(t + 1, "typename class") ? KS_KNOB_TYPE
-                    : ks_token_is(equals - 2, "bool")    ? KS_KNOB_SWITCH
-                                                         : KS_KNOB_NUMBER;
-        knob.fallback = equals < end ? ks_tokens_join(arena, equals + 1, end) : NULL;
+    for (; ks_at_any(t, "< ,"); t = item_end(t + 1)) {
+        ks_cursor end = item_end(t + 1);
+        ks_cursor equals = KS_MIN(ks_cursor_find(t + 1, "="), end);
+        ks_knob knob = {.name = equals[-1].text, .in_template = true};
+        knob.kind = ks_at_any(t + 1, "typename class") ? KS_KNOB_TYPE
+                    : ks_at(equals - 2, "bool")        ? KS_KNOB_SWITCH
+                                                       : KS_KNOB_NUMBER;
+        knob.fallback = equals < end ? join(arena, equals + 1, end) : NULL;
         add_knob(outline, knob);
     }
 }
 
 /* A name that #if compares and the code also uses, as in `#if STAGES > 1` and `tile[STAGES]`, is a
  * count, and 0 may not compile. */
-static ks_knob_kind tested_kind(const ks_outline *outline, ks_token word)
+static ks_knob_kind tested_kind(const ks_outline *outline, ks_cursor word)
 {
-    if (!ks_token_in(word + 1, "== != < > <= >=") || ks_token_is(word + 2, "0"))
+    if (!ks_at_any(word + 1, "== != < > <= >= <<") ||
+        (ks_at(word + 2, "0") && !ks_at_any(word + 1, "<= >=")))
         return KS_KNOB_SWITCH;
-    for (ks_token t = outline->tokens.code; **t; t++)
-        if (ks_token_is(t, *word))
+    for (ks_cursor t = outline->tokens.code; t->kind; t++)
+        if (ks_at(t, word->text))
             return KS_KNOB_NUMBER;
     return KS_KNOB_SWITCH;
 }
@@ -192,26 +208,26 @@ static ks_knob_kind tested_kind(const ks_outline *outline, ks_token word)
 /* `#ifndef NAME` with `#define NAME value` after it offers a default. */
 static void read_conditions(ks_arena *arena, ks_outline *outline)
 {
-    for (ks_token t = outline->tokens.directives; **t; t = line_end(t) + 1) {
-        ks_token define = ks_token_is(t + 1, "ifndef") ? find_define(outline, t[2]) : NULL;
-        if (!define || define < t || ks_token_in(define + 1, "\n ("))
+    for (ks_cursor t = outline->tokens.directives; t->kind; t = line_end(t) + 1) {
+        ks_cursor define = ks_at(t + 1, "ifndef") ? find_define(outline, t[2].text) : NULL;
+        if (!define || define < t || ks_at_any(define + 1, "\n ("))
             continue;
-        const char *value = ks_tokens_join(arena, define + 1, line_end(define));
+        const char *value = join(arena, define + 1, line_end(define));
         ks_type type;
         ks_error ignored;
         if (ks_type_parse(value, &type, &ignored))
-            add_knob(outline, (ks_knob){*define, KS_KNOB_TYPE, value, false});
+            add_knob(outline, (ks_knob){define->text, KS_KNOB_TYPE, value, false});
         else if (ks_plain_value(value).kind == KS_INT)
-            add_knob(outline, (ks_knob){*define, KS_KNOB_NUMBER, value, false});
+            add_knob(outline, (ks_knob){define->text, KS_KNOB_NUMBER, value, false});
     }
     for (int flags = 0; flags < 2; flags++) {
-        for (ks_token t = outline->tokens.directives; **t; t = line_end(t) + 1) {
-            for (ks_token word = t + 2;
-                 ks_token_in(t + 1, "if elif ifdef ifndef") && word < line_end(t); word++) {
-                bool is_flag = ks_token_in(word - 1, "ifdef ifndef defined") ||
-                               ks_token_is(word - 2, "defined");
-                if (is_flag == flags && !find_define(outline, *word) && !ks_token_is(word + 1, "("))
-                    add_knob(outline, (ks_knob){.name = *word,
+        for (ks_cursor t = outline->tokens.directives; t->kind; t = line_end(t) + 1) {
+            for (ks_cursor word = t + 2;
+                 ks_at_any(t + 1, "if elif ifdef ifndef") && word < line_end(t); word++) {
+                bool is_flag =
+                    ks_at_any(word - 1, "ifdef ifndef defined") || ks_at(word - 2, "defined");
+                if (is_flag == flags && !find_define(outline, word->text) && !ks_at(word + 1, "("))
+                    add_knob(outline, (ks_knob){.name = word->text,
                                                 .kind = is_flag ? KS_KNOB_FLAG
                                                                 : tested_kind(outline, word)});
             }
@@ -222,14 +238,14 @@ static void read_conditions(ks_arena *arena, ks_outline *outline)
 bool ks_outline_add_undefined(ks_outline *outline, const char *name)
 {
     ks_knob knob = {.name = name, .kind = KS_KNOB_NUMBER};
-    for (ks_token t = outline->tokens.code; **t; t++) {
-        if (!ks_token_is(t, name))
+    for (ks_cursor t = outline->tokens.code; t->kind; t++) {
+        if (!ks_at(t, name))
             continue;
-        if (ks_token_is(t + 1, "::") || ks_token_is(t - 1, "::"))
+        if (ks_at(t + 1, "::") || ks_at(t - 1, "::"))
             return false;
-        if (ks_is_identifier(t[1]) || ks_token_in(t - 1, "const typedef __shared__"))
+        if (ks_is_identifier(t[1].text) || ks_at_any(t - 1, "const typedef __shared__"))
             knob.kind = KS_KNOB_TYPE;
-        else if (ks_token_is(t + 1, "(") && knob.kind != KS_KNOB_TYPE)
+        else if (ks_at(t + 1, "(") && knob.kind != KS_KNOB_TYPE)
             return false; /* a missing function */
     }
     for (size_t i = 0; i < outline->argument_count; i++)
@@ -243,7 +259,7 @@ static void read_kernel(ks_arena *arena, ks_outline *outline, kernel_place place
     if (place.template_list)
         read_template(arena, outline, place.template_list);
     read_conditions(arena, outline);
-    for (ks_token t = place.parameters; ks_token_in(t, "( ,"); t = item_end(t + 1)) {
+    for (ks_cursor t = place.parameters; ks_at_any(t, "( ,"); t = item_end(t + 1)) {
         ks_variable argument = read_variable(arena, outline, t + 1, item_end(t + 1));
         if (!argument.type[0] || (strcmp(argument.type, "void") == 0 && !argument.is_array) ||
             outline->argument_count == KS_OUTLINE_MOST)
@@ -255,36 +271,36 @@ static void read_kernel(ks_arena *arena, ks_outline *outline, kernel_place place
         outline->arguments[outline->argument_count++] = argument;
     }
     outline->axes = 1;
-    for (ks_token t = place.body, end = ks_token_skip(t); t < end; t++) {
-        if (ks_token_in(t, "threadIdx blockIdx") && ks_token_in(t + 2, "y z"))
-            outline->axes = KS_MAX(outline->axes, t[2][0] - 'x' + 1);
+    for (ks_cursor t = place.body, end = ks_cursor_step(t); t < end; t++) {
+        if (ks_at_any(t, "threadIdx blockIdx") && ks_at_any(t + 2, "y z"))
+            outline->axes = KS_MAX(outline->axes, t[2].text[0] - 'x' + 1);
         outline->dynamic_shared |=
-            ks_token_is(t, "extern") && ks_token_in(t + 1, "__shared__ volatile __align__");
+            ks_at(t, "extern") && ks_at_any(t + 1, "__shared__ volatile __align__");
     }
 }
 
 /* Those with an initial value need no fill. */
 static void read_symbols(ks_arena *arena, ks_outline *outline)
 {
-    for (ks_token t = outline->tokens.code; **t && outline->symbol_count < KS_OUTLINE_MOST; t++) {
-        if (!ks_token_is(t, "__constant__") || !ks_token_is(find_token(t, "; = ,"), ";"))
+    for (ks_cursor t = outline->tokens.code; t->kind && outline->symbol_count < KS_OUTLINE_MOST;
+         t++) {
+        if (!ks_at(t, "__constant__") || !ks_at(ks_cursor_find(t, "; = ,"), ";"))
             continue;
-        ks_variable symbol = read_variable(arena, outline, t, find_token(t, ";"));
+        ks_variable symbol = read_variable(arena, outline, t, ks_cursor_find(t, ";"));
         if (symbol.name)
             outline->symbols[outline->symbol_count++] = symbol;
     }
 }
 
 static void note_kernel(ks_arena *arena, ks_outline *outline, kernel_place *places,
-                        const char *scope, ks_token template_list, ks_token t)
+                        const char *scope, ks_cursor template_list, ks_cursor t)
 {
-    while (**t && !ks_token_in(t, "; {") &&
-           (!ks_token_is(t, "(") || ks_token_in(t - 1, ATTRIBUTES)))
-        t = ks_token_skip(t);
-    ks_token body = find_token(t, "; {");
-    const char *name = ks_arena_format(arena, "%s%s", scope, t[-1]);
+    while (t->kind && !ks_at_any(t, "; {") && (!ks_at(t, "(") || ks_at_any(t - 1, ATTRIBUTES)))
+        t = ks_cursor_step(t);
+    ks_cursor body = ks_cursor_find(t, "; {");
+    const char *name = ks_arena_format(arena, "%s%s", scope, t[-1].text);
     size_t count = outline->kernel_count;
-    if (!ks_token_is(t, "(") || !ks_token_is(body, "{") || !ks_is_identifier(t[-1]) ||
+    if (!ks_at(t, "(") || !ks_at(body, "{") || !ks_is_identifier(t[-1].text) ||
         count == KS_OUTLINE_MOST || ks_name_index(name, outline->kernels, count) < count)
         return;
     places[count] = (kernel_place){template_list, t, body};
@@ -296,20 +312,20 @@ static void find_kernels(ks_arena *arena, ks_outline *outline, kernel_place *pla
     /* Braces are counted, not matched: each branch of an #if may open one of its own. */
     const char *scopes[KS_OUTLINE_MOST] = {""};
     size_t depth = 0;
-    ks_token statement = outline->tokens.code;
-    for (ks_token t = statement; **t; t++) {
-        if (ks_token_is(t, "__global__"))
+    ks_cursor statement = outline->tokens.code;
+    for (ks_cursor t = statement; t->kind; t++) {
+        if (ks_at(t, "__global__"))
             note_kernel(arena, outline, places, scopes[depth],
-                        ks_token_is(statement, "template") ? statement + 1 : NULL, t);
-        if (ks_token_is(t, "{") && depth + 1 < KS_OUTLINE_MOST) {
+                        ks_at(statement, "template") ? statement + 1 : NULL, t);
+        if (ks_at(t, "{") && depth + 1 < KS_OUTLINE_MOST) {
             const char *outer = scopes[depth++];
-            scopes[depth] = ks_token_is(statement, "namespace") && t > statement + 1
-                                ? ks_arena_format(arena, "%s%s::", outer,
-                                                  ks_tokens_join(arena, statement + 1, t))
-                                : outer;
+            scopes[depth] =
+                ks_at(statement, "namespace") && t > statement + 1
+                    ? ks_arena_format(arena, "%s%s::", outer, join(arena, statement + 1, t))
+                    : outer;
         }
-        depth -= ks_token_is(t, "}") && depth > 0;
-        statement = ks_token_in(t, "; { }") ? t + 1 : statement;
+        depth -= ks_at(t, "}") && depth > 0;
+        statement = ks_at_any(t, "; { }") ? t + 1 : statement;
     }
 }
 
@@ -357,7 +373,7 @@ static bool read_text(ks_arena *arena, const ks_outline_paths *paths, ks_outline
             ks_buf_printf(&text, "%s\n", job.headers[i].text);
     for (size_t i = 0; i < outline->source_count; i++)
         ks_buf_printf(&text, "%s\n", sources[i].text);
-    outline->tokens = ks_tokenize(arena, ks_buf_text(&text));
+    outline->tokens = ks_cursors_of(ks_arena_strdup(arena, ks_buf_text(&text)), arena);
     ks_buf_free(&text);
     return true;
 }

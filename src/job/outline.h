@@ -3,8 +3,8 @@
 #ifndef KS_JOB_OUTLINE_H
 #define KS_JOB_OUTLINE_H
 
+#include "cxx/cursor.h"
 #include "job/job.h"
-#include "job/tokens.h"
 
 enum { KS_OUTLINE_MOST = 128 }; /* of each kind of thing; more are dropped */
 
@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     const ks_file *sources, *headers;
     size_t source_count, header_count;
-    ks_tokens tokens; /* of the headers and then the sources */
+    ks_cursors tokens; /* of the headers and then the sources */
 
     const char *kernel;                   /* with its namespaces */
     const char *kernels[KS_OUTLINE_MOST]; /* all that the source defines */

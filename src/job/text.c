@@ -128,16 +128,6 @@ const char *ks_skip_quoted(const char *text)
     return *at == text[0] ? at + 1 : at;
 }
 
-const char *ks_skip_comment(const char *text)
-{
-    if (text[0] == '/' && text[1] == '/')
-        return strchrnul(text, '\n');
-    if (text[0] != '/' || text[1] != '*')
-        return text;
-    const char *end = strstr(text + 2, "*/");
-    return end ? end + 2 : text + strlen(text);
-}
-
 void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text)
 {
     if (texts->count == texts->capacity) {

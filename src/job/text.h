@@ -20,9 +20,6 @@ bool ks_has_suffix(const char *text, const char *suffix);     /* in either case 
 /* Where the quoted run that starts at text ends. An unclosed one ends with its line. */
 const char *ks_skip_quoted(const char *text);
 
-/* Past the C comment that starts at text, or text itself when none does. */
-const char *ks_skip_comment(const char *text);
-
 /* A list of texts that grows in an arena. Starts as {0}. */
 typedef struct {
     const char **items;

@@ -1,27 +1,13 @@
 #include "variant/preamble.h"
 
 #include "base/file.h"
+#include "cxx/scanner.h"
 #include "variant/program.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef enum { HEADER_OTHER, HEADER_STANDARD, HEADER_TOOLKIT } header_kind;
-
-static const char *skip_blanks_and_comments(const char *at)
-{
-    for (;;) {
-        at += strspn(at, " \t\n");
-        const char *closing = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
-        size_t line = strcspn(at, "\n");
-        if (closing)
-            at = closing + 2;
-        else if (strncmp(at, "//", 2) == 0 && at[line - 1] != '\\')
-            at += line;
-        else
-            return at;
-    }
-}
 
 static header_kind kind_of(const ks_job *job, const char *name, ks_library library)
 {
@@ -40,22 +26,21 @@ static header_kind kind_of(const ks_job *job, const char *name, ks_library libra
 void ks_preamble_of(const ks_job *job, const char *source, ks_library library, ks_buf *out)
 {
     size_t worthwhile = 0; /* our stand-ins alone are too small to pay */
-    for (const char *at = source;;) {
-        at = skip_blanks_and_comments(at);
-        if (strncmp(at, "#include", strlen("#include")) != 0)
+    for (ks_token hash = ks_scan(source); ks_token_spells(&hash, "#");) {
+        ks_token word = ks_scan(hash.end);
+        ks_token operand = ks_scan(word.end);
+        size_t length = ks_token_spells(&word, "include") ? ks_header_name_length(&operand) : 0;
+        if (length == 0)
             break;
-        at += strlen("#include");
-        at += strspn(at, " \t");
-        size_t length = *at == '<' || *at == '"' ? strcspn(at + 1, ">\"\n") : 0;
-        char *name = ks_copy(at + (length > 0), length);
-        header_kind kind = length && at[length + 1] ? kind_of(job, name, library) : HEADER_OTHER;
+        char *name = ks_copy(operand.at + 1, length);
+        header_kind kind = kind_of(job, name, library);
         if (kind != HEADER_OTHER)
             ks_buf_printf(out, "#include <%s>\n", name);
         free(name);
         if (kind == HEADER_OTHER)
             break;
         worthwhile = kind == HEADER_TOOLKIT ? out->size : worthwhile;
-        at += length + 2;
+        hash = ks_scan(operand.at + length + 2);
     }
     ks_buf_truncate(out, worthwhile);
     if (worthwhile)

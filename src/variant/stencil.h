@@ -2,7 +2,7 @@
 #ifndef KS_VARIANT_STENCIL_H
 #define KS_VARIANT_STENCIL_H
 
-#include "variant/names.h"
+#include "cxx/names.h"
 #include "variant/source.h"
 
 typedef enum {

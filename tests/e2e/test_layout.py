@@ -7,8 +7,8 @@ from harness import ROOT
 SOURCE = ROOT / "src"
 # A folder includes only itself and those before it.
 ORDER = [
-    *("base", "expr", "job", "space", "search", "variant", "process", "compiler", "backend"),
-    *("runner", "store", "cluster", "sweep", "formats", "cli", "python"),
+    *("base", "expr", "cxx", "job", "space", "search", "variant", "process", "compiler"),
+    *("backend", "runner", "store", "cluster", "sweep", "formats", "cli", "python"),
 ]
 OWNERS = {
     r"yaml\.h": "job",

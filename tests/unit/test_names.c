@@ -1,5 +1,5 @@
+#include "cxx/names.h"
 #include "unit.h"
-#include "variant/names.h"
 
 #include <stdio.h>
 
@@ -31,6 +31,7 @@ static void every_way_to_reach_a_name_is_seen(void)
         "a=tile_2;",
         "ti\\\nle_2",
         "ti\\ \r\nle_2",
+        "// \\ \ntile_2",
         "\"//\" tile_2",
         "'\"' \"//\" tile_2",
         "'1' + \"'//\" tile_2",

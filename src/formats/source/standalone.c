@@ -2,8 +2,8 @@
 
 #include "base/map.h"
 #include "compiler/cuda_build.h"
-#include "formats/source/preprocess.h"
-#include "formats/source/prune.h"
+#include "cxx/preprocess.h"
+#include "cxx/prune.h"
 #include "formats/source/ptx_entry.h"
 
 #include <stdlib.h>
@@ -16,9 +16,9 @@ struct ks_standalone {
     const ks_manifest *manifest;
     bool check_all;
     size_t variants;
-    ks_map answers; /* of the oracle */
+    ks_map answers; /* to the conditions that NVRTC was asked */
     ks_arena arena;
-    ks_program program; /* the variant at hand */
+    ks_program program; /* the headers, options and architecture of the variant at hand */
 };
 
 ks_standalone *ks_standalone_create(const ks_manifest *manifest, bool check_all, ks_error *err)
@@ -90,14 +90,24 @@ static bool decide(void *context, const char *preamble, const char *condition, b
     return answer != NO_ANSWER;
 }
 
+/* A job gives each header one name, and spells every #include of it that way. */
+static const char *find_header(void *context, const char *name)
+{
+    const ks_manifest *manifest = ((ks_standalone *)context)->manifest;
+    for (size_t i = 0; i < manifest->header_count; i++)
+        if (strcmp(manifest->headers[i].name, name) == 0)
+            return manifest->headers[i].text;
+    return NULL;
+}
+
 /* The kernel's name expression, with the parameters' values in place of their names. */
 static const char *spell_kernel(ks_standalone *s, const ks_value *params)
 {
-    ks_lexemes name = ks_lexemes_of(s->manifest->kernel, &s->arena);
+    ks_tokens name = ks_tokens_of(s->manifest->kernel, &s->arena);
     ks_buf value = {0};
     for (size_t at = 0; at < name.count; at++) {
         for (size_t i = 0; i < s->manifest->param_count; i++) {
-            if (!ks_lexeme_is(name, at, s->manifest->params[i].name))
+            if (!ks_tokens_is(name, at, s->manifest->params[i].name))
                 continue;
             ks_buf_truncate(&value, 0);
             ks_value_print(&value, params[i].kind == KS_BOOL ? ks_int(params[i].i) : params[i]);
@@ -106,28 +116,28 @@ static const char *spell_kernel(ks_standalone *s, const ks_value *params)
         }
     }
     ks_buf_free(&value);
-    return ks_lexemes_line(name, &s->arena);
+    return ks_tokens_line(name, &s->arena);
 }
 
 static ks_preprocessed preprocess(ks_standalone *s, const char *source, const char *kernel,
                                   const char *ptx)
 {
     s->program = (ks_program){
-        .source = source,
-        .kernel = kernel,
         .headers = s->manifest->headers,
         .header_count = s->manifest->header_count,
         .arch = ks_arena_format(&s->arena, "compute_%s", ks_ptx_target(ptx, &s->arena)),
     };
     s->program.options = ks_portable_options(s->manifest, &s->arena, &s->program.option_count);
-    return ks_preprocess(&s->program, (ks_oracle){decide, s}, &s->arena);
+    ks_preprocess_input input = {
+        source, kernel, s->program.options, s->program.option_count, find_header, decide, s};
+    return ks_preprocess(&input, &s->arena);
 }
 
 /* `instance` is a template-id, or NULL. */
-static const char *print(ks_standalone *s, ks_lexemes code, const char *instance)
+static const char *print(ks_standalone *s, ks_tokens code, const char *instance)
 {
     ks_buf text = {0};
-    ks_lexemes_print(&text, code);
+    ks_tokens_print(&text, code);
     if (instance)
         ks_buf_printf(&text, "\ntemplate __global__ decltype(%s) %s;\n", instance, instance);
     const char *kept = ks_arena_strdup(&s->arena, text.data);
@@ -158,7 +168,7 @@ ks_rewrite ks_standalone_variant(ks_standalone *s, const ks_compiled_variant *va
         preprocess(s, variant->source, spell_kernel(s, variant->params), variant->ptx);
     if (flat.refusal)
         return (ks_rewrite){.refusal = flat.refusal};
-    const char *name = ks_lexemes_line(flat.kernel, &s->arena);
+    const char *name = ks_tokens_line(flat.kernel, &s->arena);
     const char *instance = strchr(name, '<') ? name : NULL;
     ks_pruned pruned = ks_prune(flat.code, variant->entry, instance != NULL, &s->arena);
     const char *code = print(s, pruned.code, instance);
@@ -173,10 +183,10 @@ ks_rewrite ks_standalone_variant(ks_standalone *s, const ks_compiled_variant *va
     return (ks_rewrite){refusal ? NULL : code, refusal, .checked = true};
 }
 
-static const char *bare_name(ks_lexemes expression)
+static const char *bare_name(ks_tokens expression)
 {
     const char *name = "";
-    for (size_t at = 0; at < expression.count && !ks_lexeme_is(expression, at, "<"); at++)
+    for (size_t at = 0; at < expression.count && !ks_tokens_is(expression, at, "<"); at++)
         name = expression.items[at].text;
     return name;
 }
@@ -196,7 +206,7 @@ ks_rewrite ks_standalone_reference(ks_standalone *s, const ks_compiled_variant *
     bool shares_file = strstr(variant->source, manifest->reference_source) != NULL;
     ks_pruned pruned = ks_prune(flat.code, name, false, &s->arena);
     if (shares_file &&
-        (!pruned.found || strcmp(name, bare_name(ks_lexemes_of(manifest->kernel, &s->arena))) == 0))
+        (!pruned.found || strcmp(name, bare_name(ks_tokens_of(manifest->kernel, &s->arena))) == 0))
         return (ks_rewrite){.refusal = "the job has no task, and its reference shows the answer"};
     return (ks_rewrite){.code = print(s, pruned.code, NULL)};
 }

@@ -1,4 +1,4 @@
-#include "formats/source/prune.h"
+#include "cxx/prune.h"
 
 #include <stdio.h>
 
@@ -9,7 +9,7 @@
 
 /* Something at namespace scope. Only those with a name can be taken out. */
 typedef struct {
-    ks_lexemes tokens;
+    ks_tokens tokens;
     const char *name; /* of a free function, or NULL */
     bool is_kernel, is_template, is_instantiation, needed;
 } declaration;
@@ -19,30 +19,22 @@ typedef struct {
     size_t count;
 } declarations;
 
-static int nesting(ks_lexemes code, size_t at)
-{
-    const ks_lexeme *token = &code.items[at];
-    if (token->kind != KS_LEXEME_MARK)
-        return 0;
-    return strchr("([{", token->text[0]) ? 1 : strchr(")]}", token->text[0]) ? -1 : 0;
-}
-
 /* Just past the bracket that closes the one at `at`, or past the token if it opens none. */
-static size_t skip_group(ks_lexemes code, size_t at)
+static size_t skip_group(ks_tokens code, size_t at)
 {
     int depth = 0;
     do
-        depth += nesting(code, at++);
+        depth += ks_token_nesting(&code.items[at++]);
     while (depth > 0 && at < code.count);
     return at;
 }
 
-static size_t skip_angles(ks_lexemes code, size_t at)
+static size_t skip_angles(ks_tokens code, size_t at)
 {
     int depth = 0;
     do {
-        depth += ks_lexeme_is(code, at, "<");
-        if (ks_lexeme_among(code, at, "> >> >>>"))
+        depth += ks_tokens_is(code, at, "<");
+        if (ks_tokens_among(code, at, "> >> >>>"))
             depth -= (int)strlen(code.items[at].text);
         at = skip_group(code, at);
     } while (depth > 0 && at < code.count);
@@ -58,39 +50,39 @@ typedef struct {
 } head;
 
 /* Takes in one token or group that comes before any body, and gives the place of the next. */
-static size_t read_head(ks_lexemes code, size_t at, head *h)
+static size_t read_head(ks_tokens code, size_t at, head *h)
 {
-    h->is_operator = h->is_operator || ks_lexeme_is(code, at, "operator");
-    if (ks_lexeme_among(code, at, SPECIFIERS) && ks_lexeme_is(code, at + 1, "("))
+    h->is_operator = h->is_operator || ks_tokens_is(code, at, "operator");
+    if (ks_tokens_among(code, at, SPECIFIERS) && ks_tokens_is(code, at + 1, "("))
         return skip_group(code, at + 1);
     bool in_front = !h->has_params && !h->is_operator && !h->is_data;
-    if (in_front && ks_lexeme_is(code, at, "<"))
+    if (in_front && ks_tokens_is(code, at, "<"))
         return skip_angles(code, at);
-    if (in_front && ks_lexeme_among(code, at, "= typedef using"))
+    if (in_front && ks_tokens_among(code, at, "= typedef using"))
         h->is_data = true;
-    if (ks_lexeme_is(code, at, "(") && !h->has_params && !h->is_data) {
+    if (ks_tokens_is(code, at, "(") && !h->has_params && !h->is_data) {
         h->has_params = true;
-        if (at > 0 && code.items[at - 1].kind == KS_LEXEME_NAME && !h->is_operator &&
-            !ks_lexeme_among(code, at - 2, ":: ~"))
+        if (at > 0 && code.items[at - 1].kind == KS_TOKEN_NAME && !h->is_operator &&
+            !ks_tokens_among(code, at - 2, ":: ~"))
             h->name = code.items[at - 1].text;
     }
     return skip_group(code, at);
 }
 
-static declaration read_declaration(ks_lexemes code, size_t start)
+static declaration read_declaration(ks_tokens code, size_t start)
 {
-    declaration d = {.is_template = ks_lexeme_is(code, start, "template")};
-    d.is_instantiation = d.is_template && !ks_lexeme_is(code, start + 1, "<");
+    declaration d = {.is_template = ks_tokens_is(code, start, "template")};
+    d.is_instantiation = d.is_template && !ks_tokens_is(code, start + 1, "<");
     bool opens_scope = false;
     head h = {0};
     size_t at = start;
-    bool ended = code.items[at].kind == KS_LEXEME_DIRECTIVE || ks_lexeme_is(code, at, "}");
+    bool ended = code.items[at].kind == KS_TOKEN_DIRECTIVE || ks_tokens_is(code, at, "}");
     for (at += ended; !ended && at < code.count;) {
-        d.is_kernel = d.is_kernel || ks_lexeme_is(code, at, "__global__");
-        opens_scope = opens_scope || ks_lexeme_is(code, at, "namespace") ||
-                      (ks_lexeme_is(code, at, "extern") && ks_lexeme_is(code, at + 2, "{"));
-        bool brace = ks_lexeme_is(code, at, "{");
-        if (ks_lexeme_is(code, at, ";") || (brace && opens_scope)) {
+        d.is_kernel = d.is_kernel || ks_tokens_is(code, at, "__global__");
+        opens_scope = opens_scope || ks_tokens_is(code, at, "namespace") ||
+                      (ks_tokens_is(code, at, "extern") && ks_tokens_is(code, at + 2, "{"));
+        bool brace = ks_tokens_is(code, at, "{");
+        if (ks_tokens_is(code, at, ";") || (brace && opens_scope)) {
             ended = true;
             at++;
         } else if (brace && h.has_params) {
@@ -102,11 +94,11 @@ static declaration read_declaration(ks_lexemes code, size_t start)
             at = read_head(code, at, &h);
         }
     }
-    d.tokens = ks_lexemes_slice(code, start, at);
+    d.tokens = ks_tokens_slice(code, start, at);
     return d;
 }
 
-static declarations split(ks_lexemes code, ks_arena *arena)
+static declarations split(ks_tokens code, ks_arena *arena)
 {
     size_t count = 0;
     for (size_t at = 0; at < code.count; count++)
@@ -123,7 +115,7 @@ static void need(declarations all, declaration *d)
     for (size_t i = 0; i < all.count; i++) {
         declaration *other = &all.items[i];
         for (size_t at = 0; other->name && !other->needed && at < d->tokens.count; at++)
-            if (ks_lexeme_is(d->tokens, at, other->name))
+            if (ks_tokens_is(d->tokens, at, other->name))
                 need(all, other);
     }
 }
@@ -141,7 +133,7 @@ static bool is_called_unseen(const char *name)
     return strcmp(name, "begin") == 0 || strcmp(name, "end") == 0 || strcmp(name, "get") == 0;
 }
 
-ks_pruned ks_prune(ks_lexemes code, const char *kernel, bool drop_instantiations, ks_arena *arena)
+ks_pruned ks_prune(ks_tokens code, const char *kernel, bool drop_instantiations, ks_arena *arena)
 {
     declarations all = split(code, arena);
     ks_pruned pruned = {0};
@@ -155,9 +147,9 @@ ks_pruned ks_prune(ks_lexemes code, const char *kernel, bool drop_instantiations
             need(all, d);
     }
     for (size_t i = 0; i < all.count; i++) {
-        ks_lexemes tokens = all.items[i].tokens;
+        ks_tokens tokens = all.items[i].tokens;
         for (size_t at = 0; (all.items[i].needed || !pruned.found) && at < tokens.count; at++)
-            ks_lexemes_add(&pruned.code, tokens.items[at], arena);
+            ks_tokens_add(&pruned.code, tokens.items[at], arena);
     }
     return pruned;
 }

@@ -1,7 +1,7 @@
 /* The names that some C++ text can mention, for telling which macros it cannot see. Every doubt is
  * settled in favour of "it can". Starts as {0}. */
-#ifndef KS_VARIANT_NAMES_H
-#define KS_VARIANT_NAMES_H
+#ifndef KS_CXX_NAMES_H
+#define KS_CXX_NAMES_H
 
 #include "base/buffer.h"
 #include "base/map.h"

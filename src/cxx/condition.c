@@ -1,4 +1,4 @@
-#include "formats/source/condition.h"
+#include "cxx/condition.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 enum { MAX_TOKENS = 2000 }; /* which bounds the recursion */
 
 typedef struct {
-    ks_lexemes tokens;
+    ks_tokens tokens;
     size_t at;
     bool failed;
 } parser;
@@ -20,7 +20,7 @@ static int64_t choice(parser *p);
 
 static bool accept(parser *p, const char *text)
 {
-    bool found = ks_lexeme_is(p->tokens, p->at, text);
+    bool found = ks_tokens_is(p->tokens, p->at, text);
     p->at += found;
     return found;
 }
@@ -43,10 +43,10 @@ static int64_t operand(parser *p)
     }
     if (p->at >= p->tokens.count)
         return checked(p, false, 0);
-    const ks_lexeme *token = &p->tokens.items[p->at++];
+    const ks_token *token = &p->tokens.items[p->at++];
     char *end = NULL;
     int64_t value = strtoll(token->text, &end, 0);
-    return checked(p, token->kind == KS_LEXEME_NUMBER && !*end, value);
+    return checked(p, token->kind == KS_TOKEN_NUMBER && !*end, value);
 }
 
 static int64_t apply(parser *p, const char *op, int64_t a, int64_t b)
@@ -86,7 +86,7 @@ static int64_t binary(parser *p, size_t level)
     if (level == KS_COUNT(levels))
         return operand(p);
     int64_t value = binary(p, level + 1);
-    while (ks_lexeme_among(p->tokens, p->at, levels[level])) {
+    while (ks_tokens_among(p->tokens, p->at, levels[level])) {
         const char *op = p->tokens.items[p->at++].text;
         int64_t right = binary(p, level + 1);
         value = checked(p, true, apply(p, op, value, right));
@@ -105,7 +105,7 @@ static int64_t choice(parser *p)
     return checked(p, complete, test ? yes : no);
 }
 
-bool ks_condition_decide(ks_lexemes condition, bool *truth)
+bool ks_condition_decide(ks_tokens condition, bool *truth)
 {
     if (condition.count > MAX_TOKENS)
         return false;

@@ -1,18 +1,18 @@
 /* C++ macros: a table of them, and their expansion by the rules of the standard. */
-#ifndef KS_FORMATS_SOURCE_MACROS_H
-#define KS_FORMATS_SOURCE_MACROS_H
+#ifndef KS_CXX_MACROS_H
+#define KS_CXX_MACROS_H
 
-#include "formats/source/lexemes.h"
+#include "cxx/tokens.h"
 
 typedef struct ks_macros ks_macros;
 
 ks_macros *ks_macros_create(ks_arena *arena); /* it and all that it makes live in arena */
 
-void ks_macros_define(ks_macros *macros, ks_lexemes line); /* what follows #define */
+void ks_macros_define(ks_macros *macros, ks_tokens line); /* what follows #define */
 void ks_macros_undefine(ks_macros *macros, const char *name);
 bool ks_macros_has(const ks_macros *macros, const char *name);
 
 /* Adds the expansion to out. False if a call is not closed within `in`, or at a limit on size. */
-bool ks_macros_expand(ks_macros *macros, ks_lexemes in, ks_lexemes *out);
+bool ks_macros_expand(ks_macros *macros, ks_tokens in, ks_tokens *out);
 
 #endif

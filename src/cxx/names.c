@@ -1,10 +1,10 @@
-#include "variant/names.h"
+#include "cxx/names.h"
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "cxx/scanner.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -23,17 +23,12 @@ static const char *const built_in_words[] = {
     "host",         "managed",       "noinline", "shared", "launch_bounds", "maxnreg",
     "cluster_dims", "NDEBUG",        "inline",   "NULL",   "assert",        "device_builtin"};
 
-static bool is_word_char(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
-}
-
 /* A cheap hash will do: two words that clash only make a name count as seen. */
 static ks_key word_key(const char *word, size_t length)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < length; i++)
-        hash = ks_mix(hash + (unsigned char)word[i] + 1);
+        hash = (hash ^ (unsigned char)word[i]) * 0x100000001b3;
     return (ks_key){hash, length};
 }
 
@@ -47,100 +42,92 @@ bool ks_names_has(const ks_names *names, const char *word)
     return has_part(names, word, strlen(word));
 }
 
-static char *join_continued_lines(const char *text)
+/* A splice can fall inside any token, and g++ allows blanks after its backslash. */
+static char *join_continued_lines(const char *text, bool *met_blanks)
 {
-    char *joined = ks_strdup(text);
-    char *to = joined;
-    for (; *text; text++) {
+    char *joined = ks_alloc(strlen(text) + 1, 1);
+    for (char *to = joined; *text;) {
         size_t gap = *text == '\\' ? 1 + strspn(text + 1, " \t\r") : 0;
-        if (gap && text[gap] == '\n')
-            text += gap;
-        else
-            *to++ = *text;
+        bool is_splice = gap && text[gap] == '\n';
+        const char *end = is_splice ? text + gap + 1 : strchrnul(text + 1, '\\');
+        if (!is_splice)
+            to = mempcpy(to, text, (size_t)(end - text));
+        *met_blanks = *met_blanks || (is_splice && gap > 1);
+        text = end;
     }
-    *to = '\0';
     return joined;
 }
 
-static void note_include(ks_names *names, const char *after)
+static void note_use(ks_names *names, const ks_key *macro, ks_key word)
 {
-    after += strspn(after, " \t");
-    if (*after != '<' && *after != '"') {
-        names->open = true;
-        return;
+    if (macro)
+        ks_buf_add(&names->uses, &(use){*macro, word}, sizeof(use));
+}
+
+static void note_word(ks_names *names, const ks_key *macro, const char *word, const char *end)
+{
+    ks_key key = word_key(word, (size_t)(end - word));
+    ks_map_put(&names->words, key, 1);
+    note_use(names, macro, key);
+}
+
+/* The words in a literal count, since _Pragma turns one into code. */
+static void note_literal(ks_names *names, const ks_key *macro, const ks_token *token)
+{
+    for (const char *at = token->at; at < token->end; at += *at == '\\' ? 2 : 1) {
+        const char *word = at;
+        while (at < token->end && ks_is_name_char(*at))
+            at++;
+        if (at > word)
+            note_word(names, macro, word, at);
     }
-    ks_buf_add(&names->includes, after + 1, strcspn(after + 1, ">\"\n"));
-    ks_put_u8(&names->includes, 0);
 }
 
-static const char *skip_comment(const char *at)
+static void note_include(ks_names *names, ks_token operand)
 {
-    if (at[1] == '/')
-        return at + strcspn(at, "\n");
-    const char *end = strstr(at + 2, "*/");
-    return end ? end + 2 : at + strlen(at);
-}
-
-typedef struct {
-    ks_names *names;
-    const char *at;
-    char quote;
-    bool after_hash;
-    bool past_raw_string; /* which may span lines, so what looks like a comment is scanned too */
-    enum { OUTSIDE, BEFORE_NAME, IN_BODY } definition;
-    ks_key macro;
-} scanner;
-
-static void note_use(scanner *s, ks_key word)
-{
-    if (s->definition == IN_BODY)
-        ks_buf_add(&s->names->uses, &(use){s->macro, word}, sizeof(use));
-}
-
-static void take_word(scanner *s)
-{
-    const char *word = s->at;
-    size_t length = 0;
-    while (is_word_char(word[length]))
-        length++;
-    ks_key key = word_key(word, length);
-    ks_map_put(&s->names->words, key, 1);
-    note_use(s, key);
-    if (s->definition == BEFORE_NAME) {
-        /* The likes of __global__ paste only more such names, which always count as seen. */
-        bool is_attribute =
-            length > 4 && word[0] == '_' && strncmp(word + length - 2, "__", 2) == 0;
-        s->definition = is_attribute ? OUTSIDE : IN_BODY;
-        s->macro = key;
-    } else if (s->after_hash && strncmp(word, "include", strlen("include")) == 0) {
-        note_include(s->names, word + length);
-    } else if (s->after_hash && s->definition == OUTSIDE &&
-               strncmp(word, "define", strlen("define")) == 0) {
-        s->definition = BEFORE_NAME;
+    size_t length = ks_header_name_length(&operand);
+    names->open = names->open || (*operand.at != '"' && *operand.at != '<');
+    if (length > 0) {
+        ks_buf_add(&names->includes, operand.at + 1, length);
+        ks_put_u8(&names->includes, 0);
     }
-    s->after_hash = false;
-    s->past_raw_string |= !s->quote && word[length - 1] == 'R' && word[length] == '"';
-    /* A quote within a number separates digits, and opens no literal. */
-    s->at += length + (!s->quote && isdigit((unsigned char)*word) && word[length] == '\'');
 }
 
-static void take_mark(scanner *s)
+/* Takes in the directive after a #. Gives the name of the macro that it defines, or no token. */
+static ks_token note_directive(ks_names *names, const ks_token *hash)
 {
-    char mark = *s->at;
-    bool is_digraph = mark == '%' && s->at[1] == ':';
-    bool is_hash = mark == '#' || is_digraph;
-    if (is_hash && s->after_hash) {
-        s->names->pastes = true;
-        note_use(s, PASTE);
+    ks_token word = ks_scan(hash->end);
+    ks_token name = ks_scan(word.end);
+    if (ks_token_spells(&word, "include") || ks_token_spells(&word, "include_next"))
+        note_include(names, name);
+    /* The likes of __global__ paste only more such names, which always count as seen. */
+    bool is_attribute =
+        name.end - name.at > 4 && name.at[0] == '_' && strncmp(name.end - 2, "__", 2) == 0;
+    return ks_token_spells(&word, "define") && !is_attribute ? name : (ks_token){0};
+}
+
+static void scan_tokens(ks_names *names, const char *text)
+{
+    ks_key key = {0};
+    const char *body = NULL; /* in a #define, where the macro's name ends */
+    for (ks_token t = {.end = text}; ks_scan_next(&t);) {
+        body = t.starts_line ? NULL : body;
+        const ks_key *macro = body && t.at >= body ? &key : NULL;
+        if (t.kind == KS_TOKEN_NAME) {
+            note_word(names, macro, t.at, t.end);
+        } else if (t.kind != KS_TOKEN_MARK) {
+            note_literal(names, macro, &t);
+        } else if (t.at[0] != '#' && (t.at[0] != '%' || t.at[1] != ':')) {
+            continue;
+        } else if (ks_token_spells(&t, "##") || ks_token_spells(&t, "%:%:")) {
+            names->pastes = true;
+            note_use(names, macro, PASTE);
+        } else if (!body) {
+            ks_token name = note_directive(names, &t);
+            key = word_key(name.at, (size_t)(name.end - name.at));
+            body = name.end;
+        }
     }
-    s->after_hash = is_hash || (s->after_hash && (mark == ' ' || mark == '\t'));
-    if (mark == '\n')
-        s->definition = OUTSIDE;
-    if (mark == '\n' || mark == s->quote)
-        s->quote = 0;
-    else if (!s->quote && (mark == '"' || mark == '\''))
-        s->quote = mark;
-    s->at += is_digraph ? 2 : 1;
 }
 
 void ks_names_scan(ks_names *names, const char *text)
@@ -148,19 +135,12 @@ void ks_names_scan(ks_names *names, const char *text)
     names->checksum += ks_mix(crc32_z(0, (const Bytef *)text, strlen(text)));
     /* Before C++17 these trigraphs are a hash and a backslash. */
     names->open = names->open || strstr(text, "?\?=") || strstr(text, "?\?/");
-    char *joined = join_continued_lines(text);
-    for (scanner s = {.names = names, .at = joined}; *s.at;) {
-        bool opens_comment = s.at[0] == '/' && (s.at[1] == '/' || s.at[1] == '*');
-        if (is_word_char(*s.at))
-            take_word(&s);
-        else if (opens_comment && !s.quote && !s.past_raw_string)
-            s.at = skip_comment(s.at);
-        else if (s.quote && s.at[0] == '\\' && s.at[1])
-            s.at += 2;
-        else
-            take_mark(&s);
-    }
+    bool met_blanks = false;
+    char *joined = join_continued_lines(text, &met_blanks);
+    scan_tokens(names, joined);
     free(joined);
+    if (met_blanks) /* NVRTC does not join such lines */
+        scan_tokens(names, text);
 }
 
 void ks_names_free(ks_names *names)

@@ -1,4 +1,4 @@
-#include "formats/source/macros.h"
+#include "cxx/macros.h"
 
 enum { MAX_DEPTH = 200, MAX_ARENA_BYTES = 1 << 29 };
 
@@ -6,7 +6,7 @@ typedef struct macro {
     struct macro *next;
     const char *name;
     bool takes_arguments, variadic;
-    ks_lexemes params, body;
+    ks_tokens params, body;
     bool active; /* its expansion is being read, so it does not expand again */
 } macro;
 
@@ -20,7 +20,7 @@ struct ks_macros {
 typedef struct layer {
     struct layer *below;
     macro *from;
-    ks_lexemes tokens;
+    ks_tokens tokens;
     size_t at;
 } layer;
 
@@ -51,7 +51,7 @@ void ks_macros_undefine(ks_macros *macros, const char *name)
         m->name = "";
 }
 
-void ks_macros_define(ks_macros *macros, ks_lexemes line)
+void ks_macros_define(ks_macros *macros, ks_tokens line)
 {
     if (line.count == 0)
         return;
@@ -61,22 +61,22 @@ void ks_macros_define(ks_macros *macros, ks_lexemes line)
     macros->first = m;
 
     size_t at = 1;
-    m->takes_arguments = ks_lexeme_is(line, 1, "(") && line.items[1].spaces == 0;
-    for (; m->takes_arguments && at < line.count && !ks_lexeme_is(line, at - 1, ")"); at++) {
-        ks_lexeme param = line.items[at];
-        if (ks_lexeme_is(line, at, "...")) {
+    m->takes_arguments = ks_tokens_is(line, 1, "(") && line.items[1].spaces == 0;
+    for (; m->takes_arguments && at < line.count && !ks_tokens_is(line, at - 1, ")"); at++) {
+        ks_token param = line.items[at];
+        if (ks_tokens_is(line, at, "...")) {
             m->variadic = true;
-            if (line.items[at - 1].kind != KS_LEXEME_NAME)
-                param = (ks_lexeme){.text = "__VA_ARGS__", .kind = KS_LEXEME_NAME};
+            if (line.items[at - 1].kind != KS_TOKEN_NAME)
+                param = (ks_token){.text = "__VA_ARGS__", .kind = KS_TOKEN_NAME};
         }
-        if (param.kind == KS_LEXEME_NAME)
-            ks_lexemes_add(&m->params, param, macros->arena);
+        if (param.kind == KS_TOKEN_NAME)
+            ks_tokens_add(&m->params, param, macros->arena);
     }
-    m->body = ks_lexemes_slice(line, at, line.count);
+    m->body = ks_tokens_slice(line, at, line.count);
 }
 
 /* The next token, or NULL. Leaving an expansion lets its macro expand again. */
-static ks_lexeme *peek(layer **top)
+static ks_token *peek(layer **top)
 {
     while ((*top)->at == (*top)->tokens.count && (*top)->below) {
         (*top)->from->active = false;
@@ -86,22 +86,22 @@ static ks_lexeme *peek(layer **top)
 }
 
 /* Gives the token's macro, if it may expand. */
-static macro *take(const ks_macros *macros, layer *top, ks_lexeme *token)
+static macro *take(const ks_macros *macros, layer *top, ks_token *token)
 {
     *token = top->tokens.items[top->at++];
-    macro *m = token->kind == KS_LEXEME_NAME ? find(macros, token->text) : NULL;
+    macro *m = token->kind == KS_TOKEN_NAME ? find(macros, token->text) : NULL;
     token->expanded = token->expanded || (m && m->active);
     return token->expanded ? NULL : m;
 }
 
 /* Gives one list for each parameter, or NULL. */
-static ks_lexemes *take_arguments(const ks_macros *macros, const macro *m, layer **top)
+static ks_tokens *take_arguments(const ks_macros *macros, const macro *m, layer **top)
 {
-    ks_lexemes *arguments = ks_arena_alloc(macros->arena, m->params.count + 1, sizeof *arguments);
+    ks_tokens *arguments = ks_arena_alloc(macros->arena, m->params.count + 1, sizeof *arguments);
     size_t index = 0;
     (*top)->at++;
     for (size_t depth = 1; peek(top);) {
-        ks_lexeme token;
+        ks_token token;
         take(macros, *top, &token);
         depth += token.text[0] == '(';
         if (token.text[0] == ')' && --depth == 0)
@@ -109,29 +109,29 @@ static ks_lexemes *take_arguments(const ks_macros *macros, const macro *m, layer
         if (token.text[0] == ',' && depth == 1 && index + 1 < m->params.count)
             index++;
         else
-            ks_lexemes_add(&arguments[index], token, macros->arena);
+            ks_tokens_add(&arguments[index], token, macros->arena);
     }
     return NULL;
 }
 
-static ks_lexeme quote(ks_lexemes argument, ks_arena *arena)
+static ks_token quote(ks_tokens argument, ks_arena *arena)
 {
     ks_buf text = {0};
     for (size_t i = 0; i < argument.count; i++) {
-        const ks_lexeme *token = &argument.items[i];
+        const ks_token *token = &argument.items[i];
         ks_buf_add_text(&text, i > 0 && (token->spaces || token->breaks) ? " " : "");
         for (const char *c = token->text; *c; c++) {
-            bool escape = token->kind == KS_LEXEME_QUOTED && (*c == '"' || *c == '\\');
+            bool escape = token->kind == KS_TOKEN_QUOTED && (*c == '"' || *c == '\\');
             ks_buf_printf(&text, "%s%c", escape ? "\\" : "", *c);
         }
     }
-    ks_lexeme quoted = {.text = ks_arena_format(arena, "\"%s\"", ks_buf_text(&text)),
-                        .kind = KS_LEXEME_QUOTED};
+    ks_token quoted = {.text = ks_arena_format(arena, "\"%s\"", ks_buf_text(&text)),
+                       .kind = KS_TOKEN_QUOTED};
     ks_buf_free(&text);
     return quoted;
 }
 
-static void copy_layout(ks_lexeme *to, const ks_lexeme *from)
+static void copy_layout(ks_token *to, const ks_token *from)
 {
     to->spaces = from->spaces;
     to->breaks = from->breaks;
@@ -141,85 +141,87 @@ static void copy_layout(ks_lexeme *to, const ks_lexeme *from)
 typedef struct {
     ks_macros *macros;
     const macro *macro;
-    const ks_lexemes *arguments;
-    ks_lexemes out;
+    const ks_tokens *arguments;
+    ks_tokens out;
     bool pasting;  /* a ## came just before */
     bool has_left; /* and what came before that was not empty */
 } call;
 
-static const ks_lexemes *argument_at(const call *c, ks_lexemes body, size_t at)
+static const ks_tokens *argument_at(const call *c, ks_tokens body, size_t at)
 {
     for (size_t i = 0; c->arguments && i < c->macro->params.count; i++)
-        if (ks_lexeme_is(body, at, c->macro->params.items[i].text))
+        if (ks_tokens_is(body, at, c->macro->params.items[i].text))
             return &c->arguments[i];
     return NULL;
 }
 
-static void add_piece(call *c, ks_lexemes piece, const ks_lexeme *place)
+static void add_piece(call *c, ks_tokens piece, const ks_token *place)
 {
     ks_arena *arena = c->macros->arena;
     for (size_t i = 0; i < piece.count; i++) {
-        ks_lexeme token = piece.items[i];
+        ks_token token = piece.items[i];
         if (i == 0 && c->pasting && c->has_left && c->out.count > 0) {
-            const ks_lexeme *left = &c->out.items[--c->out.count];
+            const ks_token *left = &c->out.items[--c->out.count];
             const char *text = ks_arena_format(arena, "%s%s", left->text, token.text);
-            ks_lexemes joined = ks_lexemes_of(text, arena);
-            token = (ks_lexeme){text, joined.count == 1 ? joined.items[0].kind : KS_LEXEME_MARK,
-                                .spaces = left->spaces, .breaks = left->breaks};
+            ks_tokens joined = ks_tokens_of(text, arena);
+            token = (ks_token){.text = text,
+                               .kind = joined.count == 1 ? joined.items[0].kind : KS_TOKEN_MARK,
+                               .spaces = left->spaces,
+                               .breaks = left->breaks};
         } else if (i == 0) {
             copy_layout(&token, place);
         }
-        ks_lexemes_add(&c->out, token, arena);
+        ks_tokens_add(&c->out, token, arena);
     }
     c->has_left = piece.count > 0 || (c->pasting && c->has_left);
     c->pasting = false;
 }
 
-static size_t closing_bracket(ks_lexemes tokens, size_t at)
+static size_t closing_bracket(ks_tokens tokens, size_t at)
 {
     for (size_t depth = 0; at < tokens.count; at++) {
-        depth += ks_lexeme_is(tokens, at, "(");
-        if (ks_lexeme_is(tokens, at, ")") && --depth == 0)
+        depth += ks_tokens_is(tokens, at, "(");
+        if (ks_tokens_is(tokens, at, ")") && --depth == 0)
             break;
     }
     return at;
 }
 
-static bool fill(call *c, ks_lexemes body)
+static bool fill(call *c, ks_tokens body)
 {
-    const ks_lexemes *rest =
+    const ks_tokens *rest =
         c->macro->variadic && c->arguments ? &c->arguments[c->macro->params.count - 1] : NULL;
     for (size_t at = 0; at < body.count; at++) {
-        const ks_lexeme *place = &body.items[at];
-        const ks_lexemes *argument = argument_at(c, body, at);
-        const ks_lexemes *next = argument_at(c, body, at + 1);
-        if (rest && next == rest && ks_lexeme_is(body, at, "##") &&
-            ks_lexeme_is(body, at - 1, ",")) {
+        const ks_token *place = &body.items[at];
+        const ks_tokens *argument = argument_at(c, body, at);
+        const ks_tokens *next = argument_at(c, body, at + 1);
+        if (rest && next == rest && ks_tokens_is(body, at, "##") &&
+            ks_tokens_is(body, at - 1, ",")) {
             c->out.count -= rest->count == 0; /* GNU: the comma goes with empty arguments */
-        } else if (ks_lexeme_is(body, at, "##")) {
+        } else if (ks_tokens_is(body, at, "##")) {
             c->pasting = true;
-        } else if (next && ks_lexeme_is(body, at, "#")) {
-            ks_lexeme quoted = quote(*next, c->macros->arena);
-            add_piece(c, (ks_lexemes){&quoted, 1, 0}, place);
+        } else if (next && ks_tokens_is(body, at, "#")) {
+            ks_token quoted = quote(*next, c->macros->arena);
+            add_piece(c, (ks_tokens){&quoted, 1, 0}, place);
             at++;
-        } else if (rest && ks_lexeme_is(body, at, "__VA_OPT__")) {
+        } else if (rest && ks_tokens_is(body, at, "__VA_OPT__")) {
             size_t end = closing_bracket(body, at + 1);
-            if (rest->count > 0 && !fill(c, ks_lexemes_slice(body, at + 2, end)))
+            if (rest->count > 0 && !fill(c, ks_tokens_slice(body, at + 2, end)))
                 return false;
             at = end;
-        } else if (argument && !c->pasting && !ks_lexeme_is(body, at + 1, "##")) {
-            ks_lexemes expanded = {0};
+        } else if (argument && !c->pasting && !ks_tokens_is(body, at + 1, "##")) {
+            ks_tokens expanded = {0};
             if (!ks_macros_expand(c->macros, *argument, &expanded))
                 return false;
             add_piece(c, expanded, place);
         } else {
-            add_piece(c, argument ? *argument : ks_lexemes_slice(body, at, at + 1), place);
+            add_piece(c, argument ? *argument : ks_tokens_slice(body, at, at + 1), place);
         }
     }
     return true;
 }
 
-static bool expand_call(ks_macros *macros, macro *m, const ks_lexeme *name, layer **top)
+static bool expand_call(ks_macros *macros, macro *m, const ks_token *name, layer **top)
 {
     call c = {.macros = macros, .macro = m};
     if (m->takes_arguments && !(c.arguments = take_arguments(macros, m, top)))
@@ -235,24 +237,24 @@ static bool expand_call(ks_macros *macros, macro *m, const ks_lexeme *name, laye
     return true;
 }
 
-bool ks_macros_expand(ks_macros *macros, ks_lexemes in, ks_lexemes *out)
+bool ks_macros_expand(ks_macros *macros, ks_tokens in, ks_tokens *out)
 {
     layer input = {.tokens = in};
     layer *top = &input;
-    ks_lexeme line_start = {0}; /* of a macro that began a line, in case it comes to nothing */
+    ks_token line_start = {0}; /* of a macro that began a line, in case it comes to nothing */
     bool ok = ++macros->depth < MAX_DEPTH;
     while (ok && peek(&top)) {
-        ks_lexeme token;
+        ks_token token;
         macro *m = take(macros, top, &token);
         if (line_start.breaks > token.breaks)
             copy_layout(&token, &line_start);
-        const ks_lexeme *next = m && m->takes_arguments ? peek(&top) : NULL;
+        const ks_token *next = m && m->takes_arguments ? peek(&top) : NULL;
         if (m && (!m->takes_arguments || (next && next->text[0] == '('))) {
             line_start = token;
             ok = expand_call(macros, m, &token, &top);
         } else {
             line_start.breaks = 0;
-            ks_lexemes_add(out, token, macros->arena);
+            ks_tokens_add(out, token, macros->arena);
         }
     }
     macros->depth--;

@@ -1,0 +1,30 @@
+/* Preprocesses a source but for the toolkit's headers, whose #include lines stay. So the result has
+ * no macro, no #if and no local header, and is still as short as the code that it came from. */
+#ifndef KS_CXX_PREPROCESS_H
+#define KS_CXX_PREPROCESS_H
+
+#include "cxx/tokens.h"
+
+typedef struct {
+    const char *source, *kernel;
+    const char *const *options; /* the compiler's, of which -D and -U count */
+    size_t option_count;
+
+    /* The text of a header to inline, by the name that an #include spells; NULL for any other. */
+    const char *(*header)(void *context, const char *name);
+    /* Decides a condition that only a compiler can, such as `__CUDA_ARCH__ >= 800`, as it would
+     * stand after the lines of `preamble`. False when it cannot. */
+    bool (*decide)(void *context, const char *preamble, const char *condition, bool *truth);
+    void *context;
+} ks_preprocess_input;
+
+typedef struct {
+    ks_tokens code;
+    ks_tokens kernel;    /* the input's, with macros expanded */
+    const char *refusal; /* why there is no result, or NULL */
+    bool doubtful;       /* it uses something that may now compile otherwise, such as __LINE__ */
+} ks_preprocessed;
+
+ks_preprocessed ks_preprocess(const ks_preprocess_input *input, ks_arena *arena);
+
+#endif
