@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "compiler/cuda_build.h"
 #include "job/outline.h"
-#include "job/text.h"
+#include "job/words.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -55,6 +55,7 @@ static bool fetch_files(const char *folder, const entry *at, ks_arena *arena, re
     if (!(out->source = ks_text_read(arena, path, KS_MAX_SOURCE_BYTES, err)) ||
         !(out->json = described ? ks_text_read(arena, beside, KS_MAX_JOB_BYTES, err) : "{}"))
         return false;
+    out->json = ks_text_as_utf8(arena, out->json);
     const char *both = ks_arena_format(arena, "%s%s", out->json, out->source);
     out->content = ks_key_of(both, strlen(both));
     return true;
@@ -65,7 +66,7 @@ static bool take_line(const char *path, const entry *at, ks_bytes line, ks_arena
 {
     *out = (record){.place = {.file = path, .line = at->line}};
     out->content = ks_key_of(line.data, line.size);
-    out->json = ks_text_clean(arena, line, err);
+    out->json = ks_text_as_utf8(arena, ks_text_clean(arena, line, err));
     return out->json || ks_blame(err, &out->place);
 }
 
@@ -145,14 +146,14 @@ static const char *collect_meta(ks_arena *arena, const char *text)
     return copy;
 }
 
-static ks_key kernel_key(const ks_kernel *kernel)
+static ks_key kernel_key(const ks_kernel *kernel, ks_arena *arena)
 {
     const ks_launch_rule *launch = &kernel->launch;
     const ks_rule *const axes[] = {launch->block, launch->grid, launch->problem_size,
                                    launch->grid_div};
     ks_buf bytes = {0};
     ks_put_u8(&bytes, (uint8_t)kernel->language);
-    ks_put_text(&bytes, kernel->sources[0].text);
+    ks_put_text(&bytes, ks_text_as_utf8(arena, kernel->sources[0].text));
     ks_put_text(&bytes, kernel->name);
     for (size_t i = 0; i <= 3 * KS_COUNT(axes); i++) {
         ks_rule rule = i < 3 * KS_COUNT(axes) ? axes[i / 3][i % 3] : launch->shared_bytes;
@@ -177,7 +178,7 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
     if (!parse(job, at, &from, arena, &candidate->kernel, err))
         return false;
     candidate->meta = collect_meta(arena, from.json);
-    candidate->key = kernel_key(&candidate->kernel);
+    candidate->key = kernel_key(&candidate->kernel, arena);
     return true;
 }
 

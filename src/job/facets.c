@@ -80,7 +80,7 @@ static void put_sources(hasher *h, const ks_kernel *kernel)
     ks_put_u8(&h->bytes, (uint8_t)kernel->language);
     ks_put_u64(&h->bytes, kernel->source_count);
     for (size_t i = 0; i < kernel->source_count; i++)
-        ks_put_text(&h->bytes, kernel->sources[i].text);
+        ks_put_text(&h->bytes, ks_text_as_utf8(h->r->scratch, kernel->sources[i].text));
 }
 
 static void put_launch(hasher *h, const ks_launch_rule *launch)
@@ -162,7 +162,7 @@ static void hash_program(hasher *h, const ks_job *job)
     for (size_t i = 0; i < job->header_count; i++) {
         if (job->headers[i].standard)
             continue;
-        ks_put_text(&h->bytes, job->headers[i].text);
+        ks_put_text(&h->bytes, ks_text_as_utf8(h->r->scratch, job->headers[i].text));
         finish(h, ks_arena_format(h->r->arena, "header %s", job->headers[i].name));
     }
     ks_put_text(&h->bytes, squeeze(h, job->kernel.name));

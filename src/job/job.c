@@ -73,7 +73,9 @@ static bool read_document(ks_job_reader *r)
         return ks_fail(r->err, KS_BAD_INPUT,
                        "%s is a kernel, not a job; `ksweep init %s` writes one for it", job->path,
                        job->path);
-    if (!(job->text = ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err)))
+    job->text =
+        ks_text_as_utf8(r->arena, ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err));
+    if (!job->text)
         return false;
     const char *text = with_plain_spaces(r->scratch, job->text);
     /* Under any other name, a file that starts with { may be either. */

@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     const char *name; /* of a source, its file name; of a header, the name to give NVRTC */
-    const char *text; /* no BOM, LF line ends */
+    const char *text; /* bytes of any encoding; no BOM, LF line ends */
     bool standard;    /* our stand-in for a C or C++ standard header, which NVRTC lacks */
 } ks_file;
 

@@ -1,7 +1,7 @@
 /* Jansson checks and decodes the text but keeps no places. It does keep the order of keys, so a
  * second pass meets the tokens in the order of its tree, and counts their lines. */
 #include "job/node.h"
-#include "job/text.h"
+#include "job/words.h"
 
 #include <jansson.h>
 #include <string.h>

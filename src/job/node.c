@@ -1,7 +1,7 @@
 #include "job/node.h"
 
 #include "base/map.h"
-#include "job/text.h"
+#include "job/words.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -4,7 +4,8 @@
 
 #include "job/job.h"
 #include "job/node.h"
-#include "job/text.h"
+#include "job/text_file.h"
+#include "job/words.h"
 
 enum {
     KS_MAX_NAMES = 256, /* of parameters; also of constants, defines, metrics and so on */

@@ -1,6 +1,6 @@
 /* The text of a starting job. Its sizes are guesses, and its comments say which. */
 #include "job/outline.h"
-#include "job/text.h"
+#include "job/words.h"
 
 #include <string.h>
 #include <strings.h>

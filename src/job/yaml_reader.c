@@ -1,7 +1,7 @@
 /* Builds the tree from libyaml's events, and undoes what YAML does to unquoted expressions. */
 #include "base/map.h"
 #include "job/node.h"
-#include "job/text.h"
+#include "job/words.h"
 
 #include <string.h>
 #include <yaml.h>

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 #include "job/candidates.h"
 #include "job/outline.h"
-#include "job/text.h"
+#include "job/words.h"
 
 #include <string.h>
 

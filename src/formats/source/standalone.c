@@ -1,6 +1,7 @@
 #include "formats/source/standalone.h"
 
 #include "base/map.h"
+#include "base/utf8.h"
 #include "compiler/cuda_build.h"
 #include "cxx/preprocess.h"
 #include "cxx/prune.h"
@@ -133,6 +134,27 @@ static ks_preprocessed preprocess(ks_standalone *s, const char *source, const ch
     return ks_preprocess(&input, &s->arena);
 }
 
+/* An export is UTF-8, so a literal's other bytes become escapes. True if there were any. */
+static bool escape_stray_bytes(ks_standalone *s, const char **code)
+{
+    ks_buf text = {0};
+    const char *copied = *code;
+    uint32_t unused;
+    for (const char *at = copied; *at;) {
+        size_t size = *at & 0x80 ? ks_utf8_decode(at, &unused) : 1;
+        if (size == 0) {
+            ks_buf_printf(&text, "%.*s\\%o", (int)(at - copied), copied, (uint8_t)*at);
+            copied = at + 1;
+        }
+        at += KS_MAX(size, 1);
+    }
+    bool any = text.size > 0;
+    if (any)
+        *code = ks_arena_format(&s->arena, "%s%s", text.data, copied);
+    ks_buf_free(&text);
+    return any;
+}
+
 /* `instance` is a template-id, or NULL. */
 static const char *print(ks_standalone *s, ks_tokens code, const char *instance)
 {
@@ -175,7 +197,8 @@ ks_rewrite ks_standalone_variant(ks_standalone *s, const ks_compiled_variant *va
 
     s->variants++;
     bool sampled = (s->variants & (s->variants - 1)) == 0;
-    bool doubtful = flat.doubtful || !pruned.found || pruned.is_template != (instance != NULL);
+    bool doubtful = escape_stray_bytes(s, &code) || flat.doubtful || !pruned.found ||
+                    pruned.is_template != (instance != NULL);
     if (!s->check_all && !sampled && !doubtful)
         return (ks_rewrite){.code = code};
     const char *refusal = check(s, variant, code, instance);

@@ -251,7 +251,7 @@ def serve(triton: Any, parent: socket.socket, work: Path) -> None:
         os.ftruncate(1, 0)
         work.mkdir(exist_ok=True)
         try:
-            arch, _, source = request.decode().partition("\n")
+            arch, _, source = request.decode(errors="replace").partition("\n")
             reply = build(triton, arch, source)
         except (Exception, SystemExit) as error:
             machine_failed = isinstance(error, (OSError, MemoryError))

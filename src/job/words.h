@@ -1,15 +1,9 @@
-/* Text as people save it, and the words in it. */
-#ifndef KS_JOB_TEXT_H
-#define KS_JOB_TEXT_H
+/* The words and quoted runs in the texts of a job, and lists of names. */
+#ifndef KS_JOB_WORDS_H
+#define KS_JOB_WORDS_H
 
-#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/suggest.h"
-
-/* Gives UTF-8 with LF line ends and no BOM, from UTF-8, UTF-16 with a BOM, or Windows-1252.
- * Returns NULL for bytes that are not text, with an error that names no file. */
-char *ks_text_clean(ks_arena *arena, ks_bytes bytes, ks_error *err);
-char *ks_text_read(ks_arena *arena, const char *path, size_t max_bytes, ks_error *err);
 
 bool ks_is_word_char(char c);
 size_t ks_word_length(const char *text); /* of the letters, digits and underscores at its start */
