@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "compiler/cuda_build.h"
-#include "job/outline.h"
+#include "job/kernel_outline.h"
 #include "job/words.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #define KS_JOB_ARRAY_FILE_H
 
 #include "base/hash.h"
-#include "job/type.h"
+#include "job/element_type.h"
 
 typedef struct {
     ks_scalar scalar; /* complex numbers are pairs of these */

@@ -1,6 +1,6 @@
 /* The options for NVRTC, less the folders to search, which the snapshot of headers serves. */
 #include "base/file.h"
-#include "job/headers.h"
+#include "job/header_snapshot.h"
 
 #include <string.h>
 #include <sys/stat.h>

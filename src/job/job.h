@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "expr/expr.h"
-#include "job/type.h"
+#include "job/element_type.h"
 
 /* An expression and its place. Its slots are the parameters, then the constants, then `i`. */
 typedef struct {

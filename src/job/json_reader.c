@@ -1,6 +1,6 @@
 /* Jansson checks and decodes the text but keeps no places. It does keep the order of keys, so a
  * second pass meets the tokens in the order of its tree, and counts their lines. */
-#include "job/node.h"
+#include "job/document.h"
 #include "job/words.h"
 
 #include <jansson.h>

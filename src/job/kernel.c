@@ -1,7 +1,7 @@
 /* The kernel, its macros, and the reference kernel. */
 #include "base/file.h"
 #include "base/suggest.h"
-#include "job/headers.h"
+#include "job/header_snapshot.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef KS_JOB_READER_H
 #define KS_JOB_READER_H
 
+#include "job/document.h"
 #include "job/job.h"
-#include "job/node.h"
 #include "job/text_file.h"
 #include "job/words.h"
 

@@ -1,6 +1,6 @@
 /* Builds the tree from libyaml's events, and undoes what YAML does to unquoted expressions. */
 #include "base/map.h"
-#include "job/node.h"
+#include "job/document.h"
 #include "job/words.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
  */
 #include "fuzz.h"
 #include "job/candidates.h"
-#include "job/outline.h"
+#include "job/kernel_outline.h"
 #include "job/words.h"
 
 #include <string.h>

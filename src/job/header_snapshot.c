@@ -1,7 +1,7 @@
 /* NVRTC finds a header in memory only by the exact text between the quotes, whichever file asks.
  * So each file gets one name, with no `..` in it, and an #include that spells it otherwise is
  * rewritten. The names come from the spellings alone, never from where the job lies. */
-#include "job/headers.h"
+#include "job/header_snapshot.h"
 
 #include "base/embedded.h"
 #include "base/file.h"

@@ -1,6 +1,6 @@
 /* A YAML or JSON document as one tree in which every node knows its line. Private to job/. */
-#ifndef KS_JOB_NODE_H
-#define KS_JOB_NODE_H
+#ifndef KS_JOB_DOCUMENT_H
+#define KS_JOB_DOCUMENT_H
 
 #include "base/value.h"
 

@@ -1,7 +1,7 @@
 /* What a CUDA source says of one of its kernels, read without a compiler. It is a first guess for
  * `ksweep init`, and decides nothing in a sweep. Everything lives in the arena given. */
-#ifndef KS_JOB_OUTLINE_H
-#define KS_JOB_OUTLINE_H
+#ifndef KS_JOB_KERNEL_OUTLINE_H
+#define KS_JOB_KERNEL_OUTLINE_H
 
 #include "cxx/cursor.h"
 #include "job/job.h"

@@ -1,4 +1,4 @@
-#include "job/node.h"
+#include "job/document.h"
 
 #include "base/map.h"
 #include "job/words.h"

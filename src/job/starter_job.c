@@ -1,5 +1,5 @@
 /* The text of a starting job. Its sizes are guesses, and its comments say which. */
-#include "job/outline.h"
+#include "job/kernel_outline.h"
 #include "job/words.h"
 
 #include <string.h>

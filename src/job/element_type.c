@@ -1,4 +1,4 @@
-#include "job/type.h"
+#include "job/element_type.h"
 
 #include "base/suggest.h"
 

@@ -1,7 +1,7 @@
-#include "job/outline.h"
+#include "job/kernel_outline.h"
 
 #include "base/suggest.h"
-#include "job/headers.h"
+#include "job/header_snapshot.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The snapshot of every header that a job's sources include. Private to job/. */
-#ifndef KS_JOB_HEADERS_H
-#define KS_JOB_HEADERS_H
+#ifndef KS_JOB_HEADER_SNAPSHOT_H
+#define KS_JOB_HEADER_SNAPSHOT_H
 
 #include "job/reader.h"
 

@@ -1,6 +1,6 @@
 /* The types of kernel arguments. */
-#ifndef KS_JOB_TYPE_H
-#define KS_JOB_TYPE_H
+#ifndef KS_JOB_ELEMENT_TYPE_H
+#define KS_JOB_ELEMENT_TYPE_H
 
 #include "base/value.h"
 
