@@ -1,4 +1,7 @@
-/* The common kind of #if condition: signed integers and operators, with all macros expanded. */
+/* The common kind of #if condition: signed integers and operators, with all macros expanded.
+ * Asking NVRTC costs a compile for each distinct condition, which makes the export of 210 rows of
+ * conv2d take 2.1 s in place of 1.4 s. expr/ will not do: it has Python's precedence and division.
+ */
 #ifndef KS_CXX_CONDITION_H
 #define KS_CXX_CONDITION_H
 

@@ -1,5 +1,11 @@
 /* Preprocesses a source but for the toolkit's headers, whose #include lines stay. So the result has
- * no macro, no #if and no local header, and is still as short as the code that it came from. */
+ * no macro, no #if and no local header, and is still as short as the code that it came from.
+ *
+ * No compiler's preprocessor will do. NVRTC has only the undocumented `-Xcudafe -E`, which reports
+ * failure even when it works, and also expands the toolkit's macros, so that `__global__` comes out
+ * as `__attribute__((global))`. It takes 11 ms a source in NVRTC 12.9 and 13.0 and 88 ms in 12.0,
+ * where a whole exported row takes 0.7 ms. `c++ -E` may not be installed, and knows nothing of what
+ * NVRTC and its headers define. */
 #ifndef KS_CXX_PREPROCESS_H
 #define KS_CXX_PREPROCESS_H
 
