@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 from fake_gpus import FakeGpus
-from harness import ROOT, command, ksweep, read_rows
+from harness import ROOT, command, ksweep, read_rows, read_table
 
 triton = pytest.importorskip("triton")
 
@@ -267,3 +267,10 @@ def test_python_dies_with_ksweep(tmp_path):
         finally:
             run.send_signal(signal.SIGKILL)
     wait_until(lambda: not is_running(Path("pid").read_text()), timeout_s=20)
+
+
+def test_a_comment_need_not_be_utf8():
+    write_scale()
+    Path("scale.py").write_bytes(b"# caf\xe9 \x83\x65\x81\x42\n" + SCALE.encode())
+    ksweep(*compile_words())
+    assert [row["status"] for row in read_table("out.h5", "variants")] == ["compiled"]
