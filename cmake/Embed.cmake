@@ -5,7 +5,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   set(ksweep_embed_script ${CMAKE_CURRENT_LIST_FILE})
   function(ksweep_embed result)
     file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
-         ${PROJECT_SOURCE_DIR}/src/*/embed/*)
+         ${PROJECT_SOURCE_DIR}/src/*/embed/* ${PROJECT_SOURCE_DIR}/src/*/*/embed/*)
     list(FILTER files EXCLUDE REGEX "__pycache__|/\\.")
     list(TRANSFORM files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE paths)
     set(output ${PROJECT_BINARY_DIR}/generated/embedded_files.c)

@@ -23,7 +23,7 @@ install(FILES ${PROJECT_BINARY_DIR}/generated/ksweep.bash RENAME ksweep
 install(FILES packaging/job.schema.json DESTINATION ${data_dir})
 install(DIRECTORY jobs kernels slurm src/python DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS
         OPTIONAL REGEX "/(__pycache__|build|output|\\.[^/]*|[^/]*\\.(npy|egg-info|out))$" EXCLUDE)
-install(DIRECTORY src/compiler/embed/host DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ksweep)
+install(DIRECTORY src/backend/host/embed/host DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ksweep)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

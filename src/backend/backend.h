@@ -1,17 +1,16 @@
-/* One table of functions for each kind of device. Only the runner child calls them, so a crash or
- * a hang costs that child alone. Work runs in the order it is given, maybe after the call returns;
- * the calls that give something back wait for all earlier work. */
+/* What a back end must provide. Each has one folder, which fills this struct, and one row in
+ * backends.c. Other code reads these fields, and never asks which back end it has. */
 #ifndef KS_BACKEND_BACKEND_H
 #define KS_BACKEND_BACKEND_H
 
 #include "backend/embed/checks.h"
 #include "backend/info.h"
-#include "base/buffer.h"
+#include "variant/program.h"
 
 enum { KS_MAX_DEVICES = 32, KS_MAX_BATCH = 32 };
 
 typedef struct ks_device ks_device;
-typedef struct ks_module ks_module;
+typedef struct ks_module ks_module; /* a loaded program */
 typedef uint64_t ks_address;
 
 typedef enum {
@@ -33,25 +32,67 @@ typedef struct {
 } ks_transfer;
 
 typedef struct {
-    ks_module *module;
+    void *kernel;
     uint32_t grid[3], block[3];
     uint32_t shared_bytes;
     void **arguments; /* a pointer to the value of each */
+} ks_device_step;
+
+/* One launch of a plan: its steps run in order, and are timed as one. */
+typedef struct {
+    const ks_device_step *steps;
+    size_t step_count;
     /* Before each launch, outside its time: */
     const ks_transfer *restores;
     size_t restore_count;
     bool flush_l2;
 } ks_launch_order;
 
-/* Every function that returns a fault also fills err when there is one. */
+/* Any number of the checksums and comparisons of embed/checks.h, with room for their results. */
+typedef struct {
+    const ks_region *regions;
+    size_t region_count;
+    uint64_t *checksums;
+    const ks_comparison *comparisons;
+    size_t comparison_count;
+    ks_difference *differences;
+} ks_inspection;
+
+/* How times are presented, so that a CPU's never pass for a GPU's. */
+typedef struct {
+    const char *times;       /* what they are, for a data set's card */
+    const char *caveat;      /* goes beside each time; NULL for a GPU's own */
+    const char *caution;     /* a sentence for the end of a summary, or NULL */
+    const char *name_prefix; /* goes before the device's name */
+    bool is_emulated;        /* the kernels ran on a CPU */
+} ks_time_labels;
+
 typedef struct {
     const char *name;
+    ks_time_labels labels;
+    const char *fallback_warning; /* said when `--device auto` comes down to it */
+    bool is_exclusive;            /* two ranks on one device would spoil each other's times */
+    bool has_sensors;             /* and clocks: see sensors.h */
+
+    /* Its build step, in a compiler child; all NULL if it loads what a language's compiler gives.
+     * `identify` adds all that decides its output. `accepts` is asked before a language compiles,
+     * and `build` replaces the binary afterwards. A failure's reason is the first line of log. */
+    bool (*identify)(ks_buf *identity, ks_error *err);
+    bool (*accepts)(const ks_language *language, ks_buf *log);
+    bool (*build)(const ks_program *program, const char *scratch, ks_buf *binary, ks_buf *log);
+
+    /* The program whose binary load_checks takes, but for its architecture. It may point to
+     * *header. Both are NULL where the checks need no program. */
+    ks_program (*checks_program)(ks_file *header);
+    ks_fault (*load_checks)(ks_device *device, ks_bytes binary, ks_error *err);
+
+    /* Only the runner child calls the rest, so a crash or a hang costs that child alone. Work runs
+     * in the order it is given, maybe after the call returns; the calls that give something back
+     * wait for all earlier work. A function that returns a fault also fills err. */
 
     /* Lists up to KS_MAX_DEVICES. With none, err says why. */
     size_t (*list)(ks_device_info *devices, ks_error *err);
     ks_fault (*open)(const char *uuid, ks_device **device, ks_error *err);
-    /* Takes the compiled embed/checks.cu, which only `cuda` needs. Call it once, after open. */
-    ks_fault (*load_checks)(ks_device *device, ks_bytes binary, ks_error *err);
     void (*close)(ks_device *device);
 
     ks_fault (*allocate)(ks_device *device, size_t bytes, ks_address *address, ks_error *err);
@@ -61,21 +102,20 @@ typedef struct {
     ks_fault (*copy)(ks_device *device, ks_transfer transfer, ks_error *err);
     ks_fault (*set)(ks_device *device, ks_address to, uint8_t byte, size_t bytes, ks_error *err);
 
-    /* The three checks of embed/checks.h. `inspect` does any number of both its kinds at once. */
     ks_fault (*poison)(ks_device *device, const ks_comparison *comparison, ks_error *err);
-    ks_fault (*inspect)(ks_device *device, const ks_region *regions, size_t region_count,
-                        uint64_t *checksums, const ks_comparison *comparisons,
-                        size_t comparison_count, ks_difference *differences, ks_error *err);
+    ks_fault (*inspect)(ks_device *device, const ks_inspection *inspection, ks_error *err);
 
-    /* entry is the mangled name; `host` binaries hold one kernel and do not need it. */
-    ks_fault (*load)(ks_device *device, ks_bytes binary, const char *entry, ks_module **module,
-                     ks_kernel_facts *facts, ks_error *err);
+    ks_fault (*load)(ks_device *device, ks_bytes binary, ks_module **module, ks_error *err);
+    /* Finds a kernel by its mangled name. It lasts as long as the module. */
+    ks_fault (*kernel)(ks_device *device, ks_module *module, const char *entry, void **kernel,
+                       ks_kernel_facts *facts, ks_error *err);
     ks_fault (*unload)(ks_device *device, ks_module *module, ks_error *err);
     /* Finds number `index` of the program's symbols, whose mangled name is given too. */
     ks_fault (*symbol)(ks_device *device, ks_module *module, size_t index, const char *mangled,
                        ks_address *address, size_t *bytes, ks_error *err);
 
-    /* Launches once and waits. This comes before `sample`. Occupancy is NaN when unknown. */
+    /* Launches once and waits. This comes before `sample`. Occupancy is the first step's, or NaN.
+     */
     ks_fault (*launch)(ks_device *device, const ks_launch_order *order, double *time_ms,
                        double *occupancy, ks_error *err);
     /* Times up to KS_MAX_BATCH launches, each by itself, and waits. */
@@ -84,10 +124,6 @@ typedef struct {
     /* Launches back to back, with no restores or flushes, waits, and gives the total time. */
     ks_fault (*repeat)(ks_device *device, const ks_launch_order *order, size_t count,
                        double *total_ms, ks_error *err);
-} ks_device_kind;
-
-extern const ks_device_kind ks_cuda_device, ks_host_device;
-
-const ks_device_kind *ks_device_kind_named(const char *name); /* or NULL */
+} ks_backend;
 
 #endif

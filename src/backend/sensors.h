@@ -3,7 +3,7 @@
 #ifndef KS_BACKEND_SENSORS_H
 #define KS_BACKEND_SENSORS_H
 
-#include "variant/plan.h"
+#include "variant/clocks.h"
 
 typedef struct ks_sensors ks_sensors;
 

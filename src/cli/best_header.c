@@ -1,6 +1,8 @@
 #include "cli/best_header.h"
 
+#include "backend/backends.h"
 #include "cli/display.h"
+#include "language/languages.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -89,7 +91,7 @@ static bool add_kernel_macros(header *h, size_t index, const ks_row *row, ks_err
     const ks_manifest *manifest = &h->overview->contents->manifest;
     ks_buf source = {0};
     ks_buf_add_text(&source, "\n");
-    bool ok = strcmp(manifest->language, "cuda") != 0 ||
+    bool ok = !ks_language_named(manifest->language)->is_cxx ||
               ks_results_text(h->overview->results, index, KS_TEXT_SOURCE, &source, err);
     const char *end = strstr(source.data, "\n#line 1 \"");
     size_t count = 0;
@@ -145,7 +147,7 @@ static bool add_entry(header *h, const ks_winner *winner, size_t number, ks_erro
     const char *workload = contents->manifest.workloads[row.workload].name;
     const char *id = name_entry(h, number, workload, device->name);
     const char *caveat = ks_times_caveat(contents, row.device);
-    bool cpu_timed = strcmp(device->kind, "host") == 0;
+    bool cpu_timed = ks_time_labels_of(device->kind)->is_emulated;
     double time_ms = winner->final ? winner->final->time_ms : row.time_ms;
     ks_buf_printf(&h->names, "#define %s %zu /* row %" PRId64 ", %s ms%s%s%s */\n", id, number,
                   winner->row, ks_brief(&h->arena, time_ms), caveat ? "; chosen by " : "",

@@ -1,8 +1,8 @@
 #include "cli/display.h"
 #include "cli/progress.h"
 #include "cli/sweep_command.h"
-#include "compiler/cuda_build.h"
-#include "sweep/trial.h"
+#include "language/cuda/nvrtc_build.h"
+#include "sweep/trial_compile.h"
 
 static bool verifies(const ks_job *job)
 {
@@ -12,12 +12,11 @@ static bool verifies(const ks_job *job)
     return any;
 }
 
-static void print_size(const ks_study *study)
+static void print_size(const ks_prepared_job *prepared)
 {
-    const ks_job *job = study->job;
+    const ks_job *job = prepared->job;
     bool all_exact = false;
-    double total =
-        ks_space_total((const ks_space *const *)study->spaces, job->workload_count, &all_exact);
+    double total = ks_source_size(prepared->source, &all_exact);
     ks_say(stdout, "%s: %s%.0f variants in %zu workload%s", job->name, all_exact ? "" : "about ",
            total, job->workload_count, job->workload_count > 1 ? "s" : "");
 }
@@ -37,20 +36,21 @@ static bool run(const ks_args *args, ks_error *err)
     ks_observer observer = ks_progress_observer(&view, false);
     ks_job_options options = {0};
     options.sets = ks_args_all(args, "set", &options.set_count);
-    ks_study *study = ks_study_open(ks_args_operands(args, NULL)[0], &options, &observer, err);
-    if (!study)
+    ks_prepared_job *prepared =
+        ks_prepared_job_open(ks_args_operands(args, NULL)[0], &options, &observer, err);
+    if (!prepared)
         return false;
-    print_size(study);
+    print_size(prepared);
     ks_buf report = {0};
-    bool ok = ks_cuda_check_arch(arch, err) && ks_trial(study, arch, &report, err);
+    bool ok = ks_nvrtc_check_arch(arch, err) && ks_trial_compile(prepared, arch, &report, err);
     print_report(ks_buf_text(&report));
-    if (ok && !verifies(study->job))
+    if (ok && !verifies(prepared->job))
         ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
     if (ok)
         puts("The job is sound.");
     fflush(stdout);
     ks_buf_free(&report);
-    ks_study_close(study);
+    ks_prepared_job_close(prepared);
     return ok;
 }
 

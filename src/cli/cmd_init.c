@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "cli/command.h"
-#include "compiler/cuda_build.h"
-#include "job/kernel_outline.h"
-#include "job/words.h"
+#include "job_file/kernel_outline.h"
+#include "job_file/words.h"
+#include "language/cuda/nvrtc_build.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +47,7 @@ static void compile_trial(const ks_outline *outline, const char *setting, ks_bui
                           .headers = outline->headers,
                           .header_count = outline->header_count,
                           .arch = "compute_90"};
-    ks_cuda_build(&program, NULL, build);
+    ks_nvrtc_build(&program, NULL, build);
     ks_buf_free(&source);
     ks_buf_free(&kernel);
 }

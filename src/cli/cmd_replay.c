@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/search_options.h"
-#include "sweep/replay.h"
+#include "replay/replay.h"
 
 #include <math.h>
 #include <string.h>

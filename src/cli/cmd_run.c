@@ -7,7 +7,7 @@ static bool run(const ks_args *args, ks_error *err)
 
 static const ks_option options[] = {
     KS_SWEEP_OPTIONS,
-    {"device", 0, "auto|cuda|host", "auto takes the CPU (host) only if no rank has a GPU"},
+    {"device", 0, "auto|" KS_BACKEND_NAMES, "auto takes the CPU (host) only if no rank has a GPU"},
     {"arch", 0, "sm_NN", "compile for this, not for each GPU's own architecture"},
     {"hint", 0, "FILE", "results from another GPU or size, to guide a search"},
     {"allow-clock-control", 0, NULL, "let the nvml_ parameters set clocks and power limits"},

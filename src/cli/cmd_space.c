@@ -1,5 +1,6 @@
 /* ksweep space: counts or lists a job's variants. */
 #include "cli/command.h"
+#include "job_file/load.h"
 #include "space/exact_count.h"
 #include "space/walk.h"
 

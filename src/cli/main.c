@@ -2,10 +2,10 @@
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/display.h"
-#include "compiler/service.h"
+#include "compiler/child.h"
 #include "config.h"
-#include "runner/clocks.h"
-#include "runner/service.h"
+#include "runner/child.h"
+#include "runner/clock_keeper.h"
 
 #include <errno.h>
 #include <stdlib.h>

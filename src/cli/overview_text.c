@@ -1,5 +1,6 @@
 #include "cli/overview_text.h"
 
+#include "backend/backends.h"
 #include "base/stats.h"
 #include "cli/display.h"
 #include "cli/row_table.h"
@@ -145,26 +146,18 @@ static void print_failures(FILE *out, const ks_overview *overview)
         ks_say(out, "  %5zu for other reasons", others);
 }
 
-static bool has_times_of(const ks_overview *overview, const char *kind)
-{
-    for (size_t i = 0; i < overview->group_count; i++) {
-        const ks_group *group = &overview->groups[i];
-        if (group->ok_rows > 0 && group->winner.device >= 0 &&
-            strcmp(overview->contents->devices[group->winner.device].kind, kind) == 0)
-            return true;
-    }
-    return false;
-}
-
 void ks_print_cautions(FILE *out, const ks_overview *overview)
 {
     size_t ok = overview->by_status[KS_STATUS_OK];
     ks_buf notes = {0};
-    if (has_times_of(overview, "host"))
-        ks_buf_add_text(&notes,
-                        "Times on the host device are CPU times. They say nothing of a GPU.\n");
-    if (has_times_of(overview, "recorded"))
-        ks_buf_add_text(&notes, "Recorded times were imported or replayed, not measured here.\n");
+    for (size_t i = 0; i < overview->group_count; i++) {
+        int32_t device = overview->groups[i].ok_rows > 0 ? overview->groups[i].winner.device : -1;
+        const char *caution =
+            device < 0 ? NULL
+                       : ks_time_labels_of(overview->contents->devices[device].kind)->caution;
+        if (caution && !strstr(ks_buf_text(&notes), caution))
+            ks_buf_printf(&notes, "%s\n", caution);
+    }
     if (ok > 0 && overview->verified == 0)
         ks_buf_add_text(&notes, "Nothing was verified: no output of these variants is known to be "
                                 "right. A job checks them with `verify` or `expect`.\n");

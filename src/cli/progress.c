@@ -43,7 +43,7 @@ static void describe(ks_buf *out, const ks_progress *progress)
     ks_buf_printf(out, ", %" PRIu64 " failed", progress->failed);
     if (!isnan(progress->best_ms))
         ks_buf_printf(out, ", best %.4g ms%s", progress->best_ms,
-                      progress->on_host ? " (CPU time)" : "");
+                      progress->is_emulated ? " (CPU time)" : "");
     if (!isnan(progress->best_ms) && progress->best_workload) {
         ks_buf_add_text(out, " in ");
         ks_add_harmless(out, progress->best_workload);

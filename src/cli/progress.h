@@ -4,7 +4,7 @@
 #define KS_CLI_PROGRESS_H
 
 #include "base/buffer.h"
-#include "sweep/observer.h"
+#include "base/observer.h"
 
 typedef struct {
     bool quiet; /* warnings only */

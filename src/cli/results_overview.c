@@ -1,5 +1,6 @@
 #include "cli/results_overview.h"
 
+#include "backend/backends.h"
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -192,9 +193,7 @@ const ks_final *ks_overview_next_tie(const ks_overview *overview, const ks_group
 
 const char *ks_times_caveat(const ks_contents *contents, int32_t device)
 {
-    if (device < 0 || strcmp(contents->devices[device].kind, "cuda") == 0)
-        return NULL;
-    return strcmp(contents->devices[device].kind, "host") == 0 ? "CPU times" : "recorded times";
+    return device < 0 ? NULL : ks_time_labels_of(contents->devices[device].kind)->caveat;
 }
 
 const char *ks_overview_title(ks_overview *overview, int32_t workload, int32_t device)

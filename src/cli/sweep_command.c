@@ -5,7 +5,7 @@
 #include "cli/overview_text.h"
 #include "cli/progress.h"
 #include "cli/sweep_options.h"
-#include "compiler/cuda_build.h"
+#include "language/cuda/nvrtc_build.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -39,15 +39,12 @@ static void catch_signals(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
-bool ks_read_crew_options(const ks_args *args, ks_crew_options *options, ks_error *err)
+bool ks_read_rank_options(const ks_args *args, ks_rank_options *options, ks_error *err)
 {
-    const char *device = ks_args_text(args, "device", "auto");
-    *options = (ks_crew_options){.device = strcmp(device, "cuda") == 0   ? KS_WANT_CUDA
-                                           : strcmp(device, "host") == 0 ? KS_WANT_HOST
-                                                                         : KS_WANT_AUTO,
+    *options = (ks_rank_options){.backend = ks_backend_named(ks_args_text(args, "device", "auto")),
                                  .arch = ks_args_text(args, "arch", NULL)};
     return ks_args_integer(args, "compilers", 1, MAX_COMPILERS, &options->compilers, err) &&
-           (!options->arch || ks_cuda_check_arch(options->arch, err));
+           (!options->arch || ks_nvrtc_check_arch(options->arch, err));
 }
 
 static void add_share(ks_buf *out, double busy_s, size_t hands, double wall_s)
@@ -56,7 +53,7 @@ static void add_share(ks_buf *out, double busy_s, size_t hands, double wall_s)
     ks_buf_printf(out, " (%.0f%%)", 100 * busy_s / ((double)hands * wall_s));
 }
 
-static void print_tally(const ks_tally *tally, bool on_host, double total_s)
+static void print_tally(const ks_tally *tally, bool is_emulated, double total_s)
 {
     ks_buf out = {0};
     ks_buf_printf(&out, "\nThis run: %" PRIu64 " row%s in ", tally->rows,
@@ -70,7 +67,7 @@ static void print_tally(const ks_tally *tally, bool on_host, double total_s)
         tally->compiled, tally->compiled == 1 ? "" : "s", tally->cached, tally->shared);
     if (tally->devices > 0) {
         ks_buf_printf(&out, "  measuring  %zu %s%s busy for ", tally->devices,
-                      on_host ? "CPU runner" : "GPU", tally->devices > 1 ? "s" : "");
+                      is_emulated ? "CPU runner" : "GPU", tally->devices > 1 ? "s" : "");
         add_share(&out, tally->runner_s, tally->devices, total_s);
         ks_buf_add_text(&out, ", in kernels for ");
         add_share(&out, tally->kernel_s, tally->devices, total_s);
@@ -80,13 +77,13 @@ static void print_tally(const ks_tally *tally, bool on_host, double total_s)
     ks_buf_free(&out);
 }
 
-/* One rank's part in a sweep. The study and the options are rank 0's alone. */
+/* One rank's part in a sweep. The job and the options are rank 0's alone. */
 typedef struct {
     const ks_args *args;
     bool compile_only;
     double start_s;
-    ks_crew crew;
-    ks_study *study;
+    ks_rank_setup *setup;
+    ks_prepared_job *prepared;
     ks_sweep_options options;
     ks_progress_view view;
     ks_observer observer;
@@ -94,23 +91,23 @@ typedef struct {
     ks_arena arena;
 } sweeper;
 
-static bool open_study(sweeper *self, ks_error *err)
+static bool prepare_job(sweeper *self, const ks_world *world, ks_error *err)
 {
     const ks_args *args = self->args;
     ks_job_options job_options = {0};
     job_options.sets = ks_args_all(args, "set", &job_options.set_count);
-    self->study =
-        ks_study_open(ks_args_operands(args, NULL)[0], &job_options, &self->observer, err);
-    if (!self->study || !ks_read_sweep_options(args, self->study->job, self->compile_only,
-                                               &self->arena, &self->options, err))
+    self->prepared =
+        ks_prepared_job_open(ks_args_operands(args, NULL)[0], &job_options, &self->observer, err);
+    if (!self->prepared || !ks_read_sweep_options(args, self->prepared->job, self->compile_only,
+                                                  &self->arena, &self->options, err))
         return false;
-    const ks_param *clock = ks_study_clock_param(self->study);
+    const ks_param *clock = ks_first_clock_param(self->prepared->job);
     if (clock && !self->compile_only && !ks_args_has(args, "allow-clock-control"))
         return ks_fail(err, KS_BAD_INPUT,
                        "%s: '%s' changes the GPU's settings for everyone who uses it; if the "
                        "GPU is yours alone, pass --allow-clock-control",
                        clock->where, clock->name);
-    long strangers = ks_world_strangers(self->crew.world);
+    long strangers = ks_world_strangers(world);
     if (strangers > 1 && self->options.shard_count == 0)
         return ks_fail(err, KS_BAD_INPUT,
                        "srun started %ld tasks, but MPI sees only one; use srun --mpi=pmix",
@@ -120,24 +117,24 @@ static bool open_study(sweeper *self, ks_error *err)
 
 static bool sweep(sweeper *self, ks_world *world, ks_error *err)
 {
-    ks_crew_options crew_options;
-    bool ok = ks_read_crew_options(self->args, &crew_options, err);
-    if (ok && self->compile_only && !crew_options.arch)
+    ks_rank_options ranks;
+    bool ok = ks_read_rank_options(self->args, &ranks, err);
+    if (ok && self->compile_only && !ranks.arch)
         ok = ks_fail(err, KS_BAD_INPUT, "compile needs --arch, such as --arch sm_90 for an H100");
     if (!ks_world_agree(world, ok, err))
         return false;
-    crew_options.compile_only = self->compile_only;
-    ks_crew_start(&self->crew, world, &crew_options);
-    if (!ks_world_agree(world, ks_world_rank(world) != 0 || open_study(self, err), err))
+    ranks.compile_only = self->compile_only;
+    self->setup = ks_rank_setup_begin(world, &ranks);
+    if (!ks_world_agree(world, ks_world_rank(world) != 0 || prepare_job(self, world, err), err))
         return false;
-    const ks_job *job = self->study ? self->study->job : NULL;
-    ks_timing timing = job ? job->timing : (ks_timing){0};
-    if (!ks_crew_assemble(&self->crew, job ? job->kernel.language : KS_LANGUAGE_CUDA, &timing,
-                          &self->observer, err))
+    const ks_job *job = self->prepared ? self->prepared->job : NULL;
+    if (!ks_rank_setup_finish(self->setup, job ? job->kernel.language->name : "",
+                              job ? job->timing : (ks_timing){0}, &self->observer, err))
         return false;
     has_begun = true;
-    return ks_sweep(&self->crew, self->study, &self->options, &self->observer, &caught_signal,
-                    &self->tally, err);
+    return ks_sweep(ks_rank_setup_cluster(self->setup), ks_rank_setup_take_children(self->setup),
+                    self->prepared, &self->options, &self->observer, &caught_signal, &self->tally,
+                    err);
 }
 
 static bool summarise(sweeper *self, bool ok, ks_error *err)
@@ -151,7 +148,8 @@ static bool summarise(sweeper *self, bool ok, ks_error *err)
         *err = ok ? unreadable : *err;
         return false;
     }
-    print_tally(&self->tally, self->crew.on_host, total_s);
+    print_tally(&self->tally, ks_rank_setup_cluster(self->setup)->backend->labels.is_emulated,
+                total_s);
     return ok;
 }
 
@@ -164,8 +162,8 @@ bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err)
         return false;
     self.observer = ks_progress_observer(&self.view, ks_args_has(args, "quiet"));
     bool ok = summarise(&self, sweep(&self, world, err), err);
-    ks_crew_free(&self.crew);
-    ks_study_close(self.study);
+    ks_rank_setup_destroy(self.setup);
+    ks_prepared_job_close(self.prepared);
     ks_arena_free(&self.arena);
     return ks_leave_world(world, self.tally.abandon, ok, err);
 }

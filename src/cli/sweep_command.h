@@ -2,9 +2,10 @@
 #ifndef KS_CLI_SWEEP_COMMAND_H
 #define KS_CLI_SWEEP_COMMAND_H
 
+#include "backend/backends.h"
 #include "cli/command.h"
 #include "cli/search_options.h"
-#include "sweep/crew.h"
+#include "cluster/rank_setup.h"
 
 // clang-format off
 #define KS_SET_OPTION {"set", 0, "NAME=VALUE", "override a constant; may be repeated"}
@@ -28,7 +29,7 @@
 // clang-format on
 
 /* Reads --device, --compilers and --arch. */
-bool ks_read_crew_options(const ks_args *args, ks_crew_options *options, ks_error *err);
+bool ks_read_rank_options(const ks_args *args, ks_rank_options *options, ks_error *err);
 
 bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err);
 

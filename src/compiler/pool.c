@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "compiler/service.h"
+#include "compiler/child.h"
 #include "process/child.h"
 #include "process/scratch.h"
 #include "variant/artifact.h"
@@ -103,16 +103,19 @@ static bool occupy(const ks_pool *pool, seat *place, ks_error *err)
     return place->child != NULL;
 }
 
-void ks_pool_introduce(ks_pool *pool, ks_language language, bool for_host, const ks_timing *limits)
+void ks_pool_introduce(ks_pool *pool, const char *language, const char *backend,
+                       const ks_timing *limits)
 {
     pool->timeout_s = limits->compile_timeout_s;
     pool->memory_mb = limits->compile_memory_mb;
     vacate(&pool->seats[0], 0, NULL);
     pool->introduced = occupy(pool, &pool->seats[0], &pool->start_error);
-    uint8_t question[] = {(uint8_t)language, for_host};
+    ks_buf question = {0};
+    ks_put_text(&question, language);
+    ks_put_text(&question, backend);
     if (pool->introduced)
-        ks_child_send(pool->seats[0].child, KS_COMPILER_INTRODUCE,
-                      (ks_bytes){question, sizeof question});
+        ks_child_send(pool->seats[0].child, KS_COMPILER_INTRODUCE, ks_buf_bytes(&question));
+    ks_buf_free(&question);
 }
 
 bool ks_pool_identity(ks_pool *pool, ks_buf *identity, ks_error *err)

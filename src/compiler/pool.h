@@ -12,8 +12,9 @@ typedef struct ks_pool ks_pool;
 ks_pool *ks_pool_create(size_t size);
 void ks_pool_destroy(ks_pool *pool); /* kills what is compiling; accepts NULL */
 
-/* Starts the first child, which finds out whether it can compile such programs. */
-void ks_pool_introduce(ks_pool *pool, ks_language language, bool for_host, const ks_timing *limits);
+/* Starts the first child, which finds out whether it can compile for these names. */
+void ks_pool_introduce(ks_pool *pool, const char *language, const char *backend,
+                       const ks_timing *limits);
 
 /* Waits for its answer: the compilers' versions, a line each, NVRTC's first. */
 bool ks_pool_identity(ks_pool *pool, ks_buf *identity, ks_error *err);

@@ -49,11 +49,11 @@ typedef struct {
     ks_rule shared_bytes;
 } ks_launch_rule;
 
-typedef enum { KS_LANGUAGE_CUDA, KS_LANGUAGE_PTX, KS_LANGUAGE_TRITON } ks_language;
+typedef struct ks_language ks_language; /* see language/language.h */
 
 /* A kernel and how to launch it. */
 typedef struct {
-    ks_language language;
+    const ks_language *language;
     const char *name; /* a C++ name or template-id, a PTX entry, or a Triton function */
     const ks_file *sources;
     size_t source_count;
@@ -188,7 +188,7 @@ typedef struct {
     size_t symbol_count;
     const ks_reference *reference; /* or NULL */
 
-    /* Set when the variants are outside kernels (job/candidates.h). The only parameter is then
+    /* Set when the variants are outside kernels (job_file/candidates.h). The only parameter is then
      * `id`, and `kernel` holds the name and launch for those that give none. */
     const ks_candidates *candidates;
 
@@ -204,16 +204,6 @@ typedef struct {
     const char *const *warnings; /* for the command to print */
     size_t warning_count;
 } ks_job;
-
-typedef struct {
-    const char *const *sets; /* NAME=VALUE, from --set */
-    size_t set_count;
-    bool space_only; /* read only constants, workloads, parameters and restrictions */
-} ks_job_options;
-
-/* Reads YAML, JSON or T1. On failure returns NULL, with the file, line, cause and cure in err. */
-ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *err);
-void ks_job_destroy(ks_job *job); /* accepts NULL */
 
 /* Fills job->scope.count slots. point holds an index into each parameter's values, or is NULL to
  * leave the parameters' slots alone. */

@@ -47,31 +47,30 @@ static void *run_meter(void *context)
 }
 
 /* Gives the wall time of one launch among many. */
-static bool keep_busy(ks_bench *bench, const ks_stage *stage, double time_ms, double *period_s)
+static bool keep_busy(ks_open_device *device, const ks_timing *timing, ks_bound_plan *bound,
+                      double time_ms, double *period_s)
 {
     size_t batch = (size_t)fmax(BATCH_MS / fmax(time_ms, 1e-3), 1);
     size_t launches = 0;
     double start_s = ks_now_s();
-    while (ks_now_s() - start_s < SETTLING_S + bench->timing.energy_time_s || launches == 0) {
-        double total_ms = 0;
-        ks_bench_watch(bench, KS_BLAME_VARIANT,
-                       bench->timing.timeout_s + 2e-3 * fmax(time_ms, BATCH_MS));
-        if (!KS_DEVICE(bench, repeat, &stage->order, batch, &total_ms))
+    while (ks_now_s() - start_s < SETTLING_S + timing->energy_time_s || launches == 0) {
+        device->watch(KS_BLAME_VARIANT, timing->timeout_s + 2e-3 * fmax(time_ms, BATCH_MS));
+        if (!ks_bound_repeat(bound, batch))
             return false;
-        bench->kernel_ms += total_ms;
         launches += batch;
     }
     *period_s = (ks_now_s() - start_s) / (double)launches;
     return true;
 }
 
-bool ks_energy_take(ks_bench *bench, const ks_stage *stage, ks_row *row)
+bool ks_energy_take(ks_open_device *device, ks_sensors *sensors, const ks_timing *timing,
+                    ks_bound_plan *bound, ks_row *row)
 {
-    meter self = {.sensors = bench->sensors};
+    meter self = {.sensors = sensors};
     pthread_t thread;
-    if (bench->sensors && pthread_create(&thread, NULL, run_meter, &self) == 0) {
+    if (sensors && pthread_create(&thread, NULL, run_meter, &self) == 0) {
         double period_s = 0;
-        bool ran = keep_busy(bench, stage, row->time_ms, &period_s);
+        bool ran = keep_busy(device, timing, bound, row->time_ms, &period_s);
         atomic_store(&self.stop, true);
         pthread_join(thread, NULL);
         if (!ran)
@@ -82,8 +81,5 @@ bool ks_energy_take(ks_bench *bench, const ks_stage *stage, ks_row *row)
                                            : row->power_w;
         row->energy_j = counted_w * period_s;
     }
-    if (isnan(row->energy_j))
-        ks_buf_printf(&bench->notes, "power and energy cannot be measured on %s, so they are NaN\n",
-                      bench->info.name);
     return true;
 }

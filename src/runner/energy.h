@@ -1,10 +1,12 @@
 #ifndef KS_RUNNER_ENERGY_H
 #define KS_RUNNER_ENERGY_H
 
-#include "runner/stage.h"
+#include "backend/sensors.h"
+#include "runner/bound_plan.h"
 
 /* Launches a timed variant back to back for as long as the sensors need, and sets the row's power
- * and energy. They stay NaN, with a note, on a device that has no such sensors. */
-bool ks_energy_take(ks_bench *bench, const ks_stage *stage, ks_row *row);
+ * and energy. They stay NaN when sensors is NULL or cannot tell. */
+bool ks_energy_take(ks_open_device *device, ks_sensors *sensors, const ks_timing *timing,
+                    ks_bound_plan *bound, ks_row *row);
 
 #endif

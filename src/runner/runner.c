@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "process/child.h"
-#include "runner/bench.h"
-#include "runner/clocks.h"
-#include "runner/docket.h"
-#include "runner/service.h"
+#include "runner/child.h"
+#include "runner/clock_keeper.h"
+#include "runner/open_device.h"
 
 #include <math.h>
 #include <signal.h>
@@ -20,15 +19,16 @@ static const double START_TIMEOUT_S = 120;
 static const double PAUSES_S[] = {0, 0, 0.5, 2};
 
 struct ks_runner {
-    const char *kind;
+    const ks_backend *backend;
     ks_child *child;
+    ks_recurring references; /* that the child has */
     ks_device_info device;
     ks_timing timing;
     ks_buf checks;
     bool has_checks, ready, retired;
 
-    ks_docket *docket;
-    ks_blame blame;
+    ks_plan_queue *queue;
+    ks_culprit blame;
     double started_s, deadline_s, lost_s;
 
     ks_clock_keeper *keeper;
@@ -38,7 +38,7 @@ struct ks_runner {
 
 static void start_child(ks_runner *runner)
 {
-    const char *argv[] = {"ksweep", KS_RUNNER_ROLE, runner->kind, NULL};
+    const char *argv[] = {"ksweep", KS_RUNNER_ROLE, runner->backend->name, NULL};
     /* One stream needs one channel, and each channel slows the making of a context. */
     const char *environment[] = {"CUDA_DEVICE_MAX_CONNECTIONS=1", NULL};
     ks_child_options options = {
@@ -46,17 +46,17 @@ static void start_child(ks_runner *runner)
     ks_error err;
     runner->child = ks_child_start(&options, &err);
     if (!runner->child) {
-        ks_docket_take_fault(runner->docket, err.message);
+        ks_plan_queue_take_fault(runner->queue, err.message);
         runner->lost_s = ks_awake_s();
     }
 }
 
-ks_runner *ks_runner_create(const char *kind)
+ks_runner *ks_runner_create(const ks_backend *backend)
 {
     ks_runner *runner = ks_alloc(1, sizeof *runner);
-    runner->kind = kind;
+    runner->backend = backend;
     runner->deadline_s = INFINITY;
-    runner->docket = ks_docket_create();
+    runner->queue = ks_plan_queue_create();
     start_child(runner);
     if (runner->child)
         ks_child_send(runner->child, KS_RUNNER_LIST, (ks_bytes){0});
@@ -68,6 +68,7 @@ static void stop_child(ks_runner *runner, double grace_s, ks_child_end *end)
     ks_child_stop(runner->child, grace_s, end);
     runner->child = NULL;
     runner->ready = false;
+    ks_recurring_clear(&runner->references);
     runner->deadline_s = INFINITY;
     runner->lost_s = ks_awake_s();
 }
@@ -78,7 +79,7 @@ void ks_runner_destroy(ks_runner *runner)
         return;
     stop_child(runner, 0, NULL);
     ks_clock_keeper_destroy(runner->keeper);
-    ks_docket_destroy(runner->docket);
+    ks_plan_queue_destroy(runner->queue);
     ks_buf_free(&runner->checks);
     ks_arena_free(&runner->arena);
     free(runner);
@@ -87,7 +88,7 @@ void ks_runner_destroy(ks_runner *runner)
 static void explain_fault(const ks_runner *runner, ks_error *err)
 {
     const char *reason = NULL;
-    ks_docket_faults(runner->docket, &reason);
+    ks_plan_queue_faults(runner->queue, &reason);
     ks_error_set(err, KS_FAILED, "%s", reason);
 }
 
@@ -153,16 +154,16 @@ void ks_runner_give_checks(ks_runner *runner, ks_bytes binary)
         send_checks(runner);
 }
 
-void ks_runner_submit(ks_runner *runner, uint64_t ticket, ks_bytes plan, ks_bytes note)
+void ks_runner_submit(ks_runner *runner, uint64_t ticket, const ks_request *request, ks_bytes note)
 {
     if (!runner->retired)
-        ks_docket_add(runner->docket, ticket, plan, note);
+        ks_plan_queue_add(runner->queue, ticket, request, note);
 }
 
 static void conclude(ks_runner *runner, const ks_report *report)
 {
-    if (ks_docket_take_report(runner->docket, report))
-        watch_device(runner, ks_docket_sent(runner->docket) > 0);
+    if (ks_plan_queue_take_report(runner->queue, report))
+        watch_device(runner, ks_plan_queue_sent(runner->queue) > 0);
     else
         stop_child(runner, 0, NULL);
 }
@@ -182,7 +183,7 @@ static void take_report(ks_runner *runner, ks_bytes bytes)
 
 static void note_loss(ks_runner *runner, bool overran)
 {
-    bool had_plan = ks_docket_sent(runner->docket) > 0 && runner->blame != KS_BLAME_DEVICE;
+    bool had_plan = ks_plan_queue_sent(runner->queue) > 0 && runner->blame != KS_BLAME_DEVICE;
     bool is_job = had_plan && runner->blame == KS_BLAME_JOB;
     double run_s = ks_awake_s() - runner->started_s;
     ks_child_end end;
@@ -195,7 +196,7 @@ static void note_loss(ks_runner *runner, bool overran)
                               runner->timing.timeout_s)
             : ks_arena_format(&runner->arena, "%s did not finish in time", who);
     if (!had_plan) {
-        ks_docket_take_fault(runner->docket, reason);
+        ks_plan_queue_take_fault(runner->queue, reason);
         return;
     }
     bool killed = !overran && end.signal == SIGKILL; /* no kernel does that to itself */
@@ -214,16 +215,16 @@ static void take_frame(ks_runner *runner, ks_frame frame)
     if (frame.tag == KS_RUNNER_WATCH) {
         if (runner->blame == KS_BLAME_DEVICE)
             runner->started_s = ks_awake_s();
-        runner->blame = (ks_blame)ks_get_u8(&in);
+        runner->blame = (ks_culprit)ks_get_u8(&in);
         runner->deadline_s = ks_awake_s() + ks_get_f64(&in);
     } else if (frame.tag == KS_RUNNER_CHECKS) {
         runner->ready = true;
         watch_device(runner, false);
-        ks_docket_take_readiness(runner->docket);
-    } else if (frame.tag == KS_RUNNER_PLAN && ks_docket_sent(runner->docket) > 0) {
+        ks_plan_queue_take_readiness(runner->queue);
+    } else if (frame.tag == KS_RUNNER_PLAN && ks_plan_queue_sent(runner->queue) > 0) {
         take_report(runner, frame.body);
     } else {
-        ks_docket_take_fault(runner->docket, ks_get_text(&in));
+        ks_plan_queue_take_fault(runner->queue, ks_get_text(&in));
         stop_child(runner, 0, NULL);
     }
 }
@@ -246,9 +247,9 @@ static bool set_clocks(ks_runner *runner, ks_clocks clocks, ks_error *err)
 
 static bool feed(ks_runner *runner, ks_error *err)
 {
-    for (ks_bytes plan; runner->ready && (plan = ks_docket_unsent(runner->docket)).size;) {
-        size_t sent = ks_docket_sent(runner->docket);
-        ks_clocks clocks = ks_plan_clocks(plan);
+    for (const ks_request *next; runner->ready && (next = ks_plan_queue_unsent(runner->queue));) {
+        size_t sent = ks_plan_queue_sent(runner->queue);
+        ks_clocks clocks = next->method.clocks;
         bool changes_clocks = memcmp(&clocks, &runner->clocks, sizeof clocks) != 0;
         if (sent >= (changes_clocks ? 1 : PLANS_IN_CHILD))
             break;
@@ -256,8 +257,11 @@ static bool feed(ks_runner *runner, ks_error *err)
             return false;
         if (changes_clocks)
             continue;
-        ks_child_send(runner->child, KS_RUNNER_PLAN, plan);
-        ks_docket_mark_sent(runner->docket);
+        ks_buf body = {0};
+        ks_request_encode(&body, &runner->references, next);
+        ks_child_send(runner->child, KS_RUNNER_PLAN, ks_buf_bytes(&body));
+        ks_buf_free(&body);
+        ks_plan_queue_mark_sent(runner->queue);
         if (sent == 0)
             watch_device(runner, true);
     }
@@ -266,14 +270,14 @@ static bool feed(ks_runner *runner, ks_error *err)
 
 static bool is_worn_out(const ks_runner *runner)
 {
-    return ks_docket_faults(runner->docket, NULL) >= (int)KS_COUNT(PAUSES_S);
+    return ks_plan_queue_faults(runner->queue, NULL) >= (int)KS_COUNT(PAUSES_S);
 }
 
 /* Returns whether anything happened. */
 static bool hear_child(ks_runner *runner)
 {
     if (!runner->child) {
-        if (ks_awake_s() < runner->lost_s + PAUSES_S[ks_docket_faults(runner->docket, NULL)])
+        if (ks_awake_s() < runner->lost_s + PAUSES_S[ks_plan_queue_faults(runner->queue, NULL)])
             return false;
         start_child(runner);
         send_opening(runner);
@@ -299,7 +303,7 @@ ks_runner_news ks_runner_next(ks_runner *runner, ks_runner_result *result, ks_er
         continue;
     if (!feed(runner, err))
         return KS_RUNNER_REFUSED;
-    if (ks_docket_deliver(runner->docket, result))
+    if (ks_plan_queue_deliver(runner->queue, result))
         return KS_RUNNER_RESULT;
     if (!is_worn_out(runner))
         return KS_RUNNER_QUIET;

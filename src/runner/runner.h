@@ -4,15 +4,14 @@
 #define KS_RUNNER_RUNNER_H
 
 #include "backend/backend.h"
-#include "runner/report.h"
-#include "variant/plan.h"
+#include "runner/plan_queue.h"
 
 #include <poll.h>
 
 typedef struct ks_runner ks_runner;
 
-/* Starts a child, which looks for devices of this kind. */
-ks_runner *ks_runner_create(const char *kind);
+/* Starts a child, which looks for devices of this back end. */
+ks_runner *ks_runner_create(const ks_backend *backend);
 void ks_runner_destroy(ks_runner *runner); /* puts clocks back; accepts NULL */
 
 /* Waits for up to KS_MAX_DEVICES. With none, `why` says why. */
@@ -22,14 +21,8 @@ size_t ks_runner_devices(ks_runner *runner, ks_device_info *devices, ks_error *w
 void ks_runner_open(ks_runner *runner, const ks_device_info *device, const ks_timing *timing);
 void ks_runner_give_checks(ks_runner *runner, ks_bytes binary);
 
-/* Plans are carried out in order. `note` comes back with the result. */
-void ks_runner_submit(ks_runner *runner, uint64_t ticket, ks_bytes plan, ks_bytes note);
-
-typedef struct {
-    uint64_t ticket;
-    ks_report report; /* never a device fault; good until the next call */
-    ks_bytes note;
-} ks_runner_result;
+/* Requests are copied, and carried out in order. `note` comes back with the result. */
+void ks_runner_submit(ks_runner *runner, uint64_t ticket, const ks_request *request, ks_bytes note);
 
 typedef enum {
     KS_RUNNER_QUIET,
@@ -38,7 +31,7 @@ typedef enum {
     KS_RUNNER_REFUSED, /* clocks may not be set, as err says */
 } ks_runner_news;
 
-/* Never blocks, but to change clocks or to end a child. */
+/* Never blocks, but to change clocks or to end a child. A result is good until the next call. */
 ks_runner_news ks_runner_next(ks_runner *runner, ks_runner_result *result, ks_error *err);
 
 /* The descriptor is -1 while there is no child. */

@@ -75,7 +75,7 @@ static bool propose(void *state, uint32_t *spot)
 static void learn(void *state, size_t trial)
 {
     local *self = state;
-    const ks_trial *all = self->trials->all;
+    const ks_trial_compile *all = self->trials->all;
     climber *c = all[trial].agent;
     if (c)
         c->waiting--;

@@ -67,7 +67,7 @@ static bool propose(void *state, uint32_t *spot)
 
 static void learn(void *state, size_t trial)
 {
-    const ks_trial *all = ((swarm *)state)->trials->all;
+    const ks_trial_compile *all = ((swarm *)state)->trials->all;
     particle *p = all[trial].agent;
     if (p && all[trial].cost < (p->best == KS_NO_TRIAL ? INFINITY : all[p->best].cost))
         p->best = trial;

@@ -140,7 +140,7 @@ static bool propose_hint(ks_search *search)
     const ks_trials *trials = search->trials;
     size_t most = KS_MIN(trials->hint_count, (size_t)HINTS_TRIED_FIRST * search->shard_count);
     while (search->next_hint < most) {
-        const ks_trial *hint = &trials->hints[search->next_hint++];
+        const ks_trial_compile *hint = &trials->hints[search->next_hint++];
         ks_trials_copy_spot(trials, search->spot, hint->spot);
         if (isfinite(hint->cost) && ks_trials_is_new(trials, search->spot))
             return true;

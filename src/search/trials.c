@@ -73,11 +73,12 @@ void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *
         to[a] = from[a];
 }
 
-static ks_trial make_trial(ks_trials *trials, const uint32_t *spot, double cost, bool pending)
+static ks_trial_compile make_trial(ks_trials *trials, const uint32_t *spot, double cost,
+                                   bool pending)
 {
     uint32_t *copy = ks_trials_new_spots(trials, 1);
     ks_trials_copy_spot(trials, copy, spot);
-    return (ks_trial){copy, isfinite(cost) ? cost : INFINITY, pending, NULL};
+    return (ks_trial_compile){copy, isfinite(cost) ? cost : INFINITY, pending, NULL};
 }
 
 size_t ks_trials_add(ks_trials *trials, const uint32_t *spot)
@@ -117,8 +118,8 @@ void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost)
 /* Ties go by spot, so that the order does not depend on the C library's sort. */
 static int order_hints(const void *left, const void *right, void *axis_count)
 {
-    const ks_trial *a = left;
-    const ks_trial *b = right;
+    const ks_trial_compile *a = left;
+    const ks_trial_compile *b = right;
     if (a->cost != b->cost)
         return a->cost < b->cost ? -1 : 1;
     uint64_t a_key = ks_index_key(a->spot, *(size_t *)axis_count).low;

@@ -25,7 +25,7 @@ typedef struct {
     double cost; /* INFINITY for a failure, and while it is pending */
     bool pending;
     void *agent; /* the part of the strategy that proposed it, or NULL */
-} ks_trial;
+} ks_trial_compile;
 
 typedef struct {
     const ks_space *space;
@@ -35,12 +35,12 @@ typedef struct {
     ks_rng rng;
     ks_arena arena;
 
-    ks_trial *all; /* in the order they were asked for or told; moves as it grows */
+    ks_trial_compile *all; /* in the order they were asked for or told; moves as it grows */
     size_t count, pending_count;
     size_t leaders[KS_MOST_LEADERS]; /* the best trials that succeeded, lowest cost first */
     size_t leader_count;
-    void *next_agent; /* a strategy may set it, for the trial that it is proposing */
-    ks_trial *hints;  /* from the first ask on, the lowest cost comes first */
+    void *next_agent;        /* a strategy may set it, for the trial that it is proposing */
+    ks_trial_compile *hints; /* from the first ask on, the lowest cost comes first */
     size_t hint_count;
 
     /* For trials.c and moves.c alone. */

@@ -1,5 +1,7 @@
 #include "store/manifest.h"
 
+#include "language/language.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,14 +62,12 @@ static const char *text_of(ks_rule rule)
 
 ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena)
 {
-    static const char *const languages[] = {
-        [KS_LANGUAGE_CUDA] = "cuda", [KS_LANGUAGE_PTX] = "ptx", [KS_LANGUAGE_TRITON] = "triton"};
     const ks_kernel *reference = job->reference ? &job->reference->kernel : NULL;
     const ks_rule *problem_size = job->kernel.launch.problem_size;
     return (ks_manifest){
         .name = job->name,
         .kernel = job->kernel.name ? job->kernel.name : "",
-        .language = languages[job->kernel.language],
+        .language = job->kernel.language->name,
         .licence = job->licence ? job->licence : "",
         .job_path = job->path,
         .job_text = job->text,

@@ -1,15 +1,17 @@
-/* The coordinator, on rank 0. It draws variants from the searches, leases their compiles and
- * measurements to the workers, and is the only writer of the results. It never waits. */
+/* The coordinator, on rank 0. It leases the pipeline's compiles and measurements to the workers,
+ * follows which of them still work, and stops them all at the end. It never waits. */
 #ifndef KS_SWEEP_COORDINATOR_H
 #define KS_SWEEP_COORDINATOR_H
 
-#include "sweep/sweep.h"
+#include "cluster/members.h"
+#include "sweep/options.h"
+#include "sweep/prepared_job.h"
 
 typedef struct ks_coordinator ks_coordinator;
 
 /* Opens or resumes the file. Borrows all it is given. A failure here, as later, makes it stop the
  * workers and comes out of ks_coordinator_finish. */
-ks_coordinator *ks_coordinator_create(const ks_crew *crew, ks_study *study,
+ks_coordinator *ks_coordinator_create(const ks_cluster *cluster, const ks_prepared_job *job,
                                       const ks_sweep_options *options, const ks_observer *observer);
 
 void ks_coordinator_receive(ks_coordinator *coordinator, const ks_message *message);

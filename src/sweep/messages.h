@@ -4,8 +4,8 @@
 
 enum {
     /* To a worker. */
-    KS_MESSAGE_COMPILE, /* u64 ticket, bytes: a program */
-    KS_MESSAGE_MEASURE, /* u64 ticket, bytes: a plan, bytes: the source, for the worker to pack */
+    KS_MESSAGE_COMPILE, /* u64 ticket, a program */
+    KS_MESSAGE_MEASURE, /* u64 ticket, a request, bytes: the source, for the worker to pack */
     KS_MESSAGE_STOP,    /* end the children, and answer STOPPED */
     KS_MESSAGE_EXIT,    /* u8 exit status */
 

@@ -1,150 +1,262 @@
-/* Takes a variant through its compile, its reference's compile and its measurement.
- *
- * A task keeps only its point. Its source and plan are made again when they are sent, which is
- * cheap, so that hundreds of thousands can wait in little memory. */
-#include "sweep/messages.h"
-#include "sweep/task.h"
+#include "sweep/pipeline.h"
+
+#include "base/clock.h"
+#include "sweep/job_faults.h"
+#include "sweep/job_warnings.h"
+#include "sweep/planner.h"
+#include "sweep/row_builder.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-static void advance(ks_coordinator *c, ks_task *task, int compiler_rank)
+static const double SLICE_S = 0.004; /* of proposing, before workers are served again */
+
+struct ks_pipeline {
+    ks_pipeline_parts parts;
+    ks_planner *planner;
+    ks_job_faults *faults;
+    ks_job_warnings *warnings;
+    ks_pipeline_state state;
+    ks_arena scratch;
+};
+
+ks_pipeline *ks_pipeline_create(const ks_pipeline_parts *parts, const ks_earlier *earlier)
 {
-    ks_variant variant;
-    ks_plan plan;
-    if (ks_task_is_unwanted(task)) {
-        ks_task_drop(c, task);
-    } else if (!ks_task_plan(c, task, &variant, &plan)) {
+    const ks_prepared_job *job = parts->job;
+    ks_pipeline *self = ks_alloc(1, sizeof *self);
+    self->parts = *parts;
+    self->planner = ks_planner_create(job->job, job->source, parts->lanes, parts->programs);
+    self->faults = ks_job_faults_create();
+    self->warnings = ks_job_warnings_create(job->job, ks_source_is_outside(job->source),
+                                            earlier->rows > 0, parts->observer);
+    self->state.failed = earlier->failed;
+    self->state.any_succeeded = earlier->any_succeeded;
+    if (earlier->any_ran)
+        ks_job_faults_acquit(self->faults);
+    return self;
+}
+
+void ks_pipeline_destroy(ks_pipeline *self)
+{
+    if (!self)
         return;
-    } else if (c->options->compile_only) {
-        ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_COMPILED, "");
-        c->job_works = true;
-        ks_task_conclude(c, task, &report, compiler_rank);
-    } else {
-        ks_scheduler_add_measure(c->scheduler, task, task->lane->model->queue,
-                                 task->finalist == KS_NOT_FINAL ? KS_ANY_RANK
-                                                                : task->lane->finals_rank);
+    ks_planner_destroy(self->planner);
+    ks_job_faults_destroy(self->faults);
+    ks_job_warnings_destroy(self->warnings);
+    ks_arena_free(&self->scratch);
+    free(self);
+}
+
+const ks_pipeline_state *ks_pipeline_state_of(const ks_pipeline *self)
+{
+    return &self->state;
+}
+
+static void halt(ks_pipeline *self, const ks_error *why)
+{
+    if (self->state.stage != KS_HALTED)
+        self->state.failure = *why;
+    self->state.stage = KS_HALTED;
+}
+
+static void halt_for_job(ks_pipeline *self, const ks_task *task, const char *reason)
+{
+    ks_error why;
+    ks_error_set(&why, KS_BAD_INPUT, "%s\n(with %s)", reason,
+                 ks_variant_name(&task->variant, &self->scratch));
+    halt(self, &why);
+}
+
+/* Returns the row's cost for its search. */
+static double record(ks_pipeline *self, const ks_task *task, const ks_report *report, int rank)
+{
+    if (self->state.stage == KS_HALTED)
+        return NAN;
+    ks_arena_reset(&self->scratch);
+    ks_program_entry *program = ks_planner_program(task);
+    ks_artifact artifact =
+        program ? ks_program_artifact(program, &self->scratch) : (ks_artifact){0};
+    const char *log = NULL;
+    ks_row row =
+        ks_row_build(&task->variant, program ? &artifact : NULL, report, &self->scratch, &log);
+    row.proposal = task->proposal;
+    row.elapsed_s = ks_proposer_elapsed_s(self->parts.proposer, task->lane);
+    if (program) {
+        ks_program_origin origin = ks_program_claim(program);
+        row.reused = origin != KS_NEWLY_COMPILED;
+        self->state.origins[origin]++;
+        if (origin != KS_SHARED && artifact.status == KS_STATUS_COMPILED)
+            ks_job_warnings_see_program(self->warnings, &artifact);
     }
-}
-
-void ks_pipeline_admit(ks_coordinator *c, ks_lane *lane, const uint32_t *point, int finalist)
-{
-    ks_task *task = ks_task_create(c, lane, point, finalist);
-    if (ks_task_request(c, task))
-        advance(c, task, 0);
-}
-
-double ks_pipeline_expected_s(void *coordinator, const void *unit)
-{
-    const ks_coordinator *c = coordinator;
-    const ks_task *task = ((const ks_unit *)unit)->first_waiter;
-    return task ? ks_forecast_seconds(c->forecasts[task->lane->workload], task->point) : 0;
-}
-
-void ks_pipeline_compiled(ks_coordinator *c, ks_unit *unit, ks_bytes bytes, int rank)
-{
-    ks_artifact artifact = {0};
     ks_error err;
-    bool sound = ks_artifact_decode(bytes, ks_maker_arena(c->study->maker), &artifact);
-    ks_task *task = unit->first_waiter;
-    if (sound && c->forecasts && task && task->own == unit)
-        ks_forecast_learn(c->forecasts[task->lane->workload], task->point,
-                          artifact.compile_ms / 1e3);
-    if (!ks_programs_complete(c->programs, unit, bytes, !sound || artifact.transient, &err))
-        ks_warn_once(c, "cache", err.message);
-    unit->first_waiter = unit->last_waiter = NULL;
-    for (ks_task *next; task; task = next) {
-        next = task->next_waiter;
-        advance(c, task, rank);
+    if (!ks_recorder_add_row(self->parts.recorder, task->lane, rank, &row, &err)) {
+        halt(self, &err);
+        return NAN;
     }
-    ks_programs_release(c->programs, unit);
+    bool failed = row.status > KS_STATUS_COMPILED;
+    if (failed)
+        ks_job_warnings_see_failure(self->warnings, &task->variant, row.status, log,
+                                    self->state.any_succeeded);
+    self->state.failed += failed;
+    self->state.any_succeeded |= !failed;
+    return ks_leaders_offer(self->parts.leaders, task->lane, task->variant.point, &row);
 }
 
-/* Writes the program from the first waiter that still wants it. */
-static bool write_program(ks_coordinator *c, ks_unit *unit, ks_buf *out)
+static void drop(ks_pipeline *self, ks_task *task)
 {
-    for (ks_task *task; !unit->program.size && (task = unit->first_waiter);) {
-        ks_variant variant;
-        ks_program program;
-        ks_error err;
-        if (!ks_task_is_unwanted(task) && ks_task_variant(c, task, &variant, &err) &&
-            ks_variant_program(&variant, task->lane->model->target, &program, &err)) {
-            ks_program_encode(out, &program);
-            return true;
+    if (!ks_task_is_final(task))
+        ks_proposer_end(self->parts.proposer, task->lane, task->has_reached_device);
+    ks_planner_release(self->planner, task);
+}
+
+static void conclude(ks_pipeline *self, ks_task *task, const ks_report *report, int rank)
+{
+    if (ks_task_is_final(task))
+        ks_leaders_take_turn(self->parts.leaders, task, report, rank);
+    else
+        ks_proposer_tell(self->parts.proposer, task->lane, task->variant.point,
+                         record(self, task, report, rank));
+    drop(self, task);
+}
+
+static void blame_job(ks_pipeline *self, ks_task *task, const char *reason)
+{
+    if (ks_task_is_final(task) || !ks_job_faults_set_aside(self->faults, task, reason)) {
+        ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_LAUNCH_ERROR, reason);
+        conclude(self, task, &report, 0);
+        return;
+    }
+    /* A search that learns may be waiting for this very result before it proposes another. */
+    ks_proposer_tell(self->parts.proposer, task->lane, task->variant.point, NAN);
+    ks_proposer_end(self->parts.proposer, task->lane, task->has_reached_device);
+}
+
+static void review_job_faults(ks_pipeline *self)
+{
+    bool is_done = ks_proposer_is_done(self->parts.proposer);
+    for (ks_fault_verdict verdict; (verdict = ks_job_faults_next(self->faults, is_done)).task;) {
+        if (verdict.is_jobs) {
+            halt_for_job(self, verdict.task, verdict.reason);
+            return;
         }
-        if (!ks_task_is_unwanted(task))
-            ks_halt(c, &err); /* it worked when it was admitted, so a file has changed */
-        unit->first_waiter = task->next_waiter;
-        unit->last_waiter = unit->first_waiter ? unit->last_waiter : NULL;
-        ks_task_drop(c, task);
+        ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_LAUNCH_ERROR, verdict.reason);
+        record(self, verdict.task, &report, 0);
+        ks_planner_release(self->planner, verdict.task);
     }
-    ks_buf_add(out, unit->program.data, unit->program.size);
-    return out->size > 0;
 }
 
-static bool write_plan(ks_coordinator *c, ks_task *task, ks_buf *plan_bytes, ks_buf *source)
+void ks_pipeline_advance(ks_pipeline *self, int rank)
 {
-    ks_lane *lane = task->lane;
-    ks_variant variant;
-    ks_plan plan;
-    ks_error written_once_already;
-    lane->measuring -= task->measuring; /* a rank has lost it */
-    task->measuring = false;
-    if (ks_task_is_unwanted(task)) {
-        ks_task_drop(c, task);
+    ks_report report;
+    for (ks_task *task; (task = ks_planner_next(self->planner, &report));) {
+        int queue = task->lane->model->queue;
+        if (!ks_proposer_wants(self->parts.proposer, task)) {
+            drop(self, task);
+        } else if (report.outcome == KS_OUTCOME_JOB_FAULT) {
+            blame_job(self, task, report.reason);
+        } else if (report.row.status != KS_STATUS_COMPILED) {
+            conclude(self, task, &report, 0);
+        } else if (queue == KS_NO_MODEL) { /* compiling is all there is to do */
+            ks_job_faults_acquit(self->faults);
+            conclude(self, task, &report, rank);
+        } else {
+            ks_scheduler_add_measure(self->parts.scheduler, task, queue,
+                                     ks_task_is_final(task) ? task->turn.rank : KS_ANY_RANK);
+        }
+    }
+}
+
+bool ks_pipeline_request(ks_pipeline *self, ks_task *task, ks_request *request, ks_buf *source)
+{
+    if (!ks_proposer_wants(self->parts.proposer, task)) {
+        drop(self, task);
         return false;
     }
-    if (!ks_task_plan(c, task, &variant, &plan))
-        return false;
-    if (task->finalist == KS_NOT_FINAL) {
-        plan.give_up_ms = isnan(lane->best_ms) ? 0 : lane->best_ms * c->job->timing.give_up;
-        ks_variant_source(&variant, source, &written_once_already);
-    } else {
-        plan.final_samples = ks_finalist_samples(&lane->finals.finalists[task->finalist]);
-    }
-    ks_plan_encode(plan_bytes, &plan);
-    task->measuring = true;
-    lane->measuring++;
+    *request = ks_planner_request(self->planner, task);
+    if (ks_task_is_final(task))
+        return true;
+    double best_ms = ks_leaders_best_ms(self->parts.leaders, task->lane);
+    request->method.give_up_ms = isnan(best_ms) ? 0 : best_ms * task->variant.job->timing.give_up;
+    ks_variant_source(&task->variant, source);
+    if (!task->has_reached_device) /* or another rank has had it */
+        ks_proposer_note_on_device(self->parts.proposer, task->lane);
+    task->has_reached_device = true;
     return true;
 }
 
-void ks_pipeline_dispatch(ks_coordinator *c, const ks_lease *lease)
+void ks_pipeline_take_report(ks_pipeline *self, ks_task *task, const ks_report *report, int rank)
 {
-    bool is_compile = lease->kind == KS_LEASE_COMPILE;
-    ks_buf order = {0};
-    ks_buf source = {0};
-    if (is_compile ? write_program(c, lease->item, &order)
-                   : write_plan(c, lease->item, &order, &source)) {
-        ks_buf body = {0};
-        ks_put_u64(&body, lease->ticket);
-        ks_put_bytes(&body, ks_buf_bytes(&order));
-        ks_put_bytes(&body, ks_buf_bytes(&source));
-        ks_world_send(c->crew->world, lease->rank,
-                      is_compile ? KS_MESSAGE_COMPILE : KS_MESSAGE_MEASURE, &body);
-    } else {
-        ks_scheduler_finish(c->scheduler, lease->ticket, NAN);
-        ks_programs_release(c->programs, is_compile ? lease->item : NULL);
-    }
-    ks_buf_free(&order);
-    ks_buf_free(&source);
-}
-
-void ks_pipeline_measured(ks_coordinator *c, ks_task *task, const ks_report *report, int rank)
-{
-    for (const char *note = report->notes; *note; note += strspn(note, "\n")) {
-        char *line = ks_copy(note, strcspn(note, "\n"));
-        ks_warn_once(c, line, line);
-        note += strlen(line);
-        free(line);
-    }
-    if (report->outcome == KS_OUTCOME_JOB_FAULT) {
-        /* A reference that never ends would cost its long timeout again for each variant. */
-        if (report->row.status == KS_STATUS_TIMEOUT)
-            ks_task_halt(c, task, report->reason);
-        ks_task_blame_job(c, task, report->reason);
+    ks_job_warnings_pass_on(self->warnings, report->notes);
+    if (report->outcome != KS_OUTCOME_JOB_FAULT) {
+        ks_job_faults_acquit(self->faults);
+        conclude(self, task, report, rank);
         return;
     }
-    c->job_works = true;
-    ks_task_conclude(c, task, report, rank);
+    /* A reference that never ends would cost its long timeout again for each variant. */
+    if (report->row.status == KS_STATUS_TIMEOUT)
+        halt_for_job(self, task, report->reason);
+    blame_job(self, task, report->reason);
+}
+
+static void start_task(ks_pipeline *self, ks_task task, const uint32_t *point)
+{
+    ks_planner_add(self->planner, &task, point);
+    ks_pipeline_advance(self, 0);
+}
+
+static bool propose(ks_pipeline *self)
+{
+    double end_s = ks_now_s() + SLICE_S;
+    while (self->state.stage == KS_SEARCHING && !ks_program_table_is_full(self->parts.programs) &&
+           !ks_planner_is_full(self->planner)) {
+        ks_proposal next;
+        ks_error err;
+        ks_proposer_news news = ks_proposer_next(self->parts.proposer, &next, &err);
+        if (news == KS_PROPOSER_FAILED)
+            halt(self, &err);
+        if (news != KS_PROPOSER_READY)
+            return news == KS_PROPOSER_AGAIN;
+        start_task(self, (ks_task){.lane = next.lane, .proposal = next.number}, next.point);
+        if (ks_now_s() > end_s)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether the lane's finals are over. */
+static bool run_finals(ks_pipeline *self, const ks_lane *lane)
+{
+    ks_finals_step step;
+    ks_arena_reset(&self->scratch);
+    while ((step = ks_leaders_step(self->parts.leaders, lane, &self->scratch)).news ==
+           KS_FINALS_TURN)
+        start_task(self, (ks_task){.lane = lane, .turn = step.turn}, step.point);
+    ks_error err;
+    if (step.news == KS_FINALS_JUDGED &&
+        !ks_recorder_add_finals(self->parts.recorder, step.turn.rank, step.finals, step.final_count,
+                                &err))
+        halt(self, &err);
+    return step.news != KS_FINALS_WAIT;
+}
+
+bool ks_pipeline_step(ks_pipeline *self)
+{
+    const ks_lanes *lanes = self->parts.lanes;
+    ks_proposer *proposer = self->parts.proposer;
+    bool has_more = propose(self);
+    review_job_faults(self);
+    if (self->state.stage == KS_SEARCHING && ks_proposer_is_done(proposer)) {
+        self->state.stage = KS_IN_FINALS;
+        ks_job_warnings_review(self->warnings);
+        for (const ks_lane *lane = lanes->items; lane < lanes->items + lanes->count; lane++)
+            ks_leaders_begin_finals(self->parts.leaders, lane,
+                                    ks_proposer_elapsed_s(proposer, lane));
+    }
+    bool over = true;
+    for (size_t i = 0; self->state.stage == KS_IN_FINALS && i < lanes->count; i++)
+        if (!ks_proposer_has_abandoned(proposer, &lanes->items[i]))
+            over = run_finals(self, &lanes->items[i]) && over;
+    if (self->state.stage == KS_IN_FINALS && over)
+        self->state.stage = KS_FINISHED;
+    return has_more;
 }

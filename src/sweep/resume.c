@@ -1,22 +1,23 @@
-/* Decides which of a file's rows stand, and tells the searches about them. */
-#include "sweep/state.h"
+#include "sweep/resume.h"
 
-#include <math.h>
 #include <string.h>
 
 typedef struct {
-    ks_coordinator *c;
+    ks_resume_parts parts;
     const ks_contents *contents;
     ks_renumbering numbers;
     ks_value *values;
+    uint32_t *point;
+    ks_earlier *earlier;
+    ks_arena scratch; /* for one row */
 } resumption;
 
-static ks_lane *lane_of(const ks_coordinator *c, size_t model, int32_t workload)
+static const ks_lane *lane_of(const resumption *self, size_t model, int32_t workload)
 {
-    return &c->lanes[model * c->job->workload_count + (size_t)workload];
+    return &self->parts.lanes->items[model * self->parts.job->job->workload_count + workload];
 }
 
-static bool is_of_model(const resumption *self, int32_t device, const ks_model *model)
+static bool is_of_model(const resumption *self, int32_t device, const ks_device_model *model)
 {
     if (device < 0)
         return false;
@@ -25,27 +26,32 @@ static bool is_of_model(const resumption *self, int32_t device, const ks_model *
            strcmp(info->name, model->limits.name) == 0;
 }
 
-/* `ksweep compile` promises a full cache, so a row whose program has left it does not count. */
-static bool has_left_cache(ks_coordinator *c, const ks_lane *lane)
+static ks_variant variant_of(resumption *self, const ks_row *row)
 {
-    ks_variant variant;
-    ks_program program;
-    ks_error err;
-    ks_maker_reset(c->study->maker);
-    return ks_variant_make(c->study->maker, lane->workload, c->point, &variant, &err) &&
-           !ks_stencil_is_open(variant.stencil) &&
-           ks_variant_program(&variant, lane->model->target, &program, &err) &&
-           ks_programs_cache_lacks(c->programs, ks_program_key(c->study->maker, &program));
+    ks_arena_reset(&self->scratch);
+    return ks_source_variant(self->parts.job->source, (size_t)row->workload, self->point,
+                             &self->scratch);
 }
 
-static bool stands(const resumption *self, const ks_lane *lane, const ks_row *row)
+static bool is_retried(const resumption *self, const ks_row *row)
 {
-    ks_coordinator *c = self->c;
-    bool same_arch = row->arch == lane->model->arch;
-    if (c->options->retry >> row->status & 1)
+    return self->parts.options->retry >> row->status & 1;
+}
+
+/* `ksweep compile` promises a full cache, so a row whose program has left it does not count. */
+static bool has_left_cache(resumption *self, const ks_lane *lane, const ks_row *row)
+{
+    ks_variant variant = variant_of(self, row);
+    return ks_program_table_cache_lacks(self->parts.programs, &variant, &lane->model->target);
+}
+
+static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
+{
+    bool same_arch = row->arch == ks_arch_number(lane->model->target.arch);
+    if (is_retried(self, row))
         return false;
-    if (c->options->compile_only)
-        return same_arch && (row->status != KS_STATUS_COMPILED || !has_left_cache(c, lane));
+    if (self->parts.options->compile_only)
+        return same_arch && (row->status != KS_STATUS_COMPILED || !has_left_cache(self, lane, row));
     /* What `ksweep compile` could not compile is not tried again while a GPU waits. */
     if (row->device < 0)
         return same_arch &&
@@ -53,47 +59,38 @@ static bool stands(const resumption *self, const ks_lane *lane, const ks_row *ro
     return is_of_model(self, row->device, lane->model);
 }
 
-static bool check_candidate(ks_coordinator *c, const ks_row *row, ks_error *err)
-{
-    ks_variant variant;
-    ks_error unlaunchable;
-    ks_maker_reset(c->study->maker);
-    ks_variant_make(c->study->maker, (size_t)row->workload, c->point, &variant, &unlaunchable);
-    if (variant.candidate_key == row->candidate_key || row->candidate_key < 0 ||
-        c->options->retry >> row->status & 1)
-        return true;
-    return ks_fail(err, KS_BAD_INPUT,
-                   "cannot resume %s: the candidate '%s' has changed; give it a new id, or "
-                   "use another output or --overwrite",
-                   c->options->output, row->params[0].s);
-}
-
 static bool take_row(resumption *self, ks_row row, ks_error *err)
 {
-    ks_coordinator *c = self->c;
+    const ks_resume_parts *parts = &self->parts;
+    bool compile_only = parts->options->compile_only;
     row.workload = self->numbers.workloads[row.workload];
     for (size_t p = 0; p < row.param_count; p++)
         self->values[self->numbers.params[p]] = row.params[p];
     row.params = self->values;
     row.metrics = NULL;
     row.metric_count = 0;
-    c->good += row.status == KS_STATUS_OK ||
-               (row.status == KS_STATUS_COMPILED && c->options->compile_only);
-    c->job_works = c->job_works || row.status == KS_STATUS_OK;
-    if (row.workload < 0 || !ks_space_locate(c->study->spaces[row.workload], row.params, c->point))
+    self->earlier->any_ran |= row.status == KS_STATUS_OK;
+    self->earlier->any_succeeded |=
+        row.status == KS_STATUS_OK || (row.status == KS_STATUS_COMPILED && compile_only);
+    if (row.workload < 0 || !ks_space_locate(ks_source_space(parts->job->source, row.workload),
+                                             row.params, self->point))
         return true;
-    if (c->job->candidates && !check_candidate(c, &row, err))
-        return false;
-    for (size_t model = 0; model < c->model_count; model++) {
-        ks_lane *lane = lane_of(c, model, row.workload);
+    if (row.candidate_key >= 0 && !is_retried(self, &row) &&
+        variant_of(self, &row).candidate_key != row.candidate_key)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "cannot resume %s: the candidate '%s' has changed; give it a new id, or "
+                       "use another output or --overwrite",
+                       parts->options->output, row.params[0].s);
+    for (size_t model = 0; model < parts->lanes->model_count; model++) {
+        const ks_lane *lane = lane_of(self, model, row.workload);
         if (!stands(self, lane, &row))
             continue;
-        ks_agenda_learn(c, lane, c->point, &row);
-        lane->proposals = KS_MAX(lane->proposals, row.proposal + 1);
-        if (row.device >= 0 || c->options->compile_only)
-            lane->earlier_s = fmax(lane->earlier_s, row.elapsed_s);
-        c->progress.earlier++;
-        c->progress.failed += row.status > KS_STATUS_COMPILED;
+        ks_proposer_tell(parts->proposer, lane, self->point,
+                         ks_leaders_offer(parts->leaders, lane, self->point, &row));
+        ks_proposer_go_on_from(parts->proposer, lane, row.proposal,
+                               row.device >= 0 || compile_only ? row.elapsed_s : 0);
+        self->earlier->rows++;
+        self->earlier->failed += row.status > KS_STATUS_COMPILED;
     }
     return true;
 }
@@ -108,33 +105,40 @@ static bool objective_is_unchanged(const ks_manifest *old, const ks_manifest *fr
     return same;
 }
 
-static void note_finals(const resumption *self)
+static void keep_finals(const resumption *self)
 {
-    const ks_coordinator *c = self->c;
-    if (!objective_is_unchanged(&self->contents->manifest, &c->study->manifest))
+    const ks_lanes *lanes = self->parts.lanes;
+    if (!objective_is_unchanged(&self->contents->manifest, &self->parts.job->manifest))
         return;
     for (size_t i = 0; i < self->contents->final_count; i++) {
         const ks_final *final = &self->contents->finals[i];
         int32_t workload = self->numbers.workloads[final->workload];
-        for (size_t model = 0; workload >= 0 && model < c->model_count; model++)
-            if (is_of_model(self, final->device, &c->models[model]))
-                lane_of(c, model, workload)->needs_finals = false;
+        for (size_t model = 0; workload >= 0 && model < lanes->model_count; model++)
+            if (is_of_model(self, final->device, &lanes->models[model]))
+                ks_leaders_keep_finals(self->parts.leaders, lane_of(self, model, workload));
     }
 }
 
-bool ks_resume(ks_coordinator *c, ks_results *previous, ks_error *err)
+bool ks_resume(const ks_resume_parts *parts, ks_results *previous, ks_earlier *earlier,
+               ks_error *err)
 {
     const ks_contents *contents = ks_results_contents(previous);
-    resumption self = {
-        .c = c,
-        .contents = contents,
-        .numbers = ks_manifest_renumber(&contents->manifest, &c->study->manifest, &c->arena),
-        .values = ks_arena_alloc(&c->arena, c->job->param_count, sizeof(ks_value))};
-    for (size_t i = 0; i < contents->row_count; i++) {
+    size_t param_count = parts->job->job->param_count;
+    ks_arena arena = {0};
+    resumption self = {.parts = *parts,
+                       .contents = contents,
+                       .numbers =
+                           ks_manifest_renumber(&contents->manifest, &parts->job->manifest, &arena),
+                       .values = ks_arena_alloc(&arena, param_count, sizeof(ks_value)),
+                       .point = ks_arena_alloc(&arena, param_count, sizeof(uint32_t)),
+                       .earlier = earlier};
+    bool ok = true;
+    for (size_t i = 0; ok && i < contents->row_count; i++) {
         ks_row row;
-        if (!ks_results_row(previous, i, 0, &row, err) || !take_row(&self, row, err))
-            return false;
+        ok = ks_results_row(previous, i, 0, &row, err) && take_row(&self, row, err);
     }
-    note_finals(&self);
-    return true;
+    keep_finals(&self);
+    ks_arena_free(&self.scratch);
+    ks_arena_free(&arena);
+    return ok;
 }

@@ -17,17 +17,17 @@ static void dismiss_ranks(ks_world *world, ks_code code)
     }
 }
 
-static bool serve(ks_crew *crew, const volatile sig_atomic_t *caught, ks_error *err)
+static bool serve(ks_world *world, ks_worker *worker, const volatile sig_atomic_t *caught,
+                  ks_error *err)
 {
-    ks_worker *worker = ks_worker_create(crew);
     ks_message message = {0};
     while (message.tag != KS_MESSAGE_EXIT) {
-        if (ks_world_receive(crew->world, &message)) {
+        if (ks_world_receive(world, &message)) {
             ks_worker_receive(worker, &message);
             continue;
         }
         ks_worker_step(worker, *caught);
-        ks_worker_wait(worker, ks_world_patience_s(crew->world));
+        ks_worker_wait(worker, ks_world_patience_s(world));
     }
     ks_worker_destroy(worker);
     ks_reader in = ks_read(message.body);
@@ -36,34 +36,35 @@ static bool serve(ks_crew *crew, const volatile sig_atomic_t *caught, ks_error *
 }
 
 /* Rank 0 is a worker too, in the same loop. */
-static void lead(ks_crew *crew, ks_coordinator *coordinator, ks_worker *worker,
+static void lead(ks_world *world, ks_coordinator *coordinator, ks_worker *worker,
                  const volatile sig_atomic_t *caught)
 {
     while (!ks_coordinator_is_over(coordinator)) {
         ks_worker_step(worker, *caught);
         ks_message message;
-        for (int i = 0; i < MESSAGES_A_TURN && ks_world_receive(crew->world, &message); i++) {
+        for (int i = 0; i < MESSAGES_A_TURN && ks_world_receive(world, &message); i++) {
             if (message.tag >= KS_FIRST_TO_COORDINATOR)
                 ks_coordinator_receive(coordinator, &message);
             else
                 ks_worker_receive(worker, &message);
         }
         double rest_s = ks_coordinator_step(coordinator);
-        ks_worker_wait(worker, KS_MIN(rest_s, ks_world_patience_s(crew->world)));
+        ks_worker_wait(worker, KS_MIN(rest_s, ks_world_patience_s(world)));
     }
 }
 
-bool ks_sweep(ks_crew *crew, ks_study *study, const ks_sweep_options *options,
-              const ks_observer *observer, const volatile sig_atomic_t *caught, ks_tally *tally,
-              ks_error *err)
+bool ks_sweep(const ks_cluster *cluster, ks_children children, const ks_prepared_job *job,
+              const ks_sweep_options *options, const ks_observer *observer,
+              const volatile sig_atomic_t *caught, ks_tally *tally, ks_error *err)
 {
-    if (!study)
-        return serve(crew, caught, err);
-    ks_worker *worker = ks_worker_create(crew);
-    ks_coordinator *coordinator = ks_coordinator_create(crew, study, options, observer);
-    lead(crew, coordinator, worker, caught);
+    ks_world *world = cluster->world;
+    ks_worker *worker = ks_worker_create(cluster, children);
+    if (!job)
+        return serve(world, worker, caught, err);
+    ks_coordinator *coordinator = ks_coordinator_create(cluster, job, options, observer);
+    lead(world, coordinator, worker, caught);
     ks_worker_destroy(worker);
     bool ok = ks_coordinator_finish(coordinator, tally, err);
-    dismiss_ranks(crew->world, ok ? KS_OK : err->code);
+    dismiss_ranks(world, ok ? KS_OK : err->code);
     return ok;
 }

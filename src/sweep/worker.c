@@ -1,8 +1,8 @@
 #include "sweep/worker.h"
 
 #include "base/clock.h"
-#include "base/embedded.h"
 #include "sweep/messages.h"
+#include "variant/artifact.h"
 
 #include <stdlib.h>
 
@@ -10,8 +10,11 @@ static const uint64_t CHECKS_TICKET = UINT64_MAX;
 static const double HEARTBEAT_S = 0.25;
 
 struct ks_worker {
-    ks_crew *crew;
+    ks_world *world;
     const ks_member *member;
+    ks_pool *pool;
+    ks_runner *runner;       /* NULL when it has no device, or no longer */
+    ks_recurring references; /* from the coordinator */
     struct pollfd *fds;
     double next_beat_s;
     bool stopped, told_of_signal, has_orders;
@@ -19,7 +22,7 @@ struct ks_worker {
 
 static void tell(ks_worker *worker, int tag, ks_buf *body)
 {
-    ks_world_send(worker->crew->world, 0, tag, body);
+    ks_world_send(worker->world, 0, tag, body);
     worker->next_beat_s = ks_now_s() + HEARTBEAT_S;
 }
 
@@ -32,54 +35,63 @@ static void tell_error(ks_worker *worker, int tag, const ks_error *err)
     tell(worker, tag, &body);
 }
 
-static void compile_checks(ks_worker *worker)
+static void compile_checks(ks_worker *worker, const ks_backend *backend)
 {
-    ks_file header = {.name = "checks.h", .text = ks_embedded("checks.h")};
-    ks_program program = {.source = ks_embedded("checks.cu"),
-                          .kernel = "ks_compare",
-                          .headers = &header,
-                          .header_count = 1,
-                          .arch = worker->member->arch};
+    ks_file header;
+    ks_program program = backend->checks_program(&header);
+    program.arch = worker->member->arch;
     ks_buf encoded = {0};
     ks_program_encode(&encoded, &program);
-    ks_pool_submit(worker->crew->pool, CHECKS_TICKET, ks_buf_bytes(&encoded));
+    ks_pool_submit(worker->pool, CHECKS_TICKET, ks_buf_bytes(&encoded));
     ks_buf_free(&encoded);
 }
 
-ks_worker *ks_worker_create(ks_crew *crew)
+ks_worker *ks_worker_create(const ks_cluster *cluster, ks_children children)
 {
     ks_worker *worker = ks_alloc(1, sizeof *worker);
-    worker->crew = crew;
-    worker->member = &crew->members[ks_world_rank(crew->world)];
+    worker->world = cluster->world;
+    worker->member = &cluster->members[ks_world_rank(cluster->world)];
+    worker->pool = children.pool;
+    worker->runner = children.runner;
     worker->fds = ks_alloc((size_t)worker->member->compilers + 2, sizeof *worker->fds);
-    if (crew->runner && crew->on_host)
-        ks_runner_give_checks(crew->runner, (ks_bytes){0});
-    else if (crew->runner)
-        compile_checks(worker);
+    if (worker->runner && cluster->backend->checks_program)
+        compile_checks(worker, cluster->backend);
+    else if (worker->runner)
+        ks_runner_give_checks(worker->runner, (ks_bytes){0});
     return worker;
+}
+
+static void end_children(ks_worker *worker)
+{
+    ks_pool_destroy(worker->pool);
+    ks_runner_destroy(worker->runner);
+    worker->pool = NULL;
+    worker->runner = NULL;
 }
 
 void ks_worker_destroy(ks_worker *worker)
 {
-    if (worker)
-        free(worker->fds);
+    if (!worker)
+        return;
+    end_children(worker);
+    ks_recurring_clear(&worker->references);
+    free(worker->fds);
     free(worker);
 }
 
 void ks_worker_receive(ks_worker *worker, const ks_message *message)
 {
-    ks_crew *crew = worker->crew;
     ks_reader in = ks_read(message->body);
     uint64_t ticket = ks_get_u64(&in);
-    ks_bytes order = ks_get_bytes(&in);
     if (message->tag == KS_MESSAGE_STOP) {
         worker->stopped = true;
-        ks_crew_dismiss(crew);
+        end_children(worker);
         tell(worker, KS_MESSAGE_STOPPED, &(ks_buf){0});
-    } else if (message->tag == KS_MESSAGE_COMPILE && crew->pool) {
-        ks_pool_submit(crew->pool, ticket, order);
-    } else if (message->tag == KS_MESSAGE_MEASURE && crew->runner) {
-        ks_runner_submit(crew->runner, ticket, order, ks_get_bytes(&in));
+    } else if (message->tag == KS_MESSAGE_COMPILE && worker->pool) {
+        ks_pool_submit(worker->pool, ticket, (ks_bytes){in.at, in.left});
+    } else if (message->tag == KS_MESSAGE_MEASURE && worker->runner) {
+        ks_request request = ks_request_decode(&in, &worker->references);
+        ks_runner_submit(worker->runner, ticket, &request, ks_get_bytes(&in));
         worker->has_orders = true;
     }
 }
@@ -87,8 +99,8 @@ void ks_worker_receive(ks_worker *worker, const ks_message *message)
 static void retire(ks_worker *worker, const ks_error *why)
 {
     tell_error(worker, KS_MESSAGE_RETIRED, why);
-    ks_runner_destroy(worker->crew->runner);
-    worker->crew->runner = NULL;
+    ks_runner_destroy(worker->runner);
+    worker->runner = NULL;
 }
 
 static void take_checks(ks_worker *worker, ks_bytes bytes)
@@ -97,7 +109,7 @@ static void take_checks(ks_worker *worker, ks_bytes bytes)
     ks_artifact artifact;
     ks_error why;
     if (ks_artifact_decode(bytes, &arena, &artifact) && artifact.status == KS_STATUS_COMPILED) {
-        ks_runner_give_checks(worker->crew->runner, artifact.binary);
+        ks_runner_give_checks(worker->runner, artifact.binary);
     } else {
         ks_error_set(&why, KS_FAILED, "cannot compile for %s: %s", worker->member->arch,
                      artifact.log);
@@ -111,14 +123,14 @@ static void collect_compiles(ks_worker *worker)
     ks_pool_result result;
     ks_error err;
     ks_pool_news news = KS_POOL_QUIET;
-    while ((news = ks_pool_next(worker->crew->pool, &result, &err)) == KS_POOL_RESULT) {
+    while ((news = ks_pool_next(worker->pool, &result, &err)) == KS_POOL_RESULT) {
         if (result.ticket != CHECKS_TICKET) {
             ks_buf body = {0};
             ks_put_u64(&body, result.ticket);
             ks_put_f64(&body, result.busy_s);
             ks_put_bytes(&body, result.artifact);
             tell(worker, KS_MESSAGE_COMPILED, &body);
-        } else if (worker->crew->runner) {
+        } else if (worker->runner) {
             take_checks(worker, result.artifact);
         }
     }
@@ -131,7 +143,7 @@ static void collect_measurements(ks_worker *worker)
     ks_runner_result result;
     ks_error err;
     ks_runner_news news = KS_RUNNER_QUIET;
-    while ((news = ks_runner_next(worker->crew->runner, &result, &err)) == KS_RUNNER_RESULT) {
+    while ((news = ks_runner_next(worker->runner, &result, &err)) == KS_RUNNER_RESULT) {
         ks_buf source = {0};
         ks_buf body = {0};
         ks_text_pack(&source, result.note.data, result.note.size);
@@ -159,7 +171,7 @@ void ks_worker_step(ks_worker *worker, int caught)
     }
     worker->has_orders = false;
     collect_compiles(worker);
-    if (worker->crew->runner)
+    if (worker->runner)
         collect_measurements(worker);
     if (ks_now_s() >= worker->next_beat_s)
         tell(worker, KS_MESSAGE_ALIVE, &(ks_buf){0});
@@ -169,10 +181,9 @@ void ks_worker_wait(ks_worker *worker, double wait_s)
 {
     if (worker->has_orders && !worker->stopped) /* the next step passes them on */
         return;
-    const ks_crew *crew = worker->crew;
-    size_t count = crew->pool ? ks_pool_pollfds(crew->pool, worker->fds) : 0;
-    if (crew->runner)
-        worker->fds[count++] = ks_runner_pollfd(crew->runner);
+    size_t count = worker->pool ? ks_pool_pollfds(worker->pool, worker->fds) : 0;
+    if (worker->runner)
+        worker->fds[count++] = ks_runner_pollfd(worker->runner);
     struct timespec span = {.tv_nsec = (long)(KS_MIN(wait_s, HEARTBEAT_S) * 1e9)};
     ppoll(worker->fds, count, &span, NULL);
 }

@@ -3,12 +3,12 @@
 #ifndef KS_SWEEP_WORKER_H
 #define KS_SWEEP_WORKER_H
 
-#include "sweep/crew.h"
+#include "cluster/rank_setup.h"
 
 typedef struct ks_worker ks_worker;
 
-/* Borrows crew, which must be assembled. */
-ks_worker *ks_worker_create(ks_crew *crew);
+/* Borrows cluster, and takes over children. */
+ks_worker *ks_worker_create(const ks_cluster *cluster, ks_children children);
 void ks_worker_destroy(ks_worker *worker); /* accepts NULL */
 
 /* Takes a COMPILE, MEASURE or STOP. */

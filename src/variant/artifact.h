@@ -4,7 +4,7 @@
 
 #include "variant/row.h"
 
-/* What a compiler adds to a launch. Zeros, but for Triton. */
+/* What a compiler adds to a launch. Zeros where the job decides it all. */
 typedef struct {
     int32_t threads;     /* the block's size, when the compiler decides it */
     int32_t hidden_args; /* null pointers that follow the job's arguments */

@@ -32,6 +32,16 @@ bool ks_launch_eval(const ks_launch_rule *rule, const ks_value *slots, ks_arena 
     return ks_rule_integer(rule->shared_bytes, slots, scratch, &launch->shared_bytes, err);
 }
 
+ks_launch ks_launch_as_compiled(ks_launch launch, ks_launch_needs needs)
+{
+    if (needs.threads > 0) {
+        launch.block[0] = needs.threads;
+        launch.block[1] = launch.block[2] = 1;
+        launch.shared_bytes = needs.dynamic_shared_bytes;
+    }
+    return launch;
+}
+
 bool ks_launch_uses(const ks_launch_rule *rule, size_t slot)
 {
     bool used = ks_expr_uses(rule->shared_bytes.expr, slot);

@@ -3,6 +3,7 @@
 #define KS_VARIANT_LAUNCH_H
 
 #include "job/job.h"
+#include "variant/artifact.h"
 
 typedef struct {
     int64_t grid[3], block[3];
@@ -11,6 +12,9 @@ typedef struct {
 
 bool ks_launch_eval(const ks_launch_rule *rule, const ks_value *slots, ks_arena *scratch,
                     ks_launch *launch, ks_error *err);
+
+/* The launch, with the block and shared memory of a compiler that chooses them. */
+ks_launch ks_launch_as_compiled(ks_launch launch, ks_launch_needs needs);
 
 /* Whether a parameter or constant reaches the launch. */
 bool ks_launch_uses(const ks_launch_rule *rule, size_t slot);

@@ -44,106 +44,100 @@ static void get_recipe(ks_reader *in, ks_arena *arena, ks_recipe *recipe)
     }
 }
 
-static void put_operand(ks_buf *out, const ks_operand *operand)
+static void put_buffer(ks_buf *out, const ks_plan_buffer *buffer)
 {
-    ks_put_text(out, operand->name);
-    ks_put_u8(out, (uint8_t)operand->role);
-    ks_put_u8(out, (uint8_t)operand->type.scalar);
-    ks_put_u32(out, operand->type.lanes);
-    ks_buf_add(out, operand->value, sizeof operand->value);
-    ks_put_u64(out, operand->count);
-    ks_put_u8(out, (uint8_t)operand->access);
-    ks_recipe_describe(out, &operand->fill);
-    ks_recipe_describe(out, &operand->expect);
-    ks_put_f64(out, operand->rtol);
-    ks_put_f64(out, operand->atol);
-    ks_put_text(out, operand->mangled);
+    ks_put_text(out, buffer->name);
+    ks_put_u8(out, (uint8_t)buffer->kind);
+    ks_put_u8(out, (uint8_t)buffer->type.scalar);
+    ks_put_u32(out, buffer->type.lanes);
+    ks_buf_add(out, buffer->value, sizeof buffer->value);
+    ks_put_u64(out, buffer->count);
+    ks_put_u8(out, (uint8_t)buffer->access);
+    ks_recipe_describe(out, &buffer->fill);
+    ks_recipe_describe(out, &buffer->expect);
+    ks_put_f64(out, buffer->rtol);
+    ks_put_f64(out, buffer->atol);
+    ks_put_text(out, buffer->mangled);
 }
 
-static void get_operand(ks_reader *in, ks_arena *arena, ks_operand *operand)
+static void get_buffer(ks_reader *in, ks_arena *arena, ks_plan_buffer *buffer)
 {
-    operand->name = ks_get_text(in);
-    operand->role = (ks_role)ks_get_u8(in);
-    operand->type.scalar = (ks_scalar)ks_get_u8(in);
-    operand->type.lanes = ks_get_u32(in);
-    ks_get_raw(in, operand->value, sizeof operand->value);
-    operand->count = ks_get_u64(in);
-    operand->access = (ks_access)ks_get_u8(in);
-    get_recipe(in, arena, &operand->fill);
-    get_recipe(in, arena, &operand->expect);
-    operand->rtol = ks_get_f64(in);
-    operand->atol = ks_get_f64(in);
-    operand->mangled = ks_get_text(in);
+    buffer->name = ks_get_text(in);
+    buffer->kind = (ks_buffer_kind)ks_get_u8(in);
+    buffer->type.scalar = (ks_scalar)ks_get_u8(in);
+    buffer->type.lanes = ks_get_u32(in);
+    ks_get_raw(in, buffer->value, sizeof buffer->value);
+    buffer->count = ks_get_u64(in);
+    buffer->access = (ks_access)ks_get_u8(in);
+    get_recipe(in, arena, &buffer->fill);
+    get_recipe(in, arena, &buffer->expect);
+    buffer->rtol = ks_get_f64(in);
+    buffer->atol = ks_get_f64(in);
+    buffer->mangled = ks_get_text(in);
 }
 
-void ks_call_describe(ks_buf *out, const ks_call *call)
+static void put_step(ks_buf *out, const ks_step *step)
 {
-    ks_buf_add(out, &call->program, sizeof call->program);
-    ks_put_text(out, call->entry);
-    ks_put_u8(out, call->is_ptx);
-    ks_buf_add(out, &call->launch, sizeof call->launch);
-    ks_put_u32(out, call->hidden_args);
-    ks_put_u32(out, (uint32_t)call->operand_count);
-    for (size_t i = 0; i < call->operand_count; i++)
-        put_operand(out, &call->operands[i]);
+    ks_put_text(out, step->entry);
+    ks_buf_add(out, &step->launch, sizeof step->launch);
+    ks_put_u32(out, (uint32_t)step->argument_count);
+    ks_buf_add(out, step->arguments, step->argument_count * sizeof *step->arguments);
 }
 
-static void put_call(ks_buf *out, const ks_call *call)
+static void get_step(ks_reader *in, ks_arena *arena, size_t buffer_count, ks_step *step)
 {
-    ks_call_describe(out, call);
-    ks_put_bytes(out, call->binary);
+    step->entry = ks_get_text(in);
+    ks_get_raw(in, &step->launch, sizeof step->launch);
+    step->argument_count = ks_get_count(in, sizeof *step->arguments);
+    uint32_t *arguments = ks_arena_alloc(arena, step->argument_count, sizeof *arguments);
+    for (size_t i = 0; i < step->argument_count; i++) {
+        arguments[i] = ks_get_u32(in);
+        in->failed |= arguments[i] >= buffer_count && arguments[i] != KS_NULL_ARGUMENT;
+    }
+    step->arguments = arguments;
 }
 
-static void get_call(ks_reader *in, ks_arena *arena, ks_call *call)
+void ks_plan_describe(ks_buf *out, const ks_plan *plan)
 {
-    ks_get_raw(in, &call->program, sizeof call->program);
-    call->entry = ks_get_text(in);
-    call->is_ptx = ks_get_u8(in);
-    ks_get_raw(in, &call->launch, sizeof call->launch);
-    call->hidden_args = ks_get_u32(in);
-    call->operand_count = ks_get_count(in, KS_MAX_VALUE_BYTES);
-    call->operands = ks_arena_alloc(arena, call->operand_count, sizeof *call->operands);
-    for (size_t i = 0; i < call->operand_count; i++)
-        get_operand(in, arena, &call->operands[i]);
-    call->binary = ks_get_bytes(in);
-}
-
-void ks_plan_encode(ks_buf *out, const ks_plan *plan)
-{
-    ks_buf_add(out, &plan->clocks, sizeof plan->clocks);
-    ks_put_f64(out, plan->give_up_ms);
-    ks_put_u32(out, plan->final_samples);
-    ks_put_u8(out, plan->distrusted);
-    put_call(out, &plan->call);
-    ks_put_u8(out, plan->has_reference);
-    if (plan->has_reference)
-        put_call(out, &plan->reference);
+    ks_buf_add(out, &plan->program, sizeof plan->program);
+    ks_put_u8(out, plan->is_assembly);
+    ks_put_u32(out, (uint32_t)plan->buffer_count);
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        put_buffer(out, &plan->buffers[i]);
+    ks_put_u32(out, (uint32_t)plan->step_count);
+    for (size_t i = 0; i < plan->step_count; i++)
+        put_step(out, &plan->steps[i]);
 }
 
 bool ks_plan_decode(ks_bytes bytes, ks_arena *arena, ks_plan *plan)
 {
     ks_reader in = ks_read(bytes);
-    *plan = (ks_plan){0};
-    ks_get_raw(&in, &plan->clocks, sizeof plan->clocks);
-    plan->give_up_ms = ks_get_f64(&in);
-    plan->final_samples = ks_get_u32(&in);
-    plan->distrusted = ks_get_u8(&in);
-    get_call(&in, arena, &plan->call);
-    plan->has_reference = ks_get_u8(&in);
-    if (plan->has_reference)
-        get_call(&in, arena, &plan->reference);
-    return !in.failed;
+    ks_get_raw(&in, &plan->program, sizeof plan->program);
+    plan->is_assembly = ks_get_u8(&in);
+    plan->buffer_count = ks_get_count(&in, KS_MAX_VALUE_BYTES);
+    plan->buffers = ks_arena_alloc(arena, plan->buffer_count, sizeof *plan->buffers);
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        get_buffer(&in, arena, &plan->buffers[i]);
+    plan->step_count = ks_get_count(&in, sizeof(ks_launch));
+    plan->steps = ks_arena_alloc(arena, plan->step_count, sizeof *plan->steps);
+    for (size_t i = 0; i < plan->step_count; i++)
+        get_step(&in, arena, plan->buffer_count, &plan->steps[i]);
+    plan->binary = ks_get_bytes(&in);
+    return !in.failed && plan->step_count > 0;
 }
 
-size_t ks_operand_bytes(const ks_operand *operand)
+size_t ks_buffer_bytes(const ks_plan_buffer *buffer)
 {
-    return operand->count * ks_scalar_bytes(operand->type.scalar);
+    return buffer->count * ks_scalar_bytes(buffer->type.scalar);
 }
 
-ks_clocks ks_plan_clocks(ks_bytes encoded)
+bool ks_buffer_is_output(const ks_plan_buffer *buffer)
 {
-    ks_reader in = ks_read(encoded);
-    ks_clocks clocks;
-    ks_get_raw(&in, &clocks, sizeof clocks);
-    return clocks;
+    return buffer->kind == KS_BUFFER_ARRAY && buffer->access != KS_ACCESS_IN;
+}
+
+bool ks_buffer_is_poisoned(const ks_plan_buffer *buffer)
+{
+    return buffer->kind == KS_BUFFER_ARRAY && buffer->access == KS_ACCESS_OUT &&
+           buffer->fill.fill.kind == KS_FILL_NONE;
 }

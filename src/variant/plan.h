@@ -1,5 +1,5 @@
-/* All that a runner needs to check and time one variant. It names no job, so only rank 0 reads
- * one. All fields are borrowed. */
+/* A plan is all that a runner needs to run one variant, or its reference: buffers, and steps that
+ * use them. It names no job, so only rank 0 reads one. All fields are borrowed. */
 #ifndef KS_VARIANT_PLAN_H
 #define KS_VARIANT_PLAN_H
 
@@ -17,11 +17,15 @@ typedef struct {
     size_t name_count;
 } ks_recipe;
 
-typedef enum { KS_ROLE_VALUE, KS_ROLE_ARRAY, KS_ROLE_SYMBOL } ks_role;
+typedef enum {
+    KS_BUFFER_VALUE,  /* passed by value */
+    KS_BUFFER_ARRAY,  /* in the device's memory, and passed by address */
+    KS_BUFFER_SYMBOL, /* a __constant__ or __device__ variable of the program */
+} ks_buffer_kind;
 
 typedef struct {
     const char *name;
-    ks_role role;
+    ks_buffer_kind kind;
     ks_type type;
     uint8_t value[KS_MAX_VALUE_BYTES];
     uint64_t count; /* of scalars */
@@ -29,44 +33,38 @@ typedef struct {
     ks_recipe fill, expect;
     double rtol, atol;   /* or NaN */
     const char *mangled; /* a symbol's name in the binary */
-} ks_operand;
+} ks_plan_buffer;
 
-/* A compiled kernel with its launch, its arguments and then its symbols. */
+#define KS_NULL_ARGUMENT UINT32_MAX
+
+/* One launch of one of the program's kernels. */
+typedef struct {
+    const char *entry;
+    ks_launch launch;
+    const uint32_t *arguments; /* the index of a buffer, or KS_NULL_ARGUMENT for a null pointer */
+    size_t argument_count;
+} ks_step;
+
 typedef struct {
     ks_key program;
     ks_bytes binary;
-    const char *entry;
-    bool is_ptx; /* the driver compiles it */
-    ks_launch launch;
-    uint32_t hidden_args;
-    ks_operand *operands;
-    size_t operand_count;
-} ks_call;
-
-/* 0 leaves a setting as it was found. */
-typedef struct {
-    uint32_t graphics_mhz, memory_mhz, power_mw;
-} ks_clocks;
-
-typedef struct {
-    ks_call call;
-    bool has_reference;
-    ks_call reference;
-    double give_up_ms; /* one sample is enough above this time; 0 for never */
-    /* Not 0 in a round of the finals: time it so often, and check nothing. */
-    uint32_t final_samples;
-    bool distrusted; /* it may skip work whose result is still there from its last launch */
-    ks_clocks clocks;
+    bool is_assembly; /* the binary is text, which the driver compiles as it loads it */
+    ks_plan_buffer *buffers;
+    size_t buffer_count;
+    ks_step *steps; /* they run in order, and are timed as one */
+    size_t step_count;
 } ks_plan;
 
-void ks_plan_encode(ks_buf *out, const ks_plan *plan);
+/* A plan is encoded in two parts, since many plans share one binary: its description, which holds
+ * all that decides its results, and then its binary, by ks_put_bytes. */
+void ks_plan_describe(ks_buf *out, const ks_plan *plan);
 bool ks_plan_decode(ks_bytes bytes, ks_arena *arena, ks_plan *plan);
-ks_clocks ks_plan_clocks(ks_bytes encoded); /* without decoding the rest */
 
-/* Adds what decides an array's contents, or all that decides a call's results, for hashing. */
+/* Adds what decides an array's contents, for hashing. */
 void ks_recipe_describe(ks_buf *out, const ks_recipe *recipe);
-void ks_call_describe(ks_buf *out, const ks_call *call);
 
-size_t ks_operand_bytes(const ks_operand *operand);
+size_t ks_buffer_bytes(const ks_plan_buffer *buffer);
+bool ks_buffer_is_output(const ks_plan_buffer *buffer);
+bool ks_buffer_is_poisoned(const ks_plan_buffer *buffer); /* an output with no fill to start from */
 
 #endif

@@ -21,8 +21,8 @@ static const char *const *get_texts(ks_reader *in, ks_arena *arena, size_t *coun
 
 void ks_program_encode(ks_buf *out, const ks_program *program)
 {
-    ks_put_u8(out, (uint8_t)program->language);
-    ks_put_u8(out, program->for_host);
+    ks_put_text(out, program->language);
+    ks_put_text(out, program->backend);
     ks_put_text(out, program->source);
     ks_put_text(out, program->kernel);
     ks_put_text(out, program->arch);
@@ -39,8 +39,8 @@ void ks_program_encode(ks_buf *out, const ks_program *program)
 
 void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
 {
-    program->language = (ks_language)ks_get_u8(in);
-    program->for_host = ks_get_u8(in);
+    program->language = ks_get_text(in);
+    program->backend = ks_get_text(in);
     program->source = ks_get_text(in);
     program->kernel = ks_get_text(in);
     program->arch = ks_get_text(in);

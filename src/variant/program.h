@@ -10,8 +10,14 @@
 /* In a source, ends the toolkit headers that may be precompiled. */
 #define KS_HEADER_STOP "#pragma nv_hdrstop\n"
 
+/* The folders of the toolkit's headers. */
 typedef struct {
-    ks_language language;
+    const char *const *folders;
+    size_t folder_count;
+} ks_library;
+
+typedef struct {
+    const char *language;       /* a name in the table of languages */
     const char *source;         /* macros first, then each file after a #line of its own */
     const char *kernel;         /* a name expression, with the parameters' values put in */
     const char *const *symbols; /* __constant__ and __device__ variables that will be filled */
@@ -22,8 +28,8 @@ typedef struct {
     size_t header_count;
     const char *const *folders; /* searched after `headers` */
     size_t folder_count;
-    const char *arch; /* "sm_90" */
-    bool for_host;    /* the binary is for the `host` device; the PTX is still NVRTC's */
+    const char *arch;    /* "sm_90" */
+    const char *backend; /* the name of the one that will load the binary */
 } ks_program;
 
 void ks_program_encode(ks_buf *out, const ks_program *program);

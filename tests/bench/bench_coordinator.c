@@ -5,10 +5,12 @@
  * Run it again to resume FILE. Every variant is a program of its own, with 5 KB of source and 5 KB
  * of PTX. Workers deflate texts, so that is not timed: the stand-in sends ready ones under hashes
  * of their own. Its times are made up, and FILE marks them as recorded on a "stand-in". */
+#include "backend/backends.h"
 #include "backend/limits.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/random.h"
+#include "runner/report.h"
 #include "sweep/coordinator.h"
 #include "sweep/messages.h"
 
@@ -127,7 +129,7 @@ static void print_warning(void *context, ks_tone tone, const char *text)
 
 static const ks_observer observer = {NULL, ignore_progress, print_warning};
 
-static bool sweep(ks_study *study, const char *output, stand_in *workers, ks_tally *tally,
+static bool sweep(ks_prepared_job *prepared, const char *output, stand_in *workers, ks_tally *tally,
                   ks_error *err)
 {
     ks_member member = {.compilers = COMPILERS,
@@ -136,12 +138,16 @@ static bool sweep(ks_study *study, const char *output, stand_in *workers, ks_tal
                         .arch = "sm_90"};
     snprintf(member.device.kind, sizeof member.device.kind, "recorded");
     snprintf(member.device.name, sizeof member.device.name, "stand-in");
-    ks_crew crew = {.world = workers->world, .members = &member, .size = 1};
+    ks_cluster cluster = {.world = workers->world,
+                          .backend = ks_backends[0],
+                          .members = &member,
+                          .size = 1,
+                          .compilers = ""};
     ks_sweep_options options = {.output = output,
                                 .command = "bench_coordinator",
-                                .search = study->job->search,
+                                .search = prepared->job->search,
                                 .silence_s = 30};
-    ks_coordinator *coordinator = ks_coordinator_create(&crew, study, &options, &observer);
+    ks_coordinator *coordinator = ks_coordinator_create(&cluster, prepared, &options, &observer);
     while (!ks_coordinator_is_over(coordinator)) {
         for (ks_message message; ks_world_receive(workers->world, &message);)
             if (message.tag >= KS_FIRST_TO_COORDINATOR)
@@ -170,8 +176,9 @@ int main(int argc, char **argv)
     ks_text_pack(&workers.entry, "k", 1);
     const char *job =
         workers.world ? write_job(argv[1], strtoull(argv[2], NULL, 10), &arena, &err) : NULL;
-    ks_study *study = job ? ks_study_open(job, &(ks_job_options){0}, &observer, &err) : NULL;
-    bool ok = study && sweep(study, argv[1], &workers, &tally, &err);
+    ks_prepared_job *prepared =
+        job ? ks_prepared_job_open(job, &(ks_job_options){0}, &observer, &err) : NULL;
+    bool ok = prepared && sweep(prepared, argv[1], &workers, &tally, &err);
     double took_s = ks_now_s() - start_s;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
@@ -181,7 +188,7 @@ int main(int argc, char **argv)
                usage.ru_maxrss / 1024);
     else
         fprintf(stderr, "bench_coordinator: %s\n", err.message);
-    ks_study_close(study);
+    ks_prepared_job_close(prepared);
     ks_world_leave(workers.world, false, 0);
     ks_buf_free(&plain);
     ks_buf_free(&workers.text);

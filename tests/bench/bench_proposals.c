@@ -1,6 +1,7 @@
 /* What an ask and its tell cost each strategy, in CPU time, with a large budget on a large space.
  * The costs that it tells come from a formula. */
 #include "base/file.h"
+#include "job_file/load.h"
 #include "search/search.h"
 
 #include <math.h>

@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "store/results.h"
-#include "sweep/forecast.h"
+#include "sweep/compile_forecast.h"
 #include "sweep/scheduler.h"
 
 #include <math.h>

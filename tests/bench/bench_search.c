@@ -3,8 +3,8 @@
  *
  *     bench_search STRATEGY BUDGET IN_FLIGHT FIRST_SEED SEEDS FILE[=HINT]...
  */
-#include "sweep/hint.h"
-#include "sweep/recording.h"
+#include "replay/hint.h"
+#include "replay/recorded_space.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,8 +17,8 @@ typedef struct {
     uint64_t budget, in_flight, first_seed, seeds;
 } plan;
 
-static bool score_seeds(const plan *p, const ks_recording *recording, const ks_manifest *manifest,
-                        const char *hint, ks_error *err)
+static bool score_seeds(const plan *p, const ks_recorded_space *recording,
+                        const ks_manifest *manifest, const char *hint, ks_error *err)
 {
     double best = NAN;
     for (size_t i = 0; i < recording->count; i++)
@@ -35,7 +35,7 @@ static bool score_seeds(const plan *p, const ks_recording *recording, const ks_m
         ok = search && (!hint || ks_hint_search(hint, manifest, 0, recording->space, search, err));
         size_t count = 0;
         clock_t start = clock();
-        ok = ok && ks_recording_play(recording, search, p->in_flight, 0, log, &count, err);
+        ok = ok && ks_recorded_space_play(recording, search, p->in_flight, 0, log, &count, err);
         cpu_s += (double)(clock() - start) / CLOCKS_PER_SEC;
         ks_search_destroy(search);
         double score = 0;
@@ -63,12 +63,12 @@ static bool score_file(const plan *p, char *path, ks_error *err)
     if (!results)
         return false;
     const ks_manifest *manifest = &ks_results_contents(results)->manifest;
-    ks_recording_options options = {.scorer = ks_scorer_create(manifest, err)};
-    ks_recording recording = {0};
-    bool ok = options.scorer && ks_recording_load(results, &options, &recording, err) &&
+    ks_recorded_space_options options = {.scorer = ks_scorer_create(manifest, err)};
+    ks_recorded_space recording = {0};
+    bool ok = options.scorer && ks_recorded_space_load(results, &options, &recording, err) &&
               (recording.space || ks_fail(err, KS_BAD_INPUT, "%s has no measured rows", path)) &&
               score_seeds(p, &recording, manifest, hint, err);
-    ks_recording_free(&recording);
+    ks_recorded_space_free(&recording);
     ks_scorer_destroy(options.scorer);
     ks_results_close(results);
     return ok;

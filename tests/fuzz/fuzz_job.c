@@ -1,9 +1,10 @@
 /* An input is a job, then a kernel, a header and a set of candidates, with a form feed after each.
  */
 #include "fuzz.h"
-#include "job/candidates.h"
-#include "job/kernel_outline.h"
-#include "job/words.h"
+#include "job_file/candidates.h"
+#include "job_file/kernel_outline.h"
+#include "job_file/load.h"
+#include "job_file/words.h"
 
 #include <string.h>
 

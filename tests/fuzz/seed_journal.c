@@ -1,6 +1,7 @@
 /* Writes a small journal with every kind of record. usage: seed_journal ABSOLUTE_PATH */
 #include "base/file.h"
 #include "fuzz.h"
+#include "job_file/load.h"
 #include "store/journal.h"
 #include "store/store.h"
 

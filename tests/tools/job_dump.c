@@ -1,7 +1,9 @@
 /* Prints a loaded job as JSON, for tests of the reader.
  * usage: job_dump JOB [--space-only] [NAME=VALUE]... */
-#include "job/candidates.h"
 #include "job/job.h"
+#include "job_file/candidates.h"
+#include "job_file/load.h"
+#include "language/language.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -63,9 +65,8 @@ static json_t *dump_files(const ks_file *files, size_t count)
 
 static json_t *dump_kernel(const ks_job *job, const ks_kernel *kernel)
 {
-    static const char *const languages[] = {"cuda", "ptx", "triton"};
     const ks_launch_rule *launch = &kernel->launch;
-    return json_pack("{ss ss so so so so so so}", "language", languages[kernel->language], "name",
+    return json_pack("{ss ss so so so so so so}", "language", kernel->language->name, "name",
                      kernel->name, "sources", dump_files(kernel->sources, kernel->source_count),
                      "block", dump_axes(job, launch->block), "grid", dump_axes(job, launch->grid),
                      "problem_size", dump_axes(job, launch->problem_size), "grid_div",

@@ -5,6 +5,7 @@
  * Each line of STEPS is a JSON object with one of the keys below, and is answered with a line that
  * has the number of synced rows. Without a last step "close", it ends as if killed. */
 #include "base/clock.h"
+#include "job_file/load.h"
 #include "store/store.h"
 #include "store/tables.h"
 

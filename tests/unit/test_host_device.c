@@ -1,10 +1,10 @@
 /* Builds kernels for the host and runs them, through the two public interfaces. */
 #include "unit.h"
 
-#include "backend/backend.h"
+#include "backend/backends.h"
+#include "backend/host/build.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "compiler/host_build.h"
 
 #include <math.h>
 #include <signal.h>
@@ -16,12 +16,14 @@
 
 enum { OUT_COUNT = 4096 };
 
-static const ks_device_kind *const host = &ks_host_device;
+#define host ks_backend_named("host")
 
 /* A loaded kernel whose first parameter is `int *out`. */
 typedef struct {
     ks_device *device;
     ks_kernel_facts facts;
+    ks_module *module;
+    ks_device_step step;
     ks_launch_order order;
     ks_address address;
     void *arguments[3];
@@ -46,11 +48,12 @@ static rig *load_program(ks_program program)
     fputs(ks_buf_text(&log), stderr);
     CU_ASSERT_FATAL(built);
     rig *r = ks_alloc(1, sizeof *r);
-    r->order = (ks_launch_order){.grid = {1, 1, 1}, .block = {1, 1, 1}, .arguments = r->arguments};
+    r->step = (ks_device_step){.grid = {1, 1, 1}, .block = {1, 1, 1}, .arguments = r->arguments};
+    r->order = (ks_launch_order){.steps = &r->step, .step_count = 1};
     r->arguments[0] = &r->address;
     CU_ASSERT_FATAL(!host->open("", &r->device, &r->err));
-    CU_ASSERT_FATAL(
-        !host->load(r->device, ks_buf_bytes(&binary), "", &r->order.module, &r->facts, &r->err));
+    CU_ASSERT_FATAL(!host->load(r->device, ks_buf_bytes(&binary), &r->module, &r->err));
+    CU_ASSERT_FATAL(!host->kernel(r->device, r->module, "", &r->step.kernel, &r->facts, &r->err));
     CU_ASSERT_FATAL(!host->allocate(r->device, OUT_COUNT * sizeof(int), &r->address, &r->err));
     r->out = (int *)r->address;
     ks_buf_free(&binary);
@@ -66,14 +69,14 @@ static rig *load(const char *source)
 static ks_fault launch(rig *r, uint32_t blocks, uint32_t threads)
 {
     double time_ms, occupancy;
-    r->order.grid[0] = blocks;
-    r->order.block[0] = threads;
+    r->step.grid[0] = blocks;
+    r->step.block[0] = threads;
     return host->launch(r->device, &r->order, &time_ms, &occupancy, &r->err);
 }
 
 static void finish(rig *r)
 {
-    CU_ASSERT(!host->unload(r->device, r->order.module, &r->err));
+    CU_ASSERT(!host->unload(r->device, r->module, &r->err));
     host->close(r->device);
     free(r);
 }
@@ -86,7 +89,7 @@ static void expect_passes(const char *name, uint32_t blocks, uint32_t threads)
     char *path = ks_format("%s/tests/unit/host_kernels/%s", KS_SOURCE_DIR, name);
     CU_ASSERT_FATAL(ks_file_read(path, 1 << 20, &source, &err));
     rig *r = load(source.data);
-    r->order.shared_bytes = 4096;
+    r->step.shared_bytes = 4096;
     CU_ASSERT(launch(r, blocks, threads) == KS_FAULT_NONE);
     fputs(r->err.message, stderr);
     CU_ASSERT_EQUAL(r->out[0], (int)(blocks * threads));
@@ -116,8 +119,8 @@ static void every_thread_runs_once_with_its_own_indices(void)
                   "  int block = (b.z * gridDim.y + b.y) * gridDim.x + b.x;\n"
                   "  int i = ((block * blockDim.z + t.z) * blockDim.y + t.y) * blockDim.x + t.x;\n"
                   "  out[i] += 1 + threadIdx.x + 10 * threadIdx.y + 100 * threadIdx.z; }");
-    r->order.grid[1] = r->order.block[1] = 3;
-    r->order.grid[2] = r->order.block[2] = 2;
+    r->step.grid[1] = r->step.block[1] = 3;
+    r->step.grid[2] = r->step.block[2] = 2;
     CU_ASSERT(!launch(r, 4, 7));
     for (int i = 0; i < OUT_COUNT; i++)
         CU_ASSERT_EQUAL(r->out[i],
@@ -163,12 +166,11 @@ static void templates_symbols_and_arguments_survive_short_macros(void)
     ks_address address;
     size_t bytes;
     for (size_t i = 0; i < 2; i++) {
-        CU_ASSERT_FATAL(
-            !host->symbol(r->device, r->order.module, i, "", &address, &bytes, &r->err));
+        CU_ASSERT_FATAL(!host->symbol(r->device, r->module, i, "", &address, &bytes, &r->err));
         CU_ASSERT_EQUAL_FATAL(bytes, i == 0 ? 12 : 4);
         host->upload(r->device, address, (ks_bytes){values, bytes}, &r->err);
     }
-    CU_ASSERT(host->symbol(r->device, r->order.module, 2, "fixed", &address, &bytes, &r->err) ==
+    CU_ASSERT(host->symbol(r->device, r->module, 2, "fixed", &address, &bytes, &r->err) ==
               KS_FAULT_REFUSED);
     _Alignas(16) float unaligned[] = {0, 0, 0, 0, 50};
     r->arguments[1] = &(char){-7};
@@ -228,7 +230,7 @@ static void what_cannot_be_built_is_explained_at_the_users_line(void)
                    "undefined", "f()");
     expect_refusal((ks_program){.source = "__global__ void k() { extern __shared__ int"}, "error",
                    "");
-    expect_refusal((ks_program){.language = KS_LANGUAGE_PTX, .source = ""}, "cannot run PTX", "");
+    expect_refusal((ks_program){.language = "ptx", .source = ""}, "cannot run PTX", "");
 }
 
 static void a_missing_compiler_is_named(void)
@@ -264,12 +266,12 @@ static void faults_that_a_gpu_would_meet_are_reported(void)
                   "  out[1] = __syncthreads_count(1); }");
     int fault = 0;
     r->arguments[1] = &fault;
-    r->order.shared_bytes = 64;
+    r->step.shared_bytes = 64;
     for (; fault < (int)KS_COUNT(reasons); fault++)
         CU_ASSERT(launch(r, 2, 64) == KS_FAULT_KERNEL && strstr(r->err.message, reasons[fault]));
     CU_ASSERT(!launch(r, 2, 64) && r->out[1] == 64);
     CU_ASSERT(launch(r, 1, 1025) == KS_FAULT_REFUSED && launch(r, 0, 1) == KS_FAULT_REFUSED);
-    r->order.shared_bytes = 227 * 1024 + 1;
+    r->step.shared_bytes = 227 * 1024 + 1;
     CU_ASSERT(launch(r, 1, 1) == KS_FAULT_REFUSED);
     finish(r);
 }
@@ -309,8 +311,7 @@ static void samples_restore_and_repeats_do_not(void)
     ks_module *module;
     ks_address address;
     CU_ASSERT(host->allocate(r->device, SIZE_MAX, &address, &r->err) == KS_FAULT_MEMORY);
-    CU_ASSERT(host->load(r->device, (ks_bytes){"junk", 4}, "", &module, &r->facts, &r->err) ==
-              KS_FAULT_REFUSED);
+    CU_ASSERT(host->load(r->device, (ks_bytes){"junk", 4}, &module, &r->err) == KS_FAULT_REFUSED);
     finish(r);
 }
 

@@ -1,4 +1,5 @@
-#include "job/candidates.h"
+#include "job_file/candidates.h"
+#include "job_file/load.h"
 #include "unit.h"
 
 #include <string.h>

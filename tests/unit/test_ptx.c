@@ -1,4 +1,4 @@
-#include "compiler/ptx.h"
+#include "language/ptx_facts.h"
 #include "unit.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 /* The contract of search.h, held against every row of the strategy table. */
 #include "base/map.h"
+#include "job_file/load.h"
 #include "search/search.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 /* How many samples a variant gets, and how the leaders are judged. */
 #include "base/random.h"
-#include "runner/timing.h"
+#include "runner/sampler.h"
 #include "sweep/finals.h"
 #include "unit.h"
 

@@ -1,5 +1,4 @@
-/* Which GPUs this process can see. */
-#include "backend/cuda/gpu.h"
+#include "backend/cuda/discover.h"
 
 #include <stddef.h>
 #include <stdio.h>

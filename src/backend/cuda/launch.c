@@ -1,10 +1,4 @@
-/* Launches a variant, and times it with events.
- *
- * Samples are queued behind a gate, a word of pinned memory that the stream waits on, and released
- * together. The GPU then never waits for the host between an event and its kernel, however busy
- * the host's cores are. */
-#include "backend/cuda/gpu.h"
-#include "base/memory.h"
+#include "backend/cuda/launch.h"
 
 #include <math.h>
 
@@ -16,139 +10,177 @@ enum {
     WARP = 32,
 };
 
-bool ks_gpu_prepare_timing(ks_chain *chain, ks_device *gpu)
+struct ks_gpu_launcher {
+    CUstream stream;
+    int threads_per_multiprocessor;
+    CUevent starts[KS_MAX_BATCH], ends[KS_MAX_BATCH];
+    volatile uint32_t *gate; /* in pinned memory; NULL where streams cannot wait on a value */
+    CUdeviceptr gate_address;
+    CUdeviceptr flush_buffer;
+    size_t flush_bytes;
+};
+
+static bool prepare_timing(ks_chain *chain, ks_gpu_launcher *self)
 {
     for (size_t i = 0; i < KS_MAX_BATCH; i++)
-        if (!KS_CU(chain, cuEventCreate, &gpu->starts[i], CU_EVENT_DEFAULT) ||
-            !KS_CU(chain, cuEventCreate, &gpu->ends[i], CU_EVENT_DEFAULT))
+        if (!KS_CU(chain, cuEventCreate, &self->starts[i], CU_EVENT_DEFAULT) ||
+            !KS_CU(chain, cuEventCreate, &self->ends[i], CU_EVENT_DEFAULT))
             return false;
     void *gate = NULL;
     if (!KS_CU(chain, cuMemHostAlloc, &gate, sizeof(uint32_t), CU_MEMHOSTALLOC_DEVICEMAP) ||
-        !KS_CU(chain, cuMemHostGetDevicePointer, &gpu->gate_address, gate, 0))
+        !KS_CU(chain, cuMemHostGetDevicePointer, &self->gate_address, gate, 0))
         return false;
     *(uint32_t *)gate = 0;
     CUresult waits =
-        ks_cu.cuStreamWaitValue32(gpu->stream, gpu->gate_address, 0, CU_STREAM_WAIT_VALUE_GEQ);
+        ks_cu.cuStreamWaitValue32(self->stream, self->gate_address, 0, CU_STREAM_WAIT_VALUE_GEQ);
     if (waits == CUDA_ERROR_NOT_SUPPORTED)
         return true;
-    gpu->gate = gate;
+    self->gate = gate;
     return ks_driver_check(chain, waits, "cuStreamWaitValue32", false);
 }
 
-static size_t flush_bytes(const ks_device *gpu)
+ks_gpu_launcher *ks_gpu_launcher_create(ks_chain *chain, CUdevice handle, CUstream stream,
+                                        const ks_device_info *gpu)
 {
-    return (size_t)KS_MAX(gpu->info.l2_bytes, 1) * FLUSH_L2_MULTIPLE;
+    ks_gpu_launcher launcher = {.stream = stream,
+                                .flush_bytes = KS_MAX(gpu->l2_bytes, 1) * FLUSH_L2_MULTIPLE};
+    bool ready = KS_CU(chain, cuDeviceGetAttribute, &launcher.threads_per_multiprocessor,
+                       CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, handle) &&
+                 prepare_timing(chain, &launcher);
+    return ready ? ks_copy(&launcher, sizeof launcher) : NULL;
 }
 
-static bool start_kernel(ks_chain *chain, const ks_device *gpu, const ks_launch_order *order)
+static int threads_of(const ks_device_step *step)
 {
-    return KS_CU_TRY(chain, cuLaunchKernel, order->module->function, order->grid[0], order->grid[1],
-                     order->grid[2], order->block[0], order->block[1], order->block[2],
-                     order->shared_bytes, gpu->stream, order->arguments, NULL);
+    return (int)(step->block[0] * step->block[1] * step->block[2]);
 }
 
-static bool queue_sample(ks_chain *chain, const ks_device *gpu, const ks_launch_order *order,
+static void explain_refusal(const ks_device_step *step, ks_error *err)
+{
+    int most = 0;
+    int registers = 0;
+    if (ks_cu.cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, step->kernel) ==
+            CUDA_SUCCESS &&
+        ks_cu.cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, step->kernel) ==
+            CUDA_SUCCESS &&
+        threads_of(step) > most)
+        ks_error_append(err,
+                        ": with %d registers a thread and its launch bounds, a block may have %d "
+                        "threads, not %d",
+                        registers, most, threads_of(step));
+}
+
+static bool start_steps(ks_chain *chain, const ks_gpu_launcher *self, const ks_launch_order *order)
+{
+    for (const ks_device_step *s = order->steps; s < order->steps + order->step_count; s++) {
+        if (KS_CU_TRY(chain, cuLaunchKernel, s->kernel, s->grid[0], s->grid[1], s->grid[2],
+                      s->block[0], s->block[1], s->block[2], s->shared_bytes, self->stream,
+                      s->arguments, NULL))
+            continue;
+        if (chain->fault == KS_FAULT_REFUSED)
+            explain_refusal(s, chain->err);
+        return false;
+    }
+    return true;
+}
+
+static bool queue_sample(ks_chain *chain, const ks_gpu_launcher *self, const ks_launch_order *order,
                          size_t index)
 {
     for (size_t i = 0; i < order->restore_count; i++) {
         const ks_transfer *restore = &order->restores[i];
         if (restore->bytes && !KS_CU(chain, cuMemcpyDtoDAsync, restore->to, restore->from,
-                                     restore->bytes, gpu->stream))
+                                     restore->bytes, self->stream))
             return false;
     }
     if (order->flush_l2 &&
-        !KS_CU(chain, cuMemsetD8Async, gpu->flush_buffer, 0, flush_bytes(gpu), gpu->stream))
+        !KS_CU(chain, cuMemsetD8Async, self->flush_buffer, 0, self->flush_bytes, self->stream))
         return false;
-    return KS_CU(chain, cuEventRecord, gpu->starts[index], gpu->stream) &&
-           start_kernel(chain, gpu, order) &&
-           KS_CU(chain, cuEventRecord, gpu->ends[index], gpu->stream);
+    return KS_CU(chain, cuEventRecord, self->starts[index], self->stream) &&
+           start_steps(chain, self, order) &&
+           KS_CU(chain, cuEventRecord, self->ends[index], self->stream);
 }
 
-static bool read_samples(ks_chain *chain, const ks_device *gpu, size_t count, double *times_ms)
+static bool read_samples(ks_chain *chain, const ks_gpu_launcher *self, size_t count,
+                         double *times_ms)
 {
-    if (!KS_CU(chain, cuStreamSynchronize, gpu->stream))
+    if (!KS_CU(chain, cuStreamSynchronize, self->stream))
         return false;
     for (size_t i = 0; i < count; i++) {
         float time_ms = 0;
-        if (!KS_CU(chain, elapsed_ms, &time_ms, gpu->starts[i], gpu->ends[i]))
+        if (!KS_CU(chain, elapsed_ms, &time_ms, self->starts[i], self->ends[i]))
             return false;
         times_ms[i] = time_ms;
     }
     return true;
 }
 
-static void explain_refusal(const ks_launch_order *order, int threads, ks_error *err)
+/* Static and dynamic shared memory may pass 48 KiB together only if a kernel opts in. Steps may
+ * share a kernel, which then needs the most that any of them asks for. */
+static bool allow_shared_memory(ks_chain *chain, const ks_launch_order *order)
 {
-    int most = 0;
-    int registers = 0;
-    CUfunction function = order->module->function;
-    if (ks_cu.cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function) ==
-            CUDA_SUCCESS &&
-        ks_cu.cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function) ==
-            CUDA_SUCCESS &&
-        threads > most)
-        ks_error_append(err,
-                        ": with %d registers a thread and its launch bounds, a block may have %d "
-                        "threads, not %d",
-                        registers, most, threads);
+    const ks_device_step *end = order->steps + order->step_count;
+    for (const ks_device_step *step = order->steps; step < end; step++) {
+        bool is_most = step->shared_bytes > 0;
+        for (const ks_device_step *other = order->steps; is_most && other < end; other++)
+            is_most = other->kernel != step->kernel || other->shared_bytes <= step->shared_bytes;
+        if (is_most &&
+            !KS_CU_TRY(chain, cuFuncSetAttribute, step->kernel,
+                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)step->shared_bytes))
+            return false;
+    }
+    return true;
 }
 
-ks_fault ks_gpu_launch(ks_device *gpu, const ks_launch_order *order, double *time_ms,
+ks_fault ks_gpu_launch(ks_gpu_launcher *self, const ks_launch_order *order, double *time_ms,
                        double *occupancy, ks_error *err)
 {
     ks_chain chain = {.err = err};
-    CUfunction function = order->module->function;
-    int threads = (int)(order->block[0] * order->block[1] * order->block[2]);
+    const ks_device_step *first = &order->steps[0];
     int blocks = 0;
-    /* Static and dynamic shared memory may pass 48 KiB together only if the kernel opts in. */
-    bool launched =
-        (!order->shared_bytes ||
-         KS_CU_TRY(&chain, cuFuncSetAttribute, function,
-                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)order->shared_bytes)) &&
-        (!order->flush_l2 || gpu->flush_buffer ||
-         KS_CU(&chain, cuMemAlloc, &gpu->flush_buffer, flush_bytes(gpu))) &&
-        queue_sample(&chain, gpu, order, 0) &&
-        KS_CU(&chain, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, threads,
-              order->shared_bytes) &&
-        read_samples(&chain, gpu, 1, time_ms);
-    int warps = blocks * ((threads + WARP - 1) / WARP);
-    *occupancy = launched ? (double)(warps * WARP) / gpu->threads_per_multiprocessor : NAN;
-    if (chain.fault == KS_FAULT_REFUSED)
-        explain_refusal(order, threads, err);
+    bool launched = allow_shared_memory(&chain, order) &&
+                    (!order->flush_l2 || self->flush_buffer ||
+                     KS_CU(&chain, cuMemAlloc, &self->flush_buffer, self->flush_bytes)) &&
+                    queue_sample(&chain, self, order, 0) &&
+                    KS_CU(&chain, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
+                          first->kernel, threads_of(first), first->shared_bytes) &&
+                    read_samples(&chain, self, 1, time_ms);
+    int warps = blocks * ((threads_of(first) + WARP - 1) / WARP);
+    *occupancy = launched ? (double)(warps * WARP) / self->threads_per_multiprocessor : NAN;
     return chain.fault;
 }
 
-static bool sample_batch(ks_chain *chain, ks_device *gpu, const ks_launch_order *order,
+static bool sample_batch(ks_chain *chain, ks_gpu_launcher *self, const ks_launch_order *order,
                          size_t count, double *times_ms)
 {
-    uint32_t open = gpu->gate ? *gpu->gate + 1 : 0;
-    bool queued = !gpu->gate || KS_CU(chain, cuStreamWaitValue32, gpu->stream, gpu->gate_address,
-                                      open, CU_STREAM_WAIT_VALUE_GEQ);
+    uint32_t open = self->gate ? *self->gate + 1 : 0;
+    bool queued = !self->gate || KS_CU(chain, cuStreamWaitValue32, self->stream, self->gate_address,
+                                       open, CU_STREAM_WAIT_VALUE_GEQ);
     for (size_t i = 0; queued && i < count; i++)
-        queued = queue_sample(chain, gpu, order, i);
-    if (gpu->gate)
-        __atomic_store_n(gpu->gate, open, __ATOMIC_SEQ_CST);
-    return queued && read_samples(chain, gpu, count, times_ms);
+        queued = queue_sample(chain, self, order, i);
+    if (self->gate)
+        __atomic_store_n(self->gate, open, __ATOMIC_SEQ_CST);
+    return queued && read_samples(chain, self, count, times_ms);
 }
 
-ks_fault ks_gpu_sample(ks_device *gpu, const ks_launch_order *order, size_t count, double *times_ms,
-                       ks_error *err)
+ks_fault ks_gpu_sample(ks_gpu_launcher *self, const ks_launch_order *order, size_t count,
+                       double *times_ms, ks_error *err)
 {
     ks_chain chain = {.err = err};
-    size_t most = KS_MAX(MAX_GATED_CALLS / (order->restore_count + 4), 1);
+    size_t most = KS_MAX(MAX_GATED_CALLS / (order->restore_count + order->step_count + 3), 1);
     for (size_t done = 0; done < count && !chain.fault; done += most)
-        sample_batch(&chain, gpu, order, KS_MIN(most, count - done), times_ms + done);
+        sample_batch(&chain, self, order, KS_MIN(most, count - done), times_ms + done);
     return chain.fault;
 }
 
-ks_fault ks_gpu_repeat(ks_device *gpu, const ks_launch_order *order, size_t count, double *total_ms,
-                       ks_error *err)
+ks_fault ks_gpu_repeat(ks_gpu_launcher *self, const ks_launch_order *order, size_t count,
+                       double *total_ms, ks_error *err)
 {
     ks_chain chain = {.err = err};
-    bool queued = KS_CU(&chain, cuEventRecord, gpu->starts[0], gpu->stream);
+    bool queued = KS_CU(&chain, cuEventRecord, self->starts[0], self->stream);
     for (size_t i = 0; queued && i < count; i++)
-        queued = start_kernel(&chain, gpu, order);
-    if (queued && KS_CU(&chain, cuEventRecord, gpu->ends[0], gpu->stream))
-        read_samples(&chain, gpu, 1, total_ms);
+        queued = start_steps(&chain, self, order);
+    if (queued && KS_CU(&chain, cuEventRecord, self->ends[0], self->stream))
+        read_samples(&chain, self, 1, total_ms);
     return chain.fault;
 }

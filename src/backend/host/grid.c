@@ -219,13 +219,13 @@ static void run_block(ks_grid *grid, size_t dynamic_bytes)
     move_on(grid);
 }
 
-static void begin(ks_grid *grid, ks_host_module *module, const ks_launch_order *order)
+static void begin(ks_grid *grid, ks_host_module *module, const ks_device_step *step)
 {
-    ks_host_xyz size = {order->block[0], order->block[1], order->block[2]};
+    ks_host_xyz size = {step->block[0], step->block[1], step->block[2]};
     *module->block_size = size;
-    *module->grid_size = (ks_host_xyz){order->grid[0], order->grid[1], order->grid[2]};
+    *module->grid_size = (ks_host_xyz){step->grid[0], step->grid[1], step->grid[2]};
     module->services = (ks_host_services){barrier, meet, yield, stop};
-    module->arguments = order->arguments;
+    module->arguments = step->arguments;
     module->thread_indices = grid->indices;
     module->thread_count = 0;
     for (unsigned z = 0; z < size.z; z++)
@@ -241,17 +241,17 @@ static void begin(ks_grid *grid, ks_host_module *module, const ks_launch_order *
     grid->ready_next = grid->ready_count = 0;
 }
 
-ks_fault ks_grid_run(ks_grid *grid, ks_host_module *module, const ks_launch_order *order,
-                     ks_error *err)
+ks_fault ks_grid_run(ks_grid *grid, const ks_device_step *step, ks_error *err)
 {
     active = grid;
     grid->err = err;
-    begin(grid, module, order);
-    for (unsigned z = 0; z < order->grid[2]; z++) {
-        for (unsigned y = 0; y < order->grid[1]; y++) {
-            for (unsigned x = 0; x < order->grid[0]; x++) {
+    ks_host_module *module = step->kernel;
+    begin(grid, module, step);
+    for (unsigned z = 0; z < step->grid[2]; z++) {
+        for (unsigned y = 0; y < step->grid[1]; y++) {
+            for (unsigned x = 0; x < step->grid[0]; x++) {
                 *module->block_index = (ks_host_xyz){x, y, z};
-                run_block(grid, order->shared_bytes);
+                run_block(grid, step->shared_bytes);
                 if (grid->fault)
                     return grid->fault;
             }

@@ -1,4 +1,5 @@
-/* The `host` device: runs what compiler/host_build.c makes, on one core. */
+/* The `host` back end: runs what build.c makes, on one core. */
+#include "backend/host/build.h"
 #include "backend/host/grid.h"
 #include "backend/host/pages.h"
 #include "base/clock.h"
@@ -88,12 +89,6 @@ static ks_fault host_open(const char *uuid, ks_device **device, ks_error *err)
     return KS_FAULT_NONE;
 }
 
-static ks_fault host_load_checks(ks_device *device, ks_bytes binary, ks_error *err)
-{
-    (void)device, (void)binary, (void)err;
-    return KS_FAULT_NONE;
-}
-
 static void host_close(ks_device *device)
 {
     if (!device)
@@ -166,22 +161,22 @@ static ks_fault host_poison(ks_device *device, const ks_comparison *comparison, 
     return KS_FAULT_NONE;
 }
 
-static ks_fault host_inspect(ks_device *device, const ks_region *regions, size_t region_count,
-                             uint64_t *checksums, const ks_comparison *comparisons,
-                             size_t comparison_count, ks_difference *differences, ks_error *err)
+static ks_fault host_inspect(ks_device *device, const ks_inspection *all, ks_error *err)
 {
     (void)device, (void)err;
-    for (size_t k = 0; k < region_count; k++) {
+    for (size_t k = 0; k < all->region_count; k++) {
         uint64_t sum = 0;
-        for (ks_u64 i = 0, count = ks_check_word_count(regions[k]); i < count; i++)
-            sum += ks_check_word(regions[k], i);
-        checksums[k] = sum;
+        ks_region region = all->regions[k];
+        for (ks_u64 i = 0, count = ks_check_word_count(region); i < count; i++)
+            sum += ks_check_word(region, i);
+        all->checksums[k] = sum;
     }
-    for (size_t k = 0; k < comparison_count; k++) {
+    for (size_t k = 0; k < all->comparison_count; k++) {
         ks_difference total = {0};
-        for (ks_u64 i = 0; i < comparisons[k].count; i++)
-            ks_check_compare(&comparisons[k], i, &total);
-        differences[k] = total;
+        const ks_comparison *comparison = &all->comparisons[k];
+        for (ks_u64 i = 0; i < comparison->count; i++)
+            ks_check_compare(comparison, i, &total);
+        all->differences[k] = total;
     }
     return KS_FAULT_NONE;
 }
@@ -213,18 +208,24 @@ static ks_fault open_library(ks_module *module, ks_bytes binary, ks_error *err)
     return KS_FAULT_NONE;
 }
 
-static ks_fault host_load(ks_device *device, ks_bytes binary, const char *entry, ks_module **module,
-                          ks_kernel_facts *facts, ks_error *err)
+static ks_fault host_load(ks_device *device, ks_bytes binary, ks_module **module, ks_error *err)
 {
-    (void)entry;
     ks_module *loaded = ks_alloc(1, sizeof *loaded);
     ks_fault fault = open_library(loaded, binary, err);
-    if (fault) {
+    if (fault)
         host_unload(device, loaded, err);
-        return fault;
-    }
+    else
+        *module = loaded;
+    return fault;
+}
+
+/* A binary holds one kernel. */
+static ks_fault host_kernel(ks_device *device, ks_module *module, const char *entry, void **kernel,
+                            ks_kernel_facts *facts, ks_error *err)
+{
+    (void)device, (void)entry, (void)err;
+    *kernel = module->kernel;
     *facts = (ks_kernel_facts){.registers = -1, .static_shared_bytes = -1, .local_bytes = -1};
-    *module = loaded;
     return KS_FAULT_NONE;
 }
 
@@ -243,29 +244,29 @@ static ks_fault host_symbol(ks_device *device, ks_module *module, size_t index, 
     return KS_FAULT_NONE;
 }
 
-static bool within_limits(const ks_launch_order *order)
+static bool within_limits(const ks_device_step *step)
 {
     int64_t threads = 1;
     for (int axis = 0; axis < 3; axis++) {
-        if (order->block[axis] < 1 || order->block[axis] > limits.max_block[axis] ||
-            order->grid[axis] < 1 || order->grid[axis] > limits.max_grid[axis])
+        if (step->block[axis] < 1 || step->block[axis] > limits.max_block[axis] ||
+            step->grid[axis] < 1 || step->grid[axis] > limits.max_grid[axis])
             return false;
-        threads *= order->block[axis];
+        threads *= step->block[axis];
     }
-    return threads <= limits.max_threads_per_block &&
-           order->shared_bytes <= limits.max_shared_bytes;
+    return threads <= limits.max_threads_per_block && step->shared_bytes <= limits.max_shared_bytes;
 }
 
 static ks_fault host_repeat(ks_device *device, const ks_launch_order *order, size_t count,
                             double *total_ms, ks_error *err)
 {
-    if (!within_limits(order))
-        return fault_of(KS_FAULT_REFUSED, err,
-                        "the grid, block or shared memory is past the device's limits");
+    for (size_t k = 0; k < order->step_count; k++)
+        if (!within_limits(&order->steps[k]))
+            return fault_of(KS_FAULT_REFUSED, err,
+                            "the grid, block or shared memory is past the device's limits");
     ks_fault fault = KS_FAULT_NONE;
     double start_s = ks_now_s();
-    for (size_t i = 0; i < count && !fault; i++)
-        fault = ks_grid_run(device->grid, order->module->kernel, order, err);
+    for (size_t i = 0; i < count * order->step_count && !fault; i++)
+        fault = ks_grid_run(device->grid, &order->steps[i % order->step_count], err);
     *total_ms = (ks_now_s() - start_s) * 1e3;
     fflush(stdout);
     return fault;
@@ -298,27 +299,39 @@ static ks_fault host_sample(ks_device *device, const ks_launch_order *order, siz
 static ks_fault host_launch(ks_device *device, const ks_launch_order *order, double *time_ms,
                             double *occupancy, ks_error *err)
 {
-    const ks_host_module *kernel = order->module->kernel;
+    const ks_host_module *kernel = order->steps[0].kernel;
+    uint32_t shared_bytes = 0;
+    for (size_t k = 0; k < order->step_count; k++)
+        shared_bytes = KS_MAX(shared_bytes, order->steps[k].shared_bytes);
     *occupancy = NAN;
     if (kernel->dynamic_shared)
         memset(kernel->dynamic_shared, KS_HOST_POISON, KS_HOST_MAX_SHARED_BYTES);
     ks_fault fault = host_sample(device, order, 1, time_ms, err);
     if (fault || !kernel->dynamic_shared)
         return fault;
-    for (size_t i = order->shared_bytes; i < KS_HOST_MAX_SHARED_BYTES; i++)
+    for (size_t i = shared_bytes; i < KS_HOST_MAX_SHARED_BYTES; i++)
         if (kernel->dynamic_shared[i] != KS_HOST_POISON)
             return fault_of(KS_FAULT_KERNEL, err,
                             "the kernel wrote byte %zu of dynamic shared memory, but shared_bytes "
                             "is %u",
-                            i, order->shared_bytes);
+                            i, shared_bytes);
     return KS_FAULT_NONE;
 }
 
-const ks_device_kind ks_host_device = {
+const ks_backend ks_host_backend = {
     .name = "host",
+    .labels = {.times = "CPU times of emulated kernels",
+               .caveat = "CPU times",
+               .caution = "Times on the host device are CPU times. They say nothing of a GPU.",
+               .name_prefix = "host CPU, not a GPU: ",
+               .is_emulated = true},
+    .fallback_warning = "Kernels will run on the CPU (the 'host' device): all times are CPU times, "
+                        "and say nothing about a GPU.",
+    .identify = ks_host_compiler,
+    .accepts = ks_host_accepts,
+    .build = ks_host_build,
     .list = host_list,
     .open = host_open,
-    .load_checks = host_load_checks,
     .close = host_close,
     .allocate = host_allocate,
     .release = host_release,
@@ -329,6 +342,7 @@ const ks_device_kind ks_host_device = {
     .poison = host_poison,
     .inspect = host_inspect,
     .load = host_load,
+    .kernel = host_kernel,
     .unload = host_unload,
     .symbol = host_symbol,
     .launch = host_launch,

@@ -1,5 +1,6 @@
 #include "formats/export/export_row.h"
 
+#include "backend/backends.h"
 #include "formats/export/json_writer.h"
 
 #include <inttypes.h>
@@ -69,14 +70,6 @@ ks_standalone *ks_export_row_standalone(ks_export_row *item, bool check_all, ks_
     return item->standalone;
 }
 
-ks_language ks_item_language(const ks_export_row *item, const ks_compiled_variant *variant)
-{
-    if (strcmp(item->manifest->language, "triton") == 0)
-        return KS_LANGUAGE_TRITON;
-    bool is_ptx = *variant->ptx && (!*variant->source || strstr(variant->source, variant->ptx));
-    return is_ptx ? KS_LANGUAGE_PTX : KS_LANGUAGE_CUDA;
-}
-
 /* Sums, so that the order in which a job lists its names does not matter. */
 static void add_to_key(ks_key *key, char kind, const char *name, ks_value value, ks_buf *text)
 {
@@ -114,9 +107,8 @@ const char *ks_export_row_id(ks_export_row *item, int parts)
 
 const char *ks_device_label(const ks_device_info *device, ks_arena *arena)
 {
-    if (strcmp(device->kind, "host") != 0)
-        return device->name;
-    return ks_arena_format(arena, "host CPU, not a GPU: %s", device->name);
+    return ks_arena_format(arena, "%s%s", ks_time_labels_of(device->kind)->name_prefix,
+                           device->name);
 }
 
 const char *ks_export_row_constants_line(ks_export_row *item)

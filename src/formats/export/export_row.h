@@ -2,7 +2,7 @@
 #ifndef KS_FORMATS_EXPORT_EXPORT_ROW_H
 #define KS_FORMATS_EXPORT_EXPORT_ROW_H
 
-#include "formats/source/standalone.h"
+#include "formats/export/standalone.h"
 #include "store/results.h"
 #include "store/scorer.h"
 
@@ -32,9 +32,6 @@ const char *ks_export_row_text(ks_export_row *item, ks_text_kind kind, ks_error 
 bool ks_export_row_variant(ks_export_row *item, ks_compiled_variant *variant, ks_error *err);
 
 ks_standalone *ks_export_row_standalone(ks_export_row *item, bool check_all, ks_error *err);
-
-/* Outside candidates may differ from their job in this. */
-ks_language ks_item_language(const ks_export_row *item, const ks_compiled_variant *variant);
 
 /* Keys made of names and values alone, so that they are the same in any file and on any machine. */
 typedef enum {

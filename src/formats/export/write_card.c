@@ -1,5 +1,6 @@
 /* A data card in Markdown, with the front matter that data-set hubs read. Each table is a note
  * whose keys are its lines and whose values count the rows behind them. */
+#include "backend/backends.h"
 #include "formats/export/format.h"
 #include "formats/export/json_writer.h"
 
@@ -34,10 +35,7 @@ static void count_line(ks_writer *writer, const char *table, const char *const *
 static void count_hardware(ks_writer *writer, ks_export_row *item)
 {
     const ks_device_info *device = item->device;
-    const char *times = strcmp(device->kind, "cuda") == 0   ? "GPU times"
-                        : strcmp(device->kind, "host") == 0 ? "CPU times of emulated kernels"
-                        : *device->kind                     ? "recorded by another run or tuner"
-                                                            : "not timed";
+    const char *times = *device->kind ? ks_time_labels_of(device->kind)->times : "not timed";
     const char *arch =
         item->row.arch > 0 ? ks_arena_format(&item->arena, "sm_%d", item->row.arch) : "";
     COUNT_LINE(writer, "Hardware",

@@ -1,18 +1,11 @@
 /* JSON Lines of conversations in which a task is answered by a verified variant. */
+#include "backend/backends.h"
 #include "formats/export/named_values.h"
+#include "language/languages.h"
+#include "store/tables.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-typedef struct {
-    const char *kind, *title, *fence;
-} language_words;
-
-static const language_words languages[] = {
-    [KS_LANGUAGE_CUDA] = {"cuda", "CUDA C++", "cuda"},
-    [KS_LANGUAGE_PTX] = {"ptx", "PTX", "ptx"},
-    [KS_LANGUAGE_TRITON] = {"triton", "Triton", "python"},
-};
 
 static const char *unfit(const ks_export_row *item)
 {
@@ -27,7 +20,7 @@ static const char *unfit(const ks_export_row *item)
 
 static void describe_hardware(ks_buf *out, const ks_device_info *device)
 {
-    if (strcmp(device->kind, "host") == 0) {
+    if (ks_time_labels_of(device->kind)->is_emulated) {
         ks_buf_printf(out,
                       "Hardware: no GPU. Kernels are emulated on a CPU (%s), and all times are CPU "
                       "times.\n",
@@ -48,31 +41,35 @@ static void describe_hardware(ks_buf *out, const ks_device_info *device)
     ks_buf_add_text(out, ".\n");
 }
 
-static void describe_software(ks_buf *out, ks_export_row *item, ks_language language)
+/* The text of one field of the row's run, or "". */
+static const char *run_field(ks_export_row *item, const char *name)
 {
-    const ks_run_info *run = item->row.run < 0 ? NULL : &item->contents->runs[item->row.run];
-    const char *options = ks_options_line(item->manifest, &item->arena);
-    ks_buf_printf(out, "Software: %s", languages[language].title);
-    if (language == KS_LANGUAGE_CUDA && run && *run->nvrtc_version)
-        ks_buf_printf(out, ", compiled by NVRTC %s", run->nvrtc_version);
-    if (language == KS_LANGUAGE_TRITON && run && *run->triton_version)
-        ks_buf_printf(out, " %s", run->triton_version);
-    if (item->row.arch > 0)
-        ks_buf_printf(out, " for sm_%d", item->row.arch);
-    if (language == KS_LANGUAGE_CUDA && *options)
-        ks_buf_printf(out, " with the options %s", options);
-    if (strcmp(item->device->kind, "cuda") == 0 && *item->device->driver)
-        ks_buf_printf(out, "; driver %s", item->device->driver);
-    ks_buf_add_text(out, ".\n");
-    if (language == KS_LANGUAGE_TRITON)
-        ks_buf_add_text(out, "A dict KSWEEP_VARIANT after the code names the kernel, sets its "
-                             "constexprs and options, and lists its arguments.\n");
+    const ks_field *field = ks_tables[KS_TABLE_RUNS].fields;
+    for (; name && item->row.run >= 0 && field->name; field++)
+        if (strcmp(field->name, name) == 0)
+            return ks_field_get(field, &item->contents->runs[item->row.run], &item->arena).s;
+    return "";
 }
 
-static void write_system(ks_buf *out, ks_export_row *item, ks_language language)
+static void describe_software(ks_buf *out, ks_export_row *item, const ks_language *language)
+{
+    const char *version = run_field(item, language->version_field);
+    const char *options = ks_options_line(item->manifest, &item->arena);
+    ks_buf_printf(out, "Software: %s%s%s", language->title,
+                  *version ? language->version_prefix : "", version);
+    if (item->row.arch > 0)
+        ks_buf_printf(out, " for sm_%d", item->row.arch);
+    if (language->is_cxx && *options)
+        ks_buf_printf(out, " with the options %s", options);
+    if (!ks_time_labels_of(item->device->kind)->caveat && *item->device->driver)
+        ks_buf_printf(out, "; driver %s", item->device->driver);
+    ks_buf_printf(out, ".\n%s", language->reading_note);
+}
+
+static void write_system(ks_buf *out, ks_export_row *item, const ks_language *language)
 {
     const ks_manifest *manifest = item->manifest;
-    ks_buf_printf(out, "You write correct, fast %s kernels.\n", languages[language].title);
+    ks_buf_printf(out, "You write correct, fast %s kernels.\n", language->title);
     describe_hardware(out, item->device);
     describe_software(out, item, language);
     ks_buf_printf(out,
@@ -108,15 +105,16 @@ static const char *write_task(ks_buf *out, ks_export_row *item, const ks_compile
     return reference.refusal;
 }
 
-static void write_answer(ks_buf *out, const ks_row *row, ks_language language, const char *code)
+static void write_answer(ks_buf *out, const ks_row *row, const ks_language *language,
+                         const char *code)
 {
-    add_fenced(out, languages[language].fence, code);
+    add_fenced(out, language->fence, code);
     ks_buf_printf(out, "\n\nLaunch it on a grid of (%" PRId64 ", %" PRId64 ", %" PRId64 ")",
                   row->grid[0], row->grid[1], row->grid[2]);
-    if (language != KS_LANGUAGE_TRITON)
+    if (!language->chooses_block)
         ks_buf_printf(out, " blocks of (%" PRId64 ", %" PRId64 ", %" PRId64 ") threads",
                       row->block[0], row->block[1], row->block[2]);
-    if (language != KS_LANGUAGE_TRITON && row->dynamic_shared_bytes > 0)
+    if (!language->chooses_block && row->dynamic_shared_bytes > 0)
         ks_buf_printf(out, ", with %" PRId64 " bytes of dynamic shared memory",
                       row->dynamic_shared_bytes);
     ks_buf_add_text(out, ".");
@@ -140,14 +138,14 @@ static void write_meta(ks_buf *out, ks_export_row *item)
 
 enum { SYSTEM, USER, ASSISTANT, MESSAGE_COUNT };
 
-static void write_line(ks_buf *out, ks_export_row *item, ks_language language,
+static void write_line(ks_buf *out, ks_export_row *item, const ks_language *language,
                        const ks_buf *messages)
 {
     static const char *const roles[MESSAGE_COUNT] = {"system", "user", "assistant"};
     ks_emit_open(out, NULL, '{');
     ks_emit_text(out, "id", ks_export_row_id(item, KS_KEY_PARAMS | KS_KEY_MODEL));
     ks_emit_text(out, "source", item->manifest->name);
-    ks_emit_text(out, "kind", languages[language].kind);
+    ks_emit_text(out, "kind", language->name);
     ks_emit_open(out, "messages", '[');
     for (size_t i = 0; i < MESSAGE_COUNT; i++) {
         ks_emit_open(out, NULL, '{');
@@ -166,14 +164,14 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     if (!ks_export_row_variant(item, &variant, err) ||
         !ks_export_row_standalone(item, writer->recompile, err))
         return false;
-    ks_language language = ks_item_language(item, &variant);
-    const char *code = language == KS_LANGUAGE_PTX ? variant.ptx : variant.source;
+    const ks_language *language =
+        ks_language_of_row(item->manifest->language, variant.source, variant.ptx);
+    const char *code = language->is_assembly ? variant.ptx : variant.source;
     ks_buf messages[MESSAGE_COUNT] = {0};
     writer->left_out = *code ? write_task(&messages[USER], item, &variant) : "it has no source";
     if (!writer->left_out) {
-        ks_rewrite rewrite = language == KS_LANGUAGE_CUDA
-                                 ? ks_standalone_variant(item->standalone, &variant)
-                                 : (ks_rewrite){0};
+        ks_rewrite rewrite =
+            language->is_cxx ? ks_standalone_variant(item->standalone, &variant) : (ks_rewrite){0};
         /* Where the rewriting fails, the exact text is still a verified answer. */
         write_answer(&messages[ASSISTANT], &item->row, language,
                      rewrite.code ? rewrite.code : code);

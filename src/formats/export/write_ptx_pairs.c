@@ -1,7 +1,8 @@
 /* JSON Lines for decompilation: one kernel's PTX, and a source that compiles to it. Every field has
  * one type whatever the job, so that loaders which infer a schema take many jobs in one file. */
 #include "formats/export/named_values.h"
-#include "formats/source/ptx_entry.h"
+#include "formats/export/ptx_entry.h"
+#include "language/languages.h"
 
 static const char *unfit(const ks_export_row *item)
 {
@@ -40,16 +41,16 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_compiled_variant variant;
     if (!ks_export_row_variant(item, &variant, err))
         return false;
-    ks_language language = ks_item_language(item, &variant);
-    ks_rewrite rewrite = {.code = variant.source}; /* Triton's stands alone as it is */
+    const ks_language *language =
+        ks_language_of_row(item->manifest->language, variant.source, variant.ptx);
+    ks_rewrite rewrite = {.code = variant.source}; /* only C++ needs rewriting */
     ks_buf input = {0};
     bool ok = true;
     if (!*variant.entry || !ks_ptx_entry_text(variant.ptx, variant.entry, &input))
         rewrite.refusal = "it has no PTX";
-    else if (language == KS_LANGUAGE_PTX)
+    else if (language->is_assembly)
         rewrite.refusal = "it has no source but its PTX";
-    else if (language == KS_LANGUAGE_CUDA &&
-             (ok = ks_export_row_standalone(item, writer->recompile, err)))
+    else if (language->is_cxx && (ok = ks_export_row_standalone(item, writer->recompile, err)))
         rewrite = ks_standalone_variant(item->standalone, &variant);
     writer->left_out = rewrite.refusal;
     writer->recompiled = rewrite.checked;

@@ -1,0 +1,205 @@
+/* The `cuda` back end: a GPU's context, memory and modules. */
+#include "backend/cuda/discover.h"
+#include "backend/cuda/inspect.h"
+#include "backend/cuda/launch.h"
+
+#include <stdlib.h>
+
+struct ks_device {
+    ks_device_info info;
+    CUstream stream;
+    ks_gpu_launcher *launcher;
+    ks_gpu_checks *checks;
+};
+
+/* The context goes with the process, which is quicker than taking it apart. */
+static void close_gpu(ks_device *gpu)
+{
+    free(gpu->launcher);
+    free(gpu->checks);
+    free(gpu);
+}
+
+static ks_fault open_gpu(const char *uuid, ks_device **device, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    ks_device *gpu = ks_alloc(1, sizeof *gpu);
+    CUdevice handle = 0;
+    CUcontext context = NULL;
+    if (ks_gpu_find(&chain, uuid, &handle, &gpu->info) &&
+        KS_CU(&chain, cuDevicePrimaryCtxRetain, &context, handle) &&
+        KS_CU(&chain, cuCtxSetCurrent, context) &&
+        KS_CU(&chain, cuStreamCreate, &gpu->stream, CU_STREAM_NON_BLOCKING) &&
+        (gpu->launcher = ks_gpu_launcher_create(&chain, handle, gpu->stream, &gpu->info)))
+        *device = gpu;
+    else
+        close_gpu(gpu);
+    return chain.fault;
+}
+
+static ks_fault allocate(ks_device *gpu, size_t bytes, ks_address *address, ks_error *err)
+{
+    (void)gpu;
+    ks_chain chain = {.err = err};
+    CUdeviceptr pointer = 0;
+    KS_CU(&chain, cuMemAlloc, &pointer, KS_MAX(bytes, 1));
+    *address = pointer;
+    return chain.fault;
+}
+
+static ks_fault release(ks_device *gpu, ks_address address, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    if (KS_CU(&chain, cuStreamSynchronize, gpu->stream))
+        KS_CU(&chain, cuMemFree, address);
+    return chain.fault;
+}
+
+static ks_fault upload(ks_device *gpu, ks_address to, ks_bytes from, ks_error *err)
+{
+    /* The driver has taken its copy of pageable memory by the time the call returns. */
+    ks_chain chain = {.err = err};
+    KS_CU(&chain, cuMemcpyHtoDAsync, to, from.data, from.size, gpu->stream);
+    return chain.fault;
+}
+
+static ks_fault download(ks_device *gpu, void *to, ks_address from, size_t bytes, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    if (KS_CU(&chain, cuMemcpyDtoHAsync, to, from, bytes, gpu->stream))
+        KS_CU(&chain, cuStreamSynchronize, gpu->stream);
+    return chain.fault;
+}
+
+static ks_fault copy(ks_device *gpu, ks_transfer transfer, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    KS_CU(&chain, cuMemcpyDtoDAsync, transfer.to, transfer.from, transfer.bytes, gpu->stream);
+    return chain.fault;
+}
+
+static ks_fault set(ks_device *gpu, ks_address to, uint8_t byte, size_t bytes, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    KS_CU(&chain, cuMemsetD8Async, to, byte, bytes, gpu->stream);
+    return chain.fault;
+}
+
+static ks_fault load_checks(ks_device *gpu, ks_bytes binary, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    gpu->checks = ks_gpu_checks_load(&chain, gpu->stream, &gpu->info, binary);
+    return chain.fault;
+}
+
+static ks_fault poison(ks_device *gpu, const ks_comparison *comparison, ks_error *err)
+{
+    return ks_gpu_poison(gpu->checks, comparison, err);
+}
+
+static ks_fault inspect(ks_device *gpu, const ks_inspection *inspection, ks_error *err)
+{
+    return ks_gpu_inspect(gpu->checks, inspection, err);
+}
+
+static ks_fault load(ks_device *gpu, ks_bytes binary, ks_module **module, ks_error *err)
+{
+    (void)gpu;
+    ks_chain chain = {.err = err};
+    char log[1024] = ""; /* from assembling PTX */
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log, (void *)(sizeof log - 1)};
+    void *image = ks_copy(binary.data, binary.size); /* aligned */
+    CUmodule loaded = NULL;
+    if (KS_CU_TRY(&chain, cuModuleLoadDataEx, &loaded, image, KS_COUNT(options), options, values))
+        *module = (ks_module *)loaded;
+    else if (log[0])
+        ks_error_append(err, "\n%s", log);
+    free(image);
+    return chain.fault;
+}
+
+static ks_fault find_kernel(ks_device *gpu, ks_module *module, const char *entry, void **kernel,
+                            ks_kernel_facts *facts, ks_error *err)
+{
+    (void)gpu;
+    ks_chain chain = {.err = err};
+    CUfunction function = NULL;
+    int registers = 0;
+    int shared_bytes = 0;
+    int local_bytes = 0;
+    if (KS_CU_TRY(&chain, cuModuleGetFunction, &function, (CUmodule)module, entry) &&
+        KS_CU(&chain, cuFuncGetAttribute, &registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function) &&
+        KS_CU(&chain, cuFuncGetAttribute, &shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+              function) &&
+        KS_CU(&chain, cuFuncGetAttribute, &local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+              function)) {
+        *kernel = function;
+        *facts = (ks_kernel_facts){registers, shared_bytes, local_bytes};
+    }
+    return chain.fault;
+}
+
+static ks_fault unload(ks_device *gpu, ks_module *module, ks_error *err)
+{
+    (void)gpu;
+    ks_chain chain = {.err = err};
+    KS_CU(&chain, cuModuleUnload, (CUmodule)module);
+    return chain.fault;
+}
+
+static ks_fault find_symbol(ks_device *gpu, ks_module *module, size_t index, const char *mangled,
+                            ks_address *address, size_t *bytes, ks_error *err)
+{
+    (void)gpu, (void)index;
+    ks_chain chain = {.err = err};
+    CUdeviceptr pointer = 0;
+    KS_CU_TRY(&chain, cuModuleGetGlobal, &pointer, bytes, (CUmodule)module, mangled);
+    *address = pointer;
+    return chain.fault;
+}
+
+static ks_fault launch(ks_device *gpu, const ks_launch_order *order, double *time_ms,
+                       double *occupancy, ks_error *err)
+{
+    return ks_gpu_launch(gpu->launcher, order, time_ms, occupancy, err);
+}
+
+static ks_fault sample(ks_device *gpu, const ks_launch_order *order, size_t count, double *times_ms,
+                       ks_error *err)
+{
+    return ks_gpu_sample(gpu->launcher, order, count, times_ms, err);
+}
+
+static ks_fault repeat(ks_device *gpu, const ks_launch_order *order, size_t count, double *total_ms,
+                       ks_error *err)
+{
+    return ks_gpu_repeat(gpu->launcher, order, count, total_ms, err);
+}
+
+const ks_backend ks_cuda_backend = {
+    .name = "cuda",
+    .labels = {.times = "GPU times", .name_prefix = ""},
+    .is_exclusive = true,
+    .has_sensors = true,
+    .checks_program = ks_gpu_checks_program,
+    .load_checks = load_checks,
+    .list = ks_gpu_list,
+    .open = open_gpu,
+    .close = close_gpu,
+    .allocate = allocate,
+    .release = release,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .set = set,
+    .poison = poison,
+    .inspect = inspect,
+    .load = load,
+    .kernel = find_kernel,
+    .unload = unload,
+    .symbol = find_symbol,
+    .launch = launch,
+    .sample = sample,
+    .repeat = repeat,
+};

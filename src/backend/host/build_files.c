@@ -1,0 +1,184 @@
+#include "backend/host/build_files.h"
+
+#include "base/embedded.h"
+#include "base/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define EMBEDDED "host/"
+#define IN_CUDA_STD                                                                                \
+    "namespace std {}\nnamespace cuda { namespace std { using namespace ::std; } }\n"
+#define CANNOT(what) "#error \"the host device cannot run " what "\"\n"
+
+/* Headers too short to deserve a file in embed/host/include. In a text, @ is the header's name
+ * without its folder. With no text it is the one that NVRTC gets, because the system's would clash
+ * with the prelude. */
+static const struct {
+    const char *names, *text;
+} stand_ins[] = {
+    {"cassert cmath cstdio cstdlib cstring cuda.h math.h stdio.h stdlib.h string.h", NULL},
+    {"builtin_types.h cuda_runtime.h cuda_runtime_api.h device_functions.h "
+     "device_launch_parameters.h vector_functions.h vector_types.h",
+     ""},
+    {"cooperative_groups/reduce.h", "#include <cooperative_groups.h>\n"},
+    {"cuda/std/algorithm cuda/std/array cuda/std/bit cuda/std/cassert cuda/std/cfloat "
+     "cuda/std/climits cuda/std/cmath cuda/std/cstddef cuda/std/cstdint cuda/std/cstdlib "
+     "cuda/std/cstring cuda/std/initializer_list cuda/std/limits cuda/std/tuple "
+     "cuda/std/type_traits cuda/std/utility",
+     "#include <@>\n" IN_CUDA_STD},
+    {"mma.h", CANNOT("tensor-core code (@)")},
+    {"cuda_fp8.h cuda_fp6.h cuda_fp4.h", CANNOT("floats of under 16 bits (@)")},
+    {"cuda_pipeline.h cuda/pipeline cuda/barrier cooperative_groups/memcpy_async.h",
+     CANNOT("asynchronous copies (@)")},
+    {"cuda/ptx", CANNOT("inline PTX")},
+    {"cuda/atomic cuda/std/atomic", CANNOT("cuda::atomic")},
+    {"cub/cub.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh cub/warp/warp_reduce.cuh",
+     CANNOT("CUB")},
+};
+
+/* NVRTC has these built in. They are slow to parse, so only a program that needs one gets it. */
+static const struct {
+    const char *mention, *header;
+} built_ins[] = {
+    {"std::move", "utility"},
+    {"std::forward", "utility"},
+    {"std::initializer_list", "initializer_list"},
+    {"new (", "new"},
+    {"new(", "new"},
+};
+
+static bool write_file(const char *folder, const char *name, const char *text, ks_error *err)
+{
+    char *path = ks_format("%s/%s", folder, name), *parent = ks_path_folder(path);
+    bool ok =
+        ks_make_folders(parent, err) && ks_file_write(path, (ks_bytes){text, strlen(text)}, err);
+    free(parent);
+    free(path);
+    return ok;
+}
+
+static const char *stand_in_text(const char *name, const char *pattern, ks_arena *arena)
+{
+    if (!pattern)
+        return ks_embedded(ks_arena_format(arena, "std/%s", name));
+    const char *mark = strchr(pattern, '@');
+    return mark ? ks_arena_format(arena, "%.*s%s%s", (int)(mark - pattern), pattern,
+                                  ks_path_name(name), mark + 1)
+                : pattern;
+}
+
+/* The files that are the same for every program, named from scratch. The list ends with {0}. */
+static const ks_embedded_file *list_fixed_files(ks_arena *arena)
+{
+    ks_buf list = {0};
+    for (size_t i = 0; i < KS_COUNT(stand_ins); i++) {
+        char *rest = ks_arena_strdup(arena, stand_ins[i].names);
+        for (const char *name; (name = strsep(&rest, " "));) {
+            ks_embedded_file file = {ks_arena_format(arena, EMBEDDED "include/%s", name),
+                                     stand_in_text(name, stand_ins[i].text, arena)};
+            ks_buf_add(&list, &file, sizeof file);
+        }
+    }
+    for (const ks_embedded_file *file = ks_embedded_files; file->name; file++)
+        if (strncmp(file->name, EMBEDDED, strlen(EMBEDDED)) == 0)
+            ks_buf_add(&list, file, sizeof *file);
+    ks_buf_add(&list, &(ks_embedded_file){0}, sizeof(ks_embedded_file));
+    const ks_embedded_file *files = ks_arena_copy(arena, list.data, list.size);
+    ks_buf_free(&list);
+    return files;
+}
+
+static bool write_fixed_files_once(const char *scratch, ks_arena *arena, ks_error *err)
+{
+    if (ks_file_exists(ks_arena_format(arena, "%s/" EMBEDDED "complete", scratch)))
+        return true;
+    for (const ks_embedded_file *file = list_fixed_files(arena); file->name; file++)
+        if (!write_file(scratch, file->name, file->text, err))
+            return false;
+    return write_file(scratch, EMBEDDED "complete", "", err);
+}
+
+static bool mentions(const ks_program *program, const char *text)
+{
+    for (size_t i = 0; i < program->header_count; i++)
+        if (!program->headers[i].standard && strstr(program->headers[i].text, text))
+            return true;
+    return strstr(program->source, text) != NULL;
+}
+
+static const char *without_ampersand(const char *name)
+{
+    return name + (name[0] == '&');
+}
+
+static void compose_source(const ks_program *program, ks_buf *out)
+{
+    for (size_t i = 0; i < KS_COUNT(built_ins); i++)
+        if (mentions(program, built_ins[i].mention))
+            ks_buf_printf(out, "#include <%s>\n", built_ins[i].header);
+    const char *kernel = without_ampersand(program->kernel);
+    ks_buf_printf(out,
+                  "#line 1 \"" KS_PROGRAM_FILE "\"\n%s\n\n#line 1 \"<kernel and symbol names>\"\n"
+                  "__KS_EXPORT void *__ks_describe() {"
+                  " __ks_kernel<decltype(&%s), (&%s)>::__describe(&%s);",
+                  program->source, kernel, kernel, kernel);
+    for (size_t i = 0; i < program->symbol_count; i++)
+        ks_buf_printf(out, " __ks_symbol(%s);", without_ampersand(program->symbols[i]));
+    ks_buf_add_text(out, " return &__ks_module; }\n");
+}
+
+/* A folder so deep that no header's name can climb out of `top`. */
+static const char *header_folder(const ks_program *program, const char *top, ks_arena *arena)
+{
+    size_t depth = 0;
+    for (size_t i = 0; i < program->header_count; i++) {
+        size_t climbs = 0;
+        for (const char *at = program->headers[i].name; (at = strstr(at, "..")); at += 2)
+            climbs++;
+        for (; depth < climbs; depth++)
+            top = ks_arena_format(arena, "%s/_", top);
+    }
+    return top;
+}
+
+static bool write_header(const char *folder, const ks_file *header, ks_error *err)
+{
+    /* The compiler reads an absolute name where it lies. */
+    if (header->standard || header->name[0] == '/')
+        return true;
+    char *text = ks_format("#line 1 \"%s\"\n%s\n", header->name, header->text);
+    bool ok = write_file(folder, header->name, text, err);
+    free(text);
+    return ok;
+}
+
+bool ks_host_files_write(const ks_program *program, const char *scratch, ks_arena *arena,
+                         ks_host_files *files, ks_error *err)
+{
+    const char *top = ks_arena_format(arena, "%s/host-program", scratch);
+    files->headers = header_folder(program, top, arena);
+    files->source = ks_arena_format(arena, "%s/__program.cpp", files->headers);
+    files->stand_ins = ks_arena_format(arena, "%s/" EMBEDDED "include", scratch);
+    files->prelude = ks_arena_format(arena, "%s/" EMBEDDED "prelude.h", scratch);
+    files->exports = ks_arena_format(arena, "%s/" EMBEDDED "exports.map", scratch);
+    if (!write_fixed_files_once(scratch, arena, err))
+        return false;
+
+    ks_remove_tree(top);
+    ks_buf source = {0};
+    compose_source(program, &source);
+    bool ok = write_file(files->headers, ks_path_name(files->source), source.data, err);
+    ks_buf_free(&source);
+    for (size_t i = 0; ok && i < program->header_count; i++)
+        ok = write_header(files->headers, &program->headers[i], err);
+    return ok;
+}
+
+void ks_host_files_describe(ks_buf *out)
+{
+    ks_arena arena = {0};
+    for (const ks_embedded_file *file = list_fixed_files(&arena); file->name; file++)
+        ks_buf_printf(out, "%s\n%s", file->name, file->text);
+    ks_arena_free(&arena);
+}

@@ -1,0 +1,180 @@
+#include "compiler/child.h"
+
+#include "backend/backends.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "language/cuda/nvrtc_build.h"
+#include "language/languages.h"
+#include "language/ptx_facts.h"
+#include "process/parent.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { NICENESS = 10, REMOVAL_TRIES = 8, MAX_LOG_BYTES = 1 << 16, HEAP_STEP_BYTES = 32 << 20 };
+static const double WATCH_PERIOD_S = 0.05;
+
+typedef struct {
+    const char *scratch;
+    double memory_limit_mb;
+} service;
+
+static double resident_mb(void)
+{
+    ks_buf text = {0};
+    ks_error ignored;
+    const char *second =
+        ks_file_read("/proc/self/statm", 4096, &text, &ignored) ? strchr(text.data, ' ') : NULL;
+    double pages = second ? strtod(second, NULL) : 0;
+    ks_buf_free(&text);
+    return pages * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
+}
+
+/* A compile cannot be interrupted, so a thread watches over it. */
+static void *watch(void *context)
+{
+    const service *self = context;
+    while (!ks_parent_gone(WATCH_PERIOD_S))
+        if (resident_mb() > self->memory_limit_mb)
+            _exit(KS_COMPILER_OUT_OF_MEMORY);
+    /* The rest of our process group, a C++ compiler or Python, must first stop writing there. */
+    signal(SIGHUP, SIG_IGN);
+    kill(0, SIGHUP);
+    for (int tries = 0; tries < REMOVAL_TRIES && access(self->scratch, F_OK) == 0; tries++)
+        ks_remove_tree(self->scratch);
+    kill(0, SIGKILL);
+    return NULL;
+}
+
+/* NVRTC comes first whatever the language: it compiles references and checks. */
+static void introduce(const service *self, ks_reader *in, ks_buf *out)
+{
+    const ks_language *language = ks_language_named(ks_get_text(in));
+    const ks_backend *backend = ks_backend_named(ks_get_text(in));
+    ks_buf identity = {0};
+    ks_error err;
+    bool works = ks_nvrtc_identify(&identity, &err);
+    if (works && backend->identify) {
+        ks_buf_add_text(&identity, "\n");
+        works = backend->identify(&identity, &err);
+    }
+    if (works && language->identify) {
+        ks_buf_add_text(&identity, "\n");
+        works = language->identify(self->scratch, &identity, &err);
+    }
+    ks_put_u8(out, works);
+    ks_put_text(out, works ? identity.data : err.message);
+    ks_buf_free(&identity);
+}
+
+static bool read_interface(const ks_program *program, const char *ptx, ks_arena *arena,
+                           ks_artifact *artifact)
+{
+    ks_symbol_place *places = ks_arena_alloc(arena, program->symbol_count, sizeof *places);
+    for (size_t i = 0; i < program->symbol_count; i++)
+        places[i] = ks_ptx_find_symbol(ptx, program->symbols[i], arena);
+    artifact->symbols = places;
+    artifact->symbol_count = program->symbol_count;
+    if (ks_ptx_read_params(ptx, arena, artifact))
+        return true;
+    artifact->log = ks_arena_format(arena, "'%s' is not a __global__ function", program->kernel);
+    return false;
+}
+
+static bool build_for_backend(const service *self, const ks_backend *backend, ks_program program,
+                              ks_arena *arena, ks_artifact *artifact, ks_buf *binary)
+{
+    const char **present = ks_arena_alloc(arena, program.symbol_count, sizeof *present);
+    size_t count = 0;
+    for (size_t i = 0; i < program.symbol_count; i++)
+        if (artifact->symbols[i].mangled[0])
+            present[count++] = program.symbols[i];
+    program.symbols = present;
+    program.symbol_count = count;
+    ks_buf log = {0};
+    ks_buf_truncate(binary, 0);
+    bool built = backend->build(&program, self->scratch, binary, &log);
+    if (!built) {
+        artifact->log = ks_arena_copy(arena, log.data, KS_MIN(log.size, MAX_LOG_BYTES));
+        artifact->transient = true; /* unlike NVRTC, it also fails when a disk is full */
+    }
+    ks_buf_free(&log);
+    return built;
+}
+
+static void build(const service *self, ks_reader *in, ks_buf *out)
+{
+    double start_s = ks_now_s();
+    ks_arena arena = {0};
+    ks_program program;
+    ks_program_decode(in, &arena, &program);
+    ks_build raw = {0};
+    const ks_language *language = ks_language_named(program.language);
+    const ks_backend *backend = ks_backend_named(program.backend);
+    bool built = (!backend->accepts || backend->accepts(language, &raw.log)) &&
+                 language->compile(&program, self->scratch, &raw);
+
+    ks_artifact artifact = ks_artifact_bare(KS_STATUS_COMPILE_ERROR, "");
+    artifact.entry = ks_buf_text(&raw.entry);
+    artifact.needs = raw.needs;
+    artifact.transient = raw.transient;
+    ks_ptx_read_report(ks_buf_text(&raw.log), &arena, &artifact);
+    artifact.log = ks_arena_copy(&arena, artifact.log, strnlen(artifact.log, MAX_LOG_BYTES));
+    built = built && read_interface(&program, ks_buf_text(&raw.ptx), &arena, &artifact);
+    built = built && (!backend->build ||
+                      build_for_backend(self, backend, program, &arena, &artifact, &raw.binary));
+
+    ks_buf ptx = {0};
+    ks_buf entry = {0};
+    ks_text_pack(&ptx, raw.ptx.data, raw.ptx.size);
+    ks_text_pack(&entry, raw.entry.data, raw.entry.size);
+    artifact.ptx = ks_buf_bytes(&ptx);
+    artifact.packed_entry = ks_buf_bytes(&entry);
+    if (built) {
+        artifact.status = KS_STATUS_COMPILED;
+        artifact.binary = ks_buf_bytes(&raw.binary);
+    }
+    artifact.compile_ms = (ks_now_s() - start_s) * 1e3;
+    ks_artifact_encode(out, &artifact);
+    ks_buf_free(&ptx);
+    ks_buf_free(&entry);
+    ks_build_free(&raw);
+    ks_arena_free(&arena);
+}
+
+int ks_compiler_main(int argc, char **argv)
+{
+    if (argc != 2 || !ks_parent_attach() || getpgrp() != getpid())
+        return KS_BAD_INPUT;
+    service self = {.scratch = argv[0], .memory_limit_mb = strtod(argv[1], NULL)};
+    pthread_t watcher;
+    if (pthread_create(&watcher, NULL, watch, &self) != 0)
+        return KS_FAILED;
+    int niceness = KS_MIN(getpriority(PRIO_PROCESS, 0) + NICENESS, 19);
+    /* NVRTC frees its whole heap after each program. Keep it, and spare the page faults. */
+    mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
+    mallopt(M_MMAP_THRESHOLD, HEAP_STEP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 8 * HEAP_STEP_BYTES);
+
+    ks_buf storage = {0};
+    ks_buf reply = {0};
+    for (ks_frame frame; ks_parent_receive(&storage, &frame);) {
+        ks_reader in = ks_read(frame.body);
+        ks_buf_truncate(&reply, 0);
+        if (frame.tag == KS_COMPILER_INTRODUCE) {
+            introduce(&self, &in, &reply);
+        } else {
+            /* The runner and the rank must never wait for a core behind a compile. */
+            setpriority(PRIO_PROCESS, 0, niceness);
+            build(&self, &in, &reply);
+        }
+        ks_parent_send(frame.tag, ks_buf_bytes(&reply));
+    }
+    pthread_join(watcher, NULL); /* it ends the process */
+    return KS_OK;
+}

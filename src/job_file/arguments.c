@@ -1,0 +1,257 @@
+/* Arguments and symbols: their types, sizes, fills and expected values. */
+#include "base/random.h"
+#include "base/suggest.h"
+#include "job/array_file.h"
+#include "job_file/reader.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum { MAX_ARGUMENTS = 1024 };
+
+static bool read_type(ks_job_reader *r, const ks_node *node, ks_rule *rule)
+{
+    ks_scope scope = r->variant_scope;
+    const char *text = NULL;
+    if (!node || !ks_field_text(r, node, "type", &text))
+        return !node;
+    bool named = ks_name_index(text, scope.names, scope.count) < scope.count;
+    if (!named && ks_is_type_name(node))
+        return ks_rule_from_text(r, ks_quoted(r->scratch, text), node, scope, rule);
+    if (named || strpbrk(text, "'\"[("))
+        return ks_field_rule(r, node, scope, rule);
+    ks_type type;
+    ks_type_parse(text, &type, r->err);
+    const char *nearest = ks_nearest_name(text, scope.names, scope.count);
+    if (nearest && !strstr(r->err->message, "did you mean"))
+        ks_error_append(r->err, "; or did you mean '%s'?", nearest);
+    return ks_blame(r->err, node);
+}
+
+/* A raw file says nothing of its own type, so the argument's must be the same for all variants. */
+static bool fixed_scalar(ks_job_reader *r, const ks_node *node, ks_rule rule, ks_scalar *scalar)
+{
+    ks_value name;
+    ks_type type;
+    if (!rule.expr || ks_uses_any(rule.expr, 0, r->job->scope.count))
+        return ks_fail_at(r->err, node, "a raw file needs a plain `type`; else use a .npy file");
+    if (!ks_rule_eval(rule, NULL, r->scratch, &name, r->err))
+        return false;
+    if (!ks_type_parse(name.kind == KS_STRING ? name.s : "", &type, r->err))
+        return ks_blame(r->err, node);
+    *scalar = type.scalar;
+    return true;
+}
+
+static bool read_file(ks_job_reader *r, const ks_node *node, bool raw, ks_argument *argument,
+                      ks_fill *fill)
+{
+    ks_scalar scalar = KS_TYPE_UINT8;
+    ks_array array;
+    if (!ks_field_path(r, node, "file", &fill->path) ||
+        (raw && !fixed_scalar(r, node, argument->type, &scalar)))
+        return false;
+    if (!ks_array_describe(fill->path, raw ? &scalar : NULL, &array, r->err))
+        return ks_blame(r->err, node);
+    if (array.count == 0)
+        return ks_fail_at(r->err, node, "%s holds no values", fill->path);
+    fill->kind = KS_FILL_FILE;
+    fill->raw = raw;
+    fill->count = array.count;
+    fill->digest = array.digest;
+    return argument->type.expr ||
+           ks_rule_from_text(r, ks_quoted(r->scratch, ks_scalar_name(array.scalar)), node,
+                             r->variant_scope, &argument->type);
+}
+
+static void set_random(ks_fill_kind kind, uint64_t seed, const char *name, ks_fill *fill)
+{
+    fill->kind = kind;
+    fill->seed = ks_mix(ks_key_of(name, strlen(name)).low ^ ks_mix(seed));
+}
+
+static bool read_fill_map(ks_job_reader *r, const ks_node *map, uint64_t seed,
+                          ks_argument *argument, ks_fill *fill)
+{
+    static const char *const keys[] = {"file", "raw", "random", "normal", "seed"};
+    bool expect = fill == &argument->expect;
+    if (!ks_field_keys(r, map, expect ? "expect" : "fill", keys, expect ? 2 : KS_COUNT(keys)))
+        return false;
+    size_t kinds = 0;
+    const char *key = NULL;
+    for (size_t i = 0; i < KS_COUNT(keys) - 1; i++) {
+        if (ks_node_get(map, keys[i])) {
+            kinds++;
+            key = keys[i];
+        }
+    }
+    if (kinds != 1)
+        return ks_fail_at(r->err, map, "give exactly one of %s",
+                          expect ? "file and raw" : "file, raw, random and normal");
+    if (key == keys[0] || key == keys[1])
+        return read_file(r, ks_node_get(map, key), key == keys[1], argument, fill);
+    if (!ks_key_count(r, map, "seed", 0, INT64_MAX, &seed))
+        return false;
+    set_random(key == keys[2] ? KS_FILL_RANDOM : KS_FILL_NORMAL, seed, argument->name, fill);
+    return ks_key_number(r, map, key, -DBL_MAX, DBL_MAX, &fill->scale);
+}
+
+static bool read_fill(ks_job_reader *r, const ks_node *node, uint64_t seed, ks_argument *argument,
+                      ks_fill *fill)
+{
+    static const char *const words[] = {"random", "normal"};
+    if (!node)
+        return true;
+    if (node->kind == KS_NODE_MAP)
+        return read_fill_map(r, node, seed, argument, fill);
+    if (ks_has_suffix(node->text, ".npy"))
+        return read_file(r, node, false, argument, fill);
+    size_t word = ks_name_index(node->text, words, KS_COUNT(words));
+    if (fill == &argument->fill && word < KS_COUNT(words)) {
+        set_random(word == 0 ? KS_FILL_RANDOM : KS_FILL_NORMAL, seed, argument->name, fill);
+        return true;
+    }
+    const char *text = ks_expression_text(r, node);
+    if (text && node->kind == KS_NODE_LIST)
+        text = ks_arena_format(r->scratch, "%s[i %% %zu]", text, KS_MAX(node->count, 1));
+    fill->kind = KS_FILL_RULE;
+    if (text && ks_rule_from_text(r, text, node, r->job->scope, &fill->rule))
+        return true;
+    if (fill == &argument->fill && ks_is_identifier(node->text))
+        ks_error_append(r->err, " (a fill is a number, random, normal, or an expression in i)");
+    return false;
+}
+
+static bool read_scalar(ks_job_reader *r, const ks_node *map, ks_argument *argument)
+{
+    static const char *const array_keys[] = {"size", "fill", "file", "expect", "rtol", "atol"};
+    for (size_t i = 0; i < KS_COUNT(array_keys); i++)
+        if (ks_node_get(map, array_keys[i]))
+            return ks_fail_at(r->err, ks_node_get(map, array_keys[i]),
+                              "`value` makes '%s' a scalar, but `%s` is for arrays; remove one (an "
+                              "array takes `fill`)",
+                              argument->name, array_keys[i]);
+    if (argument->access != KS_ACCESS_IN)
+        return ks_fail_at(r->err, map,
+                          "a kernel cannot write the scalar '%s'; give it `size: 1` in "
+                          "place of `value`",
+                          argument->name);
+    return ks_field_rule(r, ks_node_get(map, "value"), r->variant_scope, &argument->value);
+}
+
+static bool read_array(ks_job_reader *r, const ks_node *map, uint64_t seed, ks_argument *argument)
+{
+    const ks_node *file = ks_node_get(map, "file");
+    const ks_node *fill = ks_node_get(map, "fill");
+    const ks_node *expect = ks_node_get(map, "expect");
+    argument->is_array = true;
+    if (file && fill)
+        return ks_fail_at(r->err, fill, "'%s' has both `file` and `fill`; remove one",
+                          argument->name);
+    const char *output_key = expect ? "expect" : ks_node_get(map, "rtol") ? "rtol" : "atol";
+    if (argument->access == KS_ACCESS_IN && ks_node_get(map, output_key))
+        return ks_fail_at(r->err, ks_node_get(map, output_key),
+                          "`%s` is for outputs, but '%s' is an input; add `access: out` or "
+                          "`access: inout`",
+                          output_key, argument->name);
+    if (!ks_field_product(r, ks_node_get(map, "size"), &argument->size) ||
+        (file && !read_file(r, file, false, argument, &argument->fill)) ||
+        !read_fill(r, fill, seed, argument, &argument->fill) ||
+        !read_fill(r, expect, seed, argument, &argument->expect) ||
+        !ks_key_number(r, map, "rtol", 0, DBL_MAX, &argument->rtol) ||
+        !ks_key_number(r, map, "atol", 0, DBL_MAX, &argument->atol))
+        return false;
+    return argument->size.expr || argument->fill.kind == KS_FILL_FILE ||
+           argument->expect.kind == KS_FILL_FILE ||
+           ks_fail_at(r->err, map,
+                      "'%s' needs a `size` or a `file` (an array), or a `value` (a scalar)",
+                      argument->name);
+}
+
+/* A symbol lives in memory either way, so one with a value is an array of one element. */
+static bool read_scalar_symbol(ks_job_reader *r, const ks_node *map, ks_argument *symbol)
+{
+    if (!read_scalar(r, map, symbol))
+        return false;
+    symbol->is_array = true;
+    symbol->value = (ks_rule){0};
+    return ks_rule_from_text(r, "1", map, r->variant_scope, &symbol->size) &&
+           read_fill(r, ks_node_get(map, "value"), 0, symbol, &symbol->fill);
+}
+
+static bool read_one(ks_job_reader *r, const ks_node *map, bool is_symbol, uint64_t seed,
+                     ks_argument *argument)
+{
+    static const char *const keys[] = {"name", "type",   "size",   "value", "fill",
+                                       "file", "access", "expect", "rtol",  "atol"};
+    static const char *const accesses[] = {"in", "out", "inout"};
+    enum { SYMBOL_KEYS = 6 };
+    size_t access = KS_ACCESS_IN;
+    if (!ks_field_keys(r, map, is_symbol ? "a symbol" : "an argument", keys,
+                       is_symbol ? SYMBOL_KEYS : KS_COUNT(keys)) ||
+        !ks_field_text(r, ks_node_get(map, "name"), "name", &argument->name) ||
+        !ks_field_choice(r, ks_node_get(map, "access"), "access", accesses, KS_COUNT(accesses),
+                         &access) ||
+        !read_type(r, ks_node_get(map, "type"), &argument->type))
+        return false;
+    for (size_t i = 0; i < map->count; i++) /* a blank `expect` would switch the check off unseen */
+        if (map->items[i]->kind == KS_NODE_NULL)
+            return ks_fail_at(r->err, map->keys[i], "`%s` has no value; fill it in or remove it",
+                              map->keys[i]->text);
+    if (is_symbol && !ks_node_get(map, "name"))
+        return ks_fail_at(r->err, map, "a symbol needs the `name` of its variable");
+    argument->access = (ks_access)access;
+    bool ok = !ks_node_get(map, "value") ? read_array(r, map, seed, argument)
+              : is_symbol                ? read_scalar_symbol(r, map, argument)
+                                         : read_scalar(r, map, argument);
+    return ok &&
+           (argument->type.expr ||
+            ks_fail_at(r->err, map, "'%s' needs a `type`, such as float or int32", argument->name));
+}
+
+static bool read_list(ks_job_reader *r, const char *key, uint64_t seed, const ks_argument **result,
+                      size_t *count)
+{
+    const ks_node *list = ks_node_get(r->root, key);
+    bool is_symbol = result == &r->job->symbols;
+    if (!ks_field_list(r, list, key, MAX_ARGUMENTS))
+        return false;
+    *count = ks_node_length(list);
+    ks_argument *arguments = ks_arena_alloc(r->arena, *count, sizeof *arguments);
+    const ks_node **names = ks_arena_alloc(r->scratch, *count, sizeof *names);
+    *result = arguments;
+    for (size_t i = 0; i < *count; i++) {
+        const ks_node *map = ks_node_item(list, i);
+        arguments[i] = (ks_argument){
+            .name = ks_arena_format(r->arena, "arg%zu", i),
+            .where = ks_node_where(r->arena, map),
+            .fill.scale = 1,
+            .expect.scale = 1,
+            .rtol = r->rtol,
+            .atol = r->atol,
+            .partial = is_symbol && r->is_t1,
+        };
+        if (!read_one(r, map, is_symbol, seed, &arguments[i]))
+            return false;
+        names[i] = ks_node_string(r->scratch, arguments[i].name, map);
+    }
+    return ks_node_check_distinct(names, *count, is_symbol ? "symbol" : "argument", r->err);
+}
+
+bool ks_read_arguments(ks_job_reader *r)
+{
+    static const char *const verify_keys[] = {"kernel", "source",   "params",       "block",
+                                              "grid",   "grid_div", "problem_size", "shared_bytes",
+                                              "rtol",   "atol"};
+    ks_job *job = r->job;
+    const ks_node *verify = ks_node_get(r->root, "verify");
+    uint64_t seed = 0;
+    r->rtol = r->atol = NAN;
+    return ks_field_keys(r, verify, "verify", verify_keys, KS_COUNT(verify_keys)) &&
+           ks_key_number(r, verify, "rtol", 0, DBL_MAX, &r->rtol) &&
+           ks_key_number(r, verify, "atol", 0, DBL_MAX, &r->atol) &&
+           ks_key_count(r, r->root, "seed", 0, INT64_MAX, &seed) &&
+           read_list(r, "arguments", seed, &job->arguments, &job->argument_count) &&
+           read_list(r, "symbols", seed, &job->symbols, &job->symbol_count);
+}

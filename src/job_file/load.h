@@ -1,0 +1,17 @@
+/* Reads a job file, and all that it names, into a job. */
+#ifndef KS_JOB_FILE_LOAD_H
+#define KS_JOB_FILE_LOAD_H
+
+#include "job/job.h"
+
+typedef struct {
+    const char *const *sets; /* NAME=VALUE, from --set */
+    size_t set_count;
+    bool space_only; /* read only constants, workloads, parameters and restrictions */
+} ks_job_options;
+
+/* Reads YAML, JSON or T1. On failure returns NULL, with the file, line, cause and cure in err. */
+ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *err);
+void ks_job_destroy(ks_job *job); /* accepts NULL */
+
+#endif

@@ -1,0 +1,91 @@
+/* What the steps of loading a job share. Private to job_file/. */
+#ifndef KS_JOB_FILE_READER_H
+#define KS_JOB_FILE_READER_H
+
+#include "job/job.h"
+#include "job_file/document.h"
+#include "job_file/text_file.h"
+#include "job_file/words.h"
+
+enum {
+    KS_MAX_NAMES = 256, /* of parameters; also of constants, defines, metrics and so on */
+    KS_MAX_SOURCE_BYTES = 16 << 20,
+};
+
+typedef struct {
+    ks_job *job;
+    ks_arena *arena;   /* lives as long as the job */
+    ks_arena *scratch; /* lives until loading ends, as the tree does */
+    const ks_node *root;
+    const char *folder;      /* of the job file, absolute */
+    const char *const *sets; /* NAME=VALUE, from --set */
+    size_t set_count;
+    bool space_only;
+    ks_error *err;
+
+    /* Views of job->scope: the first hides `i`, and the second the parameters too. */
+    ks_scope variant_scope, constant_scope;
+    ks_constant *constants;
+    ks_workload *workloads;
+    ks_texts include_dirs, pre_includes, warnings;
+    struct ks_header_set *headers;
+    double rtol, atol;
+    const char *candidate_folder;
+    bool is_t1;
+} ks_job_reader;
+
+/* The steps, in the order they run. */
+bool ks_read_t1(ks_job_reader *r); /* if the root is a T1 file, puts our own form in its place */
+bool ks_read_constants(ks_job_reader *r);
+bool ks_read_params(ks_job_reader *r);
+bool ks_read_compiler_options(ks_job_reader *r);
+bool ks_read_kernel(ks_job_reader *r);
+bool ks_read_arguments(ks_job_reader *r);
+bool ks_read_reference(ks_job_reader *r);
+bool ks_read_settings(ks_job_reader *r);
+bool ks_check_rules(ks_job_reader *r);
+bool ks_make_facets(ks_job_reader *r);
+
+/* Reads the `candidates` key, and gives the ids as a list. */
+bool ks_read_candidates(ks_job_reader *r, ks_value *ids);
+
+/* Reads the keys kernel, block, grid, problem_size, grid_div and shared_bytes. What map leaves out
+ * stays as it is in kernel, except for a grid that went with another block. */
+bool ks_read_call(ks_job_reader *r, const ks_node *map, ks_kernel *kernel);
+
+/* For a kernel that is not the job's own: refuses one without a name, a block or a grid. */
+bool ks_check_call(ks_job_reader *r, const ks_node *map, const ks_kernel *kernel, const char *what);
+
+/* Fields. `what` names the node in messages. A NULL node is fine, and leaves the result alone. */
+bool ks_field_map(ks_job_reader *r, const ks_node *node, const char *what, size_t most);
+bool ks_field_list(ks_job_reader *r, const ks_node *node, const char *what, size_t most);
+bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, const char *const *keys,
+                   size_t key_count);
+bool ks_field_text(ks_job_reader *r, const ks_node *node, const char *what, const char **text);
+bool ks_field_path(ks_job_reader *r, const ks_node *node, const char *what, const char **path);
+bool ks_field_choice(ks_job_reader *r, const ks_node *node, const char *what,
+                     const char *const *choices, size_t choice_count, size_t *choice);
+bool ks_field_name(ks_job_reader *r, const ks_node *node, const char *what); /* an identifier */
+
+/* These read map[key]. */
+bool ks_key_flag(ks_job_reader *r, const ks_node *map, const char *key, bool *flag);
+bool ks_key_number(ks_job_reader *r, const ks_node *map, const char *key, double least, double most,
+                   double *number);
+bool ks_key_count(ks_job_reader *r, const ks_node *map, const char *key, int64_t least,
+                  int64_t most, uint64_t *count);
+
+/* A scalar, or a list of them, as the text of an expression. NULL on failure. */
+const char *ks_expression_text(ks_job_reader *r, const ks_node *node);
+const char *ks_quoted(ks_arena *arena, const char *text); /* as a string in an expression */
+bool ks_field_rule(ks_job_reader *r, const ks_node *node, ks_scope scope, ks_rule *rule);
+bool ks_field_product(ks_job_reader *r, const ks_node *node, ks_rule *rule); /* of a list's items */
+bool ks_rule_from_text(ks_job_reader *r, const char *text, const ks_node *place, ks_scope scope,
+                       ks_rule *rule);
+bool ks_is_type_name(const ks_node *node);
+bool ks_uses_any(const ks_expr *expr, size_t first_slot, size_t count);
+
+const char *ks_path_in(ks_arena *arena, const char *folder, const char *path);
+const char *ks_folder_of(ks_arena *arena, const char *path);
+void ks_reader_warn(ks_job_reader *r, const ks_node *node, const char *format, ...) KS_PRINTF(3);
+
+#endif

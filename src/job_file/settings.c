@@ -1,0 +1,145 @@
+/* Metrics, objectives, and the settings of the search and of timing. */
+#include "job_file/reader.h"
+
+#define LONGEST_S 1e9
+
+static bool read_formula(ks_job_reader *r, const ks_node *node, const char **text)
+{
+    const char *formula = ks_expression_text(r, node);
+    if (!formula)
+        return false;
+    if (!formula[0])
+        return ks_fail_at(r->err, node, "the expression is empty");
+    *text = ks_arena_strdup(r->arena, formula);
+    r->job->timing.energy |= ks_find_word(formula, "energy_j") || ks_find_word(formula, "power_w");
+    return true;
+}
+
+static bool read_metrics(ks_job_reader *r)
+{
+    const ks_node *map = ks_node_get(r->root, "metrics");
+    if (!map || !ks_field_map(r, map, "metrics", KS_MAX_NAMES))
+        return !map;
+    ks_metric *metrics = ks_arena_alloc(r->arena, map->count, sizeof *metrics);
+    r->job->metrics = metrics;
+    r->job->metric_count = map->count;
+    for (size_t i = 0; i < map->count; i++) {
+        const ks_node *key = map->keys[i];
+        if (!key->text[0])
+            return ks_fail_at(r->err, key, "a metric needs a name");
+        metrics[i].name = ks_arena_strdup(r->arena, key->text);
+        metrics[i].where = ks_node_where(r->arena, key);
+        if (!read_formula(r, map->items[i], &metrics[i].text))
+            return false;
+    }
+    return true;
+}
+
+static bool read_objective(ks_job_reader *r, const ks_node *node, ks_objective *objective)
+{
+    static const char *const keys[] = {"minimize", "maximize", "minimise", "maximise"};
+    if (node->kind == KS_NODE_SCALAR)
+        return ks_fail_at(r->err, node,
+                          "say which way is better: {minimize: %.100s} or {maximize: %.100s}",
+                          node->text, node->text);
+    if (!ks_field_keys(r, node, "an objective", keys, KS_COUNT(keys)))
+        return false;
+    if (node->count != 1)
+        return ks_fail_at(r->err, node,
+                          "an objective is one `minimize` or `maximize`; for several, "
+                          "write a list: [{minimize: a}, {maximize: b}]");
+    objective->maximize = ks_name_index(node->keys[0]->text, keys, KS_COUNT(keys)) % 2;
+    objective->where = ks_node_where(r->arena, node);
+    return read_formula(r, node->items[0], &objective->text);
+}
+
+static bool read_objectives(ks_job_reader *r)
+{
+    const ks_node *list = ks_node_get(r->root, "objective");
+    size_t count = ks_node_length(list);
+    if (!ks_field_list(r, list, "objective", KS_MAX_NAMES))
+        return false;
+    if (count == 0)
+        return true;
+    ks_objective *objectives = ks_arena_alloc(r->arena, count, sizeof *objectives);
+    r->job->objectives = objectives;
+    r->job->objective_count = count;
+    for (size_t i = 0; i < count; i++)
+        if (!read_objective(r, ks_node_item(list, i), &objectives[i]))
+            return false;
+    return true;
+}
+
+static bool read_search(ks_job_reader *r, const ks_node *map, ks_search_settings *search)
+{
+    static const char *const keys[] = {"strategy",   "budget", "fraction",
+                                       "time_limit", "seed",   "hint"};
+    if (map)
+        search->where = ks_node_where(
+            r->arena, ks_node_get(map, "strategy") ? ks_node_get(map, "strategy") : map);
+    return ks_field_keys(r, map, "search", keys, KS_COUNT(keys)) &&
+           ks_field_text(r, ks_node_get(map, "strategy"), "strategy", &search->strategy) &&
+           ks_key_count(r, map, "budget", 1, INT64_MAX, &search->budget) &&
+           ks_key_number(r, map, "fraction", 1e-18, 1, &search->fraction) &&
+           ks_key_number(r, map, "time_limit", 1e-3, LONGEST_S, &search->time_limit_s) &&
+           ks_key_count(r, map, "seed", 0, INT64_MAX, &search->seed) &&
+           ks_field_path(r, ks_node_get(map, "hint"), "hint", &search->hint);
+}
+
+static bool read_small_count(ks_job_reader *r, const ks_node *map, const char *key, int64_t least,
+                             uint32_t *count)
+{
+    enum { MOST = 100000 };
+    uint64_t wide = *count;
+    bool ok = ks_key_count(r, map, key, least, MOST, &wide);
+    *count = (uint32_t)wide;
+    return ok;
+}
+
+static bool read_sampling(ks_job_reader *r, const ks_node *map, ks_timing *timing)
+{
+    if (!read_small_count(r, map, "samples", 1, &timing->samples) ||
+        !read_small_count(r, map, "min_samples", 1, &timing->min_samples) ||
+        !read_small_count(r, map, "max_samples", 1, &timing->max_samples) ||
+        !ks_key_number(r, map, "precision", 0, 1, &timing->precision) ||
+        !ks_key_number(r, map, "max_time", 0, LONGEST_S, &timing->max_time_s) ||
+        !ks_key_number(r, map, "give_up", 0, 1e9, &timing->give_up))
+        return false;
+    if (timing->give_up > 0 && timing->give_up <= 1)
+        return ks_fail_at(r->err, ks_node_get(map, "give_up"),
+                          "give_up is a multiple of the best time, so it must be over 1; 0 is off");
+    if (!ks_node_get(map, "min_samples"))
+        timing->min_samples = KS_MIN(timing->min_samples, timing->max_samples);
+    if (!ks_node_get(map, "max_samples"))
+        timing->max_samples = KS_MAX(timing->min_samples, timing->max_samples);
+    return timing->min_samples <= timing->max_samples ||
+           ks_fail_at(r->err, map, "min_samples is more than max_samples");
+}
+
+static bool read_timing(ks_job_reader *r, const ks_node *map, ks_timing *timing)
+{
+    static const char *const keys[] = {
+        "samples",   "min_samples", "max_samples",     "precision",         "max_time",
+        "l2",        "timeout",     "compile_timeout", "compile_memory_mb", "give_up",
+        "finalists", "energy",      "energy_time"};
+    static const char *const l2_states[] = {"warm", "flush"};
+    size_t l2 = 0;
+    bool ok =
+        ks_field_keys(r, map, "timing", keys, KS_COUNT(keys)) && read_sampling(r, map, timing) &&
+        ks_field_choice(r, ks_node_get(map, "l2"), "l2", l2_states, KS_COUNT(l2_states), &l2) &&
+        ks_key_number(r, map, "timeout", 1e-3, LONGEST_S, &timing->timeout_s) &&
+        ks_key_number(r, map, "compile_timeout", 1e-3, LONGEST_S, &timing->compile_timeout_s) &&
+        ks_key_number(r, map, "compile_memory_mb", 1, 1e9, &timing->compile_memory_mb) &&
+        read_small_count(r, map, "finalists", 0, &timing->finalists) &&
+        ks_key_flag(r, map, "energy", &timing->energy) &&
+        ks_key_number(r, map, "energy_time", 1e-3, LONGEST_S, &timing->energy_time_s);
+    timing->flush_l2 = l2 == 1;
+    return ok;
+}
+
+bool ks_read_settings(ks_job_reader *r)
+{
+    return read_timing(r, ks_node_get(r->root, "timing"), &r->job->timing) &&
+           read_search(r, ks_node_get(r->root, "search"), &r->job->search) && read_metrics(r) &&
+           read_objectives(r);
+}

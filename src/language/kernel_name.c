@@ -1,0 +1,25 @@
+#include "language/kernel_name.h"
+
+#include "cxx/scanner.h"
+
+const char *ks_kernel_name(const ks_source_template *text, const ks_value *slots, ks_arena *arena)
+{
+    const ks_job *job = text->job;
+    if (text->is_outside)
+        return text->kernel->name;
+    ks_buf name = {0};
+    const char *rest = text->kernel->name;
+    for (ks_token token = ks_scan(rest); token.kind != KS_TOKEN_END; ks_scan_next(&token)) {
+        for (size_t p = 0; p < job->param_count; p++) {
+            if (!ks_token_spells(&token, job->params[p].name))
+                continue;
+            ks_buf_add(&name, rest, (size_t)(token.at - rest));
+            ks_value_print(&name, slots[p]);
+            rest = token.end;
+        }
+    }
+    ks_buf_add_text(&name, rest);
+    const char *kept = ks_arena_strdup(arena, ks_buf_text(&name));
+    ks_buf_free(&name);
+    return kept;
+}

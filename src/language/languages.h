@@ -1,0 +1,17 @@
+/* The table of languages. */
+#ifndef KS_LANGUAGE_LANGUAGES_H
+#define KS_LANGUAGE_LANGUAGES_H
+
+#include "language/language.h"
+
+/* Ends with NULL. The first is the default, which the look-ups give when no other fits. */
+extern const ks_language *const ks_languages[];
+
+const ks_language *ks_language_named(const char *name); /* accepts NULL */
+const ks_language *ks_language_of_file(const char *path);
+
+/* Of a stored row, which may be a candidate in another language than its job's. */
+const ks_language *ks_language_of_row(const char *job_language, const char *source,
+                                      const char *ptx);
+
+#endif

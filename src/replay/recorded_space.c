@@ -1,0 +1,198 @@
+#include "replay/recorded_space.h"
+
+#include "base/map.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    ks_value *values;
+    size_t count, capacity;
+} value_list;
+
+typedef struct {
+    size_t param_count;
+    value_list *lists;
+    ks_map index_of_value;
+    uint32_t *points;
+    ks_recorded_row *records;
+    size_t count, point_capacity, record_capacity;
+} loader;
+
+static uint32_t index_of(loader *l, size_t param, ks_value value, ks_arena *arena)
+{
+    ks_key key = {value.kind, (uint64_t)value.i};
+    if (value.kind == KS_STRING)
+        key = ks_key_of(value.s, strlen(value.s));
+    key.high += (uint64_t)param << 8;
+    uint64_t index = ks_map_get(&l->index_of_value, key);
+    if (index == KS_ABSENT) {
+        value_list *list = &l->lists[param];
+        list->values = ks_grow(list->values, &list->capacity, list->count + 1, sizeof value);
+        index = list->count++;
+        list->values[index] = ks_value_copy(arena, value);
+        ks_map_put(&l->index_of_value, key, index);
+    }
+    return (uint32_t)index;
+}
+
+static void add_row(loader *l, const ks_row *row, size_t index, double cost, ks_arena *arena)
+{
+    size_t used = l->count * l->param_count;
+    l->points = ks_grow(l->points, &l->point_capacity, used + l->param_count, sizeof *l->points);
+    for (size_t p = 0; p < l->param_count; p++)
+        l->points[used + p] = index_of(l, p, row->params[p], arena);
+    bool known = !isnan(row->compile_ms) || !isnan(row->run_ms) || row->status != KS_STATUS_OK;
+    double work_ms = fmax(row->compile_ms, 0) + fmax(row->run_ms, 0);
+    l->records = ks_grow(l->records, &l->record_capacity, l->count + 1, sizeof *l->records);
+    l->records[l->count++] = (ks_recorded_row){index, cost, known ? work_ms / 1000 : NAN};
+}
+
+/* As in a job, a restriction that cannot be evaluated is no error where another is false. */
+static bool allows(const ks_recorded_space_options *options, const ks_row *row,
+                   const char *device_name, bool *allowed, ks_error *err)
+{
+    bool ok = true;
+    *allowed = true;
+    for (size_t i = 0; *allowed && i < options->restriction_count; i++) {
+        ks_value value;
+        if (ks_scorer_eval(options->scorer, options->restrictions[i], row, device_name, &value,
+                           err))
+            *allowed = ks_scorer_accepts(value);
+        else
+            ok = false;
+    }
+    return ok || !*allowed;
+}
+
+static int order_values(const void *a, const void *b)
+{
+    return ks_space_order(*(const ks_value *)a, *(const ks_value *)b);
+}
+
+/* Sorts one parameter's values, and renumbers the points to match. */
+static ks_value sort_values(loader *l, size_t param, ks_arena *arena)
+{
+    const value_list *list = &l->lists[param];
+    ks_value *sorted = ks_arena_copy(arena, list->values, list->count * sizeof *sorted);
+    qsort(sorted, list->count, sizeof *sorted, order_values);
+    uint32_t *place = ks_alloc(list->count, sizeof *place);
+    for (uint32_t i = 0; i < list->count; i++)
+        place[index_of(l, param, sorted[i], arena)] = i;
+    for (size_t at = param; at < l->count * l->param_count; at += l->param_count)
+        l->points[at] = place[l->points[at]];
+    free(place);
+    return ks_list(sorted, list->count);
+}
+
+static void make_space(loader *l, ks_recorded_space *recording)
+{
+    ks_arena *arena = &recording->arena;
+    ks_value *values = ks_arena_alloc(arena, l->param_count, sizeof *values);
+    for (size_t p = 0; p < l->param_count; p++)
+        values[p] = sort_values(l, p, arena);
+    recording->space = ks_space_of_points(values, l->param_count, l->points, l->count);
+    recording->count = (size_t)ks_space_candidates(recording->space);
+    recording->records = ks_arena_alloc(arena, recording->count, sizeof *recording->records);
+    for (size_t i = 0; i < l->count; i++)
+        recording->records[ks_space_rank(recording->space, &l->points[i * l->param_count])] =
+            l->records[i];
+}
+
+bool ks_recorded_space_load(ks_results *results, const ks_recorded_space_options *options,
+                            ks_recorded_space *recording, ks_error *err)
+{
+    const ks_contents *contents = ks_results_contents(results);
+    const char *device_name = options->device < 0 ? "" : contents->devices[options->device].name;
+    loader l = {.param_count = contents->manifest.param_count};
+    l.lists = ks_alloc(l.param_count, sizeof *l.lists);
+    *recording = (ks_recorded_space){0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < contents->row_count; i++) {
+        ks_row row;
+        bool allowed = false;
+        ok = ks_results_row(results, i, 0, &row, err);
+        if (!ok || row.workload != options->workload || row.status == KS_STATUS_COMPILED ||
+            (row.device >= 0 && !ks_same_model(contents, row.device, options->device)))
+            continue;
+        ok = allows(options, &row, device_name, &allowed, err);
+        if (ok && allowed)
+            add_row(&l, &row, i, ks_scorer_cost(options->scorer, &row), &recording->arena);
+    }
+    if (ok && l.count > 0)
+        make_space(&l, recording);
+    for (size_t p = 0; p < l.param_count; p++)
+        free(l.lists[p].values);
+    free(l.lists);
+    free(l.points);
+    free(l.records);
+    ks_map_free(&l.index_of_value);
+    return ok;
+}
+
+void ks_recorded_space_free(ks_recorded_space *recording)
+{
+    ks_space_destroy(recording->space);
+    ks_arena_free(&recording->arena);
+    *recording = (ks_recorded_space){0};
+}
+
+static bool has_durations(const ks_recorded_space *recording)
+{
+    double total_s = 0;
+    for (size_t i = 0; i < recording->count; i++)
+        total_s += recording->records[i].work_s;
+    return total_s > 0;
+}
+
+/* The busy worker that finishes first, or NULL. */
+static ks_replayed *next_arrival(ks_replayed *busy, size_t workers)
+{
+    ks_replayed *first = NULL;
+    for (ks_replayed *w = busy; w < busy + workers; w++)
+        if (w->record && (!first || w->elapsed_s < first->elapsed_s ||
+                          (w->elapsed_s == first->elapsed_s && w->proposal < first->proposal)))
+            first = w;
+    return first;
+}
+
+bool ks_recorded_space_play(const ks_recorded_space *recording, ks_search *search, size_t workers,
+                            double time_limit_s, ks_replayed *log, size_t *count, ks_error *err)
+{
+    bool timed = has_durations(recording);
+    if (time_limit_s > 0 && !timed)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "the file does not say how long each variant took, so a time limit has no "
+                       "meaning; give --budget");
+    ks_replayed *busy = ks_alloc(workers, sizeof *busy);
+    uint32_t *point = ks_alloc(ks_space_param_count(recording->space), sizeof *point);
+    ks_ask answer = KS_ASK_READY;
+    int64_t proposals = 0;
+    double now_s = 0;
+    for (*count = 0; answer != KS_ASK_FAILED;) {
+        answer = time_limit_s > 0 && now_s >= time_limit_s ? KS_ASK_DONE : KS_ASK_READY;
+        for (size_t w = 0; w < workers && answer == KS_ASK_READY; w++) {
+            if (busy[w].record || (answer = ks_search_ask(search, point, err)) != KS_ASK_READY)
+                continue;
+            const ks_recorded_row *record =
+                &recording->records[ks_space_rank(recording->space, point)];
+            busy[w] = (ks_replayed){record, proposals++, (int32_t)w,
+                                    now_s + (timed ? record->work_s : 1)};
+        }
+        ks_replayed *arrival = next_arrival(busy, workers);
+        if (!arrival && answer == KS_ASK_DONE)
+            break;
+        if (!arrival)
+            continue;
+        now_s = arrival->elapsed_s;
+        ks_space_unrank(recording->space, (uint64_t)(arrival->record - recording->records), point);
+        ks_search_tell(search, point, arrival->record->cost);
+        arrival->elapsed_s = timed ? now_s : NAN;
+        log[(*count)++] = *arrival;
+        arrival->record = NULL;
+    }
+    free(point);
+    free(busy);
+    return answer != KS_ASK_FAILED;
+}

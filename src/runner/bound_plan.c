@@ -1,0 +1,221 @@
+#include "runner/bound_plan.h"
+
+#include "runner/array_contents.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct ks_bound_plan {
+    const ks_plan *plan;
+    ks_open_device *device;
+    ks_buffer_cache *cache;
+    double *kernel_ms;
+    ks_address *addresses; /* for each buffer that is not a value */
+    ks_address null;
+    ks_module *module;
+    ks_device_step *steps;
+    ks_transfer *restores;
+    ks_launch_order order;
+};
+
+ks_key ks_block_key(const char *purpose, const ks_plan_buffer *buffer, const ks_recipe *recipe)
+{
+    ks_buf facts = {0};
+    ks_put_text(&facts, purpose);
+    ks_put_text(&facts, buffer->name);
+    ks_put_u8(&facts, (uint8_t)buffer->type.scalar);
+    ks_put_u64(&facts, buffer->count);
+    if (recipe)
+        ks_recipe_describe(&facts, recipe);
+    ks_key key = ks_key_of(facts.data, facts.size);
+    ks_buf_free(&facts);
+    return key;
+}
+
+/* With no recipe the block's contents do not matter. */
+static bool obtain(ks_bound_plan *bound, const ks_plan_buffer *buffer, const ks_recipe *recipe,
+                   ks_block_use use, ks_address *address)
+{
+    ks_key key = ks_block_key(use == KS_BLOCK_HIDDEN ? "start" : "argument", buffer, recipe);
+    ks_block *block = NULL;
+    if (!ks_buffer_cache_find(bound->cache, key, &block))
+        return false;
+    ks_array array = {0};
+    ks_error err;
+    if (!block && recipe && recipe->fill.kind != KS_FILL_NONE &&
+        !ks_array_make(recipe, buffer->type.scalar, buffer->count, false, &array, &err))
+        return ks_refuse(bound->device, "cannot fill '%s': %s", buffer->name, err.message);
+    bool ready = block || ks_buffer_cache_make(bound->cache, key, buffer->name, use,
+                                               ks_buffer_bytes(buffer), array.items, &block);
+    free(array.items);
+    *address = ready ? block->address : 0;
+    return ready;
+}
+
+static bool bind_buffer(ks_bound_plan *bound, const ks_plan_buffer *buffer, ks_address *address)
+{
+    if (buffer->kind == KS_BUFFER_VALUE)
+        return true;
+    if (buffer->kind == KS_BUFFER_SYMBOL)
+        return obtain(bound, buffer, &buffer->fill, KS_BLOCK_HIDDEN, address);
+    if (!ks_buffer_is_output(buffer))
+        return obtain(bound, buffer, &buffer->fill, KS_BLOCK_INPUT, address);
+    if (!obtain(bound, buffer, NULL, KS_BLOCK_OUTPUT, address))
+        return false;
+    if (ks_buffer_is_poisoned(buffer))
+        return true;
+    ks_transfer *restore = &bound->restores[bound->order.restore_count++];
+    *restore = (ks_transfer){.to = *address, .bytes = ks_buffer_bytes(buffer)};
+    return obtain(bound, buffer, &buffer->fill, KS_BLOCK_HIDDEN, &restore->from);
+}
+
+static ks_device_step bind_step(ks_bound_plan *bound, const ks_step *step, ks_arena *arena)
+{
+    ks_device_step made = {.shared_bytes = (uint32_t)step->launch.shared_bytes,
+                           .arguments =
+                               ks_arena_alloc(arena, step->argument_count, sizeof(void *))};
+    for (int axis = 0; axis < 3; axis++) {
+        made.grid[axis] = (uint32_t)step->launch.grid[axis];
+        made.block[axis] = (uint32_t)step->launch.block[axis];
+    }
+    const ks_plan_buffer *buffers = bound->plan->buffers;
+    for (size_t i = 0; i < step->argument_count; i++) {
+        uint32_t index = step->arguments[i];
+        if (index == KS_NULL_ARGUMENT)
+            made.arguments[i] = &bound->null;
+        else if (buffers[index].kind == KS_BUFFER_VALUE)
+            made.arguments[i] = ks_arena_copy(arena, buffers[index].value, KS_MAX_VALUE_BYTES);
+        else
+            made.arguments[i] = &bound->addresses[index];
+    }
+    return made;
+}
+
+ks_bound_plan *ks_plan_bind(const ks_plan *plan, ks_open_device *device, ks_buffer_cache *cache,
+                            bool flush_l2, double *kernel_ms, ks_arena *arena)
+{
+    ks_bound_plan *bound = ks_arena_alloc(arena, 1, sizeof *bound);
+    *bound = (ks_bound_plan){
+        .plan = plan,
+        .device = device,
+        .cache = cache,
+        .kernel_ms = kernel_ms,
+        .addresses = ks_arena_alloc(arena, plan->buffer_count, sizeof(ks_address)),
+        .steps = ks_arena_alloc(arena, plan->step_count, sizeof(ks_device_step)),
+        .restores = ks_arena_alloc(arena, plan->buffer_count, sizeof(ks_transfer)),
+    };
+    bound->order = (ks_launch_order){bound->steps, plan->step_count, bound->restores, 0, flush_l2};
+    for (size_t i = 0; i < plan->step_count; i++)
+        bound->steps[i] = bind_step(bound, &plan->steps[i], arena);
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        if (!bind_buffer(bound, &plan->buffers[i], &bound->addresses[i]))
+            return NULL;
+    return bound;
+}
+
+ks_address ks_bound_address(const ks_bound_plan *bound, size_t buffer)
+{
+    return bound->addresses[buffer];
+}
+
+bool ks_bound_wipe_outputs(ks_bound_plan *bound)
+{
+    for (size_t i = 0; i < bound->plan->buffer_count; i++) {
+        const ks_plan_buffer *buffer = &bound->plan->buffers[i];
+        if (!ks_buffer_is_poisoned(buffer))
+            continue;
+        ks_key key = ks_block_key("ones", buffer, NULL);
+        size_t bytes = ks_buffer_bytes(buffer);
+        ks_block *block = NULL;
+        if (!ks_buffer_cache_find(bound->cache, key, &block))
+            return false;
+        void *ones = block ? NULL : memset(ks_alloc(bytes, 1), UINT8_MAX, bytes);
+        bool ready = block || ks_buffer_cache_make(bound->cache, key, buffer->name, KS_BLOCK_HIDDEN,
+                                                   bytes, ones, &block);
+        free(ones);
+        if (!ready)
+            return false;
+        bound->restores[bound->order.restore_count++] =
+            (ks_transfer){.to = bound->addresses[i], .from = block->address, .bytes = bytes};
+    }
+    return true;
+}
+
+static bool fill_symbols(ks_bound_plan *bound)
+{
+    size_t symbols = 0;
+    for (size_t i = 0; i < bound->plan->buffer_count; i++) {
+        const ks_plan_buffer *buffer = &bound->plan->buffers[i];
+        if (buffer->kind != KS_BUFFER_SYMBOL)
+            continue;
+        ks_transfer fill = {.from = bound->addresses[i], .bytes = ks_buffer_bytes(buffer)};
+        size_t room = 0;
+        if (!KS_DEVICE(bound->device, symbol, bound->module, symbols++, buffer->mangled, &fill.to,
+                       &room))
+            return false;
+        if (fill.bytes > room)
+            return ks_refuse(bound->device, "the symbol '%s' holds %zu bytes, not %zu",
+                             buffer->name, room, fill.bytes);
+        if (fill.bytes && !KS_DEVICE(bound->device, copy, fill))
+            return false;
+    }
+    return true;
+}
+
+bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts)
+{
+    /* Loaded afresh each time, so that no variant inherits another's __device__ variables. */
+    if (!KS_DEVICE(bound->device, load, bound->plan->binary, &bound->module))
+        return false;
+    for (size_t i = bound->plan->step_count; i-- > 0;)
+        if (!KS_DEVICE(bound->device, kernel, bound->module, bound->plan->steps[i].entry,
+                       &bound->steps[i].kernel, facts))
+            return false;
+    return fill_symbols(bound);
+}
+
+bool ks_bound_is_loaded(const ks_bound_plan *bound)
+{
+    return bound->steps[0].kernel != NULL;
+}
+
+bool ks_bound_unload(ks_bound_plan *bound)
+{
+    ks_open_device *device = bound->device;
+    if (bound->module && device->fault < KS_FAULT_KERNEL) {
+        ks_error err;
+        ks_fault fault = device->backend->unload(device->handle, bound->module, &err);
+        if (fault) {
+            device->fault = KS_MAX(fault, KS_FAULT_KERNEL);
+            device->err = err;
+        }
+    }
+    bound->module = NULL;
+    return device->fault == KS_FAULT_NONE;
+}
+
+static bool count_times(ks_bound_plan *bound, const double *times_ms, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *bound->kernel_ms += times_ms[i];
+    return true;
+}
+
+bool ks_bound_launch(ks_bound_plan *bound, double *time_ms, double *occupancy)
+{
+    return KS_DEVICE(bound->device, launch, &bound->order, time_ms, occupancy) &&
+           count_times(bound, time_ms, 1);
+}
+
+bool ks_bound_sample(ks_bound_plan *bound, size_t count, double *times_ms)
+{
+    return KS_DEVICE(bound->device, sample, &bound->order, count, times_ms) &&
+           count_times(bound, times_ms, count);
+}
+
+bool ks_bound_repeat(ks_bound_plan *bound, size_t count)
+{
+    double total_ms = 0;
+    return KS_DEVICE(bound->device, repeat, &bound->order, count, &total_ms) &&
+           count_times(bound, &total_ms, 1);
+}

@@ -1,0 +1,218 @@
+#include "runner/buffer_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+enum { GUARD_BYTES = 4096, MAX_IDLE_BLOCKS = 256, BEFORE = 0, AFTER = 1, CONTENTS = 2, PARTS = 3 };
+static const size_t FALLBACK_ROOM_BYTES = (size_t)2 << 30;
+
+typedef struct entry {
+    ks_block block;
+    TAILQ_ENTRY(entry) link;
+    ks_key key;
+    char *name;
+    ks_block_use use;
+    uint64_t checksums[PARTS];
+    uint64_t plan, exposure; /* when it was last used, and last known to be sound */
+    bool damaged;
+} entry;
+
+struct ks_buffer_cache {
+    TAILQ_HEAD(, entry) entries; /* least recently used first */
+    ks_open_device *device;
+    size_t count, bytes, room_bytes;
+    uint64_t plan, exposure, made;
+    ks_arena arena; /* lasts for one plan */
+};
+
+ks_buffer_cache *ks_buffer_cache_create(ks_open_device *device, size_t memory_bytes)
+{
+    ks_buffer_cache *cache = ks_alloc(1, sizeof *cache);
+    TAILQ_INIT(&cache->entries);
+    cache->device = device;
+    cache->room_bytes = memory_bytes ? memory_bytes / 4 : FALLBACK_ROOM_BYTES;
+    return cache;
+}
+
+void ks_buffer_cache_destroy(ks_buffer_cache *cache)
+{
+    for (entry *item = TAILQ_FIRST(&cache->entries), *next; item; item = next) {
+        next = TAILQ_NEXT(item, link);
+        free(item->name);
+        free(item);
+    }
+    ks_arena_free(&cache->arena);
+    free(cache);
+}
+
+static bool discard(ks_buffer_cache *cache, entry *item)
+{
+    TAILQ_REMOVE(&cache->entries, item, link);
+    cache->count--;
+    cache->bytes -= item->block.bytes;
+    ks_address start = item->block.address - GUARD_BYTES;
+    free(item->name);
+    free(item);
+    return KS_DEVICE(cache->device, release, start);
+}
+
+void ks_buffer_cache_begin_plan(ks_buffer_cache *cache)
+{
+    cache->plan++;
+    ks_arena_reset(&cache->arena);
+}
+
+void ks_buffer_cache_expose(ks_buffer_cache *cache)
+{
+    cache->exposure++;
+}
+
+static void list_regions(const entry *item, ks_region *regions)
+{
+    const ks_block *block = &item->block;
+    regions[BEFORE] = (ks_region){block->address - GUARD_BYTES, GUARD_BYTES};
+    regions[AFTER] = (ks_region){block->address + block->bytes, GUARD_BYTES};
+    regions[CONTENTS] =
+        (ks_region){block->address, item->use == KS_BLOCK_OUTPUT ? 0 : block->bytes};
+}
+
+static bool sum_up(ks_buffer_cache *cache, const entry *item, uint64_t *checksums)
+{
+    ks_region regions[PARTS];
+    list_regions(item, regions);
+    ks_inspection sums = {.regions = regions, .region_count = PARTS, .checksums = checksums};
+    return KS_DEVICE(cache->device, inspect, &sums);
+}
+
+bool ks_buffer_cache_find(ks_buffer_cache *cache, ks_key key, ks_block **block)
+{
+    *block = NULL;
+    entry *item = TAILQ_FIRST(&cache->entries);
+    while (item && !ks_key_equal(item->key, key))
+        item = TAILQ_NEXT(item, link);
+    if (!item)
+        return true;
+    if (!item->damaged && item->exposure != cache->exposure) {
+        uint64_t checksums[PARTS];
+        if (!sum_up(cache, item, checksums))
+            return false;
+        item->damaged = memcmp(checksums, item->checksums, sizeof checksums) != 0;
+    }
+    if (item->damaged)
+        return discard(cache, item);
+    item->plan = cache->plan;
+    item->exposure = cache->exposure;
+    TAILQ_REMOVE(&cache->entries, item, link);
+    TAILQ_INSERT_TAIL(&cache->entries, item, link);
+    *block = &item->block;
+    return true;
+}
+
+/* Idle blocks get a quarter of the device's memory at most, and none if this one needs it. */
+static bool allocate(ks_buffer_cache *cache, size_t bytes, ks_address *start)
+{
+    for (entry *item = TAILQ_FIRST(&cache->entries), *next; item && item->plan != cache->plan;
+         item = next) {
+        next = TAILQ_NEXT(item, link);
+        if (cache->bytes + bytes <= cache->room_bytes && cache->count <= MAX_IDLE_BLOCKS) {
+            if (KS_DEVICE(cache->device, allocate, bytes, start))
+                return true;
+            if (cache->device->fault != KS_FAULT_MEMORY)
+                return false;
+        }
+        if (!discard(cache, item))
+            return false;
+    }
+    return KS_DEVICE(cache->device, allocate, bytes, start);
+}
+
+/* Each 16 bits are a NaN's top in every float type, so reading a guard shows in the answer too.
+ * Neighbouring blocks differ, so that copying one guard over another shows. */
+static bool write_guards(ks_buffer_cache *cache, const ks_block *block)
+{
+    uint16_t guard[GUARD_BYTES / sizeof(uint16_t)];
+    uint16_t pattern = (uint16_t)(0xfff0 + cache->made++ % 15);
+    for (size_t i = 0; i < KS_COUNT(guard); i++)
+        guard[i] = pattern;
+    ks_bytes bytes = {guard, sizeof guard};
+    return KS_DEVICE(cache->device, upload, block->address - GUARD_BYTES, bytes) &&
+           KS_DEVICE(cache->device, upload, block->address + block->bytes, bytes);
+}
+
+bool ks_buffer_cache_make(ks_buffer_cache *cache, ks_key key, const char *name, ks_block_use use,
+                          size_t bytes, const void *contents, ks_block **block)
+{
+    ks_address start = 0;
+    if (!allocate(cache, bytes + 2 * GUARD_BYTES, &start)) {
+        ks_error_prefix(&cache->device->err, "no room for the %zu bytes of '%s'", bytes, name);
+        return false;
+    }
+    entry *item = ks_alloc(1, sizeof *item);
+    *item = (entry){.block = {.address = start + GUARD_BYTES, .bytes = bytes},
+                    .key = key,
+                    .name = ks_strdup(name),
+                    .use = use,
+                    .plan = cache->plan,
+                    .exposure = cache->exposure};
+    TAILQ_INSERT_TAIL(&cache->entries, item, link);
+    cache->count++;
+    cache->bytes += bytes;
+    *block = &item->block;
+    ks_bytes given = {contents, bytes};
+    bool filled =
+        bytes == 0 || (contents ? KS_DEVICE(cache->device, upload, item->block.address, given)
+                                : KS_DEVICE(cache->device, set, item->block.address, 0, bytes));
+    item->damaged =
+        !(filled && write_guards(cache, &item->block) && sum_up(cache, item, item->checksums));
+    return !item->damaged;
+}
+
+static ks_damage judge(ks_buffer_cache *cache, const entry *item, const uint64_t *checksums,
+                       const char **what)
+{
+    if (memcmp(checksums, item->checksums, sizeof item->checksums) == 0)
+        return KS_INTACT;
+    const char *deed = item->use == KS_BLOCK_HIDDEN
+                           ? "wrote far outside its arrays, into ksweep's copy of"
+                       : checksums[AFTER] != item->checksums[AFTER]   ? "wrote past the end of"
+                       : checksums[BEFORE] != item->checksums[BEFORE] ? "wrote before the start of"
+                                                                      : NULL;
+    *what = deed ? ks_arena_format(&cache->arena, "%s '%s'", deed, item->name)
+                 : ks_arena_format(&cache->arena,
+                                   "changed its input '%s'; if it should, give that "
+                                   "argument 'access: out' or 'access: inout'",
+                                   item->name);
+    return deed ? KS_STRAY_WRITE : KS_INPUT_CHANGED;
+}
+
+bool ks_buffer_cache_audit(ks_buffer_cache *cache, const ks_comparison *comparisons,
+                           size_t comparison_count, ks_difference *differences, ks_damage *damage,
+                           const char **what)
+{
+    entry **used = ks_arena_alloc(&cache->arena, cache->count, sizeof *used);
+    size_t count = 0;
+    for (entry *item = TAILQ_FIRST(&cache->entries); item; item = TAILQ_NEXT(item, link))
+        if (item->plan == cache->plan)
+            used[count++] = item;
+    ks_region *regions = ks_arena_alloc(&cache->arena, count * PARTS, sizeof *regions);
+    uint64_t *checksums = ks_arena_alloc(&cache->arena, count * PARTS, sizeof *checksums);
+    for (size_t i = 0; i < count; i++)
+        list_regions(used[i], &regions[i * PARTS]);
+    ks_inspection all = {regions,     count * PARTS,    checksums,
+                         comparisons, comparison_count, differences};
+    if (!KS_DEVICE(cache->device, inspect, &all))
+        return false;
+    *damage = KS_INTACT;
+    for (size_t i = 0; i < count; i++) {
+        const char *deed = NULL;
+        ks_damage found = judge(cache, used[i], &checksums[i * PARTS], &deed);
+        used[i]->damaged = found != KS_INTACT;
+        used[i]->exposure = cache->exposure;
+        if (found > *damage) {
+            *damage = found;
+            *what = deed;
+        }
+    }
+    return true;
+}

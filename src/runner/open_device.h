@@ -1,0 +1,38 @@
+/* An open device, whose calls chain with &&. Whatever takes one returns false at the first fault,
+ * and leaves it in `fault` and `err`. */
+#ifndef KS_RUNNER_OPEN_DEVICE_H
+#define KS_RUNNER_OPEN_DEVICE_H
+
+#include "backend/backend.h"
+
+/* Whose fault it is if the process dies, hangs or fails now. */
+typedef enum {
+    KS_BLAME_DEVICE,
+    KS_BLAME_JOB, /* its arrays or its reference kernel */
+    KS_BLAME_VARIANT,
+} ks_culprit;
+
+/* Told, before each stretch of work, who answers for it and how long it may take. */
+typedef void (*ks_watcher)(ks_culprit blame, double seconds);
+
+typedef struct {
+    const ks_backend *backend;
+    ks_device *handle;
+    ks_watcher watch;
+    ks_fault fault;
+    ks_error err;
+} ks_open_device;
+
+/* Long enough to make, upload and check any array. */
+#define KS_ARRAY_TIMEOUT_S 1800.0
+
+/* Calls a function of the back end, and says whether it worked. */
+#define KS_DEVICE(device, function, ...)                                                           \
+    (((device)->fault = (device)->backend->function((device)->handle, __VA_ARGS__,                 \
+                                                    &(device)->err)) == KS_FAULT_NONE)
+
+/* Fails with a fault that leaves the device sound. */
+#define ks_refuse(device, ...)                                                                     \
+    ((device)->fault = KS_FAULT_REFUSED, ks_fail(&(device)->err, KS_BAD_INPUT, __VA_ARGS__))
+
+#endif

@@ -1,0 +1,16 @@
+/* Learns, as a sweep goes, which points take long to compile. */
+#ifndef KS_SWEEP_COMPILE_FORECAST_H
+#define KS_SWEEP_COMPILE_FORECAST_H
+
+#include "base/value.h"
+
+typedef struct ks_forecast ks_forecast;
+
+/* values is a KS_LIST for each parameter. Only their lengths are used. */
+ks_forecast *ks_forecast_create(const ks_value *values, size_t param_count);
+void ks_forecast_destroy(ks_forecast *forecast); /* accepts NULL */
+
+void ks_forecast_learn(ks_forecast *forecast, const uint32_t *point, double seconds);
+double ks_forecast_seconds(const ks_forecast *forecast, const uint32_t *point);
+
+#endif

@@ -1,0 +1,81 @@
+#include "sweep/device_health.h"
+
+#include "base/random.h"
+
+#include <stdlib.h>
+
+enum {
+    OVERTURNED_TO_RETIRE = 3,
+    UPHELD_TO_TRUST = 16, /* so that a job whose variants all fail is not measured twice over */
+    MAX_APPEALS = 3,
+};
+
+typedef struct {
+    bool trusted;
+    int upheld, overturned;
+    const char *first_failure;
+} standing;
+
+struct ks_device_health {
+    const ks_scheduler *scheduler;
+    standing *ranks;
+    ks_arena arena;
+};
+
+ks_device_health *ks_device_health_create(const ks_scheduler *scheduler, size_t rank_count)
+{
+    ks_device_health *self = ks_alloc(1, sizeof *self);
+    self->scheduler = scheduler;
+    self->ranks = ks_arena_alloc(&self->arena, rank_count, sizeof *self->ranks);
+    return self;
+}
+
+void ks_device_health_destroy(ks_device_health *self)
+{
+    if (self)
+        ks_arena_free(&self->arena);
+    free(self);
+}
+
+/* Another device of the model: one that has worked, or else the next in turn. */
+static int find_judge(const ks_device_health *self, int queue, int accused, size_t turn)
+{
+    int judge = KS_ANY_RANK;
+    size_t count = ks_scheduler_devices(self->scheduler, queue);
+    for (size_t i = 0; i < count; i++) {
+        int rank = ks_scheduler_device_rank(self->scheduler, queue, turn + i);
+        if (rank != accused && self->ranks[rank].trusted)
+            return rank;
+        judge = judge == KS_ANY_RANK && rank != accused ? rank : judge;
+    }
+    return judge;
+}
+
+ks_health_verdict ks_device_health_review(ks_device_health *self, ks_task *task,
+                                          const ks_report *report, int rank)
+{
+    ks_health_verdict verdict = {.judge = KS_ANY_RANK, .unfit = KS_ANY_RANK};
+    ks_appeal *appeal = &task->appeal;
+    standing *own = &self->ranks[rank];
+    standing *accused =
+        appeal->count > 0 && appeal->rank != rank ? &self->ranks[appeal->rank] : NULL;
+    if (report->row.status == KS_STATUS_OK) {
+        own->trusted = true;
+        if (accused && !accused->trusted && ++accused->overturned == OVERTURNED_TO_RETIRE) {
+            verdict.unfit = appeal->rank;
+            verdict.cause = accused->first_failure;
+        }
+    } else if (accused && report->row.status == appeal->status) {
+        accused->trusted = accused->trusted || ++accused->upheld >= UPHELD_TO_TRUST;
+    } else if (!own->trusted && !ks_task_is_final(task) && appeal->count < MAX_APPEALS) {
+        verdict.judge = find_judge(self, task->lane->model->queue, rank,
+                                   (size_t)ks_mix((uint64_t)task->proposal) / 2);
+    }
+    if (verdict.judge == KS_ANY_RANK)
+        return verdict;
+    if (!own->first_failure)
+        own->first_failure =
+            ks_arena_format(&self->arena, "what works elsewhere fails on it: %s", report->reason);
+    *appeal = (ks_appeal){rank, report->row.status, appeal->count + 1};
+    return verdict;
+}

@@ -1,0 +1,106 @@
+#include "sweep/job_warnings.h"
+
+#include "base/map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_WARNINGS = 32, PROGRAMS_TO_WARN_EARLY = 32, MAX_SHOWN_LOG_BYTES = 4000 };
+
+struct ks_job_warnings {
+    const ks_job *job;
+    const ks_observer *observer;
+    bool is_outside, is_resumed;
+    uint64_t programs;
+    ks_digest first_ptx;
+    bool ptx_differs;
+    bool *symbols_found; /* for each of the job's: some program has had it */
+    uint32_t announced;  /* a bit for each status that has been met */
+    ks_map said;
+};
+
+ks_job_warnings *ks_job_warnings_create(const ks_job *job, bool is_outside, bool is_resumed,
+                                        const ks_observer *observer)
+{
+    ks_job_warnings *self = ks_alloc(1, sizeof *self);
+    *self = (ks_job_warnings){job, observer, is_outside, is_resumed,
+                              .symbols_found = ks_alloc(job->symbol_count, sizeof(bool))};
+    return self;
+}
+
+void ks_job_warnings_destroy(ks_job_warnings *self)
+{
+    ks_map_free(&self->said);
+    free(self->symbols_found);
+    free(self);
+}
+
+void ks_job_warnings_pass_on(ks_job_warnings *self, const char *lines)
+{
+    for (const char *line = lines; *line; line += strspn(line, "\n")) {
+        size_t length = strcspn(line, "\n");
+        if (self->said.count < MAX_WARNINGS &&
+            ks_map_put(&self->said, ks_key_of(line, length), 1) == KS_ABSENT)
+            ks_notify(self->observer, KS_WARNING, "%.*s", (int)length, line);
+        line += length;
+    }
+}
+
+void ks_job_warnings_review(ks_job_warnings *self)
+{
+    if (self->is_outside)
+        return;
+    ks_buf lines = {0};
+    for (size_t i = 0; self->programs > 0 && !self->is_resumed && i < self->job->symbol_count; i++)
+        if (!self->symbols_found[i])
+            ks_buf_printf(&lines,
+                          "%s: no variant so far has a __constant__ or __device__ variable '%s', "
+                          "so it has not been filled\n",
+                          self->job->symbols[i].where, self->job->symbols[i].name);
+    if (self->programs > 1 && !self->ptx_differs)
+        ks_buf_add_text(&lines,
+                        "every variant so far has the same PTX, though the source mentions its "
+                        "parameters; does it #define them itself? Guard such lines with #ifndef");
+    ks_job_warnings_pass_on(self, ks_buf_text(&lines));
+    ks_buf_free(&lines);
+}
+
+void ks_job_warnings_see_program(ks_job_warnings *self, const ks_artifact *artifact)
+{
+    ks_digest ptx = ks_text_digest(artifact->ptx);
+    self->first_ptx = self->programs++ ? self->first_ptx : ptx;
+    self->ptx_differs = self->ptx_differs || memcmp(&ptx, &self->first_ptx, sizeof ptx) != 0;
+    for (size_t i = 0; i < KS_MIN(artifact->symbol_count, self->job->symbol_count); i++)
+        self->symbols_found[i] = self->symbols_found[i] || artifact->symbols[i].mangled[0];
+    if (self->programs == PROGRAMS_TO_WARN_EARLY)
+        ks_job_warnings_review(self);
+}
+
+/* A macro turns `int n` into `int 16`, and the compiler's message does not say so. */
+static void explain_macros(const ks_job_warnings *self)
+{
+    const ks_job *job = self->job;
+    for (const ks_param *param = job->params; param < job->params + job->param_count; param++)
+        for (size_t i = 0; param->define && i < job->argument_count; i++)
+            if (strcmp(param->name, job->arguments[i].name) == 0)
+                ks_notify(self->observer, KS_WARNING,
+                          "%s: '%s' is a macro as well as an argument; if the kernel declares "
+                          "that name, write {values: [...], define: false}",
+                          param->where, param->name);
+}
+
+void ks_job_warnings_see_failure(ks_job_warnings *self, const ks_variant *variant, ks_status status,
+                                 const char *log, bool any_succeeded)
+{
+    if (self->announced >> status & 1)
+        return;
+    self->announced |= 1U << status;
+    bool whole = status == KS_STATUS_COMPILE_ERROR && self->programs == 0 && !any_succeeded;
+    ks_arena arena = {0};
+    ks_notify(self->observer, whole ? KS_WARNING : KS_NOTE, "first %s, with %s:%s%.*s",
+              ks_status_names[status], ks_variant_name(variant, &arena), whole ? "\n" : " ",
+              whole ? MAX_SHOWN_LOG_BYTES : (int)strcspn(log, "\n"), log);
+    ks_arena_free(&arena);
+    if (whole)
+        explain_macros(self);
+}

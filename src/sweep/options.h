@@ -1,0 +1,29 @@
+/* What a sweep is asked to do, and what it tells of the time that it took. */
+#ifndef KS_SWEEP_OPTIONS_H
+#define KS_SWEEP_OPTIONS_H
+
+#include "job/job.h"
+
+typedef struct {
+    const char *output;
+    const char *command;
+    bool compile_only;
+    bool overwrite;
+    uint32_t retry; /* a bit for each ks_status whose rows are tried again */
+    ks_search_settings search;
+    uint32_t shard_index, shard_count;
+    const char *cache_folder; /* or NULL */
+    uint64_t cache_limit_bytes;
+    double silence_s; /* after which a rank loses its work */
+} ks_sweep_options;
+
+/* Where the time went, in this run. */
+typedef struct {
+    bool has_file;
+    bool abandon; /* some rank no longer answers, so MPI cannot be left in the usual way */
+    uint64_t rows, compiled, shared, cached;
+    size_t compilers, devices;
+    double wall_s, compile_s, runner_s, kernel_s;
+} ks_tally;
+
+#endif

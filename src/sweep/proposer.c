@@ -1,0 +1,245 @@
+#include "sweep/proposer.h"
+
+#include "base/clock.h"
+#include "replay/hint.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* Lanes take turns, so that a program which workloads share is still at hand for the next. */
+    PROPOSALS_A_TURN = 64,
+    /* A search that learns keeps at least this much of its budget for when it knows something. */
+    LEARNING_SHARE = 4,
+    LEAST_IN_FLIGHT_LIMIT = 16,
+};
+
+typedef struct {
+    ks_search *search;
+    size_t in_flight, on_device;
+    int64_t proposals;
+    bool drained;              /* the search has no more to propose */
+    bool closed;               /* its time is up */
+    bool abandoned;            /* its model has no device left */
+    double earlier_s, start_s; /* start_s is NaN until its first proposal */
+} lane_state;
+
+struct ks_proposer {
+    const ks_job *job;
+    const ks_lanes *lanes;
+    const ks_scheduler *scheduler;
+    double limit_s;
+    lane_state *states;
+    size_t turn, turn_left;
+    size_t in_flight, stale; /* stale: of lanes that no longer want them */
+    uint32_t *point;
+};
+
+static bool start_search(const ks_prepared_job *job, const ks_lane *lane,
+                         const ks_sweep_options *options, lane_state *state, ks_error *err)
+{
+    ks_search_options search = {.settings = options->search,
+                                .shard_index = options->shard_index,
+                                .shard_count = options->shard_count};
+    state->start_s = NAN;
+    state->search = ks_source_search(job->source, lane->workload, search, err);
+    if (!state->search)
+        return false;
+    if (options->compile_only && ks_search_learns(state->search))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "the strategy '%s' chooses variants by their times, which compiling "
+                       "does not give; use --strategy random or exhaustive, here and for the run",
+                       ks_search_strategy(&options->search, err));
+    return !options->search.hint ||
+           ks_hint_search(options->search.hint, &job->manifest, lane->workload,
+                          ks_source_space(job->source, lane->workload), state->search, err);
+}
+
+ks_proposer *ks_proposer_create(const ks_prepared_job *job, const ks_lanes *lanes,
+                                const ks_scheduler *scheduler, const ks_sweep_options *options,
+                                ks_error *err)
+{
+    ks_proposer *self = ks_alloc(1, sizeof *self);
+    *self = (ks_proposer){.job = job->job,
+                          .lanes = lanes,
+                          .scheduler = scheduler,
+                          .limit_s = options->search.time_limit_s,
+                          .states = ks_alloc(lanes->count, sizeof(lane_state)),
+                          .turn = SIZE_MAX,
+                          .point = ks_alloc(job->job->param_count, sizeof(uint32_t))};
+    for (size_t i = 0; i < lanes->count; i++) {
+        if (!start_search(job, &lanes->items[i], options, &self->states[i], err)) {
+            ks_proposer_destroy(self);
+            return NULL;
+        }
+    }
+    return self;
+}
+
+void ks_proposer_destroy(ks_proposer *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->lanes->count; i++)
+        ks_search_destroy(self->states[i].search);
+    free(self->states);
+    free(self->point);
+    free(self);
+}
+
+static bool is_finished(const lane_state *state)
+{
+    return state->abandoned ||
+           (state->closed ? state->on_device == 0 : state->drained && state->in_flight == 0);
+}
+
+static bool may_propose(const ks_proposer *self, const ks_lane *lane)
+{
+    const lane_state *state = &self->states[lane->index];
+    if (state->drained || state->closed || state->abandoned)
+        return false;
+    /* With a time limit, each workload has the whole machine for its time. */
+    for (size_t before = 1; self->limit_s > 0 && before <= lane->workload; before++)
+        if (!is_finished(state - before))
+            return false;
+    size_t pending = self->in_flight - KS_MIN(self->stale, self->in_flight);
+    if (!ks_scheduler_has_room(self->scheduler, lane->model->queue, pending))
+        return false;
+    if (!ks_search_learns(state->search))
+        return true;
+    /* More proposals than there are hands for would only go stale in the queue. */
+    size_t hands = KS_MAX(ks_scheduler_compilers(self->scheduler),
+                          ks_scheduler_devices(self->scheduler, lane->model->queue));
+    return pending < hands &&
+           (double)state->in_flight <
+               fmax(ks_search_total(state->search) / LEARNING_SHARE, LEAST_IN_FLIGHT_LIMIT);
+}
+
+ks_proposer_news ks_proposer_next(ks_proposer *self, ks_proposal *proposal, ks_error *err)
+{
+    ks_proposer_news news = KS_PROPOSER_WAIT;
+    for (size_t tried = 0; tried <= self->lanes->count; tried++) {
+        if (self->turn_left == 0) {
+            self->turn = (self->turn + 1) % self->lanes->count;
+            self->turn_left = ks_proposer_learns(self) ? 1 : PROPOSALS_A_TURN;
+        }
+        const ks_lane *lane = &self->lanes->items[self->turn];
+        lane_state *state = &self->states[self->turn];
+        bool asks = may_propose(self, lane);
+        if (asks && isnan(state->start_s))
+            state->start_s = ks_awake_s();
+        ks_ask answer = asks ? ks_search_ask(state->search, self->point, err) : KS_ASK_WAIT;
+        if (answer == KS_ASK_READY) {
+            self->turn_left--;
+            self->in_flight++;
+            state->in_flight++;
+            *proposal = (ks_proposal){lane, self->point, state->proposals++};
+            return KS_PROPOSER_READY;
+        }
+        if (answer == KS_ASK_FAILED)
+            return KS_PROPOSER_FAILED;
+        state->drained = state->drained || answer == KS_ASK_DONE;
+        if (asks && (state->in_flight == 0 || !ks_search_learns(state->search)))
+            news = KS_PROPOSER_AGAIN;
+        self->turn_left = 0;
+    }
+    return news;
+}
+
+void ks_proposer_note_on_device(ks_proposer *self, const ks_lane *lane)
+{
+    self->states[lane->index].on_device++;
+}
+
+void ks_proposer_end(ks_proposer *self, const ks_lane *lane, bool was_on_device)
+{
+    self->in_flight--;
+    self->states[lane->index].in_flight--;
+    self->states[lane->index].on_device -= was_on_device;
+}
+
+void ks_proposer_tell(ks_proposer *self, const ks_lane *lane, const uint32_t *point, double cost)
+{
+    ks_search_tell(self->states[lane->index].search, point, cost);
+}
+
+void ks_proposer_go_on_from(ks_proposer *self, const ks_lane *lane, int64_t number,
+                            double elapsed_s)
+{
+    lane_state *state = &self->states[lane->index];
+    state->proposals = KS_MAX(state->proposals, number + 1);
+    state->earlier_s = fmax(state->earlier_s, elapsed_s);
+}
+
+double ks_proposer_keep_time(ks_proposer *self, const ks_observer *observer)
+{
+    double all_left_s = self->limit_s > 0 ? 0 : INFINITY;
+    bool is_named = self->job->workload_count > 1;
+    self->stale = 0;
+    for (size_t i = 0; i < self->lanes->count; i++) {
+        const ks_lane *lane = &self->lanes->items[i];
+        lane_state *state = &self->states[i];
+        self->stale += state->closed || state->abandoned ? state->in_flight : 0;
+        if (self->limit_s == 0 || state->closed || is_finished(state))
+            continue;
+        double left_s = self->limit_s - ks_proposer_elapsed_s(self, lane);
+        all_left_s += left_s / (double)self->lanes->model_count;
+        state->closed = left_s <= 0;
+        if (state->closed)
+            ks_notify(observer, KS_NOTE, "the time limit of %g s is spent%s%s; raise it to go on",
+                      self->limit_s, is_named ? " for " : "",
+                      is_named ? self->job->workloads[lane->workload].name : "");
+    }
+    return all_left_s;
+}
+
+void ks_proposer_abandon(ks_proposer *self, const ks_lane *lane)
+{
+    self->states[lane->index].abandoned = true;
+}
+
+bool ks_proposer_has_abandoned(const ks_proposer *self, const ks_lane *lane)
+{
+    return self->states[lane->index].abandoned;
+}
+
+bool ks_proposer_wants(const ks_proposer *self, const ks_task *task)
+{
+    const lane_state *state = &self->states[task->lane->index];
+    return !state->abandoned && (!state->closed || ks_task_is_final(task));
+}
+
+bool ks_proposer_has_any_on_device(const ks_proposer *self)
+{
+    for (size_t i = 0; i < self->lanes->count; i++)
+        if (self->states[i].on_device > 0 && !self->states[i].abandoned)
+            return true;
+    return false;
+}
+
+bool ks_proposer_is_done(const ks_proposer *self)
+{
+    for (size_t i = 0; i < self->lanes->count; i++)
+        if (!is_finished(&self->states[i]))
+            return false;
+    return true;
+}
+
+bool ks_proposer_learns(const ks_proposer *self)
+{
+    return ks_search_learns(self->states[0].search);
+}
+
+double ks_proposer_total(const ks_proposer *self)
+{
+    double total = 0;
+    for (size_t i = 0; i < self->lanes->count; i++)
+        total += ks_search_total(self->states[i].search);
+    return total;
+}
+
+double ks_proposer_elapsed_s(const ks_proposer *self, const ks_lane *lane)
+{
+    const lane_state *state = &self->states[lane->index];
+    return state->earlier_s + (isnan(state->start_s) ? 0 : ks_awake_s() - state->start_s);
+}

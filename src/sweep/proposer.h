@@ -1,0 +1,61 @@
+/* Draws points from the lanes' searches in turn, no faster than they can be used, and keeps the
+ * time limits. */
+#ifndef KS_SWEEP_PROPOSER_H
+#define KS_SWEEP_PROPOSER_H
+
+#include "sweep/options.h"
+#include "sweep/prepared_job.h"
+#include "sweep/task.h"
+
+typedef struct ks_proposer ks_proposer;
+
+/* Borrows all it is given. The scheduler only tells it how much room there is. */
+ks_proposer *ks_proposer_create(const ks_prepared_job *job, const ks_lanes *lanes,
+                                const ks_scheduler *scheduler, const ks_sweep_options *options,
+                                ks_error *err);
+void ks_proposer_destroy(ks_proposer *proposer); /* accepts NULL */
+
+typedef struct {
+    const ks_lane *lane;
+    const uint32_t *point; /* good until the next call */
+    int64_t number;
+} ks_proposal;
+
+typedef enum {
+    KS_PROPOSER_READY,
+    KS_PROPOSER_WAIT,  /* for results */
+    KS_PROPOSER_AGAIN, /* a search was busy skipping points, and may have one at once */
+    KS_PROPOSER_FAILED,
+} ks_proposer_news;
+
+ks_proposer_news ks_proposer_next(ks_proposer *proposer, ks_proposal *proposal, ks_error *err);
+
+/* A proposal is in flight until it is ended, with or without a result. A lane whose time is up
+ * still waits for those of its proposals that have reached a device. */
+void ks_proposer_note_on_device(ks_proposer *proposer, const ks_lane *lane);
+void ks_proposer_end(ks_proposer *proposer, const ks_lane *lane, bool was_on_device);
+
+/* Gives a lane's search a result; NaN is a failure. */
+void ks_proposer_tell(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
+                      double cost);
+
+/* Goes on from an earlier run's row: after its proposal, and from its time. */
+void ks_proposer_go_on_from(ks_proposer *proposer, const ks_lane *lane, int64_t number,
+                            double elapsed_s);
+
+/* Closes the lanes whose time is up, and says so. Returns the time left, maybe infinite. */
+double ks_proposer_keep_time(ks_proposer *proposer, const ks_observer *observer);
+
+void ks_proposer_abandon(ks_proposer *proposer, const ks_lane *lane); /* it has no device left */
+bool ks_proposer_has_abandoned(const ks_proposer *proposer, const ks_lane *lane);
+
+/* False once the task's lane is abandoned or, but in the finals, out of time. */
+bool ks_proposer_wants(const ks_proposer *proposer, const ks_task *task);
+
+bool ks_proposer_has_any_on_device(const ks_proposer *proposer);
+bool ks_proposer_is_done(const ks_proposer *proposer);
+bool ks_proposer_learns(const ks_proposer *proposer);  /* its proposals depend on the results */
+double ks_proposer_total(const ks_proposer *proposer); /* of all lanes, earlier runs included */
+double ks_proposer_elapsed_s(const ks_proposer *proposer, const ks_lane *lane);
+
+#endif

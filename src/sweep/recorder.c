@@ -1,0 +1,137 @@
+#include "sweep/recorder.h"
+
+#include "base/clock.h"
+#include "config.h"
+#include "search/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct ks_recorder {
+    ks_store *store;
+    ks_rank_info *ranks;
+    size_t rank_count;
+    int32_t *first_devices; /* for each model, in the store */
+    ks_arena arena;
+};
+
+/* The rest of the first line of the compilers' identity that starts with `mark`, or "". */
+static const char *version_after(const char *compilers, const char *mark, ks_arena *arena)
+{
+    const char *found = strstr(compilers, mark);
+    const char *version = found ? found + strlen(mark) : "";
+    return ks_arena_copy(arena, version, strcspn(version, "\n"));
+}
+
+static ks_store *open_store(const ks_cluster *cluster, const ks_manifest *manifest,
+                            const ks_sweep_options *options, ks_error *err)
+{
+    const char *slurm_job = getenv("SLURM_JOB_ID");
+    ks_arena arena = {0};
+    ks_run_info run = {.command = options->command,
+                       .strategy = ks_search_strategy(&options->search, err),
+                       .ksweep_version = KS_VERSION,
+                       .nvrtc_version = version_after(cluster->compilers, "", &arena),
+                       .triton_version = version_after(cluster->compilers, "\nTriton ", &arena),
+                       .mpi_version = ks_world_mpi_version(cluster->world),
+                       .slurm_job = slurm_job ? slurm_job : "",
+                       .host = cluster->members[0].host,
+                       .ranks = (int64_t)cluster->size,
+                       .seed = (int64_t)options->search.seed,
+                       .shard_index = options->shard_index,
+                       .shard_count = options->shard_count,
+                       .start_s = ks_unix_s()};
+    ks_store_mode mode = options->overwrite ? KS_STORE_OVERWRITE : KS_STORE_RESUME;
+    ks_store *store =
+        run.strategy ? ks_store_open(options->output, mode, manifest, &run, err) : NULL;
+    ks_arena_free(&arena);
+    return store;
+}
+
+ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
+                              const ks_manifest *manifest, const ks_sweep_options *options,
+                              ks_error *err)
+{
+    ks_store *store = open_store(cluster, manifest, options, err);
+    if (!store)
+        return NULL;
+    ks_recorder *self = ks_alloc(1, sizeof *self);
+    *self = (ks_recorder){.store = store, .rank_count = cluster->size};
+    self->ranks = ks_arena_alloc(&self->arena, cluster->size, sizeof *self->ranks);
+    self->first_devices = ks_arena_alloc(&self->arena, lanes->model_count, sizeof(int32_t));
+    for (size_t model = 0; model < lanes->model_count; model++)
+        self->first_devices[model] = -1;
+    for (size_t rank = 0; rank < cluster->size; rank++) {
+        const ks_member *member = &cluster->members[rank];
+        int32_t device = member->has_device ? ks_store_add_device(store, &member->device) : -1;
+        self->ranks[rank] = (ks_rank_info){.run = -1,
+                                           .rank = (int32_t)rank,
+                                           .device = device,
+                                           .host = member->host,
+                                           .compilers = member->compilers};
+        if (member->has_device && self->first_devices[lanes->ranks[rank].model] < 0)
+            self->first_devices[lanes->ranks[rank].model] = device;
+    }
+    return self;
+}
+
+ks_store *ks_recorder_store(ks_recorder *self)
+{
+    return self->store;
+}
+
+void ks_recorder_count_compile(ks_recorder *self, int rank, double busy_s)
+{
+    self->ranks[rank].compile_s += busy_s;
+    self->ranks[rank].programs++;
+}
+
+void ks_recorder_count_measurement(ks_recorder *self, int rank, const ks_report *report)
+{
+    self->ranks[rank].runner_s += report->row.run_ms / 1e3;
+    self->ranks[rank].kernel_s += report->kernel_s;
+}
+
+bool ks_recorder_add_row(ks_recorder *self, const ks_lane *lane, int rank, ks_row *row,
+                         ks_error *err)
+{
+    int model = lane->model->queue;
+    /* One that never reached a device still belongs to its model. */
+    row->device = !isnan(row->run_ms)    ? self->ranks[rank].device
+                  : model == KS_NO_MODEL ? -1
+                                         : self->first_devices[model];
+    row->rank = rank;
+    row->arch = ks_arch_number(lane->model->target.arch);
+    row->timestamp_s = ks_unix_s();
+    bool stored = ks_store_append(self->store, row, err);
+    self->ranks[rank].variants += stored;
+    return stored;
+}
+
+bool ks_recorder_add_finals(ks_recorder *self, int rank, ks_final *finals, size_t count,
+                            ks_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        finals[i].device = self->ranks[rank].device;
+    return count == 0 || ks_store_set_finals(self->store, finals, count, err);
+}
+
+bool ks_recorder_close(ks_recorder *self, bool complete, ks_tally *tally, ks_error *err)
+{
+    bool recorded = true;
+    for (size_t rank = 0; tally && rank < self->rank_count; rank++) {
+        ks_rank_info *usage = &self->ranks[rank];
+        usage->wall_s = tally->wall_s;
+        tally->rows += (uint64_t)usage->variants;
+        tally->compiled += (uint64_t)usage->programs;
+        tally->compile_s += usage->compile_s;
+        tally->runner_s += usage->runner_s;
+        tally->kernel_s += usage->kernel_s;
+        recorded = recorded && ks_store_add_rank(self->store, usage, err);
+    }
+    bool closed = ks_store_close(self->store, complete && recorded, err) && recorded;
+    ks_arena_free(&self->arena);
+    free(self);
+    return closed;
+}

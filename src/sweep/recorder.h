@@ -1,0 +1,36 @@
+/* A sweep's side of its results file: it describes the run and its devices to the store, says where
+ * each row was measured, and adds up how each rank spent its time. */
+#ifndef KS_SWEEP_RECORDER_H
+#define KS_SWEEP_RECORDER_H
+
+#include "runner/report.h"
+#include "store/store.h"
+#include "sweep/lanes.h"
+#include "sweep/options.h"
+
+typedef struct ks_recorder ks_recorder;
+
+/* Opens or resumes options->output. Borrows cluster and lanes. */
+ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
+                              const ks_manifest *manifest, const ks_sweep_options *options,
+                              ks_error *err);
+
+/* For ks_store_previous, ks_store_poll and ks_store_sync. */
+ks_store *ks_recorder_store(ks_recorder *recorder);
+
+void ks_recorder_count_compile(ks_recorder *recorder, int rank, double busy_s);
+void ks_recorder_count_measurement(ks_recorder *recorder, int rank, const ks_report *report);
+
+/* Sets the row's device, rank, architecture and timestamp, and stores it. */
+bool ks_recorder_add_row(ks_recorder *recorder, const ks_lane *lane, int rank, ks_row *row,
+                         ks_error *err);
+
+/* Sets the device of these finals, which one rank measured, and stores them. */
+bool ks_recorder_add_finals(ks_recorder *recorder, int rank, ks_final *finals, size_t count,
+                            ks_error *err);
+
+/* Publishes the file, and frees the recorder. Adds the ranks' times to the tally, whose wall_s must
+ * be set. Without a tally the sweep never began, and the file says nothing of its ranks. */
+bool ks_recorder_close(ks_recorder *recorder, bool complete, ks_tally *tally, ks_error *err);
+
+#endif

@@ -1,0 +1,74 @@
+#include "sweep/row_builder.h"
+
+#include <string.h>
+
+static ks_text packed(const char *plain, ks_arena *arena)
+{
+    ks_buf text = {0};
+    ks_text_pack(&text, plain, strlen(plain));
+    ks_text kept = {ks_arena_copy(arena, text.data, text.size), text.size};
+    ks_buf_free(&text);
+    return kept;
+}
+
+/* What the device found stands; the compiler's report fills the gaps. */
+static void add_artifact(const ks_artifact *artifact, ks_row *row)
+{
+    row->compile_ms = artifact->compile_ms;
+    row->registers = row->registers >= 0 ? row->registers : artifact->registers;
+    row->static_shared_bytes =
+        row->static_shared_bytes >= 0 ? row->static_shared_bytes : artifact->static_shared_bytes;
+    row->local_bytes = row->local_bytes >= 0 ? row->local_bytes : artifact->local_bytes;
+    row->spill_store_bytes = artifact->spill_store_bytes;
+    row->spill_load_bytes = artifact->spill_load_bytes;
+    row->texts[KS_TEXT_PTX] = artifact->ptx;
+    row->texts[KS_TEXT_ENTRY] = artifact->packed_entry;
+}
+
+static void add_launch(ks_launch launch, ks_row *row)
+{
+    memcpy(row->grid, launch.grid, sizeof row->grid);
+    memcpy(row->block, launch.block, sizeof row->block);
+    row->dynamic_shared_bytes = launch.shared_bytes;
+}
+
+static void write_log(ks_buf *log, const ks_report *report, const char *compiler_log)
+{
+    const char *parts[] = {report->reason, compiler_log, report->printed};
+    for (size_t i = 0; i < KS_COUNT(parts); i++) {
+        if (!parts[i][0])
+            continue;
+        ks_buf_add_text(log, log->size ? "\n" : "");
+        ks_buf_add_text(log, parts[i] == report->printed ? "The kernel printed:\n" : "");
+        ks_buf_add_text(log, parts[i]);
+    }
+}
+
+ks_row ks_row_build(const ks_variant *variant, const ks_artifact *artifact, const ks_report *report,
+                    ks_arena *arena, const char **log)
+{
+    ks_row row = report->row;
+    row.workload = (int32_t)variant->workload;
+    row.params = variant->slots;
+    row.param_count = variant->job->param_count;
+    row.candidate_key = variant->candidate_key;
+    row.texts[KS_TEXT_META] = packed(variant->meta, arena);
+    if (artifact)
+        add_artifact(artifact, &row);
+    if (variant->has_launch)
+        add_launch(artifact ? ks_launch_as_compiled(variant->launch, artifact->needs)
+                            : variant->launch,
+                   &row);
+    ks_buf text = {0};
+    /* A worker has packed the source of every variant that reached one. */
+    if (row.texts[KS_TEXT_SOURCE].size == 0 && !variant->fault) {
+        ks_variant_source(variant, &text);
+        row.texts[KS_TEXT_SOURCE] = packed(ks_buf_text(&text), arena);
+        ks_buf_truncate(&text, 0);
+    }
+    write_log(&text, report, artifact ? artifact->log : "");
+    *log = ks_arena_strdup(arena, ks_buf_text(&text));
+    row.texts[KS_TEXT_LOG] = packed(*log, arena);
+    ks_buf_free(&text);
+    return row;
+}

@@ -1,0 +1,123 @@
+#include "sweep/trial_compile.h"
+
+#include "backend/backends.h"
+#include "backend/limits.h"
+#include "compiler/pool.h"
+
+enum { MAX_LAUNCH_TRIES = 10000, POLL_MS = 50 };
+
+static bool fits(const ks_variant *variant, const ks_device_info *limits, ks_error *err)
+{
+    return variant->has_launch ? ks_launch_fits(&variant->launch, 0, limits, err)
+                               : ks_fail(err, KS_BAD_INPUT, "%s", variant->fault);
+}
+
+/* Makes the first variant that a GPU could launch. */
+static bool find_variant(const ks_prepared_job *prepared, const ks_device_info *limits,
+                         ks_arena *arena, ks_variant *variant, ks_error *err)
+{
+    ks_search_options options = {.settings = {.strategy = "exhaustive"}};
+    ks_search *search = ks_search_create(ks_source_space(prepared->source, 0), &options, err);
+    ks_ask answer = search ? KS_ASK_WAIT : KS_ASK_FAILED;
+    bool found = false;
+    for (int tries = 0; !found && answer <= KS_ASK_WAIT && tries < MAX_LAUNCH_TRIES; tries++) {
+        ks_arena_reset(arena);
+        uint32_t *point = ks_arena_alloc(arena, prepared->job->param_count, sizeof *point);
+        if ((answer = ks_search_ask(search, point, err)) != KS_ASK_READY)
+            continue;
+        *variant = ks_source_variant(prepared->source, 0, point, arena);
+        found = fits(variant, limits, err);
+    }
+    ks_search_destroy(search);
+    if (!found && answer != KS_ASK_FAILED)
+        ks_error_prefix(err, "%s: found no variant that can be launched", prepared->job->path);
+    return found;
+}
+
+static bool compile(ks_pool *pool, const ks_variant *variant, const char *arch, ks_arena *arena,
+                    ks_artifact *artifact, ks_error *err)
+{
+    if (variant->fault)
+        return ks_fail(err, KS_BAD_INPUT, "%s", variant->fault);
+    ks_buf encoded = {0};
+    ks_variant_program(variant, &(ks_target){.arch = arch, .backend = ks_backends[0]->name},
+                       &encoded);
+    ks_pool_submit(pool, 0, ks_buf_bytes(&encoded));
+    ks_buf_free(&encoded);
+    ks_pool_result result;
+    ks_pool_news news = KS_POOL_QUIET;
+    struct pollfd wanted;
+    while ((news = ks_pool_next(pool, &result, err)) == KS_POOL_QUIET)
+        poll(&wanted, ks_pool_pollfds(pool, &wanted), POLL_MS);
+    if (news == KS_POOL_FAILED)
+        return false;
+    if (!ks_artifact_decode(result.artifact, arena, artifact))
+        return ks_fail(err, KS_FAILED, "the compiler's answer was damaged");
+    if (artifact->status != KS_STATUS_COMPILED)
+        return ks_fail(err, KS_FAILED, "%s does not compile:\n%s", variant->settings.kernel,
+                       artifact->log);
+    return true;
+}
+
+static bool try_one(ks_pool *pool, const ks_variant *variant, const char *arch, ks_arena *arena,
+                    ks_buf *report, ks_error *err)
+{
+    ks_artifact artifact;
+    ks_plan plan;
+    if (!compile(pool, variant, arch, arena, &artifact, err) ||
+        !ks_variant_plan(variant, (ks_key){0}, &artifact, arena, &plan, err))
+        return false;
+    ks_buf_printf(report, "%s compiles for %s in %.2f s", variant->settings.kernel, arch,
+                  artifact.compile_ms / 1e3);
+    if (artifact.registers >= 0)
+        ks_buf_printf(report, " (%d registers, %lld bytes of static shared memory)",
+                      artifact.registers, (long long)artifact.static_shared_bytes);
+    ks_buf_printf(report, ", and takes the job's arguments\n%s%s", artifact.log,
+                  artifact.log[0] ? "\n" : "");
+    return true;
+}
+
+static void name_variant(const ks_job *job, const ks_variant *variant, ks_buf *report)
+{
+    for (size_t p = 0; p < job->param_count; p++) {
+        ks_buf_printf(report, "%s %s=", p ? "" : "With", job->params[p].name);
+        ks_value_print(report, variant->slots[p]);
+    }
+    ks_buf_add_text(report, job->param_count ? ":\n" : "");
+}
+
+static bool try_with_reference(const ks_prepared_job *prepared, const ks_variant *variant,
+                               const char *arch, ks_arena *arena, ks_buf *report, ks_error *err)
+{
+    const ks_job *job = prepared->job;
+    ks_pool *pool = ks_pool_create(1);
+    ks_buf identity = {0};
+    ks_pool_introduce(pool, job->kernel.language->name, ks_backends[0]->name, &job->timing);
+    bool ok =
+        ks_pool_identity(pool, &identity, err) && try_one(pool, variant, arch, arena, report, err);
+    if (ok && job->reference) {
+        ks_variant reference = ks_source_reference(prepared->source, 0, variant->point, arena);
+        ks_device_info limits = ks_limits_of_arch(ks_arch_number(arch));
+        ok = fits(&reference, &limits, err) && try_one(pool, &reference, arch, arena, report, err);
+        if (!ok)
+            ks_error_prefix(err, "%s: the reference kernel", job->reference->kernel.where);
+    }
+    ks_buf_free(&identity);
+    ks_pool_destroy(pool);
+    return ok;
+}
+
+bool ks_trial_compile(const ks_prepared_job *prepared, const char *arch, ks_buf *report,
+                      ks_error *err)
+{
+    ks_device_info limits = ks_limits_of_arch(ks_arch_number(arch));
+    ks_arena arena = {0};
+    ks_variant variant;
+    bool ok = find_variant(prepared, &limits, &arena, &variant, err);
+    if (ok) {
+        name_variant(prepared->job, &variant, report);
+        ok = try_with_reference(prepared, &variant, arch, &arena, report, err);
+    }
+    ks_arena_free(&arena);
+    return ok;
+}
