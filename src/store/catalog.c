@@ -1,10 +1,12 @@
 #include "store/catalog.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void ks_catalog_free(ks_catalog *catalog)
 {
     ks_arena_free(&catalog->arena);
+    free(catalog->models);
     *catalog = (ks_catalog){0};
 }
 
@@ -148,12 +150,21 @@ void ks_catalog_copy(ks_catalog *catalog, const ks_contents *contents)
     ks_buf_free(&bytes);
 }
 
-bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
+void ks_catalog_find_models(ks_catalog *catalog)
 {
-    if (a == b || a < 0 || b < 0)
-        return a == b;
-    return strcmp(contents->devices[a].kind, contents->devices[b].kind) == 0 &&
-           strcmp(contents->devices[a].name, contents->devices[b].name) == 0;
+    const ks_contents *contents = &catalog->contents;
+    catalog->models = ks_realloc(catalog->models, contents->device_count, sizeof *catalog->models);
+    while (catalog->model_count < contents->device_count) {
+        int32_t first = 0;
+        while (!ks_same_model(contents, first, (int32_t)catalog->model_count))
+            first++;
+        catalog->models[catalog->model_count++] = first;
+    }
+}
+
+int32_t ks_catalog_model(const ks_catalog *catalog, int32_t device)
+{
+    return device < 0 ? -1 : catalog->models[device];
 }
 
 void ks_catalog_void_finals(ks_catalog *catalog, int32_t workload, int32_t device)
@@ -165,32 +176,4 @@ void ks_catalog_void_finals(ks_catalog *catalog, int32_t workload, int32_t devic
         if (finals[i].workload != workload || !ks_same_model(contents, finals[i].device, device))
             finals[kept++] = finals[i];
     contents->final_count = kept;
-}
-
-static bool within(int32_t index, int32_t least, size_t count)
-{
-    return index >= least && index < (int64_t)count;
-}
-
-bool ks_catalog_is_sound(const ks_contents *contents)
-{
-    bool sound = contents->manifest.workload_count > 0;
-    for (size_t i = 0; i < contents->rank_count; i++)
-        sound = sound && within(contents->ranks[i].run, -1, contents->run_count) &&
-                within(contents->ranks[i].device, -1, contents->device_count);
-    for (size_t i = 0; i < contents->final_count; i++)
-        sound = sound && within(contents->finals[i].device, -1, contents->device_count) &&
-                within(contents->finals[i].workload, 0, contents->manifest.workload_count);
-    return sound;
-}
-
-bool ks_catalog_admits(const ks_contents *contents, const ks_row *row)
-{
-    for (size_t i = 0; i < row->param_count; i++)
-        if (row->params[i].kind == KS_LIST)
-            return false;
-    return row->status < KS_STATUS_COUNT &&
-           within(row->workload, 0, contents->manifest.workload_count) &&
-           within(row->device, -1, contents->device_count) &&
-           within(row->run, -1, contents->run_count);
 }

@@ -1,13 +1,14 @@
-/* Everything in a results file but its rows, in memory that it owns. Starts as {0}. */
+/* A ks_contents that owns its memory and can grow. Starts as {0}. */
 #ifndef KS_STORE_CATALOG_H
 #define KS_STORE_CATALOG_H
 
-#include "store/h5.h"
 #include "store/tables.h"
 
 typedef struct {
     ks_contents contents;
     size_t capacity[KS_TABLE_COUNT];
+    int32_t *models; /* for each device, the first of its model */
+    size_t model_count;
     ks_arena arena; /* what is replaced stays good until the catalog is freed */
 } ks_catalog;
 
@@ -25,15 +26,11 @@ void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_table_id tabl
 void ks_catalog_encode(ks_buf *out, const ks_contents *contents);
 void ks_catalog_decode(ks_reader *in, ks_catalog *catalog);
 
+/* Call the first after devices were added. The second gives -1 for -1. */
+void ks_catalog_find_models(ks_catalog *catalog);
+int32_t ks_catalog_model(const ks_catalog *catalog, int32_t device);
+
 /* Removes the finals of one workload on the model of one device. */
 void ks_catalog_void_finals(ks_catalog *catalog, int32_t workload, int32_t device);
-
-/* Whether every index in it, or in a row, is within its table. */
-bool ks_catalog_is_sound(const ks_contents *contents);
-bool ks_catalog_admits(const ks_contents *contents, const ks_row *row);
-
-/* In HDF5. Reading leaves the finals without their parameters, which are those of their rows. */
-void ks_catalog_write(ks_h5 *file, const ks_contents *contents);
-void ks_catalog_read(ks_h5 *file, ks_catalog *catalog);
 
 #endif

@@ -1,4 +1,5 @@
-#include "store/catalog.h"
+#include "store/catalog_h5.h"
+
 #include "store/value_column.h"
 
 static ks_h5_type type_of(const ks_field *field)
@@ -152,14 +153,14 @@ static void read_rounds(ks_h5 *file, ks_catalog *catalog, ks_arena *scratch)
 void ks_catalog_read(ks_h5 *file, ks_catalog *catalog)
 {
     ks_arena scratch = {0};
-    ks_error unused;
     for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++)
         read_table(file, table, catalog, &scratch);
-    if (ks_h5_ok(file, &unused)) {
+    if (ks_h5_ok(file, NULL)) {
         read_constants(file, catalog);
         read_rounds(file, catalog, &scratch);
     }
-    if (!ks_catalog_is_sound(&catalog->contents))
+    if (!ks_contents_are_sound(&catalog->contents))
         ks_h5_reject(file, "its tables do not fit each other");
+    ks_catalog_find_models(catalog);
     ks_arena_free(&scratch);
 }

@@ -1,6 +1,7 @@
-#include "store/h5_private.h"
+#include "store/h5.h"
 
-#include "variant/row.h"
+#include "store/h5_heaps.h"
+#include "variant/columns.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,17 @@
 
 #define HAS_LOCKING_SWITCH                                                                         \
     (H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERSION_GE(1, 10, 7)))
+
+struct ks_h5 {
+    hid_t id;
+    int fd;
+    const char *label;
+    bool writing, failed;
+    const atomic_bool *cancelled; /* or NULL */
+    ks_error error;
+    ks_h5_dataset *datasets;
+    ks_arena arena;
+};
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static char first_failure[256]; /* since entering */
@@ -55,7 +67,7 @@ static void lock_library(void)
 
 bool ks_h5_enter(ks_h5 *file)
 {
-    if (file->failed)
+    if (!ks_h5_ok(file, NULL))
         return false;
     lock_library();
     return true;
@@ -92,9 +104,20 @@ void ks_h5_reject(ks_h5 *file, const char *format, ...)
 
 bool ks_h5_ok(const ks_h5 *file, ks_error *err)
 {
-    if (file->failed)
+    bool ok = !file->failed && !(file->cancelled && *file->cancelled);
+    if (!ok && err)
         *err = file->error;
-    return !file->failed;
+    return ok;
+}
+
+hid_t ks_h5_id(const ks_h5 *file)
+{
+    return file->id;
+}
+
+void ks_h5_start_writeback(const ks_h5 *file)
+{
+    sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void ks_h5_release(hid_t id)
@@ -103,10 +126,10 @@ void ks_h5_release(hid_t id)
         H5Idec_ref(id);
 }
 
-static ks_h5 *start(const char *path, const char *label, bool writing)
+static ks_h5 *start(const char *path, const char *label, bool writing, const atomic_bool *cancelled)
 {
     ks_h5 *file = ks_alloc(1, sizeof *file);
-    *file = (ks_h5){.fd = -1, .writing = writing};
+    *file = (ks_h5){.fd = -1, .writing = writing, .cancelled = cancelled};
     file->label = ks_arena_strdup(&file->arena, label);
     lock_library();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
@@ -130,15 +153,16 @@ static ks_h5 *start(const char *path, const char *label, bool writing)
     return file;
 }
 
-ks_h5 *ks_h5_create(const char *path, const char *label)
+ks_h5 *ks_h5_create(const char *path, const char *label, const atomic_bool *cancelled)
 {
-    return start(path, label, true);
+    return start(path, label, true, cancelled);
 }
 
 ks_h5 *ks_h5_open(const char *path)
 {
-    ks_h5 *file = start(path, path, false);
-    ks_h5_check_heaps(file);
+    ks_h5 *file = start(path, path, false, NULL);
+    if (!file->failed && !ks_h5_heaps_are_sound(file->fd))
+        ks_h5_reject(file, "a heap of strings does not add up");
     return file;
 }
 
@@ -256,13 +280,19 @@ hid_t ks_h5_make_access(void)
     return access;
 }
 
-hid_t ks_h5_select(const ks_h5_dataset *dataset, uint64_t start, uint64_t count)
+bool ks_h5_transfer(const ks_h5_dataset *dataset, uint64_t start, size_t count, void *items)
 {
-    hid_t space = H5Dget_space(dataset->id);
+    hid_t memory = ks_h5_make_space(count, dataset->lanes, false);
+    hid_t stored = H5Dget_space(dataset->id);
     const hsize_t corner[] = {start, 0};
     const hsize_t size[] = {count, dataset->lanes};
-    H5Sselect_hyperslab(space, H5S_SELECT_SET, corner, NULL, size, NULL);
-    return space;
+    H5Sselect_hyperslab(stored, H5S_SELECT_SET, corner, NULL, size, NULL);
+    herr_t status = dataset->file->writing
+                        ? H5Dwrite(dataset->id, dataset->type, memory, stored, H5P_DEFAULT, items)
+                        : H5Dread(dataset->id, dataset->type, memory, stored, H5P_DEFAULT, items);
+    ks_h5_release(stored);
+    ks_h5_release(memory);
+    return status >= 0;
 }
 
 void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec)
@@ -273,6 +303,7 @@ void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec)
     ks_h5_dataset *dataset = ks_arena_alloc(&file->arena, 1, size);
     dataset->next = file->datasets;
     dataset->file = file;
+    dataset->arena = &file->arena;
     dataset->path = ks_arena_strdup(&file->arena, path);
     dataset->lanes = spec.type == KS_H5_CHARS ? 0 : spec.width;
     dataset->item_bytes = lane_bytes * KS_MAX(spec.width, 1);

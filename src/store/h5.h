@@ -1,4 +1,4 @@
-/* The little of HDF5 that the store needs. Safe in any thread, whether the library is or not, while
+/* An open HDF5 file. Safe in any thread, whether the library is or not, while
  * each file stays with one. After a failure every call does nothing and gives zeros, so a caller
  * checks once, with ks_h5_ok. Columns and streams live as long as their file. */
 #ifndef KS_STORE_H5_H
@@ -7,9 +7,10 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 
+#include <hdf5.h>
+#include <stdatomic.h>
+
 typedef struct ks_h5 ks_h5;
-typedef struct ks_h5_column ks_h5_column; /* a dataset being read */
-typedef struct ks_h5_stream ks_h5_stream; /* a dataset being written */
 
 typedef enum {
     KS_H5_U8,
@@ -31,51 +32,48 @@ typedef struct {
 
 #define KS_H5_SCALAR SIZE_MAX /* as a count */
 
-/* Never NULL. Errors name the file as `label`. */
-ks_h5 *ks_h5_create(const char *path, const char *label);
+/* Never NULL. Errors name the file as `label`. Once any thread sets *cancelled, it has failed. */
+ks_h5 *ks_h5_create(const char *path, const char *label, const atomic_bool *cancelled);
 ks_h5 *ks_h5_open(const char *path);
-bool ks_h5_ok(const ks_h5 *file, ks_error *err);
+bool ks_h5_ok(const ks_h5 *file, ks_error *err);                      /* err may be NULL */
 void ks_h5_reject(ks_h5 *file, const char *format, ...) KS_PRINTF(2); /* the content is wrong */
 bool ks_h5_finish(ks_h5 *file, ks_error *err); /* of a new file: writes all out, and syncs */
 void ks_h5_close(ks_h5 *file);                 /* accepts NULL */
 
-/* Attributes of the root. */
-void ks_h5_set_number(ks_h5 *file, const char *name, int64_t number);
-void ks_h5_set_text(ks_h5 *file, const char *name, const char *text);
-int64_t ks_h5_number(ks_h5 *file, const char *name);
-bool ks_h5_text_is(ks_h5 *file, const char *name, const char *text); /* false if it has none */
-
-void ks_h5_group(ks_h5 *file, const char *path); /* unless it is there */
-bool ks_h5_has(ks_h5 *file, const char *path);   /* whose parent must be there */
 const char *ks_h5_path(ks_arena *arena, const char *group, const char *name); /* escapes name */
 
-/* Small datasets, whole. A scalar reads as one item. */
-void ks_h5_write(ks_h5 *file, const char *path, ks_h5_spec spec, const void *items, size_t count);
-const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_type type, ks_arena *arena,
-                       size_t *count);
+/* The rest is for h5_read.c and h5_write.c. */
 
-/* `expected` is a guess of the number of items, which keeps small files small. */
-ks_h5_stream *ks_h5_stream_create(ks_h5 *file, const char *path, ks_h5_spec spec, size_t expected);
-void ks_h5_stream_add(ks_h5_stream *stream, const void *items, size_t count);
+/* HDF5 is called only between these two. Entering is false after a failure, and must not be left
+ * then. Leaving fails the file if any call failed, naming `what`. */
+bool ks_h5_enter(ks_h5 *file);
+void ks_h5_leave(ks_h5 *file, const char *what);
 
-/* Bytes whose chunks the caller deflates. `length` is the dataset's, with this chunk as its last.
- */
-ks_h5_stream *ks_h5_chunks_create(ks_h5 *file, const char *path, ks_h5_spec spec,
-                                  size_t chunk_bytes);
-void ks_h5_chunks_put(ks_h5_stream *stream, ks_bytes zlib_stream, uint64_t length);
+hid_t ks_h5_id(const ks_h5 *file);
+void ks_h5_start_writeback(const ks_h5 *file);
 
-ks_h5_spec ks_h5_spec_of(ks_h5 *file, const char *path); /* bool, int64, float64 or chars */
+/* An open dataset. Columns and streams start with one. */
+typedef struct ks_h5_dataset {
+    struct ks_h5_dataset *next;
+    ks_h5 *file;
+    ks_arena *arena; /* the file's */
+    const char *path;
+    hid_t id, type;
+    size_t lanes, item_bytes;
+    uint64_t length;
+    void (*flush)(struct ks_h5_dataset *dataset); /* or NULL */
+} ks_h5_dataset;
 
-/* Keeps `blocks` stretches of the dataset in memory. */
-ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, size_t blocks);
-uint64_t ks_h5_column_length(const ks_h5_column *column);
-const void *ks_h5_column_at(ks_h5_column *column, uint64_t index); /* good until the next call */
-void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void *out);
+/* Allocates `size` bytes that start with a dataset, which the file will close. */
+void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec);
 
-/* Adds a whole column to a stream of the same type. */
-void ks_h5_column_pour(ks_h5_column *column, ks_h5_stream *stream);
+/* These are called inside. */
+void ks_h5_release(hid_t id); /* of any kind; accepts a failed one */
+hid_t ks_h5_make_type(ks_h5_spec spec);
+hid_t ks_h5_make_access(void);
 
-/* Replaces out with a chunk as it is stored. False unless that is chunk_bytes, deflated. */
-bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out);
+/* Reads or writes `count` items from `start`. */
+bool ks_h5_transfer(const ks_h5_dataset *dataset, uint64_t start, size_t count, void *items);
+hid_t ks_h5_make_space(uint64_t length, size_t lanes, bool unlimited);
 
 #endif

@@ -1,9 +1,7 @@
-/* HDF5 keeps strings of any length in heaps that have no checksum, and crashes on one whose sizes
- * are damaged. So the heaps are walked before it sees them. Those that the store reads were written
- * first, and lie at the start of the file. */
-#include "store/h5_private.h"
+#include "store/h5_heaps.h"
 
 #include "base/file.h"
+#include "base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,16 +27,16 @@ static bool is_sound(ks_reader objects)
     return true;
 }
 
-void ks_h5_check_heaps(ks_h5 *file)
+bool ks_h5_heaps_are_sound(int fd)
 {
     static const char signature[] = {'G', 'C', 'O', 'L', 1, 0, 0, 0};
     struct stat status;
-    if (file->failed || fstat(file->fd, &status) != 0)
-        return;
+    if (fstat(fd, &status) != 0)
+        return true;
     size_t file_bytes = (size_t)status.st_size;
     size_t searched = KS_MIN(file_bytes, (size_t)SEARCHED_BYTES);
     char *start = ks_alloc(searched, 1);
-    bool sound = ks_read_at(file->fd, start, searched, 0);
+    bool sound = ks_read_at(fd, start, searched, 0);
     for (size_t at = 0; sound && at < searched;) {
         const char *heap = memmem(start + at, searched - at, signature, sizeof signature);
         if (!heap)
@@ -54,6 +52,5 @@ void ks_h5_check_heaps(ks_h5 *file)
         at += size;
     }
     free(start);
-    if (!sound)
-        ks_h5_reject(file, "a heap of strings does not add up");
+    return sound;
 }

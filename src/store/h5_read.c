@@ -1,4 +1,4 @@
-#include "store/h5_private.h"
+#include "store/h5_read.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ bool ks_h5_has(ks_h5 *file, const char *path)
 {
     if (!ks_h5_enter(file))
         return false;
-    bool found = H5Lexists(file->id, path, H5P_DEFAULT) > 0;
+    bool found = H5Lexists(ks_h5_id(file), path, H5P_DEFAULT) > 0;
     ks_h5_leave(file, path);
     return found;
 }
@@ -30,9 +30,9 @@ bool ks_h5_has(ks_h5 *file, const char *path)
 /* Reads an attribute of the root if it is one value of the wanted class. */
 static bool get_attribute(ks_h5 *file, const char *name, ks_h5_type kind, void *value)
 {
-    if (H5Aexists(file->id, name) <= 0)
+    if (H5Aexists(ks_h5_id(file), name) <= 0)
         return false;
-    hid_t attribute = H5Aopen(file->id, name, H5P_DEFAULT);
+    hid_t attribute = H5Aopen(ks_h5_id(file), name, H5P_DEFAULT);
     hid_t space = H5Aget_space(attribute);
     hid_t stored = H5Aget_type(attribute);
     hid_t type = ks_h5_make_type((ks_h5_spec){.type = kind});
@@ -89,7 +89,7 @@ const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_type type, ks_arena 
     *count = 0;
     if (!ks_h5_enter(file))
         return NULL;
-    hid_t id = H5Dopen2(file->id, path, H5P_DEFAULT);
+    hid_t id = H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT);
     int64_t length = length_of(id, 0);
     bool fits = length >= 0 && length <= MAX_SMALL_ITEMS;
     size_t found = fits ? (size_t)length : 0;
@@ -116,7 +116,7 @@ ks_h5_spec ks_h5_spec_of(ks_h5 *file, const char *path)
     ks_h5_spec spec = {.type = KS_H5_I64};
     if (!ks_h5_enter(file))
         return spec;
-    hid_t id = H5Dopen2(file->id, path, H5P_DEFAULT);
+    hid_t id = H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT);
     hid_t type = H5Dget_type(id);
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_STRING && H5Tget_size(type) <= MAX_BLOCK_BYTES)
@@ -149,12 +149,12 @@ ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, 
     ks_h5_dataset *dataset = &column->dataset;
     column->block_items = KS_MAX(USUAL_BLOCK_BYTES / dataset->item_bytes, 1);
     column->block_count = blocks;
-    column->current = column->blocks = ks_arena_alloc(&file->arena, blocks, sizeof(block));
-    column->zeros = ks_arena_alloc(&file->arena, 1, dataset->item_bytes);
+    column->current = column->blocks = ks_arena_alloc(dataset->arena, blocks, sizeof(block));
+    column->zeros = ks_arena_alloc(dataset->arena, 1, dataset->item_bytes);
     if (!ks_h5_enter(file))
         return column;
     hid_t access = ks_h5_make_access();
-    dataset->id = H5Dopen2(file->id, path, access);
+    dataset->id = H5Dopen2(ks_h5_id(file), path, access);
     dataset->type = ks_h5_make_type(spec);
     int64_t length = length_of(dataset->id, dataset->lanes);
     dataset->length = (uint64_t)KS_MAX(length, 0);
@@ -179,16 +179,11 @@ static bool read_block(ks_h5_column *column, block *into, uint64_t index)
     if (!ks_h5_enter(dataset->file))
         return false;
     if (!into->items)
-        into->items =
-            ks_arena_alloc(&dataset->file->arena, column->block_items, dataset->item_bytes);
+        into->items = ks_arena_alloc(dataset->arena, column->block_items, dataset->item_bytes);
     into->start = index / column->block_items * column->block_items;
     into->count = KS_MIN(column->block_items, dataset->length - into->start);
-    hid_t to = ks_h5_make_space(into->count, dataset->lanes, false);
-    hid_t from = ks_h5_select(dataset, into->start, into->count);
-    if (H5Dread(dataset->id, dataset->type, to, from, H5P_DEFAULT, into->items) < 0)
+    if (!ks_h5_transfer(dataset, into->start, into->count, into->items))
         into->count = 0;
-    ks_h5_release(from);
-    ks_h5_release(to);
     ks_h5_leave(dataset->file, dataset->path);
     return into->count > 0;
 }
@@ -217,27 +212,25 @@ const void *ks_h5_column_at(ks_h5_column *column, uint64_t index)
     return column->current->items + (index - column->current->start) * column->dataset.item_bytes;
 }
 
+size_t ks_h5_column_stretch(ks_h5_column *column, uint64_t index, const void **items)
+{
+    *items = ks_h5_column_at(column, index);
+    return *items == column->zeros ? 0 : column->current->start + column->current->count - index;
+}
+
 void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void *out)
 {
     size_t size = column->dataset.item_bytes;
-    for (size_t done = 0; done < count;) {
-        const void *first = ks_h5_column_at(column, start + done);
-        if (first == column->zeros) {
+    for (size_t done = 0, part = 0; done < count; done += part) {
+        const void *items = NULL;
+        part = ks_h5_column_stretch(column, start + done, &items);
+        if (part == 0) {
             memset(out, 0, count * size);
             return;
         }
-        const block *from = column->current;
-        size_t part = KS_MIN(count - done, from->start + from->count - (start + done));
-        memcpy((char *)out + done * size, first, part * size);
-        done += part;
+        part = KS_MIN(part, count - done);
+        memcpy((char *)out + done * size, items, part * size);
     }
-}
-
-void ks_h5_column_pour(ks_h5_column *column, ks_h5_stream *stream)
-{
-    for (uint64_t at = 0; at < column->dataset.length && turn_to(column, at);
-         at += column->current->count)
-        ks_h5_stream_add(stream, column->current->items, column->current->count);
 }
 
 bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out)

@@ -1,6 +1,5 @@
-#include "store/h5_private.h"
+#include "store/h5_write.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 
@@ -35,7 +34,7 @@ void ks_h5_set_number(ks_h5 *file, const char *name, int64_t number)
 {
     if (!ks_h5_enter(file))
         return;
-    put_attribute(file->id, name, KS_H5_I64, &number);
+    put_attribute(ks_h5_id(file), name, KS_H5_I64, &number);
     ks_h5_leave(file, name);
 }
 
@@ -43,7 +42,7 @@ void ks_h5_set_text(ks_h5 *file, const char *name, const char *text)
 {
     if (!ks_h5_enter(file))
         return;
-    put_text_attribute(file->id, name, text);
+    put_text_attribute(ks_h5_id(file), name, text);
     ks_h5_leave(file, name);
 }
 
@@ -53,7 +52,7 @@ void ks_h5_group(ks_h5 *file, const char *path)
         return;
     hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-    ks_h5_release(H5Gcreate2(file->id, path, H5P_DEFAULT, creation, H5P_DEFAULT));
+    ks_h5_release(H5Gcreate2(ks_h5_id(file), path, H5P_DEFAULT, creation, H5P_DEFAULT));
     ks_h5_release(creation);
     ks_h5_leave(file, path);
 }
@@ -66,7 +65,7 @@ static hid_t create_dataset(ks_h5 *file, const char *path, ks_h5_spec spec, hid_
     H5Pset_char_encoding(link, H5T_CSET_UTF8);
     H5Pset_obj_track_times(creation, false);
     hid_t access = ks_h5_make_access();
-    hid_t id = H5Dcreate2(file->id, path, type, space, link, creation, access);
+    hid_t id = H5Dcreate2(ks_h5_id(file), path, type, space, link, creation, access);
     put_text_attribute(id, "description", spec.meaning);
     put_text_attribute(id, "unit", spec.unit);
     put_text_attribute(id, "name", spec.name);
@@ -121,13 +120,8 @@ static void flush_block(ks_h5_dataset *dataset)
     if (stream->used > 0 && ks_h5_enter(dataset->file)) {
         uint64_t start = dataset->length;
         extend(dataset, start + stream->used);
-        if (!all_unknown(stream)) { /* else the fill value stands in, and takes no room */
-            hid_t from = ks_h5_make_space(stream->used, dataset->lanes, false);
-            hid_t to = ks_h5_select(dataset, start, stream->used);
-            H5Dwrite(dataset->id, dataset->type, from, to, H5P_DEFAULT, stream->block);
-            ks_h5_release(to);
-            ks_h5_release(from);
-        }
+        if (!all_unknown(stream)) /* else the fill value stands in, and takes no room */
+            ks_h5_transfer(dataset, start, stream->used, stream->block);
         ks_h5_leave(dataset->file, dataset->path);
     }
     stream->used = 0;
@@ -153,7 +147,8 @@ ks_h5_stream *ks_h5_stream_create(ks_h5 *file, const char *path, ks_h5_spec spec
     ks_h5_stream *stream = ks_h5_adopt(file, sizeof *stream, path, spec);
     size_t fitting = KS_MIN(BLOCK_BYTES / stream->dataset.item_bytes, (size_t)BLOCK_ITEMS);
     stream->block_items = KS_MAX(KS_MIN(fitting, expected), 1);
-    stream->block = ks_arena_alloc(&file->arena, stream->block_items, stream->dataset.item_bytes);
+    stream->block =
+        ks_arena_alloc(stream->dataset.arena, stream->block_items, stream->dataset.item_bytes);
     stream->of_doubles = spec.type == KS_H5_F64;
     stream->dataset.flush = flush_block;
     if (!ks_h5_enter(file))
@@ -186,6 +181,17 @@ void ks_h5_stream_add(ks_h5_stream *stream, const void *items, size_t count)
     }
 }
 
+void ks_h5_stream_add_column(ks_h5_stream *stream, ks_h5_column *column)
+{
+    const void *items = NULL;
+    for (uint64_t at = 0, count = 1;
+         count > 0 && at < ks_h5_column_length(column) && ks_h5_ok(stream->dataset.file, NULL);
+         at += count) {
+        count = ks_h5_column_stretch(column, at, &items);
+        ks_h5_stream_add(stream, items, count);
+    }
+}
+
 ks_h5_stream *ks_h5_chunks_create(ks_h5 *file, const char *path, ks_h5_spec spec,
                                   size_t chunk_bytes)
 {
@@ -211,5 +217,5 @@ void ks_h5_chunks_put(ks_h5_stream *stream, ks_bytes zlib_stream, uint64_t lengt
     ks_h5_leave(dataset->file, dataset->path);
     /* Lets the disk work meanwhile, rather than in one long sync that holds up the journal's. */
     if (++stream->chunks_put % WRITEBACK_CHUNKS == 0)
-        sync_file_range(dataset->file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        ks_h5_start_writeback(dataset->file);
 }

@@ -21,6 +21,13 @@ typedef struct {
     uint64_t base_id; /* the journal_id of the file that it continues, or 0 */
 } ks_journal_head;
 
+/* What reading a journal found. All is 0 where there is none. */
+typedef struct ks_journal_extent {
+    ks_journal_head head;
+    uint64_t end;            /* of its last whole record */
+    bool has_news, has_rows; /* that the file lacks */
+} ks_journal_extent;
+
 typedef struct {
     double time_s;
     int32_t run; /* that was writing, or -1 */

@@ -1,4 +1,5 @@
-/* Everything in a results file but its rows. All fields are borrowed, and no text is NULL. */
+/* The job, runs, ranks and finals of a results file. All fields are borrowed, and no text is NULL.
+ */
 #ifndef KS_STORE_MANIFEST_H
 #define KS_STORE_MANIFEST_H
 

@@ -1,7 +1,9 @@
-#include "store/merge_private.h"
+#include "store/merge.h"
 
 #include "base/map.h"
-#include "store/results_private.h"
+#include "store/catalog.h"
+#include "store/journal.h"
+#include "store/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "store/merge_private.h"
+#include "store/merge_rows.h"
 
 #include "base/map.h"
 #include "store/scorer.h"

@@ -1,122 +1,161 @@
-/* Reads rows, from the file or the journal. */
-#include "store/results_private.h"
+#include "store/results.h"
 
-#include "base/random.h"
+#include "base/file.h"
+#include "store/journal_overlay.h"
+#include "store/system.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+struct ks_results {
+    char *path;
+    ks_catalog catalog;
+    ks_results_file file;
+    const int32_t *file_metrics; /* for each metric, its index in the file or -1 */
+    ks_journal *journal;         /* this and the overlay are NULL unless they add to the file */
+    ks_overlay *overlay;
+    ks_journal_extent extent;
+    ks_scorer *scorer;
+    const ks_winner *winners;
+    size_t winner_count;
+    ks_arena arena, row_arena;
+    ks_buf row_texts[KS_TEXT_COUNT];
+};
+
+static void close_journal(ks_results *results)
+{
+    ks_overlay_destroy(results->overlay);
+    ks_journal_close(results->journal);
+    results->overlay = NULL;
+    results->journal = NULL;
+}
+
+static bool read_journal(ks_results *results, uint64_t limit, ks_error *err)
+{
+    const ks_results_file *file = &results->file;
+    ks_journal_head head = ks_journal_head_of(results->journal);
+    if (file->h5 && file->journal_id != head.id && file->journal_id != head.base_id)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s" KS_JOURNAL_SUFFIX " is the journal of another file than the present "
+                       "%s; move one of the two away",
+                       results->path, results->path);
+    bool ok =
+        ks_overlay_load(&results->overlay, results->journal, limit, file, &results->catalog, err);
+    results->extent = ks_overlay_extent(results->overlay);
+    if (!results->extent.has_news)
+        close_journal(results);
+    return ok;
+}
+
+static bool prepare_metrics(ks_results *results, ks_error *err)
+{
+    const ks_manifest *manifest = &results->catalog.contents.manifest;
+    results->file_metrics =
+        ks_manifest_renumber(manifest, &results->file.contents.manifest, &results->arena).metrics;
+    results->scorer = ks_scorer_create(manifest, err);
+    if (!results->scorer)
+        ks_error_prefix(err, "%s", results->path);
+    return results->scorer != NULL;
+}
+
+/* The journal is opened first and measured last. It is then never behind the file, whatever a
+ * writer does meanwhile. */
+static bool read_both(ks_results *results, uint64_t limit, ks_error *err)
+{
+    const char *journal_path =
+        ks_arena_format(&results->arena, "%s" KS_JOURNAL_SUFFIX, results->path);
+    return ks_journal_open(journal_path, &results->journal, err) &&
+           ks_results_file_open(&results->file, results->path, err) &&
+           (!results->file.h5 || ks_results_file_read(&results->file, &results->catalog, err)) &&
+           (!results->journal || read_journal(results, limit, err)) &&
+           ((!results->file.h5 && !results->journal) || prepare_metrics(results, err));
+}
+
+bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_error *err)
+{
+    ks_results *loaded = ks_alloc(1, sizeof *loaded);
+    loaded->path = ks_follow_links(path);
+    bool ok = read_both(loaded, limit, err);
+    *results = ok && (loaded->file.h5 || loaded->journal) ? loaded : NULL;
+    if (!*results)
+        ks_results_close(loaded);
+    return ok;
+}
+
+ks_results *ks_results_open(const char *path, ks_error *err)
+{
+    /* A run that starts just now can replace the journal, or cut its torn tail, under us. */
+    enum { ATTEMPTS = 3 };
+    ks_results *results = NULL;
+    bool ok = false;
+    for (int i = 0; i < ATTEMPTS && !ok; i++)
+        ok = ks_results_load(path, UINT64_MAX, &results, err);
+    if (ok && !results)
+        ks_error_set(err, KS_BAD_INPUT, "cannot read %s: %s", path,
+                     ks_file_exists(path) ? "it is empty" : strerror(ENOENT));
+    return results;
+}
+
+void ks_results_close(ks_results *results)
+{
+    if (!results)
+        return;
+    ks_scorer_destroy(results->scorer);
+    close_journal(results);
+    ks_h5_close(results->file.h5);
+    ks_catalog_free(&results->catalog);
+    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
+        ks_buf_free(&results->row_texts[kind]);
+    ks_arena_free(&results->row_arena);
+    ks_arena_free(&results->arena);
+    free(results->path);
+    free(results);
+}
 
 const ks_contents *ks_results_contents(const ks_results *results)
 {
     return &results->catalog.contents;
 }
 
-void ks_results_find_models(ks_results *results)
-{
-    const ks_contents *contents = &results->catalog.contents;
-    results->models = ks_grow(results->models, &results->model_capacity, contents->device_count,
-                              sizeof *results->models);
-    while (results->model_count < contents->device_count) {
-        int32_t first = 0;
-        while (!ks_same_model(contents, first, (int32_t)results->model_count))
-            first++;
-        results->models[results->model_count++] = first;
-    }
-}
-
 int32_t ks_results_model(const ks_results *results, int32_t device)
 {
-    return device < 0 ? -1 : results->models[device];
+    return ks_catalog_model(&results->catalog, device);
 }
 
-ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_buf *scratch)
+const ks_results_file *ks_results_file_of(const ks_results *results)
 {
-    ks_buf_truncate(scratch, 0);
-    ks_put_u32(scratch, (uint32_t)workload);
-    for (size_t i = 0; i < count; i++)
-        ks_put_value(scratch, params[i]);
-    return ks_key_of(scratch->data, scratch->size);
+    return &results->file;
 }
 
-ks_key ks_key_on_model(ks_key point, int32_t model)
+const ks_journal_extent *ks_results_journal(const ks_results *results)
 {
-    return (ks_key){point.high, point.low ^ ks_mix((uint64_t)model)};
+    return &results->extent;
 }
 
 size_t ks_results_place(const ks_results *results, size_t index)
 {
-    return results->places ? results->places[index] : index;
-}
-
-bool ks_results_file_row(ks_results *results, size_t place, ks_column_set columns, ks_row *row,
-                         ks_error *err)
-{
-    ks_arena_reset(&results->row_arena);
-    *row = ks_row_empty();
-    ks_variant_numbers(results->variants, place, columns | results->always_read, row);
-    row->params = ks_variant_params(results->variants, place, &results->row_arena);
-    row->param_count = results->in_file.manifest.param_count;
-    if (!ks_catalog_admits(&results->in_file, row))
-        ks_h5_reject(results->file, "row %zu does not fit the file's tables", place);
-    return ks_h5_ok(results->file, err);
-}
-
-static void read_text(ks_results *results, size_t place, ks_text_kind kind, ks_buf *out)
-{
-    int64_t index = ks_variant_text(results->variants, place, kind);
-    if (index >= 0)
-        ks_text_reader_get(&results->texts, index, out);
-}
-
-static double *new_metrics(ks_results *results, ks_row *row)
-{
-    row->metric_count = results->catalog.contents.manifest.metric_count;
-    double *metrics = ks_arena_alloc(&results->row_arena, row->metric_count, sizeof *metrics);
-    for (size_t i = 0; i < row->metric_count; i++)
-        metrics[i] = NAN;
-    row->metrics = metrics;
-    return metrics;
+    return results->overlay ? ks_overlay_place(results->overlay, index) : index;
 }
 
 static bool row_from_file(ks_results *results, size_t place, ks_column_set columns, int parts,
-                          ks_row *row, ks_error *err)
+                          ks_row *row, double *metrics, ks_error *err)
 {
-    if (!ks_results_file_row(results, place, columns, row, err))
+    const ks_results_file *file = &results->file;
+    if (!ks_results_file_row(file, place, columns, &results->row_arena, row, err))
         return false;
-    double *metrics = new_metrics(results, row);
-    for (size_t i = 0; i < row->metric_count; i++)
+    for (size_t i = 0; i < results->catalog.contents.manifest.metric_count; i++)
         if (results->file_metrics[i] >= 0)
-            metrics[i] =
-                ks_variant_metric(results->variants, place, (size_t)results->file_metrics[i]);
+            metrics[i] = ks_variant_metric(file->variants, place, (size_t)results->file_metrics[i]);
     if (parts & KS_READ_SAMPLES)
-        ks_variant_samples(results->variants, place, &results->row_arena, row);
+        ks_variant_samples(file->variants, place, &results->row_arena, row);
     for (ks_text_kind kind = 0; parts & KS_READ_TEXTS && kind < KS_TEXT_COUNT; kind++) {
         ks_buf_truncate(&results->row_texts[kind], 0);
-        read_text(results, place, kind, &results->row_texts[kind]);
+        ks_results_file_text(file, place, kind, &results->row_texts[kind]);
         row->texts[kind] = ks_buf_bytes(&results->row_texts[kind]);
     }
-    return ks_h5_ok(results->file, err);
-}
-
-bool ks_results_decode_row(const ks_contents *contents, ks_reader *in, ks_arena *arena, ks_row *row)
-{
-    ks_row_decode(in, arena, row);
-    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
-        in->failed = in->failed || !ks_text_is_deflated(row->texts[kind]);
-    return !in->failed && row->param_count == contents->manifest.param_count &&
-           ks_catalog_admits(contents, row);
-}
-
-static bool decode_at(ks_results *results, size_t place, ks_arena *arena, ks_reader *in,
-                      ks_row *row, ks_error *err)
-{
-    uint64_t offset = results->offsets[place - results->in_file.row_count];
-    ks_record record;
-    if (!ks_journal_again(results->journal, offset, &record, err))
-        return false;
-    *in = ks_read(record.payload);
-    return ks_results_decode_row(&results->catalog.contents, in, arena, row) ||
-           ks_journal_damaged(results->journal, offset, err);
+    return ks_h5_ok(file->h5, err);
 }
 
 /* Nothing may point into the journal's window, which ks_results_text moves. */
@@ -136,26 +175,6 @@ static void detach(ks_results *results, int parts, ks_row *row)
         row->sample_count = 0;
 }
 
-static bool row_from_journal(ks_results *results, size_t place, int parts, ks_row *row,
-                             ks_error *err)
-{
-    const ks_manifest *manifest = &results->catalog.contents.manifest;
-    ks_reader in;
-    ks_arena_reset(&results->row_arena);
-    if (!decode_at(results, place, &results->row_arena, &in, row, err))
-        return false;
-    double *metrics = new_metrics(results, row);
-    for (size_t left = ks_get_count(&in, 13); left > 0; left--) {
-        const char *name = ks_get_text(&in);
-        double value = ks_get_f64(&in);
-        for (size_t i = 0; i < manifest->metric_count; i++)
-            if (strcmp(manifest->metrics[i].name, name) == 0)
-                metrics[i] = value;
-    }
-    detach(results, parts, row);
-    return true;
-}
-
 static bool check_index(const ks_results *results, size_t index, ks_error *err)
 {
     size_t count = results->catalog.contents.row_count;
@@ -169,14 +188,26 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
 {
     if (!check_index(results, index, err))
         return false;
+    ks_arena_reset(&results->row_arena);
+    size_t count = results->catalog.contents.manifest.metric_count;
+    double *metrics = ks_arena_alloc(&results->row_arena, count, sizeof *metrics);
+    for (size_t i = 0; i < count; i++)
+        metrics[i] = NAN;
+    /* A journal may have changed the metrics, so they are worked out again. */
+    columns |= results->journal ? ks_scorer_columns(results->scorer) : 0;
     size_t place = ks_results_place(results, index);
-    bool ok = place < results->in_file.row_count
-                  ? row_from_file(results, place, columns, parts, row, err)
-                  : row_from_journal(results, place, parts, row, err);
-    if (ok && results->journal && row->metric_count > 0)
-        memcpy((double *)row->metrics, ks_scorer_metrics(results->scorer, row),
-               row->metric_count * sizeof *row->metrics);
-    return ok;
+    bool in_file = place < results->file.contents.row_count;
+    if (!(in_file
+              ? row_from_file(results, place, columns, parts, row, metrics, err)
+              : ks_overlay_row(results->overlay, place, &results->row_arena, row, metrics, err)))
+        return false;
+    if (!in_file)
+        detach(results, parts, row);
+    row->metrics = metrics;
+    row->metric_count = count;
+    if (results->journal && count > 0)
+        memcpy(metrics, ks_scorer_metrics(results->scorer, row), count * sizeof *metrics);
+    return true;
 }
 
 bool ks_results_row(ks_results *results, size_t index, int parts, ks_row *row, ks_error *err)
@@ -194,12 +225,12 @@ bool ks_results_text(ks_results *results, size_t index, ks_text_kind kind, ks_bu
     ks_buf packed = {0};
     ks_row row = {0};
     bool ok = false;
-    if (place < results->in_file.row_count) {
-        read_text(results, place, kind, &packed);
+    if (place < results->file.contents.row_count) {
+        ks_results_file_text(&results->file, place, kind, &packed);
         row.texts[kind] = ks_buf_bytes(&packed);
-        ok = ks_h5_ok(results->file, err);
+        ok = ks_h5_ok(results->file.h5, err);
     } else {
-        ok = decode_at(results, place, &arena, &(ks_reader){0}, &row, err);
+        ok = ks_overlay_row(results->overlay, place, &arena, &row, NULL, err);
     }
     if (ok && !ks_text_unpack(row.texts[kind], out))
         ok = ks_fail(err, KS_BAD_INPUT, "%s is damaged (the %s of row %zu)", results->path,
@@ -207,4 +238,23 @@ bool ks_results_text(ks_results *results, size_t index, ks_text_kind kind, ks_bu
     ks_buf_free(&packed);
     ks_arena_free(&arena);
     return ok;
+}
+
+bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *count,
+                        ks_error *err)
+{
+    if (!results->winners) {
+        ks_winner_table *table = ks_winner_table_create(&results->catalog.contents,
+                                                        results->catalog.models, &results->arena);
+        for (size_t i = 0; i < results->catalog.contents.row_count; i++) {
+            ks_row row;
+            if (!ks_results_columns(results, i, ks_scorer_columns(results->scorer), 0, &row, err))
+                return false;
+            ks_winner_table_show(table, i, &row, ks_scorer_cost(results->scorer, &row));
+        }
+        results->winners = ks_winner_table_finish(table, &results->winner_count);
+    }
+    *winners = results->winners;
+    *count = results->winner_count;
+    return true;
 }

@@ -3,7 +3,7 @@
 #define KS_STORE_SCORER_H
 
 #include "store/manifest.h"
-#include "variant/columns.h"
+#include "variant/row.h"
 
 typedef struct ks_scorer ks_scorer;
 

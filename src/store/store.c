@@ -1,45 +1,31 @@
 #include "store/store.h"
 
-#include "base/clock.h"
+#include "store/build_scheduler.h"
 #include "store/catalog.h"
-#include "store/claim.h"
-#include "store/publisher.h"
+#include "store/output_lock.h"
 #include "store/scorer.h"
-#include "store/syncer.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#define BUILD_SHARE 0.05 /* of the run's time */
-#define SHORTEST_PAUSE_S 1.0
-#define LONGEST_PAUSE_S 15.0
-#define MOST_SLOWNESS 4.0
 
 struct ks_store {
-    ks_claim claim;
-    ks_syncer *syncer;
+    ks_output_lock lock;
+    ks_journal_writer *journal;
+    ks_build_scheduler *builds;
     ks_catalog catalog;   /* in the file's numbering */
     ks_catalog given;     /* the manifest given at opening */
     ks_renumbering order; /* from that to the file's */
     int32_t run;
-    uint64_t old_rows, new_rows;
-
-    ks_publisher *publisher; /* while a build is under way */
-    double opened_s, built_s;
-    uint64_t old_bytes, built_end;
-    double guess_s, took_s; /* of the last build */
-
+    uint64_t rows; /* old and new */
     ks_value *params;
     ks_buf record, texts[KS_TEXT_COUNT];
 };
 
 static void destroy(ks_store *store, bool remove_journal)
 {
-    ks_publisher_cancel(store->publisher);
-    ks_syncer_destroy(store->syncer);
-    ks_claim_release(&store->claim, remove_journal);
+    ks_build_scheduler_destroy(store->builds);
+    ks_journal_writer_destroy(store->journal);
+    ks_output_lock_release(&store->lock, remove_journal);
     ks_catalog_free(&store->catalog);
     ks_catalog_free(&store->given);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
@@ -52,7 +38,7 @@ static void destroy(ks_store *store, bool remove_journal)
 /* Finals rank by the first objective, so they hold only while that gives what it gave. */
 static bool drop_stale_finals(ks_store *store, ks_error *err)
 {
-    ks_results *previous = store->claim.previous;
+    ks_results *previous = store->lock.previous;
     const ks_contents *old = ks_results_contents(previous);
     const ks_manifest *joined = &store->catalog.contents.manifest;
     const int32_t *sources =
@@ -83,26 +69,24 @@ static bool take_over(ks_store *store, ks_error *err)
 {
     const ks_manifest *given = &store->given.contents.manifest;
     const ks_contents *old =
-        store->claim.previous ? ks_results_contents(store->claim.previous) : NULL;
+        store->lock.previous ? ks_results_contents(store->lock.previous) : NULL;
     bool agrees = old && ks_manifest_agrees(&old->manifest, given, err);
     if (!agrees && (!old || old->row_count == 0)) {
-        ks_claim_forget(&store->claim);
+        ks_output_lock_forget(&store->lock);
         ks_catalog_copy(&store->catalog, &store->given.contents);
         return true;
     }
     ks_contents contents = *old;
     if (!agrees) {
         ks_error_prefix(err, "cannot resume %s, because these have changed since",
-                        store->claim.path);
+                        store->lock.path);
         ks_error_append(err, ". Undo that, choose another output with -o, or start again with "
                              "--overwrite");
         return false;
     }
     contents.manifest = ks_manifest_join(&contents.manifest, given, &store->given.arena);
     ks_catalog_copy(&store->catalog, &contents);
-    store->old_rows = contents.row_count;
-    struct stat status;
-    store->old_bytes = stat(store->claim.path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    store->rows = contents.row_count;
     return drop_stale_finals(store, err);
 }
 
@@ -115,23 +99,23 @@ static ks_buf *begin_record(ks_store *store, ks_record_type type)
 
 static void send_record(ks_store *store, uint64_t rows)
 {
-    ks_record_end(&store->record, 0, store->claim.head.id);
-    ks_syncer_add(store->syncer, ks_buf_bytes(&store->record), rows);
+    ks_record_end(&store->record, 0, store->lock.head.id);
+    ks_journal_writer_add(store->journal, ks_buf_bytes(&store->record), rows);
 }
 
 static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err)
 {
-    ks_claim *claim = &store->claim;
+    ks_output_lock *lock = &store->lock;
     store->run = run ? (int32_t)store->catalog.contents.run_count : -1;
-    store->syncer =
-        ks_syncer_create(claim->fd, claim->journal_path, claim->head, claim->end, store->run, err);
-    if (!store->syncer)
+    store->journal = ks_journal_writer_create(lock->fd, lock->journal_path, lock->head, lock->end,
+                                              store->run, err);
+    if (!store->journal)
         return false;
     ks_catalog_encode(begin_record(store, KS_RECORD_CATALOG), &store->catalog.contents);
     send_record(store, 0);
     if (run)
         ks_store_add_run(store, run);
-    return ks_syncer_flush(store->syncer, err);
+    return ks_journal_writer_flush(store->journal, err);
 }
 
 static bool check_manifest(const ks_manifest *manifest, ks_error *err)
@@ -145,6 +129,13 @@ static bool check_manifest(const ks_manifest *manifest, ks_error *err)
     return parsed;
 }
 
+static bool check_unused(const ks_store *store, const char *path, ks_error *err)
+{
+    return !store->lock.previous ||
+           ks_fail(err, KS_BAD_INPUT,
+                   "%s already exists; choose another output with -o, or give --overwrite", path);
+}
+
 ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest *manifest,
                         const ks_run_info *run, ks_error *err)
 {
@@ -153,20 +144,21 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
     ks_store *store = ks_alloc(1, sizeof *store);
     ks_catalog_copy(&store->given, &(ks_contents){.manifest = *manifest});
     store->params = ks_alloc(manifest->param_count, sizeof *store->params);
-    if (!ks_claim_take(&store->claim, path, mode, err) || !take_over(store, err) ||
-        !ks_claim_commit(&store->claim, err) || !start_journal(store, run, err)) {
-        destroy(store, store->syncer && store->claim.end == 0);
+    if (!ks_output_lock_take(&store->lock, path, mode == KS_STORE_OVERWRITE, err) ||
+        (mode == KS_STORE_NEW && !check_unused(store, path, err)) || !take_over(store, err) ||
+        !ks_output_lock_commit(&store->lock, err) || !start_journal(store, run, err)) {
+        destroy(store, store->journal && store->lock.end == 0);
         return NULL;
     }
     store->order =
         ks_manifest_renumber(manifest, &store->catalog.contents.manifest, &store->given.arena);
-    store->opened_s = store->built_s = ks_now_s();
+    store->builds = ks_build_scheduler_create(store->lock.path, store->lock.head, store->rows);
     return store;
 }
 
 ks_results *ks_store_previous(ks_store *store)
 {
-    return store->claim.previous;
+    return store->lock.previous;
 }
 
 static int32_t add_item(ks_store *store, ks_table_id table, const void *item)
@@ -200,9 +192,9 @@ static bool explain_failure(ks_error *err)
     return false;
 }
 
-static bool check_syncer(ks_store *store, ks_synced *synced, ks_error *err)
+static bool check_journal(ks_store *store, ks_synced *synced, ks_error *err)
 {
-    return ks_syncer_poll(store->syncer, synced, err) || explain_failure(err);
+    return ks_journal_writer_poll(store->journal, synced, err) || explain_failure(err);
 }
 
 /* Puts a row's workload, parameters and run into the file's numbering. */
@@ -215,11 +207,11 @@ static bool renumber(ks_store *store, ks_row *row, ks_error *err)
         row->params = store->params;
         row->workload = store->order.workloads[row->workload];
         row->run = row->run < 0 ? store->run : row->run;
-        if (ks_catalog_admits(&store->catalog.contents, row))
+        if (ks_contents_admit(&store->catalog.contents, row))
             return true;
     }
     return ks_fail(err, KS_FAILED, "a row for %s does not fit its workloads, parameters or devices",
-                   store->claim.path);
+                   store->lock.path);
 }
 
 /* By name, since a later opening may order the metrics otherwise. */
@@ -258,21 +250,21 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
     if (store->record.size > KS_MAX_RECORD_BYTES)
         return ks_fail(err, KS_FAILED, "a row is over the limit of %d bytes", KS_MAX_RECORD_BYTES);
     send_record(store, 1);
-    store->new_rows++;
-    ks_results_close(store->claim.previous);
-    store->claim.previous = NULL;
-    return check_syncer(store, &(ks_synced){0}, err);
+    store->rows++;
+    ks_results_close(store->lock.previous);
+    store->lock.previous = NULL;
+    return check_journal(store, &(ks_synced){0}, err);
 }
 
 bool ks_store_add_rank(ks_store *store, const ks_rank_info *rank, ks_error *err)
 {
     ks_rank_info own = *rank;
     own.run = own.run < 0 ? store->run : own.run;
-    if (!ks_catalog_admits(&store->catalog.contents,
+    if (!ks_contents_admit(&store->catalog.contents,
                            &(ks_row){.device = own.device, .run = own.run}))
         return ks_fail(err, KS_FAILED, "rank %d has an unknown run or device", rank->rank);
     add_item(store, KS_TABLE_RANKS, &own);
-    return check_syncer(store, &(ks_synced){0}, err);
+    return check_journal(store, &(ks_synced){0}, err);
 }
 
 bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, ks_error *err)
@@ -297,72 +289,32 @@ bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, 
     }
     if (count > 0)
         send_record(store, 0);
-    return check_syncer(store, &(ks_synced){0}, err);
-}
-
-/* Rough costs of a build. The last build's real time corrects them. */
-static double guess_build_s(const ks_store *store, ks_synced synced)
-{
-    return 0.02 + 3e-6 * (double)(store->old_rows + synced.rows) +
-           2e-9 * (double)(store->old_bytes + synced.end);
-}
-
-static bool is_time_to_build(const ks_store *store, ks_synced synced)
-{
-    double now_s = ks_now_s();
-    double pause_s = fmin(fmax((now_s - store->opened_s) / 4, SHORTEST_PAUSE_S), LONGEST_PAUSE_S);
-    /* A small build that met a stall says little about what the rows since then will cost. */
-    double slowness = store->took_s > 0 ? fmin(store->took_s / store->guess_s, MOST_SLOWNESS) : 1;
-    double cost_s = store->took_s + (guess_build_s(store, synced) - store->guess_s) * slowness;
-    return synced.rows > 0 && synced.end > store->built_end &&
-           now_s - store->built_s >= fmax(pause_s, cost_s / BUILD_SHARE);
-}
-
-static bool finish_build(ks_store *store, ks_error *err)
-{
-    bool ok = ks_publisher_finish(store->publisher, &store->took_s, err);
-    store->publisher = NULL;
-    store->built_s = ks_now_s();
-    return ok || explain_failure(err);
-}
-
-static bool start_build(ks_store *store, ks_synced synced, bool complete, ks_error *err)
-{
-    store->guess_s = guess_build_s(store, synced);
-    store->built_end = synced.end;
-    const ks_claim *claim = &store->claim;
-    ks_edition edition = {claim->path, claim->head.id, synced.end,
-                          store->old_bytes > 0 && claim->head.base_id != 0, complete};
-    store->publisher = ks_publisher_start(edition, err);
-    return store->publisher != NULL;
+    return check_journal(store, &(ks_synced){0}, err);
 }
 
 bool ks_store_poll(ks_store *store, uint64_t *synced_rows, ks_error *err)
 {
     ks_synced synced;
-    bool ok = check_syncer(store, &synced, err);
+    bool ok = check_journal(store, &synced, err);
     if (synced_rows)
         *synced_rows = synced.rows;
-    if (ok && store->publisher)
-        return !ks_publisher_is_done(store->publisher) || finish_build(store, err);
-    return ok && (!is_time_to_build(store, synced) || start_build(store, synced, false, err));
+    return ok && (ks_build_scheduler_poll(store->builds, synced, err) || explain_failure(err));
 }
 
 bool ks_store_sync(ks_store *store, ks_error *err)
 {
-    return ks_syncer_flush(store->syncer, err) || explain_failure(err);
+    return ks_journal_writer_flush(store->journal, err) || explain_failure(err);
 }
 
 bool ks_store_close(ks_store *store, bool complete, ks_error *err)
 {
     ks_synced synced;
-    bool ok = ks_store_sync(store, err) && check_syncer(store, &synced, err);
-    ks_publisher_cancel(store->publisher);
-    store->publisher = NULL;
-    ks_results_close(store->claim.previous);
-    store->claim.previous = NULL;
-    if (ok && (complete || store->old_rows + store->new_rows > 0))
-        ok = start_build(store, synced, complete, err) && finish_build(store, err);
+    bool ok = ks_store_sync(store, err) && check_journal(store, &synced, err);
+    ks_results_close(store->lock.previous);
+    store->lock.previous = NULL;
+    if (ok && (complete || store->rows > 0))
+        ok =
+            ks_build_scheduler_finish(store->builds, synced, complete, err) || explain_failure(err);
     destroy(store, ok);
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef KS_STORE_TABLES_H
 #define KS_STORE_TABLES_H
 
-#include "store/results.h"
+#include "store/contents.h"
 
 typedef enum {
     KS_FIELD_TEXT,  /* const char * */

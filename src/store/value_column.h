@@ -4,7 +4,7 @@
 #define KS_STORE_VALUE_COLUMN_H
 
 #include "base/value.h"
-#include "store/h5.h"
+#include "store/h5_write.h"
 
 typedef struct {
     const char *group, *kinds_group, *meaning;

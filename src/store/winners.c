@@ -1,93 +1,73 @@
-#include "store/results_private.h"
-
-#include "base/map.h"
+#include "store/winners.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     ks_winner winner;
     double cost;
-} group;
+    bool has_rows;
+} cell;
 
-typedef struct {
-    group *groups;
-    size_t count, capacity;
-    ks_map indexes;
-} group_list;
+/* A line of cells for each workload: one for each model, then one for rows without a device. */
+struct ks_winner_table {
+    const ks_contents *contents;
+    const int32_t *models;
+    ks_arena *arena;
+    size_t *columns; /* of each device */
+    size_t width;
+    cell *cells;
+};
 
-static group *group_of(group_list *list, int32_t workload, int32_t model)
+ks_winner_table *ks_winner_table_create(const ks_contents *contents, const int32_t *models,
+                                        ks_arena *arena)
 {
-    ks_key key = {(uint64_t)workload, (uint64_t)model};
-    uint64_t index = ks_map_get(&list->indexes, key);
-    if (index == KS_ABSENT || !list->groups) {
-        index = list->count++;
-        ks_map_put(&list->indexes, key, index);
-        list->groups = ks_grow(list->groups, &list->capacity, list->count, sizeof *list->groups);
-        list->groups[index] = (group){{workload, model, -1, NULL}, NAN};
-    }
-    return &list->groups[index];
+    size_t *columns = ks_arena_alloc(arena, contents->device_count, sizeof *columns);
+    size_t count = 0;
+    for (int32_t i = 0; (size_t)i < contents->device_count; i++)
+        columns[i] = models[i] == i ? count++ : columns[models[i]];
+    ks_winner_table table = {contents, models, arena, columns, count + 1, NULL};
+    table.cells =
+        ks_arena_alloc(arena, contents->manifest.workload_count * table.width, sizeof(cell));
+    return ks_arena_copy(arena, &table, sizeof table);
 }
 
-static bool find_best(ks_results *results, group_list *list, ks_error *err)
+static cell *cell_of(ks_winner_table *table, int32_t workload, int32_t device)
 {
-    const ks_contents *contents = &results->catalog.contents;
-    for (size_t i = 0; i < contents->row_count; i++) {
-        ks_row row;
-        if (!ks_results_columns(results, i, ks_scorer_columns(results->scorer), 0, &row, err))
-            return false;
-        group *own = group_of(list, row.workload, ks_results_model(results, row.device));
-        double cost = ks_scorer_cost(results->scorer, &row);
-        if (!isnan(cost) && (own->winner.row < 0 || cost < own->cost)) {
-            own->winner.row = (int64_t)i;
-            own->cost = cost;
-        }
+    size_t column = device < 0 ? table->width - 1 : table->columns[device];
+    cell *own = &table->cells[(size_t)workload * table->width + column];
+    if (!own->has_rows)
+        *own = (cell){{workload, device < 0 ? -1 : table->models[device], -1, NULL}, NAN, true};
+    return own;
+}
+
+void ks_winner_table_show(ks_winner_table *table, size_t index, const ks_row *row, double cost)
+{
+    cell *own = cell_of(table, row->workload, row->device);
+    if (!isnan(cost) && (own->winner.row < 0 || cost < own->cost)) {
+        own->winner.row = (int64_t)index;
+        own->cost = cost;
     }
+}
+
+const ks_winner *ks_winner_table_finish(ks_winner_table *table, size_t *count)
+{
+    const ks_contents *contents = table->contents;
     for (size_t i = 0; i < contents->final_count; i++) {
         const ks_final *final = &contents->finals[i];
-        int32_t model = ks_results_model(results, final->device);
-        if (final->winner)
-            group_of(list, final->workload, model)->winner =
-                (ks_winner){final->workload, model, final->row, final};
+        if (final->winner) {
+            ks_winner *winner = &cell_of(table, final->workload, final->device)->winner;
+            winner->row = final->row;
+            winner->final = final;
+        }
     }
-    return true;
-}
-
-/* By workload, then by model, with rows that have no device last. */
-static int compare_groups(const void *a, const void *b)
-{
-    const ks_winner *x = &((const group *)a)->winner;
-    const ks_winner *y = &((const group *)b)->winner;
-    if (x->workload != y->workload)
-        return x->workload - y->workload;
-    return ((uint32_t)x->device > (uint32_t)y->device) -
-           ((uint32_t)x->device < (uint32_t)y->device);
-}
-
-static void keep_winners(ks_results *results, group_list *list)
-{
-    if (list->count > 0)
-        qsort(list->groups, list->count, sizeof *list->groups, compare_groups);
-    results->winners = ks_alloc(list->count, sizeof *results->winners);
-    for (size_t i = 0; i < list->count; i++) {
-        ks_winner winner = list->groups[i].winner;
-        bool has_model = i > 0 && list->groups[i - 1].winner.workload == winner.workload;
-        if (winner.device >= 0 || winner.row >= 0 || !has_model)
-            results->winners[results->winner_count++] = winner;
+    size_t cells = contents->manifest.workload_count * table->width;
+    ks_winner *winners = ks_arena_alloc(table->arena, cells, sizeof *winners);
+    *count = 0;
+    for (size_t i = 0; i < cells; i++) {
+        ks_winner winner = table->cells[i].winner;
+        bool has_model = *count > 0 && winners[*count - 1].workload == winner.workload;
+        if (table->cells[i].has_rows && (winner.device >= 0 || winner.row >= 0 || !has_model))
+            winners[(*count)++] = winner;
     }
-}
-
-bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *count,
-                        ks_error *err)
-{
-    if (!results->winners) {
-        group_list list = {0};
-        if (find_best(results, &list, err))
-            keep_winners(results, &list);
-        ks_map_free(&list.indexes);
-        free(list.groups);
-    }
-    *winners = results->winners;
-    *count = results->winner_count;
-    return results->winners != NULL;
+    return winners;
 }

@@ -52,6 +52,11 @@ const ks_column ks_columns[] = {
     COLUMN(candidate_key, INT64, "", "63 bits of the hash of an outside candidate, or -1"),
 };
 
+const char *const ks_status_names[KS_STATUS_COUNT] = {
+    "ok",           "compiled",      "invalid_launch", "compile_error", "compile_timeout",
+    "launch_error", "runtime_error", "timeout",        "wrong_result",
+};
+
 const char *const ks_text_names[KS_TEXT_COUNT] = {"source", "ptx", "log", "entry", "meta"};
 
 const char *const ks_text_meanings[KS_TEXT_COUNT] = {

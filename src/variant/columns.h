@@ -3,7 +3,7 @@
 #ifndef KS_VARIANT_COLUMNS_H
 #define KS_VARIANT_COLUMNS_H
 
-#include "variant/row.h"
+#include "variant/row_fields.h"
 
 typedef enum {
     KS_COLUMN_STATUS, /* uint8_t, a ks_status */
@@ -40,6 +40,8 @@ ks_value ks_column_value(const ks_column *column, size_t lane, const ks_row *row
 
 /* Its name, or grid_x and the like for a column of three lanes. */
 const char *ks_column_lane_name(const ks_column *column, size_t lane, ks_arena *arena);
+
+extern const char *const ks_status_names[KS_STATUS_COUNT];
 
 /* The columns that hold texts, by ks_text_kind. */
 extern const char *const ks_text_names[KS_TEXT_COUNT];

@@ -1,15 +1,8 @@
 #include "variant/row.h"
 
-#include "variant/columns.h"
-
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
-
-const char *const ks_status_names[KS_STATUS_COUNT] = {
-    "ok",           "compiled",      "invalid_launch", "compile_error", "compile_timeout",
-    "launch_error", "runtime_error", "timeout",        "wrong_result",
-};
 
 /* Worked out once, since every row that is made, sent or read needs them. */
 static struct {

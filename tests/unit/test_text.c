@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/random.h"
-#include "variant/columns.h"
+#include "variant/row.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A chunk of /texts/bytes is one zlib stream. It is made by joining deflated pieces, so a piece
  * never straddles two chunks, and zeros fill what is left of one. */
-#include "store/texts.h"
+#include "store/texts_h5.h"
 
 #include "base/map.h"
 
@@ -15,6 +15,7 @@ static const ks_h5_spec digest_spec = {KS_H5_U8, sizeof(ks_digest), "", "its SHA
 static const ks_h5_spec bytes_spec = {KS_H5_U8, 0, "", "all texts, with zeros between some", NULL};
 
 struct ks_text_writer {
+    ks_h5 *file;
     ks_h5_stream *offsets, *lengths, *digests, *bytes;
     ks_map known;
     uint64_t count;
@@ -50,6 +51,7 @@ void ks_text_reader_get(const ks_text_reader *reader, int64_t index, ks_buf *out
 ks_text_writer *ks_text_writer_create(ks_h5 *file, size_t expected)
 {
     ks_text_writer *writer = ks_alloc(1, sizeof *writer);
+    writer->file = file;
     ks_h5_group(file, "/texts");
     writer->offsets = ks_h5_stream_create(file, "/texts/offset", offset_spec, expected);
     writer->lengths = ks_h5_stream_create(file, "/texts/length", length_spec, expected);
@@ -138,20 +140,17 @@ static void inherit_chunk(ks_text_writer *writer, ks_h5_column *bytes, size_t le
     free(plain);
 }
 
-bool ks_text_writer_inherit(ks_text_writer *writer, const ks_text_reader *old, bool will_add)
+void ks_text_writer_inherit(ks_text_writer *writer, const ks_text_reader *old, bool will_add)
 {
-    enum { ENTRIES_A_CALL = 4096 };
-    uint64_t left = ks_h5_column_length(old->bytes) - (writer->chunk_start + writer->used);
-    if (left > 0) {
-        inherit_chunk(writer, old->bytes, KS_MIN(left, (uint64_t)CHUNK_BYTES));
-        return true;
-    }
-    uint64_t total = ks_h5_column_length(old->offsets);
-    for (uint64_t end = KS_MIN(total, writer->count + ENTRIES_A_CALL); writer->count < end;)
+    uint64_t total = ks_h5_column_length(old->bytes);
+    for (uint64_t at = 0; at < total && ks_h5_ok(writer->file, NULL) && ks_h5_ok(old->file, NULL);
+         at += CHUNK_BYTES)
+        inherit_chunk(writer, old->bytes, KS_MIN(total - at, (uint64_t)CHUNK_BYTES));
+    total = ks_h5_column_length(old->offsets);
+    while (writer->count < total && ks_h5_ok(writer->file, NULL) && ks_h5_ok(old->file, NULL))
         put_entry(writer, *(const uint64_t *)ks_h5_column_at(old->offsets, writer->count),
                   *(const uint64_t *)ks_h5_column_at(old->lengths, writer->count),
                   ks_h5_column_at(old->digests, writer->count), will_add);
-    return writer->count < total;
 }
 
 int64_t ks_text_writer_add(ks_text_writer *writer, ks_text text)

@@ -1,10 +1,12 @@
-#include "store/disk.h"
+#include "store/system.h"
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +46,24 @@ int ks_lock_file(const char *path, const char *label, ks_error *err)
                  "output with -o",
                  label);
     return -1;
+}
+
+char *ks_follow_links(const char *path)
+{
+    enum { MAX_LINKS = 40 };
+    char *current = ks_strdup(path);
+    char target[PATH_MAX];
+    for (int i = 0; i < MAX_LINKS; i++) {
+        ssize_t length = readlink(current, target, sizeof target - 1);
+        if (length < 0)
+            break;
+        target[length] = '\0';
+        char *folder = ks_path_folder(current);
+        free(current);
+        current = ks_path_join(folder, target);
+        free(folder);
+    }
+    return current;
 }
 
 void ks_sync_folder_of(const char *path)

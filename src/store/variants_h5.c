@@ -1,4 +1,4 @@
-#include "store/variants.h"
+#include "store/variants_h5.h"
 
 #include <string.h>
 
@@ -24,6 +24,7 @@ struct ks_variant_reader {
     ks_h5 *file;
     ks_h5_column *columns[ALL], *samples, **metrics;
     size_t column_bytes[KS_COLUMN_COUNT];
+    ks_column_set always_read;
     ks_value_reader *params;
     size_t param_count;
 };
@@ -34,7 +35,6 @@ struct ks_variant_writer {
     ks_scorer *scorer;
     ks_value_writer *params;
     uint64_t sample_total;
-    size_t inherited; /* columns */
 };
 
 static ks_h5_spec spec_of(size_t index, ks_arena *arena, const char **path)
@@ -66,6 +66,7 @@ ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_manifest *manife
 {
     ks_variant_reader *reader = ks_arena_alloc(arena, 1, sizeof *reader);
     reader->file = file;
+    reader->always_read = KS_COLUMN(status) | KS_COLUMN(workload) | KS_COLUMN(device);
     for (size_t i = 0; i < ALL; i++) {
         const char *path = NULL;
         ks_h5_spec spec = spec_of(i, arena, &path);
@@ -94,21 +95,21 @@ size_t ks_variant_count(const ks_variant_reader *reader)
     return ks_h5_column_length(reader->columns[0]);
 }
 
-void ks_variant_numbers(ks_variant_reader *reader, size_t index, ks_column_set columns, ks_row *row)
+void ks_variant_row(ks_variant_reader *reader, size_t index, ks_column_set columns, ks_arena *arena,
+                    ks_row *row)
 {
+    *row = ks_row_empty();
+    columns |= reader->always_read;
     for (columns &= ((ks_column_set)1 << KS_COLUMN_COUNT) - 1; columns; columns &= columns - 1) {
         int i = __builtin_ctzll(columns);
         memcpy((char *)row + ks_columns[i].offset, ks_h5_column_at(reader->columns[i], index),
                reader->column_bytes[i]);
     }
-}
-
-const ks_value *ks_variant_params(ks_variant_reader *reader, size_t index, ks_arena *arena)
-{
     ks_value *params = ks_arena_alloc(arena, reader->param_count, sizeof *params);
     for (size_t i = 0; i < reader->param_count; i++)
         params[i] = ks_value_reader_at(&reader->params[i], index, arena);
-    return params;
+    row->params = params;
+    row->param_count = reader->param_count;
 }
 
 void ks_variant_samples(ks_variant_reader *reader, size_t index, ks_arena *arena, ks_row *row)
@@ -186,16 +187,12 @@ ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *cont
     return writer;
 }
 
-bool ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old)
+void ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old)
 {
-    size_t next = writer->inherited++;
-    if (next < ALL) {
-        ks_h5_column_pour(old->columns[next], writer->columns[next]);
-        return true;
-    }
-    ks_h5_column_pour(old->samples, writer->samples);
+    for (size_t i = 0; i < ALL; i++)
+        ks_h5_stream_add_column(writer->columns[i], old->columns[i]);
+    ks_h5_stream_add_column(writer->samples, old->samples);
     writer->sample_total = ks_h5_column_length(old->samples);
-    return false;
 }
 
 void ks_variant_writer_complete(ks_variant_writer *writer, const ks_row *row)

@@ -1,9 +1,20 @@
-/* What merge.c, which deals with files, shares with merge_rows.c. */
-#ifndef KS_STORE_MERGE_PRIVATE_H
-#define KS_STORE_MERGE_PRIVATE_H
+/* Chooses among the rows and finals that several files have for the same variant. */
+#ifndef KS_STORE_MERGE_ROWS_H
+#define KS_STORE_MERGE_ROWS_H
 
-#include "store/merge.h"
 #include "store/store.h"
+
+/* Starts as {0}. The caller frees its buffers. */
+typedef struct {
+    size_t rows, rows_before; /* in the output; and that it had already */
+    /* Rows left out because another has the same workload, parameters and device model: */
+    size_t copies;        /* the very same measurement */
+    size_t superseded;    /* an older measurement, or a row that never reached a device */
+    size_t disagreements; /* those of the superseded whose verdict was another */
+    size_t finals_kept, finals_dropped; /* workloads and models */
+    ks_buf unfinished;                  /* inputs and shards, as a list in words */
+    ks_buf dropped_metrics;             /* likewise */
+} ks_merge_report;
 
 /* One open input, and how its numbering becomes the output's. */
 typedef struct {
@@ -14,7 +25,6 @@ typedef struct {
     int32_t *devices, *models, *runs; /* each is -1 at index -1 */
 } ks_merge_input;
 
-/* Chooses among rows and finals for the same variant. */
 typedef struct ks_merger ks_merger;
 
 /* Borrows all three. The manifest is the one that the store was opened with. */

@@ -1,6 +1,6 @@
 /* What the store needs from the system to write safely. */
-#ifndef KS_STORE_DISK_H
-#define KS_STORE_DISK_H
+#ifndef KS_STORE_SYSTEM_H
+#define KS_STORE_SYSTEM_H
 
 #include "base/error.h"
 
@@ -9,6 +9,8 @@
 /* Opens a file, making it if need be, and locks it until the descriptor closes or the process dies.
  * Returns the descriptor, or -1. A file that another holds is KS_BAD_INPUT, which names `label`. */
 int ks_lock_file(const char *path, const char *label, ks_error *err);
+
+char *ks_follow_links(const char *path); /* which need not exist; the caller frees the result */
 
 /* Makes lasting that a file in this file's folder was made, renamed or removed. */
 void ks_sync_folder_of(const char *path);

@@ -1,8 +1,8 @@
 /* /variants and /samples_ms of a results file. Readers and writers live in the given arena. */
-#ifndef KS_STORE_VARIANTS_H
-#define KS_STORE_VARIANTS_H
+#ifndef KS_STORE_VARIANTS_H5_H
+#define KS_STORE_VARIANTS_H5_H
 
-#include "store/results.h"
+#include "store/contents.h"
 #include "store/scorer.h"
 #include "store/value_column.h"
 
@@ -12,10 +12,10 @@ ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_manifest *manife
                                           ks_arena *arena);
 size_t ks_variant_count(const ks_variant_reader *reader);
 
-/* Each reads one part of a row. */
-void ks_variant_numbers(ks_variant_reader *reader, size_t index, ks_column_set columns,
-                        ks_row *row);
-const ks_value *ks_variant_params(ks_variant_reader *reader, size_t index, ks_arena *arena);
+/* Each reads one part of a row. The first starts it, with its parameters, status, workload and
+ * device, and the columns in the set. */
+void ks_variant_row(ks_variant_reader *reader, size_t index, ks_column_set columns, ks_arena *arena,
+                    ks_row *row);
 void ks_variant_samples(ks_variant_reader *reader, size_t index, ks_arena *arena, ks_row *row);
 double ks_variant_metric(ks_variant_reader *reader, size_t index, size_t metric);
 int64_t ks_variant_text(ks_variant_reader *reader, size_t index, ks_text_kind kind);
@@ -27,9 +27,9 @@ ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *cont
                                             ks_value_writer *params, ks_scorer *scorer,
                                             ks_arena *arena);
 
-/* Takes over all of an older file's rows but for their parameters, metrics and objectives, a column
- * a call: repeat while it is true. This comes before any row is added. */
-bool ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old);
+/* Takes over all of an older file's rows but for their parameters, metrics and objectives. This
+ * comes before any row is added. */
+void ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old);
 void ks_variant_writer_complete(ks_variant_writer *writer, const ks_row *row); /* adds those */
 
 void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row,

@@ -1,0 +1,123 @@
+#include "store/build_scheduler.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "store/file_builder.h"
+#include "store/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define BUILD_SHARE 0.05 /* of the run's time */
+#define SHORTEST_PAUSE_S 1.0
+#define LONGEST_PAUSE_S 15.0
+#define MOST_SLOWNESS 4.0
+
+struct ks_build_scheduler {
+    uint64_t old_rows, old_bytes;
+    double opened_s, built_s;
+    double guess_s; /* of the last build, like all that follows */
+    ks_build_order order;
+    pthread_t thread;
+    bool running;
+    atomic_bool cancelled, done;
+
+    /* The thread's own, until it is done. */
+    bool ok;
+    ks_error error;
+    double took_s;
+};
+
+ks_build_scheduler *ks_build_scheduler_create(const char *path, ks_journal_head head,
+                                              uint64_t old_rows)
+{
+    ks_build_scheduler *scheduler = ks_alloc(1, sizeof *scheduler);
+    struct stat status;
+    scheduler->old_rows = old_rows;
+    scheduler->old_bytes = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    scheduler->opened_s = scheduler->built_s = ks_now_s();
+    scheduler->order = (ks_build_order){
+        path, head.id, .needs_file = scheduler->old_bytes > 0 && head.base_id != 0};
+    return scheduler;
+}
+
+/* Rough costs of a build. The last build's real time corrects them. */
+static double guess_build_s(const ks_build_scheduler *scheduler, ks_synced synced)
+{
+    return 0.02 + 3e-6 * (double)(scheduler->old_rows + synced.rows) +
+           2e-9 * (double)(scheduler->old_bytes + synced.end);
+}
+
+static bool is_time_to_build(const ks_build_scheduler *scheduler, ks_synced synced)
+{
+    double now_s = ks_now_s();
+    double pause_s =
+        fmin(fmax((now_s - scheduler->opened_s) / 4, SHORTEST_PAUSE_S), LONGEST_PAUSE_S);
+    /* A small build that met a stall says little about what the rows since then will cost. */
+    double slowness =
+        scheduler->took_s > 0 ? fmin(scheduler->took_s / scheduler->guess_s, MOST_SLOWNESS) : 1;
+    double cost_s =
+        scheduler->took_s + (guess_build_s(scheduler, synced) - scheduler->guess_s) * slowness;
+    return synced.rows > 0 && synced.end > scheduler->order.journal_bytes &&
+           now_s - scheduler->built_s >= fmax(pause_s, cost_s / BUILD_SHARE);
+}
+
+static void *build(void *argument)
+{
+    ks_build_scheduler *scheduler = argument;
+    double start_s = ks_now_s();
+    scheduler->ok = ks_build_file(&scheduler->order, &scheduler->cancelled, &scheduler->error);
+    scheduler->took_s = ks_now_s() - start_s;
+    scheduler->done = true;
+    return NULL;
+}
+
+static bool start_build(ks_build_scheduler *scheduler, ks_synced synced, bool complete,
+                        ks_error *err)
+{
+    scheduler->guess_s = guess_build_s(scheduler, synced);
+    scheduler->order.journal_bytes = synced.end;
+    scheduler->order.complete = complete;
+    scheduler->cancelled = scheduler->done = false;
+    scheduler->running = ks_start_thread(&scheduler->thread, build, scheduler, err);
+    return scheduler->running;
+}
+
+static bool await_build(ks_build_scheduler *scheduler, ks_error *err)
+{
+    pthread_join(scheduler->thread, NULL);
+    scheduler->running = false;
+    scheduler->built_s = ks_now_s();
+    if (!scheduler->ok)
+        *err = scheduler->error;
+    return scheduler->ok;
+}
+
+static void cancel_build(ks_build_scheduler *scheduler)
+{
+    scheduler->cancelled = true;
+    if (scheduler->running)
+        await_build(scheduler, &(ks_error){0});
+}
+
+void ks_build_scheduler_destroy(ks_build_scheduler *scheduler)
+{
+    if (scheduler)
+        cancel_build(scheduler);
+    free(scheduler);
+}
+
+bool ks_build_scheduler_poll(ks_build_scheduler *scheduler, ks_synced synced, ks_error *err)
+{
+    if (scheduler->running)
+        return !scheduler->done || await_build(scheduler, err);
+    return !is_time_to_build(scheduler, synced) || start_build(scheduler, synced, false, err);
+}
+
+bool ks_build_scheduler_finish(ks_build_scheduler *scheduler, ks_synced synced, bool complete,
+                               ks_error *err)
+{
+    cancel_build(scheduler);
+    return start_build(scheduler, synced, complete, err) && await_build(scheduler, err);
+}

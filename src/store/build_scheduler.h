@@ -1,0 +1,21 @@
+/* Decides when FILE is built, and builds it in a thread of its own. */
+#ifndef KS_STORE_BUILD_SCHEDULER_H
+#define KS_STORE_BUILD_SCHEDULER_H
+
+#include "store/journal_writer.h"
+
+typedef struct ks_build_scheduler ks_build_scheduler;
+
+/* Borrows path. The journal and the file had `old_rows` between them at opening. */
+ks_build_scheduler *ks_build_scheduler_create(const char *path, ks_journal_head head,
+                                              uint64_t old_rows);
+void ks_build_scheduler_destroy(ks_build_scheduler *scheduler); /* accepts NULL; cancels a build */
+
+/* Never waits. Reports a build that failed, or starts one if it is time. */
+bool ks_build_scheduler_poll(ks_build_scheduler *scheduler, ks_synced synced, ks_error *err);
+
+/* Cancels a build that is under way, and waits for one of all that is synced. */
+bool ks_build_scheduler_finish(ks_build_scheduler *scheduler, ks_synced synced, bool complete,
+                               ks_error *err);
+
+#endif

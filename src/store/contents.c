@@ -1,0 +1,55 @@
+#include "store/contents.h"
+
+#include "base/random.h"
+
+#include <string.h>
+
+bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
+{
+    if (a == b || a < 0 || b < 0)
+        return a == b;
+    return strcmp(contents->devices[a].kind, contents->devices[b].kind) == 0 &&
+           strcmp(contents->devices[a].name, contents->devices[b].name) == 0;
+}
+
+ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_buf *scratch)
+{
+    ks_buf_truncate(scratch, 0);
+    ks_put_u32(scratch, (uint32_t)workload);
+    for (size_t i = 0; i < count; i++)
+        ks_put_value(scratch, params[i]);
+    return ks_key_of(scratch->data, scratch->size);
+}
+
+ks_key ks_key_on_model(ks_key point, int32_t model)
+{
+    return (ks_key){point.high, point.low ^ ks_mix((uint64_t)model)};
+}
+
+static bool within(int32_t index, int32_t least, size_t count)
+{
+    return index >= least && index < (int64_t)count;
+}
+
+bool ks_contents_are_sound(const ks_contents *contents)
+{
+    bool sound = contents->manifest.workload_count > 0;
+    for (size_t i = 0; i < contents->rank_count; i++)
+        sound = sound && within(contents->ranks[i].run, -1, contents->run_count) &&
+                within(contents->ranks[i].device, -1, contents->device_count);
+    for (size_t i = 0; i < contents->final_count; i++)
+        sound = sound && within(contents->finals[i].device, -1, contents->device_count) &&
+                within(contents->finals[i].workload, 0, contents->manifest.workload_count);
+    return sound;
+}
+
+bool ks_contents_admit(const ks_contents *contents, const ks_row *row)
+{
+    for (size_t i = 0; i < row->param_count; i++)
+        if (row->params[i].kind == KS_LIST)
+            return false;
+    return row->status < KS_STATUS_COUNT &&
+           within(row->workload, 0, contents->manifest.workload_count) &&
+           within(row->device, -1, contents->device_count) &&
+           within(row->run, -1, contents->run_count);
+}

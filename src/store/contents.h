@@ -1,0 +1,34 @@
+/* Everything in a results file but its rows, all borrowed; and what makes a row belong to it. */
+#ifndef KS_STORE_CONTENTS_H
+#define KS_STORE_CONTENTS_H
+
+#include "backend/info.h"
+#include "store/manifest.h"
+#include "variant/row.h"
+
+typedef struct {
+    ks_manifest manifest;
+    bool complete;
+    size_t row_count;
+    const ks_device_info *devices;
+    size_t device_count;
+    const ks_run_info *runs;
+    size_t run_count;
+    const ks_rank_info *ranks;
+    size_t rank_count;
+    const ks_final *finals;
+    size_t final_count;
+} ks_contents;
+
+/* Whether two devices, either of which may be -1, are of one model. */
+bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b);
+
+/* What identifies a row but for its device: equal for equal workload indexes and parameters. */
+ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_buf *scratch);
+ks_key ks_key_on_model(ks_key point, int32_t model);
+
+/* Whether every index in it, or in a row, is within its table. */
+bool ks_contents_are_sound(const ks_contents *contents);
+bool ks_contents_admit(const ks_contents *contents, const ks_row *row);
+
+#endif

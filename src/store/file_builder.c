@@ -1,0 +1,142 @@
+#include "store/file_builder.h"
+
+#include "store/catalog_h5.h"
+#include "store/journal.h"
+#include "store/results.h"
+#include "store/results_file.h"
+#include "store/system.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    ks_results *source;
+    const ks_contents *contents;
+    const ks_results_file *old;
+    ks_h5 *file;
+    ks_error *err;
+} builder;
+
+static bool read_row(builder *build, size_t index, ks_column_set columns, int parts, ks_row *row)
+{
+    return ks_h5_ok(build->file, build->err) &&
+           ks_results_columns(build->source, index, columns, parts, row, build->err);
+}
+
+/* A column's type must be known before its first value is written. */
+static bool survey_params(builder *build, ks_value_writer *params)
+{
+    for (size_t i = 0; i < build->contents->row_count; i++) {
+        ks_row row;
+        if (!read_row(build, i, 0, 0, &row))
+            return false;
+        for (size_t p = 0; p < row.param_count; p++)
+            ks_value_writer_show(&params[p], row.params[p]);
+    }
+    return true;
+}
+
+static bool copy_rows(builder *build, ks_variant_writer *variants, ks_text_writer *texts,
+                      ks_column_set scored)
+{
+    /* While no row of the file is replaced, its columns are copied whole, which is far faster. */
+    size_t old_rows = build->old->contents.row_count;
+    bool whole = old_rows > 0 && old_rows <= build->contents->row_count &&
+                 ks_results_place(build->source, old_rows - 1) == old_rows - 1;
+    if (whole)
+        ks_variant_writer_inherit(variants, build->old->variants);
+    ks_row row;
+    for (size_t i = 0; whole && i < old_rows; i++) {
+        if (!read_row(build, i, scored, 0, &row))
+            return false;
+        ks_variant_writer_complete(variants, &row);
+    }
+    for (size_t i = whole ? old_rows : 0; i < build->contents->row_count; i++) {
+        size_t place = ks_results_place(build->source, i);
+        bool in_file = place < old_rows;
+        if (!read_row(build, i, KS_ALL_COLUMNS, KS_READ_SAMPLES | (in_file ? 0 : KS_READ_TEXTS),
+                      &row))
+            return false;
+        int64_t indexes[KS_TEXT_COUNT];
+        for (ks_text_kind kind = 0; kind < KS_TEXT_COUNT; kind++)
+            indexes[kind] = in_file ? ks_variant_text(build->old->variants, place, kind)
+                                    : ks_text_writer_add(texts, row.texts[kind]);
+        ks_variant_writer_add(variants, &row, indexes);
+    }
+    return !build->old->h5 || ks_h5_ok(build->old->h5, build->err);
+}
+
+static bool write_rows(builder *build)
+{
+    const ks_contents *contents = build->contents;
+    ks_arena arena = {0};
+    ks_value_writer *params =
+        ks_arena_alloc(&arena, contents->manifest.param_count, sizeof *params);
+    ks_text_writer *texts = ks_text_writer_create(build->file, 2 * contents->row_count);
+    ks_scorer *scorer = ks_scorer_create(&contents->manifest, build->err);
+    if (build->old->h5)
+        ks_text_writer_inherit(texts, &build->old->texts,
+                               ks_results_journal(build->source)->has_rows);
+    bool ok =
+        scorer && survey_params(build, params) &&
+        copy_rows(build, ks_variant_writer_create(build->file, contents, params, scorer, &arena),
+                  texts, ks_scorer_columns(scorer));
+    ks_scorer_destroy(scorer);
+    ks_text_writer_close(texts);
+    for (size_t i = 0; i < contents->manifest.param_count; i++)
+        ks_value_writer_free(&params[i]);
+    ks_arena_free(&arena);
+    return ok;
+}
+
+static bool write_file(const ks_build_order *order, ks_results *source, const char *path,
+                       const atomic_bool *cancelled, ks_error *err)
+{
+    ks_h5 *file = ks_h5_create(path, order->path, cancelled);
+    builder build = {source, ks_results_contents(source), ks_results_file_of(source), file, err};
+    struct stat status;
+    if (build.old->h5 && stat(order->path, &status) == 0)
+        chmod(path, status.st_mode & ACCESSPERMS);
+    ks_h5_set_text(file, "format", "ksweep");
+    ks_h5_set_number(file, "format_version", KS_FORMAT_VERSION);
+    ks_h5_set_number(file, "complete", order->complete);
+    ks_h5_set_number(file, "journal_id", (int64_t)order->journal_id);
+    ks_h5_set_number(file, "journal_bytes", (int64_t)order->journal_bytes);
+    ks_catalog_write(file, build.contents);
+    bool ok = write_rows(&build) && ks_h5_finish(file, err);
+    ks_h5_close(file);
+    return ok;
+}
+
+static bool check_source(const ks_build_order *order, const ks_results *source, ks_error *err)
+{
+    ks_journal_extent journal = source ? *ks_results_journal(source) : (ks_journal_extent){0};
+    bool has_journal = journal.head.id == order->journal_id && journal.end == order->journal_bytes;
+    if (has_journal && (ks_results_file_of(source)->h5 || !order->needs_file))
+        return true;
+    return ks_fail(err, KS_BAD_INPUT,
+                   "%s%s was removed or changed during the run; run again to measure what was lost",
+                   order->path, has_journal ? "" : KS_JOURNAL_SUFFIX);
+}
+
+bool ks_build_file(const ks_build_order *order, const atomic_bool *cancelled, ks_error *err)
+{
+    char *building = ks_format("%s" KS_BUILDING_SUFFIX, order->path);
+    ks_results *source = NULL;
+    bool ok = ks_results_load(order->path, order->journal_bytes, &source, err) &&
+              check_source(order, source, err) &&
+              write_file(order, source, building, cancelled, err);
+    ks_results_close(source);
+    if (ok && rename(building, order->path) != 0)
+        ok = ks_fail(err, KS_FAILED, "cannot write %s: %s", order->path, strerror(errno));
+    if (ok)
+        ks_sync_folder_of(order->path);
+    else
+        unlink(building);
+    free(building);
+    return ok;
+}

@@ -1,0 +1,32 @@
+/* Reads attributes and datasets. h5.h says how failures are told. */
+#ifndef KS_STORE_H5_READ_H
+#define KS_STORE_H5_READ_H
+
+#include "store/h5.h"
+
+/* Attributes of the root. */
+int64_t ks_h5_number(ks_h5 *file, const char *name);
+bool ks_h5_text_is(ks_h5 *file, const char *name, const char *text); /* false if it has none */
+
+bool ks_h5_has(ks_h5 *file, const char *path);           /* whose parent must be there */
+ks_h5_spec ks_h5_spec_of(ks_h5 *file, const char *path); /* bool, int64, float64 or chars */
+
+/* A small dataset, whole. A scalar reads as one item. */
+const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_type type, ks_arena *arena,
+                       size_t *count);
+
+typedef struct ks_h5_column ks_h5_column; /* a large one */
+
+/* Keeps `blocks` stretches of the dataset in memory. */
+ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, size_t blocks);
+uint64_t ks_h5_column_length(const ks_h5_column *column);
+const void *ks_h5_column_at(ks_h5_column *column, uint64_t index); /* good until the next call */
+void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void *out);
+
+/* Gives the items from `index` that lie together in memory, and their number; 0 on failure. */
+size_t ks_h5_column_stretch(ks_h5_column *column, uint64_t index, const void **items);
+
+/* Replaces out with a chunk as it is stored. False unless that is chunk_bytes, deflated. */
+bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out);
+
+#endif

@@ -1,0 +1,25 @@
+/* Lays a journal's records over what the file holds. A row's *place* counts the file's rows, then
+ * the journal's. Its *index* leaves out those that a later row has replaced. */
+#ifndef KS_STORE_JOURNAL_OVERLAY_H
+#define KS_STORE_JOURNAL_OVERLAY_H
+
+#include "store/journal.h"
+#include "store/results_file.h"
+
+typedef struct ks_overlay ks_overlay;
+
+/* Borrows all three. `catalog` has what the file holds, and gets what the journal adds before
+ * `limit`. *overlay is for the caller to destroy, after a failure too. */
+bool ks_overlay_load(ks_overlay **overlay, ks_journal *journal, uint64_t limit,
+                     const ks_results_file *file, ks_catalog *catalog, ks_error *err);
+void ks_overlay_destroy(ks_overlay *overlay); /* accepts NULL */
+
+ks_journal_extent ks_overlay_extent(const ks_overlay *overlay);
+size_t ks_overlay_place(const ks_overlay *overlay, size_t index);
+
+/* Reads a row that is in the journal. Its strings and texts are good until the next call. If
+ * `metrics` is given, the imported ones are set in it. */
+bool ks_overlay_row(ks_overlay *overlay, size_t place, ks_arena *arena, ks_row *row,
+                    double *metrics, ks_error *err);
+
+#endif

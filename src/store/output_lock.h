@@ -1,0 +1,28 @@
+/* The right to write one results file: its journal, locked, and what the two held. */
+#ifndef KS_STORE_OUTPUT_LOCK_H
+#define KS_STORE_OUTPUT_LOCK_H
+
+#include "store/journal.h"
+#include "store/results.h"
+
+typedef struct {
+    char *path, *journal_path;
+    int fd;               /* of the journal, or -1 */
+    ks_results *previous; /* or NULL */
+    ks_journal_head head; /* of the journal to write */
+    uint64_t end;         /* of what is to be kept of it */
+} ks_output_lock;
+
+/* Changes nothing that was there. Release the lock even on failure. */
+bool ks_output_lock_take(ks_output_lock *lock, const char *path, bool overwrite, ks_error *err);
+
+/* Makes it start afresh, whatever the two held. */
+void ks_output_lock_forget(ks_output_lock *lock);
+
+/* Clears away what the new run replaces. */
+bool ks_output_lock_commit(ks_output_lock *lock, ks_error *err);
+
+/* An empty journal is removed in any case. */
+void ks_output_lock_release(ks_output_lock *lock, bool remove_journal);
+
+#endif
