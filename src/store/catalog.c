@@ -1,5 +1,6 @@
 #include "store/catalog.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,22 +16,34 @@ static void set_count(ks_catalog *catalog, ks_table_id table, size_t count)
     memcpy((char *)&catalog->contents + ks_tables[table].count_offset, &count, sizeof count);
 }
 
-static void clear_table(ks_catalog *catalog, ks_table_id table)
+/* No text of a manifest is NULL, not even `where`, which files do not keep. */
+static void *blank(ks_catalog *catalog, ks_table_id table, void *item)
 {
-    if (ks_tables[table].item_bytes > 0)
-        set_count(catalog, table, 0);
-    catalog->capacity[table] = 0;
-}
-
-/* A file does not say where in the job things stood, and no text of a manifest is NULL. */
-static void blank_places(ks_table_id table, void *item)
-{
+    for (const ks_field *field = ks_tables[table].fields; field->name; field++) {
+        ks_kind kind = ks_field_kind(field);
+        ks_value nothing = kind == KS_STRING  ? ks_string("")
+                           : kind == KS_FLOAT ? ks_float(NAN)
+                                              : ks_int(0);
+        ks_field_set(field, item, nothing, &catalog->arena);
+    }
     if (table == KS_TABLE_PARAMS)
         ((ks_param *)item)->where = "";
     else if (table == KS_TABLE_METRICS)
         ((ks_metric *)item)->where = "";
     else if (table == KS_TABLE_OBJECTIVES)
         ((ks_objective *)item)->where = "";
+    return item;
+}
+
+void ks_catalog_clear(ks_catalog *catalog)
+{
+    for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++) {
+        catalog->capacity[table] = 0;
+        if (ks_tables[table].item_bytes > 0)
+            set_count(catalog, table, 0);
+        else
+            blank(catalog, table, ks_catalog_extend(catalog, table));
+    }
 }
 
 void *ks_catalog_extend(ks_catalog *catalog, ks_table_id table)
@@ -49,8 +62,7 @@ void *ks_catalog_extend(ks_catalog *catalog, ks_table_id table)
     }
     set_count(catalog, table, count + 1);
     void *item = memset((void *)ks_table_item(table, &catalog->contents, count), 0, size);
-    blank_places(table, item);
-    return item;
+    return blank(catalog, table, item);
 }
 
 static void put_values(ks_buf *out, const ks_value *values, size_t count)
@@ -88,28 +100,25 @@ void ks_catalog_encode_item(ks_buf *out, const ks_manifest *manifest, ks_table_i
     }
 }
 
-static void decode_fields(ks_reader *in, const ks_field *field, void *item, ks_arena *arena)
-{
-    /* Fields past those that we know are from a later release. */
-    for (size_t left = ks_get_count(in, 5); left > 0 && !in->failed; left--) {
-        ks_value value = ks_get_value(in, arena);
-        if (field->name && value.kind != ks_field_kind(field))
-            in->failed = true;
-        else if (field->name)
-            ks_field_set(field++, item, value, arena);
-    }
-    in->failed = in->failed || field->name;
-}
-
-void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_table_id table)
+void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_schema_table table)
 {
     ks_arena *arena = &catalog->arena;
     const ks_manifest *manifest = &catalog->contents.manifest;
-    void *item = ks_catalog_extend(catalog, table);
-    decode_fields(in, ks_tables[table].fields, item, arena);
-    if (table == KS_TABLE_WORKLOADS)
+    void *item = table.id < 0 ? NULL : ks_catalog_extend(catalog, table.id);
+    in->failed = ks_get_u32(in) != table.fields.count || in->failed;
+    for (size_t i = 0; i < table.fields.count && !in->failed; i++) {
+        ks_value value = ks_get_value(in, arena);
+        if (table.fields.slots[i].index < 0)
+            continue;
+        const ks_field *field = &ks_tables[table.id].fields[table.fields.slots[i].index];
+        if (value.kind == ks_field_kind(field))
+            ks_field_set(field, item, value, arena);
+        else
+            in->failed = true;
+    }
+    if (table.id == KS_TABLE_WORKLOADS)
         ((ks_workload *)item)->constants = get_values(in, arena, manifest->constant_count);
-    if (table == KS_TABLE_FINALS) {
+    if (table.id == KS_TABLE_FINALS) {
         ks_final *final = item;
         final->params = get_values(in, arena, manifest->param_count);
         final->round_count = ks_get_count(in, sizeof(double));
@@ -130,12 +139,19 @@ void ks_catalog_encode(ks_buf *out, const ks_contents *contents)
     }
 }
 
-void ks_catalog_decode(ks_reader *in, ks_catalog *catalog)
+void ks_catalog_decode(ks_reader *in, ks_catalog *catalog, const ks_schema *schema)
 {
-    for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++) {
-        clear_table(catalog, table);
+    ks_catalog_clear(catalog);
+    int32_t last = -1;
+    for (size_t t = 0; t < schema->table_count && !in->failed; t++) {
+        ks_schema_table table = schema->tables[t];
         size_t count = ks_get_count(in, 4);
-        in->failed = in->failed || (ks_tables[table].item_bytes == 0 && count != 1);
+        /* Out of order, a table could grow after the items that have a value for each of its own.
+         */
+        if (table.id >= 0 &&
+            (table.id <= last || (ks_tables[table.id].item_bytes == 0 && count != 1)))
+            in->failed = true;
+        last = KS_MAX(last, table.id);
         for (size_t i = 0; i < count && !in->failed; i++)
             ks_catalog_decode_item(in, catalog, table);
     }
@@ -146,7 +162,7 @@ void ks_catalog_copy(ks_catalog *catalog, const ks_contents *contents)
     ks_buf bytes = {0};
     ks_catalog_encode(&bytes, contents);
     ks_reader in = ks_read(ks_buf_bytes(&bytes));
-    ks_catalog_decode(&in, catalog);
+    ks_catalog_decode(&in, catalog, ks_own_schema());
     ks_buf_free(&bytes);
 }
 

@@ -2,7 +2,7 @@
 #ifndef KS_STORE_CATALOG_H
 #define KS_STORE_CATALOG_H
 
-#include "store/tables.h"
+#include "store/schema.h"
 
 typedef struct {
     ks_contents contents;
@@ -15,16 +15,20 @@ typedef struct {
 void ks_catalog_copy(ks_catalog *catalog, const ks_contents *contents); /* its tables */
 void ks_catalog_free(ks_catalog *catalog);
 
-/* A new, blank item at the end of a table; or the struct, for a table that is one. */
+/* Empties every table. A field that is not known is "", NaN or 0. */
+void ks_catalog_clear(ks_catalog *catalog);
+
+/* A new item at the end of a table, of which nothing is known; or the struct, for a table that is
+ * one. */
 void *ks_catalog_extend(ks_catalog *catalog, ks_table_id table);
 
-/* The form in which the journal holds an item, or all of them. Decoding adds an item, or replaces
- * all. Damage sets in->failed. */
+/* The form in which the journal holds an item, or all of them. Encoding follows this build's
+ * schema. Decoding adds an item, or replaces all. Damage sets in->failed. */
 void ks_catalog_encode_item(ks_buf *out, const ks_manifest *manifest, ks_table_id table,
                             const void *item);
-void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_table_id table);
+void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_schema_table table);
 void ks_catalog_encode(ks_buf *out, const ks_contents *contents);
-void ks_catalog_decode(ks_reader *in, ks_catalog *catalog);
+void ks_catalog_decode(ks_reader *in, ks_catalog *catalog, const ks_schema *schema);
 
 /* Call the first after devices were added. The second gives -1 for -1. */
 void ks_catalog_find_models(ks_catalog *catalog);

@@ -84,15 +84,21 @@ void ks_catalog_write(ks_h5 *file, const ks_contents *contents)
     ks_arena_free(&arena);
 }
 
-static void read_table(ks_h5 *file, ks_table_id id, ks_catalog *catalog, ks_arena *scratch)
+static void read_table(ks_h5 *file, ks_table_id id, ks_slots stored, ks_catalog *catalog,
+                       ks_arena *scratch)
 {
     const ks_table *table = &ks_tables[id];
+    bool is_first = true;
     for (const ks_field *field = table->fields; field->name; field++) {
+        if (!ks_slots_have(stored, (size_t)(field - table->fields)))
+            continue;
         const char *path = ks_h5_path(scratch, table->group, field->name);
         size_t count = 0;
-        const void *cells = ks_h5_read(file, path, type_of(field), scratch, &count);
-        for (size_t i = 0; field == table->fields && i < count; i++)
+        const void *cells =
+            ks_h5_read(file, path, (ks_h5_spec){.type = type_of(field)}, scratch, &count);
+        for (size_t i = 0; is_first && i < count; i++)
             ks_catalog_extend(catalog, id);
+        is_first = false;
         if (count != ks_table_count(id, &catalog->contents)) {
             ks_h5_reject(file, "%s has the wrong length", path);
             return;
@@ -131,13 +137,14 @@ static void read_constants(ks_h5 *file, ks_catalog *catalog)
 
 static void read_rounds(ks_h5 *file, ks_catalog *catalog, ks_arena *scratch)
 {
+    const ks_h5_spec whole = {.type = KS_H5_I64};
     size_t offset_count = 0;
     size_t count = 0;
     size_t total = 0;
-    const size_t *offsets =
-        ks_h5_read(file, "/finals/round_offset", KS_H5_I64, scratch, &offset_count);
-    const size_t *counts = ks_h5_read(file, "/finals/round_count", KS_H5_I64, scratch, &count);
-    const double *rounds_ms = ks_h5_read(file, "/rounds_ms", KS_H5_F64, &catalog->arena, &total);
+    const size_t *offsets = ks_h5_read(file, "/finals/round_offset", whole, scratch, &offset_count);
+    const size_t *counts = ks_h5_read(file, "/finals/round_count", whole, scratch, &count);
+    const double *rounds_ms =
+        ks_h5_read(file, "/rounds_ms", (ks_h5_spec){.type = KS_H5_F64}, &catalog->arena, &total);
     for (size_t i = 0; i < catalog->contents.final_count; i++) {
         if (!rounds_ms || i >= KS_MIN(count, offset_count) || offsets[i] > total ||
             counts[i] > total - offsets[i]) {
@@ -150,11 +157,12 @@ static void read_rounds(ks_h5 *file, ks_catalog *catalog, ks_arena *scratch)
     }
 }
 
-void ks_catalog_read(ks_h5 *file, ks_catalog *catalog)
+void ks_catalog_read(ks_h5 *file, ks_catalog *catalog, const ks_schema *schema)
 {
     ks_arena scratch = {0};
+    ks_catalog_clear(catalog);
     for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++)
-        read_table(file, table, catalog, &scratch);
+        read_table(file, table, ks_schema_fields(schema, table), catalog, &scratch);
     if (ks_h5_ok(file, NULL)) {
         read_constants(file, catalog);
         read_rounds(file, catalog, &scratch);

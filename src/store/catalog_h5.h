@@ -7,6 +7,6 @@
 
 /* Reading leaves the finals without their parameters, which are those of their rows. */
 void ks_catalog_write(ks_h5 *file, const ks_contents *contents);
-void ks_catalog_read(ks_h5 *file, ks_catalog *catalog);
+void ks_catalog_read(ks_h5 *file, ks_catalog *catalog, const ks_schema *schema);
 
 #endif

@@ -106,6 +106,11 @@ static bool write_file(const ks_build_order *order, ks_results *source, const ch
     ks_h5_set_number(file, "complete", order->complete);
     ks_h5_set_number(file, "journal_id", (int64_t)order->journal_id);
     ks_h5_set_number(file, "journal_bytes", (int64_t)order->journal_bytes);
+    /* A string of fixed length, because only those are under a checksum. */
+    const char *schema = ks_own_schema()->text;
+    ks_h5_spec spec = {KS_H5_CHARS, strlen(schema) + 1,
+                       .meaning = "the columns and tables that ksweep wrote"};
+    ks_h5_write(file, KS_SCHEMA_PATH, spec, schema, KS_H5_SCALAR);
     ks_catalog_write(file, build.contents);
     bool ok = write_rows(&build) && ks_h5_finish(file, err);
     ks_h5_close(file);

@@ -83,7 +83,7 @@ static int64_t length_of(hid_t id, size_t lanes)
     return fits ? (int64_t)size[0] : -1;
 }
 
-const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_type type, ks_arena *arena,
+const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_spec spec, ks_arena *arena,
                        size_t *count)
 {
     *count = 0;
@@ -91,13 +91,13 @@ const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_type type, ks_arena 
         return NULL;
     hid_t id = H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT);
     int64_t length = length_of(id, 0);
-    bool fits = length >= 0 && length <= MAX_SMALL_ITEMS;
+    bool fits = length >= 0 && length <= (spec.type == KS_H5_CHARS ? 1 : MAX_SMALL_ITEMS);
     size_t found = fits ? (size_t)length : 0;
-    char **items = (char **)ks_arena_alloc(arena, found, sizeof(int64_t));
-    hid_t memory = ks_h5_make_type((ks_h5_spec){.type = type});
+    char **items = (char **)ks_arena_alloc(arena, found + 1, KS_MAX(spec.width, sizeof(int64_t)));
+    hid_t memory = ks_h5_make_type(spec);
     if (found > 0 && H5Dread(id, memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, (void *)items) < 0)
         found = 0;
-    for (size_t i = 0; type == KS_H5_TEXT && i < found; i++) {
+    for (size_t i = 0; spec.type == KS_H5_TEXT && i < found; i++) {
         char *text = items[i];
         items[i] = ks_arena_strdup(arena, text ? text : "");
         H5free_memory(text);

@@ -11,8 +11,8 @@ bool ks_h5_text_is(ks_h5 *file, const char *name, const char *text); /* false if
 bool ks_h5_has(ks_h5 *file, const char *path);           /* whose parent must be there */
 ks_h5_spec ks_h5_spec_of(ks_h5 *file, const char *path); /* bool, int64, float64 or chars */
 
-/* A small dataset, whole. A scalar reads as one item. */
-const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_type type, ks_arena *arena,
+/* A small dataset, whole. A scalar reads as one item. A NUL follows the last. */
+const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_spec spec, ks_arena *arena,
                        size_t *count);
 
 typedef struct ks_h5_column ks_h5_column; /* a large one */

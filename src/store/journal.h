@@ -5,15 +5,16 @@
 #include "base/buffer.h"
 
 #define KS_JOURNAL_SUFFIX ".journal"
-enum { KS_FORMAT_VERSION = 1, KS_JOURNAL_HEAD_BYTES = 32, KS_MAX_RECORD_BYTES = 1 << 30 };
+enum { KS_FORMAT_VERSION = 2, KS_JOURNAL_HEAD_BYTES = 32, KS_MAX_RECORD_BYTES = 1 << 30 };
 
 /* These numbers are written to files. */
 typedef enum {
-    KS_RECORD_CATALOG = 1, /* all but the rows; each opening starts with one */
+    KS_RECORD_CATALOG = 1, /* all but the rows; it follows each schema */
     KS_RECORD_ITEM = 2,    /* one more run, device or rank */
     KS_RECORD_FINALS = 3,
     KS_RECORD_ROW = 4,
-    KS_RECORD_MARK = 5, /* written once all before it is synced */
+    KS_RECORD_MARK = 5,   /* written once all before it is synced */
+    KS_RECORD_SCHEMA = 6, /* of the records that follow; each opening starts with one */
 } ks_record_type;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct ks_journal_extent {
     ks_journal_head head;
     uint64_t end;            /* of its last whole record */
     bool has_news, has_rows; /* that the file lacks */
+    const char *unknown;     /* the first thing in it that this build lacks, or NULL */
 } ks_journal_extent;
 
 typedef struct {

@@ -5,12 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A journal that several builds have written to has several schemas. */
+typedef struct schema_span {
+    const ks_schema *schema;
+    uint64_t start;
+    const struct schema_span *before;
+} schema_span;
+
 struct ks_overlay {
     ks_journal *journal;
     const ks_results_file *file;
     ks_catalog *catalog;
     ks_contents *contents; /* the catalog's */
     ks_journal_extent extent;
+    schema_span latest;
     uint64_t *offsets; /* of the journal's rows */
     size_t offset_count, offset_capacity;
     size_t *places; /* for each index; NULL when no row was replaced */
@@ -23,9 +31,13 @@ struct ks_overlay {
 };
 
 /* Leaves `in` at the row's imported metrics. */
-static bool decode_row(const ks_overlay *overlay, ks_reader *in, ks_arena *arena, ks_row *row)
+static bool decode_row(const ks_overlay *overlay, uint64_t offset, ks_reader *in, ks_arena *arena,
+                       ks_row *row)
 {
-    ks_row_decode(in, arena, row);
+    const schema_span *span = &overlay->latest;
+    while (span->start > offset)
+        span = span->before;
+    ks_row_decode_from(span->schema->numbers, span->schema->texts, in, arena, row);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
         in->failed = in->failed || !ks_text_is_deflated(row->texts[kind]);
     return !in->failed && row->param_count == overlay->contents->manifest.param_count &&
@@ -47,7 +59,7 @@ static bool apply_row(ks_overlay *overlay, ks_reader *in, uint64_t offset)
 {
     ks_row row;
     ks_arena_reset(&overlay->row_arena);
-    if (!decode_row(overlay, in, &overlay->row_arena, &row))
+    if (!decode_row(overlay, offset, in, &overlay->row_arena, &row))
         return false;
     ks_key point = key_of(overlay, &row);
     ks_key key = ks_key_on_model(point, ks_catalog_model(overlay->catalog, row.device));
@@ -66,7 +78,7 @@ static bool apply_catalog(ks_overlay *overlay, ks_reader *in)
 {
     const ks_contents before = *overlay->contents;
     const ks_contents *after = overlay->contents;
-    ks_catalog_decode(in, overlay->catalog);
+    ks_catalog_decode(in, overlay->catalog, overlay->latest.schema);
     return before.manifest.workload_count == 0 ||
            (after->manifest.param_count == before.manifest.param_count &&
             after->manifest.workload_count >= before.manifest.workload_count &&
@@ -75,10 +87,14 @@ static bool apply_catalog(ks_overlay *overlay, ks_reader *in)
 
 static bool apply_item(ks_overlay *overlay, ks_reader *in)
 {
-    ks_table_id table = ks_get_u8(in);
-    if (table != KS_TABLE_DEVICES && table != KS_TABLE_RUNS && table != KS_TABLE_RANKS)
+    size_t line = ks_get_u8(in);
+    if (line >= overlay->latest.schema->table_count)
         return false;
-    ks_catalog_decode_item(in, overlay->catalog, table);
+    ks_schema_table table = overlay->latest.schema->tables[line];
+    if (table.id == KS_TABLE_DEVICES || table.id == KS_TABLE_RUNS || table.id == KS_TABLE_RANKS)
+        ks_catalog_decode_item(in, overlay->catalog, table);
+    else if (table.id >= 0)
+        return false;
     return true;
 }
 
@@ -89,9 +105,29 @@ static bool apply_finals(ks_overlay *overlay, ks_reader *in)
     if (!ks_contents_admit(overlay->contents, &group))
         return false;
     ks_catalog_void_finals(overlay->catalog, group.workload, group.device);
+    ks_schema_table table = {KS_TABLE_FINALS,
+                             ks_schema_fields(overlay->latest.schema, KS_TABLE_FINALS)};
     for (size_t left = ks_get_count(in, 4); left > 0 && !in->failed; left--)
-        ks_catalog_decode_item(in, overlay->catalog, KS_TABLE_FINALS);
+        ks_catalog_decode_item(in, overlay->catalog, table);
     return true;
+}
+
+static void note_unknown(ks_overlay *overlay, const char *name)
+{
+    if (!overlay->extent.unknown)
+        overlay->extent.unknown = name;
+}
+
+static bool apply_schema(ks_overlay *overlay, ks_reader *in, uint64_t offset)
+{
+    ks_arena *arena = &overlay->catalog->arena;
+    const char *text = ks_get_text(in);
+    if (strcmp(text, overlay->latest.schema->text) != 0)
+        overlay->latest =
+            (schema_span){ks_schema_parse(text, arena), offset,
+                          ks_arena_copy(arena, &overlay->latest, sizeof(schema_span))};
+    note_unknown(overlay, overlay->latest.schema->unknown);
+    return !in->failed;
 }
 
 static bool apply(ks_overlay *overlay, const ks_record *record, uint64_t offset)
@@ -102,6 +138,12 @@ static bool apply(ks_overlay *overlay, const ks_record *record, uint64_t offset)
         if ((size_t)mark.run < overlay->contents->run_count)
             ((ks_run_info *)overlay->contents->runs)[mark.run].end_s = mark.time_s;
         return !in.failed;
+    }
+    if (record->type == KS_RECORD_SCHEMA)
+        return apply_schema(overlay, &in, offset);
+    if (record->type > KS_RECORD_SCHEMA) {
+        note_unknown(overlay, ks_arena_format(&overlay->catalog->arena, "record %d", record->type));
+        return true;
     }
     overlay->extent.has_news = true;
     if (record->type == KS_RECORD_ROW)
@@ -217,8 +259,12 @@ bool ks_overlay_load(ks_overlay **loaded, ks_journal *journal, uint64_t limit,
     *overlay = (ks_overlay){journal, file, catalog, &catalog->contents,
                             .extent.head = ks_journal_head_of(journal)};
     uint64_t start = KS_JOURNAL_HEAD_BYTES;
-    if (file->journal_id == overlay->extent.head.id)
+    overlay->latest.schema = ks_version_1_schema();
+    if (file->journal_id == overlay->extent.head.id) {
+        /* The build that made the file is the one that was writing the journal at that point. */
         start = KS_MAX(start, file->journal_bytes);
+        overlay->latest.schema = file->schema;
+    }
     if (ks_journal_measure(journal, limit) < start)
         return true;
     size_t file_rows = file->contents.row_count;
@@ -266,7 +312,7 @@ bool ks_overlay_row(ks_overlay *overlay, size_t place, ks_arena *arena, ks_row *
     if (!ks_journal_again(overlay->journal, offset, &record, err))
         return false;
     ks_reader in = ks_read(record.payload);
-    if (!decode_row(overlay, &in, arena, row))
+    if (!decode_row(overlay, offset, &in, arena, row))
         return ks_journal_damaged(overlay->journal, offset, err);
     for (size_t left = metrics ? ks_get_count(&in, 13) : 0; left > 0; left--) {
         const char *name = ks_get_text(&in);

@@ -47,18 +47,20 @@ static int write_batch(const ks_journal_writer *writer, ks_buf *batch, uint64_t 
     return cause_of(ks_write_all(writer->fd, batch->data, batch->size));
 }
 
-/* The head is synced alone, so that records are never found behind a torn one. */
+/* The head is synced alone, so that records are never found behind a torn one. An old journal gets
+ * it too, which raises its version: an older release must refuse the records that follow, not take
+ * them for damage. It lies within one sector, so it changes whole or not at all. */
 static int prepare(const ks_journal_writer *writer, uint64_t *end)
 {
-    if (ftruncate(writer->fd, (off_t)*end) != 0 || lseek(writer->fd, (off_t)*end, SEEK_SET) < 0)
-        return errno;
-    if (*end > 0)
-        return 0;
+    int fd = writer->fd;
     ks_buf head = {0};
     ks_journal_put_head(&head, writer->head);
-    int cause = cause_of(ks_write_all(writer->fd, head.data, head.size) && fsync(writer->fd) == 0);
+    bool ok = ftruncate(fd, (off_t)*end) == 0 && lseek(fd, 0, SEEK_SET) == 0 &&
+              ks_write_all(fd, head.data, head.size) && fsync(fd) == 0 &&
+              lseek(fd, 0, SEEK_END) > 0;
+    int cause = cause_of(ok);
     ks_sync_folder_of(writer->path);
-    *end = head.size;
+    *end = KS_MAX(*end, head.size);
     ks_buf_free(&head);
     return cause;
 }

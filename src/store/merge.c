@@ -74,7 +74,8 @@ static bool check_same_job(const merge *state, const char *path, const ks_manife
 static bool join_manifest(merge *state, const char *path, ks_results *results, ks_error *err)
 {
     ks_contents next = {.manifest = ks_results_contents(results)->manifest};
-    bool ok = !state->first_path || check_same_job(state, path, &next.manifest, err);
+    bool ok = ks_results_are_known(results, err) &&
+              (!state->first_path || check_same_job(state, path, &next.manifest, err));
     if (ok && state->first_path)
         next.manifest =
             ks_manifest_join(&state->joined.contents.manifest, &next.manifest, &state->arena);
@@ -183,7 +184,7 @@ static bool add_tables(merge *state, ks_merge_input *input, ks_error *err)
 static bool add_input(merge *state, const char *path, ks_merge_input input, ks_error *err)
 {
     const ks_manifest *manifest = &ks_results_contents(input.results)->manifest;
-    if (!check_same_job(state, path, manifest, err))
+    if (!ks_results_are_known(input.results, err) || !check_same_job(state, path, manifest, err))
         return false;
     const ks_renumbering order =
         ks_manifest_renumber(manifest, &state->joined.contents.manifest, &state->arena);

@@ -73,11 +73,28 @@ static bool read_both(ks_results *results, uint64_t limit, ks_error *err)
            ((!results->file.h5 && !results->journal) || prepare_metrics(results, err));
 }
 
+bool ks_results_are_known(const ks_results *results, ks_error *err)
+{
+    const ks_schema *schema = results->file.schema;
+    const char *name = schema && schema->unknown ? schema->unknown : results->extent.unknown;
+    return !name || ks_fail(err, KS_BAD_INPUT,
+                            "%s holds '%s', which this ksweep does not know, and was left as it "
+                            "is; use a newer ksweep",
+                            results->path, name);
+}
+
+/* What looks like damage, such as a status or a metric that makes no sense, may only be new. */
+static bool blame_the_unknown(const ks_results *results, ks_error *err)
+{
+    ks_results_are_known(results, err);
+    return false;
+}
+
 bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_error *err)
 {
     ks_results *loaded = ks_alloc(1, sizeof *loaded);
     loaded->path = ks_follow_links(path);
-    bool ok = read_both(loaded, limit, err);
+    bool ok = read_both(loaded, limit, err) || blame_the_unknown(loaded, err);
     *results = ok && (loaded->file.h5 || loaded->journal) ? loaded : NULL;
     if (!*results)
         ks_results_close(loaded);
@@ -200,7 +217,7 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
     if (!(in_file
               ? row_from_file(results, place, columns, parts, row, metrics, err)
               : ks_overlay_row(results->overlay, place, &results->row_arena, row, metrics, err)))
-        return false;
+        return blame_the_unknown(results, err);
     if (!in_file)
         detach(results, parts, row);
     row->metrics = metrics;

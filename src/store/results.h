@@ -41,6 +41,9 @@ bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *
 /* Reads no further than `limit` in the journal. *results is NULL where there is nothing yet. */
 bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_error *err);
 
+/* False if a newer build stored something that this one passes over, and so cannot write again. */
+bool ks_results_are_known(const ks_results *results, ks_error *err);
+
 const struct ks_results_file *ks_results_file_of(const ks_results *results);
 const struct ks_journal_extent *ks_results_journal(const ks_results *results);
 

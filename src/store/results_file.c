@@ -56,6 +56,17 @@ bool ks_results_file_open(ks_results_file *file, const char *path, ks_error *err
     return !exists || check_format(file->h5, path, err);
 }
 
+static const ks_schema *read_schema(ks_h5 *h5, ks_arena *arena)
+{
+    if (ks_h5_number(h5, "format_version") <= 1)
+        return ks_version_1_schema();
+    ks_h5_spec spec = ks_h5_spec_of(h5, KS_SCHEMA_PATH);
+    if (spec.type != KS_H5_CHARS)
+        ks_h5_reject(h5, KS_SCHEMA_PATH " is not a string");
+    const char *text = ks_h5_read(h5, KS_SCHEMA_PATH, spec, arena, &(size_t){0});
+    return ks_schema_parse(text ? text : "", arena);
+}
+
 bool ks_results_file_read(ks_results_file *file, ks_catalog *catalog, ks_error *err)
 {
     ks_h5 *h5 = file->h5;
@@ -63,10 +74,11 @@ bool ks_results_file_read(ks_results_file *file, ks_catalog *catalog, ks_error *
     contents->complete = ks_h5_number(h5, "complete") == 1;
     file->journal_id = (uint64_t)ks_h5_number(h5, "journal_id");
     file->journal_bytes = (uint64_t)ks_h5_number(h5, "journal_bytes");
-    ks_catalog_read(h5, catalog);
+    file->schema = read_schema(h5, &catalog->arena);
+    ks_catalog_read(h5, catalog, file->schema);
     if (!ks_h5_ok(h5, err))
         return false;
-    file->variants = ks_variant_reader_open(h5, &contents->manifest, &catalog->arena);
+    file->variants = ks_variant_reader_open(h5, file->schema, &contents->manifest, &catalog->arena);
     file->texts = ks_text_reader_open(h5);
     contents->row_count = ks_variant_count(file->variants);
     for (size_t i = 0; i < contents->final_count; i++) {

@@ -6,9 +6,12 @@
 #include "store/texts_h5.h"
 #include "store/variants_h5.h"
 
+#define KS_SCHEMA_PATH "/schema"
+
 /* Starts as {0}, which is a file without rows. Others only read its fields. */
 typedef struct ks_results_file {
     ks_h5 *h5; /* NULL where there is no file; the caller closes it, after a failure too */
+    const ks_schema *schema;
     ks_contents contents;
     uint64_t journal_id, journal_bytes; /* how much of which journal it holds */
     ks_variant_reader *variants;

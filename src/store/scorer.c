@@ -49,6 +49,14 @@ static void add_slot(ks_scorer *scorer, const char *name, slot_source source)
     scorer->sources[scorer->slot_count++] = source;
 }
 
+static void add_columns(ks_scorer *scorer, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        for (size_t lane = 0; lane < ks_columns[i].lanes; lane++)
+            add_slot(scorer, ks_column_lane_name(&ks_columns[i], lane, &scorer->arena),
+                     (slot_source){COLUMN, .index = i, .lane = lane});
+}
+
 static void name_slots(ks_scorer *scorer)
 {
     const ks_manifest *manifest = scorer->manifest;
@@ -61,14 +69,14 @@ static void name_slots(ks_scorer *scorer)
         add_slot(scorer, manifest->params[i].name, (slot_source){PARAM, .index = i});
     for (size_t i = 0; i < manifest->constant_count; i++)
         add_slot(scorer, manifest->constants[i].name, (slot_source){CONSTANT, .index = i});
-    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
-        for (size_t lane = 0; lane < ks_columns[i].lanes; lane++)
-            add_slot(scorer, ks_column_lane_name(&ks_columns[i], lane, &scorer->arena),
-                     (slot_source){COLUMN, .index = i, .lane = lane});
+    /* A metric hides a later column, since an older file may have one of that name. */
+    enum { VERSION_1_COLUMNS = 38 };
+    add_columns(scorer, 0, VERSION_1_COLUMNS);
     add_slot(scorer, "workload_name", (slot_source){.from = WORKLOAD_NAME});
     scorer->first_metric = scorer->slot_count;
     for (size_t i = 0; i < manifest->metric_count; i++)
         add_slot(scorer, manifest->metrics[i].name, (slot_source){METRIC, .index = i});
+    add_columns(scorer, VERSION_1_COLUMNS, KS_COLUMN_COUNT);
     add_slot(scorer, "device_name", (slot_source){.from = DEVICE_NAME});
 }
 
@@ -111,7 +119,7 @@ static bool plan_slot(ks_scorer *scorer, formula *plan, mark *marks, size_t slot
             return false;
     }
     if (source->from == COLUMN)
-        scorer->columns |= (ks_column_set)1 << source->index;
+        scorer->columns |= (ks_column_set)1 << source->index % KS_COLUMN_SET_BITS;
     marks[slot] = PLANNED;
     plan->steps[plan->step_count++] = slot;
     return true;

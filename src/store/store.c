@@ -70,6 +70,8 @@ static bool take_over(ks_store *store, ks_error *err)
     const ks_manifest *given = &store->given.contents.manifest;
     const ks_contents *old =
         store->lock.previous ? ks_results_contents(store->lock.previous) : NULL;
+    if (old && !ks_results_are_known(store->lock.previous, err))
+        return false;
     bool agrees = old && ks_manifest_agrees(&old->manifest, given, err);
     if (!agrees && (!old || old->row_count == 0)) {
         ks_output_lock_forget(&store->lock);
@@ -111,6 +113,8 @@ static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err
                                               store->run, err);
     if (!store->journal)
         return false;
+    ks_put_text(begin_record(store, KS_RECORD_SCHEMA), ks_own_schema()->text);
+    send_record(store, 0);
     ks_catalog_encode(begin_record(store, KS_RECORD_CATALOG), &store->catalog.contents);
     send_record(store, 0);
     if (run)
@@ -168,7 +172,7 @@ static int32_t add_item(ks_store *store, ks_table_id table, const void *item)
     size_t start = record->size;
     ks_catalog_encode_item(record, &store->catalog.contents.manifest, table, item);
     ks_reader in = ks_read((ks_bytes){record->data + start, record->size - start});
-    ks_catalog_decode_item(&in, &store->catalog, table);
+    ks_catalog_decode_item(&in, &store->catalog, ks_own_schema()->tables[table]);
     send_record(store, 0);
     return (int32_t)ks_table_count(table, &store->catalog.contents) - 1;
 }

@@ -8,8 +8,8 @@
 #define NAMED(name, owner, member, type, unit, meaning) \
     {name, KS_FIELD_##type, offsetof(owner, member), sizeof(((owner *)0)->member), unit, meaning}
 #define FIELD(owner, member, type, unit, meaning) NAMED(#member, owner, member, type, unit, meaning)
-#define LIST(group, fields, type, items, count) \
-    {group, fields, sizeof(type), offsetof(ks_contents, items), offsetof(ks_contents, count)}
+#define LIST(name, group, fields, type, items, count) \
+    {name, group, fields, sizeof(type), offsetof(ks_contents, items), offsetof(ks_contents, count)}
 // clang-format on
 
 static const ks_field job[] = {
@@ -162,21 +162,23 @@ static const ks_field finals[] = {
 };
 
 const ks_table ks_tables[KS_TABLE_COUNT] = {
-    {"/job", job, 0, offsetof(ks_contents, manifest), 0},
-    {"/job/timing", timing, 0, offsetof(ks_contents, manifest.timing), 0},
-    LIST("/job", options, char *, manifest.options, manifest.option_count),
-    LIST("/job/headers", headers, ks_file, manifest.headers, manifest.header_count),
-    LIST("/job/params", params, ks_param, manifest.params, manifest.param_count),
-    LIST("/job/constants", constants, ks_constant, manifest.constants, manifest.constant_count),
-    LIST("/job/metrics", metrics, ks_metric, manifest.metrics, manifest.metric_count),
-    LIST("/job/objectives", objectives, ks_objective, manifest.objectives,
+    {"job", "/job", job, 0, offsetof(ks_contents, manifest), 0},
+    {"timing", "/job/timing", timing, 0, offsetof(ks_contents, manifest.timing), 0},
+    LIST("options", "/job", options, char *, manifest.options, manifest.option_count),
+    LIST("headers", "/job/headers", headers, ks_file, manifest.headers, manifest.header_count),
+    LIST("params", "/job/params", params, ks_param, manifest.params, manifest.param_count),
+    LIST("constants", "/job/constants", constants, ks_constant, manifest.constants,
+         manifest.constant_count),
+    LIST("metrics", "/job/metrics", metrics, ks_metric, manifest.metrics, manifest.metric_count),
+    LIST("objectives", "/job/objectives", objectives, ks_objective, manifest.objectives,
          manifest.objective_count),
-    LIST("/job/facets", facets, ks_facet, manifest.facets, manifest.facet_count),
-    LIST("/workloads", workloads, ks_workload, manifest.workloads, manifest.workload_count),
-    LIST("/devices", devices, ks_device_info, devices, device_count),
-    LIST("/runs", runs, ks_run_info, runs, run_count),
-    LIST("/ranks", ranks, ks_rank_info, ranks, rank_count),
-    LIST("/finals", finals, ks_final, finals, final_count),
+    LIST("facets", "/job/facets", facets, ks_facet, manifest.facets, manifest.facet_count),
+    LIST("workloads", "/workloads", workloads, ks_workload, manifest.workloads,
+         manifest.workload_count),
+    LIST("devices", "/devices", devices, ks_device_info, devices, device_count),
+    LIST("runs", "/runs", runs, ks_run_info, runs, run_count),
+    LIST("ranks", "/ranks", ranks, ks_rank_info, ranks, rank_count),
+    LIST("finals", "/finals", finals, ks_final, finals, final_count),
 };
 
 size_t ks_table_count(ks_table_id table, const ks_contents *contents)

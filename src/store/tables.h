@@ -22,7 +22,8 @@ typedef struct {
     const char *unit, *meaning;
 } ks_field;
 
-/* These numbers, and the order of each table's fields, are written to journals. */
+/* Files know a table and a field by its name, so a name and its kind never change. Nor does the
+ * order of the tables, though new ones may go anywhere. */
 typedef enum {
     KS_TABLE_JOB,
     KS_TABLE_TIMING,
@@ -42,7 +43,7 @@ typedef enum {
 } ks_table_id;
 
 typedef struct {
-    const char *group;
+    const char *name, *group;
     const ks_field *fields;
     size_t item_bytes;           /* 0 for a single struct, whose fields are scalars */
     size_t offset, count_offset; /* in ks_contents: of the struct, or of the pointer and count */

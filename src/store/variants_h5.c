@@ -22,7 +22,8 @@ static const ks_h5_spec sample_spec = {KS_H5_F64, 0, "ms", "every raw sample of 
 
 struct ks_variant_reader {
     ks_h5 *file;
-    ks_h5_column *columns[ALL], *samples, **metrics;
+    ks_h5_column *columns[ALL]; /* NULL where the file lacks one */
+    ks_h5_column *samples, **metrics;
     size_t column_bytes[KS_COLUMN_COUNT];
     ks_column_set always_read;
     ks_value_reader *params;
@@ -62,12 +63,17 @@ static ks_h5_spec spec_of(size_t index, ks_arena *arena, const char **path)
                                                   : "number of its samples"};
 }
 
-ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_manifest *manifest, ks_arena *arena)
+ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_schema *schema,
+                                          const ks_manifest *manifest, ks_arena *arena)
 {
     ks_variant_reader *reader = ks_arena_alloc(arena, 1, sizeof *reader);
     reader->file = file;
     reader->always_read = KS_COLUMN(status) | KS_COLUMN(workload) | KS_COLUMN(device);
     for (size_t i = 0; i < ALL; i++) {
+        if (i > 0 && i < SAMPLE_OFFSET &&
+            !(i < FIRST_TEXT ? ks_slots_have(schema->numbers, i)
+                             : ks_slots_have(schema->texts, i - FIRST_TEXT)))
+            continue;
         const char *path = NULL;
         ks_h5_spec spec = spec_of(i, arena, &path);
         reader->columns[i] = ks_h5_column_open(file, path, spec, 1);
@@ -99,12 +105,11 @@ void ks_variant_row(ks_variant_reader *reader, size_t index, ks_column_set colum
                     ks_row *row)
 {
     *row = ks_row_empty();
-    columns |= reader->always_read;
-    for (columns &= ((ks_column_set)1 << KS_COLUMN_COUNT) - 1; columns; columns &= columns - 1) {
-        int i = __builtin_ctzll(columns);
-        memcpy((char *)row + ks_columns[i].offset, ks_h5_column_at(reader->columns[i], index),
-               reader->column_bytes[i]);
-    }
+    for (columns |= reader->always_read; columns; columns &= columns - 1)
+        for (int i = __builtin_ctzll(columns); i < KS_COLUMN_COUNT; i += KS_COLUMN_SET_BITS)
+            if (reader->columns[i])
+                memcpy((char *)row + ks_columns[i].offset,
+                       ks_h5_column_at(reader->columns[i], index), reader->column_bytes[i]);
     ks_value *params = ks_arena_alloc(arena, reader->param_count, sizeof *params);
     for (size_t i = 0; i < reader->param_count; i++)
         params[i] = ks_value_reader_at(&reader->params[i], index, arena);
@@ -134,7 +139,8 @@ double ks_variant_metric(ks_variant_reader *reader, size_t index, size_t metric)
 
 int64_t ks_variant_text(ks_variant_reader *reader, size_t index, ks_text_kind kind)
 {
-    return *(const int64_t *)ks_h5_column_at(reader->columns[FIRST_TEXT + kind], index);
+    ks_h5_column *column = reader->columns[FIRST_TEXT + kind];
+    return column ? *(const int64_t *)ks_h5_column_at(column, index) : -1;
 }
 
 /* So that a reader can find the winner without evaluating expressions. */
@@ -189,8 +195,16 @@ ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *cont
 
 void ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old)
 {
-    for (size_t i = 0; i < ALL; i++)
-        ks_h5_stream_add_column(writer->columns[i], old->columns[i]);
+    const ks_row empty = ks_row_empty();
+    const int64_t no_text = -1;
+    for (size_t i = 0; i < ALL; i++) {
+        const char *unknown =
+            i < FIRST_TEXT ? (const char *)&empty + ks_columns[i].offset : (const char *)&no_text;
+        if (old->columns[i])
+            ks_h5_stream_add_column(writer->columns[i], old->columns[i]);
+        for (size_t left = old->columns[i] ? 0 : ks_variant_count(old); left > 0; left--)
+            ks_h5_stream_add(writer->columns[i], unknown, 1);
+    }
     ks_h5_stream_add_column(writer->samples, old->samples);
     writer->sample_total = ks_h5_column_length(old->samples);
 }

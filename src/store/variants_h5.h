@@ -2,14 +2,15 @@
 #ifndef KS_STORE_VARIANTS_H5_H
 #define KS_STORE_VARIANTS_H5_H
 
-#include "store/contents.h"
+#include "store/schema.h"
 #include "store/scorer.h"
 #include "store/value_column.h"
 
 typedef struct ks_variant_reader ks_variant_reader;
 
-ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_manifest *manifest,
-                                          ks_arena *arena);
+/* A column that the file's schema lacks reads as not known. */
+ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_schema *schema,
+                                          const ks_manifest *manifest, ks_arena *arena);
 size_t ks_variant_count(const ks_variant_reader *reader);
 
 /* Each reads one part of a row. The first starts it, with its parameters, status, workload and

@@ -71,7 +71,7 @@ ks_column_set ks_column_at(size_t offset)
 {
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
         if (ks_columns[i].offset == offset)
-            return (ks_column_set)1 << i;
+            return (ks_column_set)1 << i % KS_COLUMN_SET_BITS;
     return 0;
 }
 

@@ -1,5 +1,6 @@
 /* The numbers of a row, as one table. It drives the row's encoding, the results file, the names
- * that metrics may use, and the exports. New columns go at its end. */
+ * that metrics may use, and the exports. New columns go at its end. Files know a column by its name
+ * and size, so neither may change. */
 #ifndef KS_VARIANT_COLUMNS_H
 #define KS_VARIANT_COLUMNS_H
 
@@ -26,8 +27,10 @@ typedef struct {
 enum { KS_COLUMN_COUNT = 38 };
 extern const ks_column ks_columns[KS_COLUMN_COUNT];
 
-/* A set of columns: bit i stands for ks_columns[i]. */
+/* The columns to read, at least. Bit i stands for columns i, i + 64 and so on, so the table may be
+ * of any length. */
 typedef uint64_t ks_column_set;
+enum { KS_COLUMN_SET_BITS = 64 };
 #define KS_ALL_COLUMNS (~(ks_column_set)0)
 #define KS_COLUMN(field) ks_column_at(offsetof(ks_row, field))
 ks_column_set ks_column_at(size_t offset);

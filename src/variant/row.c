@@ -7,7 +7,8 @@
 /* Worked out once, since every row that is made, sent or read needs them. */
 static struct {
     ks_row empty;
-    size_t column_bytes[KS_COLUMN_COUNT], all_bytes;
+    struct ks_slot numbers[KS_COLUMN_COUNT], texts[KS_TEXT_COUNT];
+    size_t all_bytes;
 } layout;
 static pthread_once_t layout_once = PTHREAD_ONCE_INIT;
 
@@ -16,13 +17,15 @@ static void find_layout(void)
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++) {
         const ks_column *column = &ks_columns[i];
         void *field = (char *)&layout.empty + column->offset;
-        layout.column_bytes[i] = ks_column_bytes(column);
-        layout.all_bytes += layout.column_bytes[i];
+        layout.numbers[i] = (struct ks_slot){(int32_t)i, (uint32_t)ks_column_bytes(column)};
+        layout.all_bytes += layout.numbers[i].bytes;
         if (column->type == KS_COLUMN_DOUBLE)
             *(double *)field = NAN;
         else if (column->type != KS_COLUMN_STATUS && column->type != KS_COLUMN_FLAG)
-            memset(field, 0xff, layout.column_bytes[i]);
+            memset(field, 0xff, layout.numbers[i].bytes);
     }
+    for (int32_t kind = 0; kind < KS_TEXT_COUNT; kind++)
+        layout.texts[kind].index = kind;
 }
 
 ks_row ks_row_empty(void)
@@ -40,12 +43,11 @@ static void put_doubles(ks_buf *out, const double *numbers, size_t count)
 void ks_row_encode(ks_buf *out, const ks_row *row)
 {
     pthread_once(&layout_once, find_layout);
-    /* With their length, so that a journal stays readable when columns are added. */
     ks_put_u32(out, (uint32_t)layout.all_bytes);
     char *at = ks_buf_extend(out, layout.all_bytes);
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++) {
-        memcpy(at, (const char *)row + ks_columns[i].offset, layout.column_bytes[i]);
-        at += layout.column_bytes[i];
+        memcpy(at, (const char *)row + ks_columns[i].offset, layout.numbers[i].bytes);
+        at += layout.numbers[i].bytes;
     }
     ks_put_u32(out, (uint32_t)row->param_count);
     for (size_t i = 0; i < row->param_count; i++)
@@ -66,16 +68,25 @@ static const double *get_doubles(ks_reader *in, ks_arena *arena, size_t *count)
     return numbers;
 }
 
-void ks_row_decode(ks_reader *in, ks_arena *arena, ks_row *row)
+static void get_numbers(ks_slots numbers, ks_reader *in, ks_row *row)
+{
+    ks_bytes all = ks_get_bytes(in);
+    size_t used = 0;
+    for (size_t i = 0; i < numbers.count; i++) {
+        struct ks_slot slot = numbers.slots[i];
+        if (slot.index >= 0 && used + slot.bytes <= all.size)
+            memcpy((char *)row + ks_columns[slot.index].offset, (const char *)all.data + used,
+                   slot.bytes);
+        used += slot.bytes;
+    }
+    in->failed = in->failed || used != all.size;
+}
+
+void ks_row_decode_from(ks_slots numbers, ks_slots texts, ks_reader *in, ks_arena *arena,
+                        ks_row *row)
 {
     *row = ks_row_empty();
-    ks_bytes numbers = ks_get_bytes(in);
-    size_t used = 0;
-    for (size_t i = 0; i < KS_COLUMN_COUNT && used + layout.column_bytes[i] <= numbers.size; i++) {
-        memcpy((char *)row + ks_columns[i].offset, (const char *)numbers.data + used,
-               layout.column_bytes[i]);
-        used += layout.column_bytes[i];
-    }
+    get_numbers(numbers, in, row);
     row->param_count = ks_get_count(in, 5);
     ks_value *params = ks_arena_alloc(arena, row->param_count, sizeof *params);
     for (size_t i = 0; i < row->param_count; i++)
@@ -83,12 +94,20 @@ void ks_row_decode(ks_reader *in, ks_arena *arena, ks_row *row)
     row->params = params;
     row->samples_ms = get_doubles(in, arena, &row->sample_count);
     row->metrics = get_doubles(in, arena, &row->metric_count);
-    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++) {
-        row->texts[kind] = ks_get_bytes(in);
-        in->failed = in->failed || !ks_text_is_well_formed(row->texts[kind]);
+    for (size_t i = 0; i < texts.count; i++) {
+        ks_text text = ks_get_bytes(in);
+        in->failed = in->failed || !ks_text_is_well_formed(text);
+        if (texts.slots[i].index >= 0)
+            row->texts[texts.slots[i].index] = text;
     }
     if (in->failed || row->status >= KS_STATUS_COUNT) {
         in->failed = true;
         *row = ks_row_empty();
     }
+}
+
+void ks_row_decode(ks_reader *in, ks_arena *arena, ks_row *row)
+{
+    ks_row_decode_from((ks_slots){layout.numbers, KS_COLUMN_COUNT},
+                       (ks_slots){layout.texts, KS_TEXT_COUNT}, in, arena, row);
 }

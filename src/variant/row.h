@@ -12,4 +12,17 @@ void ks_row_encode(ks_buf *out, const ks_row *row);
 /* The row points into the input and into arena. Damage sets in->failed. */
 void ks_row_decode(ks_reader *in, ks_arena *arena, ks_row *row);
 
+/* The numbers or the texts that some build encodes, in its order. */
+typedef struct {
+    struct ks_slot {
+        int32_t index;  /* in this build's table, or -1 to pass it over */
+        uint32_t bytes; /* of a number */
+    } * slots;
+    size_t count;
+} ks_slots;
+
+/* The same for a row of another build. What that lacks is not known. */
+void ks_row_decode_from(ks_slots numbers, ks_slots texts, ks_reader *in, ks_arena *arena,
+                        ks_row *row);
+
 #endif

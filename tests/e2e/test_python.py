@@ -172,7 +172,7 @@ def test_files_that_cannot_be_read_say_why():
     h5py.File("other.h5", "w").close()
     Path("cut.h5").write_bytes(Path(write(landscape())).read_bytes()[:5000])
     with h5py.File(write([], "new.h5"), "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with h5py.File(write([], "part.h5"), "r+") as file:
         del file["workloads"]
     reasons = {"text": "not HDF5", "other": "not a ksweep", "new": "upgrade"}

@@ -84,7 +84,7 @@ def write_other_hdf5(path):
 def write_newer(path):
     ksweep(*RUN, "-o", path)
     with h5py.File(path, "r+") as file:
-        file.attrs.modify("format_version", 2)
+        file.attrs.modify("format_version", 3)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 
 option(KSWEEP_FUZZ "Link the fuzz targets with libFuzzer; needs clang" OFF)
 
-# The journal's seed is written by the store itself, so it follows the format.
+# The journal's seed is written by the store itself, so it follows the format. The journals in
+# tests/data stand for the earlier versions.
 set(journal_seed ${CMAKE_CURRENT_BINARY_DIR}/seeds/journal/written)
 add_executable(seed_journal seed_journal.c scratch.c)
 target_link_libraries(seed_journal PRIVATE ksweep_core)
@@ -19,9 +20,11 @@ foreach(name IN ITEMS job expr npy journal)
     target_sources(fuzz_${name} PRIVATE replay.c)
   endif()
   file(GLOB inputs CONFIGURE_DEPENDS corpus/${name}/*)
-  add_test(NAME fuzz.${name} COMMAND fuzz_${name} ${inputs}
-                                     $<$<STREQUAL:${name},journal>:${journal_seed}>
-           COMMAND_EXPAND_LISTS)
+  if(name STREQUAL journal)
+    file(GLOB kept CONFIGURE_DEPENDS ../data/*.journal)
+    list(APPEND inputs ${journal_seed} ${kept})
+  endif()
+  add_test(NAME fuzz.${name} COMMAND fuzz_${name} ${inputs})
   set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 300)
 endforeach()
 set_tests_properties(fuzz.journal PROPERTIES FIXTURES_REQUIRED journal_seed)
