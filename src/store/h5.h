@@ -1,6 +1,6 @@
-/* An open HDF5 file. Safe in any thread, whether the library is or not, while
- * each file stays with one. After a failure every call does nothing and gives zeros, so a caller
- * checks once, with ks_h5_ok. Columns and streams live as long as their file. */
+/* An open HDF5 file. Safe in any thread, whether the library is or not, while each file stays with
+ * one. After a failure every call does nothing and gives zeros, so a caller checks once, with
+ * ks_h5_ok. Columns and streams live as long as their file. */
 #ifndef KS_STORE_H5_H
 #define KS_STORE_H5_H
 
@@ -71,9 +71,9 @@ void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec);
 void ks_h5_release(hid_t id); /* of any kind; accepts a failed one */
 hid_t ks_h5_make_type(ks_h5_spec spec);
 hid_t ks_h5_make_access(void);
-
-/* Reads or writes `count` items from `start`. */
-bool ks_h5_transfer(const ks_h5_dataset *dataset, uint64_t start, size_t count, void *items);
 hid_t ks_h5_make_space(uint64_t length, size_t lanes, bool unlimited);
+
+/* Reads `count` items from `start`, or writes them if the file is new. */
+bool ks_h5_transfer(const ks_h5_dataset *dataset, uint64_t start, size_t count, void *items);
 
 #endif

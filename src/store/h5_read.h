@@ -17,7 +17,8 @@ const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_spec spec, ks_arena 
 
 typedef struct ks_h5_column ks_h5_column; /* a large one */
 
-/* Keeps `blocks` stretches of the dataset in memory. */
+/* Keeps `blocks` stretches of the dataset in memory. HDF5's own chunk cache costs over 1 us for
+ * each cell read, and using it for the texts alone doubles the time of an export or a merge. */
 ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, size_t blocks);
 uint64_t ks_h5_column_length(const ks_h5_column *column);
 const void *ks_h5_column_at(ks_h5_column *column, uint64_t index); /* good until the next call */
@@ -26,7 +27,8 @@ void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void 
 /* Gives the items from `index` that lie together in memory, and their number; 0 on failure. */
 size_t ks_h5_column_stretch(ks_h5_column *column, uint64_t index, const void **items);
 
-/* Replaces out with a chunk as it is stored. False unless that is chunk_bytes, deflated. */
+/* Replaces out with a chunk as it is stored, so that it is copied without inflating. False unless
+ * that is chunk_bytes, deflated. */
 bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out);
 
 #endif

@@ -20,7 +20,8 @@ ks_h5_stream *ks_h5_stream_create(ks_h5 *file, const char *path, ks_h5_spec spec
 void ks_h5_stream_add(ks_h5_stream *stream, const void *items, size_t count);
 void ks_h5_stream_add_column(ks_h5_stream *stream, ks_h5_column *column); /* of the same type */
 
-/* Bytes whose chunks the caller deflates. `length` is the dataset's, up to this chunk's end. */
+/* Bytes whose chunks the caller deflates. Workers have done that already, and HDF5's filter would
+ * do it again on one core, at under 100 MB/s. `length` is the dataset's, up to this chunk's end. */
 ks_h5_stream *ks_h5_chunks_create(ks_h5 *file, const char *path, ks_h5_spec spec,
                                   size_t chunk_bytes);
 void ks_h5_chunks_put(ks_h5_stream *stream, ks_bytes zlib_stream, uint64_t length);

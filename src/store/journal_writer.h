@@ -11,12 +11,11 @@ typedef struct {
     uint64_t end;  /* of the last mark */
 } ks_synced;
 
-/* Borrows fd and path. The journal is head.id's, and ends at `end`; at 0 its head is written first.
+/* Borrows fd and path. The journal is head.id's, and is cut off at `end`, which is 0 for a new one.
  * Marks name `run`. */
 ks_journal_writer *ks_journal_writer_create(int fd, const char *path, ks_journal_head head,
                                             uint64_t end, int32_t run, ks_error *err);
-void ks_journal_writer_destroy(
-    ks_journal_writer *writer); /* accepts NULL; drops what is not written yet */
+void ks_journal_writer_destroy(ks_journal_writer *writer); /* accepts NULL; drops what is waiting */
 
 /* Takes whole records, and waits only while too many are waiting. */
 void ks_journal_writer_add(ks_journal_writer *writer, ks_bytes records, uint64_t rows);

@@ -1,4 +1,4 @@
-/* What the store needs from the system to write safely. */
+/* What the store needs from the operating system. */
 #ifndef KS_STORE_SYSTEM_H
 #define KS_STORE_SYSTEM_H
 
