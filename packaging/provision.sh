@@ -5,6 +5,11 @@
 deps=$PWD/.deps
 venv=$deps/venv
 requirements=$PWD/packaging/requirements
+# shellcheck disable=SC2034
+build_packages=(gcc libc6-dev g++ make cmake openmpi-bin libopenmpi-dev libhdf5-dev libjansson-dev
+                libyaml-dev liblapack-dev libssl-dev zlib1g-dev)
+# shellcheck disable=SC2034
+test_packages=(libcunit1-dev hdf5-tools git file python3-venv)
 
 say() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }

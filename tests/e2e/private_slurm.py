@@ -64,7 +64,7 @@ read -r until_the_test_has_gone
 def why_not():
     """The reason that this machine cannot run it, or None."""
     if missing := [name for name in PROGRAMS.split() if not shutil.which(name, path=PATH)]:
-        return f"no {missing[0]}"
+        return f"no Slurm to test on: {missing[0]} is missing"
     with tempfile.TemporaryDirectory() as folder:
         probe = subprocess.run(
             [*UNSHARE, "mknod", f"{folder}/null", "c", "1", "3"], capture_output=True, check=False

@@ -1,11 +1,15 @@
 """What ./bootstrap decides. Nothing is installed here: packaging/check-platforms does that."""
 
 import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 
+import private_slurm
 import pytest
 from harness import ROOT
+from skips import remedy_for
 
 
 def provision(script, **programs):
@@ -64,3 +68,52 @@ def test_without_root_it_lists_what_is_missing():
 def test_bad_usage_installs_nothing():
     done = subprocess.run([ROOT / "bootstrap", "dmeo"], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr[:6]) == (2, "Usage:")
+
+
+SKIPPING_MODULES = {
+    "test_whole": "pytest.importorskip('absent_package.part')",
+    "test_part": """
+@pytest.mark.parametrize("case", range(2))
+@pytest.mark.skip(reason="no GPU")
+def test_on_gpu(case): pass
+def test_odd(): pytest.skip("an odd reason")
+def test_fails(): assert False
+""",
+    "test_other": "def test_on_gpu(): pytest.skip('no GPU')\ndef test_passes(): pass",
+    "test_sound": "def test_passes(): pass",
+}
+
+
+def bootstrap_test(pattern):
+    """Runs bootstrap's run_tests on a build folder of made-up tests, with real CTest and pytest."""
+    Path("build").mkdir(exist_ok=True)
+    tests = ["add_test(unit.test_c sh -c \"echo '  Test: a ...skipped: no GPU'\")"]
+    for name, code in SKIPPING_MODULES.items():
+        Path("build", f"{name}.py").write_text(f"import pytest\n{code}\n")
+        tests += [f'add_test(e2e.{name} "{sys.executable}" -m pytest -q -ra {name}.py)']
+    Path("build/CTestTestfile.cmake").write_text("\n".join(tests) + "\n")
+    function = re.search(r"^run_tests\(\).*?^}", (ROOT / "bootstrap").read_text(), re.M | re.S)[0]
+    settings = f"build='{Path('build').resolve()}' cores=1 KSWEEP_TESTS='{pattern}'"
+    stand_in = f"function /bin/python() {{ '{sys.executable}' \"$@\"; }}; venv="
+    return provision(f"{function}\n{stand_in}\n{settings}; cd '{ROOT}'; run_tests")
+
+
+def test_skips_are_listed_by_reason_with_a_remedy_even_after_a_failure():
+    done = bootstrap_test("")
+    assert done.returncode != 0
+    listed = re.findall(r"^  (.*)\n    skipped: +(.*)\n    to run: +(.*)", done.stdout, re.M)
+    assert [(reason, tests) for reason, tests, _ in listed] == [
+        ("an odd reason", "1 in e2e.test_part"),
+        ("no GPU", "1 in e2e.test_other, 2 in e2e.test_part, all of unit.test_c"),
+        ("no Python package absent_package", "all of e2e.test_whole"),
+    ]
+    assert "NVIDIA GPU" in listed[1][2]
+    assert re.search("pip install .* absent_package$", listed[2][2])
+
+    done = bootstrap_test("sound")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No test was skipped.")
+
+
+def test_a_machine_without_slurm_is_told_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(private_slurm, "PATH", "/nowhere")
+    assert ".ci/run tools" in remedy_for(private_slurm.why_not())
