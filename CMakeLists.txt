@@ -21,6 +21,12 @@ if(KSWEEP_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # The tests start thousands of processes, and each starts a quarter sooner this way. Libraries
+    # loaded later find the sanitizers in the program, and may need libstdc++ behind them to throw.
+    add_link_options(-static-libasan -static-libubsan)
+    string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie -rdynamic -Wl,--no-as-needed -lstdc++")
+  endif()
 endif()
 
 include(Dependencies)

@@ -35,11 +35,20 @@ endif()
 
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)
+  # These start first, in this order, so that no long one is left to run alone at the end.
+  set(longest test_slurm test_interruptions test_gpu_faults test_install test_shipped_jobs
+              test_report test_compiling test_triton test_resume test_sharing test_run test_datasets)
+  list(REVERSE longest)
+  # Without byte code, every module's Python would compile pytest, NumPy and pandas afresh.
+  set(environment "KSWEEP_BUILD=${PROJECT_BINARY_DIR}" PYTHONDONTWRITEBYTECODE=)
   file(GLOB modules CONFIGURE_DEPENDS e2e/test_*.py)
   foreach(module IN LISTS modules)
     get_filename_component(name ${module} NAME_WE)
-    add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -ra ${module})
+    list(FIND longest ${name} place)
+    math(EXPR cost "${place} + 1")
+    # e2e/skips.py reads the reasons for skipping that -ra prints.
+    add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -ra --color=no ${module})
     set_tests_properties(e2e.${name} PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 1500
-                         ENVIRONMENT "KSWEEP_BUILD=${PROJECT_BINARY_DIR}")
+                         COST ${cost}00 ENVIRONMENT "${environment}")
   endforeach()
 endif()

@@ -12,13 +12,16 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def mpi_on_this_machine():
+def mpi_on_this_machine(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
         patch.setenv("OMPI_MCA_pml", "ob1")
         patch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
         patch.setenv("OMPI_MCA_oob_tcp_if_include", "lo")
+        # Modules run side by side, and an mpirun that ends may remove the default folder just as
+        # another starts to use it.
+        patch.setenv("OMPI_MCA_orte_tmpdir_base", str(tmp_path_factory.mktemp("mpi")))
         yield
 
 

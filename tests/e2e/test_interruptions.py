@@ -170,7 +170,7 @@ def test_a_rank_that_thaws_works_again_and_doubles_no_row():
         run.until(lambda: "has not answered" in run.said())
         before = len(shown_rows())
         send([run.rank(1)], signal.SIGCONT)
-        run.until(lambda: sum(row["rank"] for row in shown_rows()[before:]) >= 100)
+        run.until(lambda: sum(row["rank"] for row in shown_rows()[before:]) >= 100, period_s=0.3)
         send([run.rank(0)], signal.SIGUSR1)
         said = run.finish(3)
     assert "rank 1 is answering again" in said

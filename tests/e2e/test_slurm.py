@@ -60,7 +60,7 @@ def start_long_sweep(slurm, env, script):
     """It cannot end by itself. Returns the job, once it has rows."""
     sweep_of(100_000, time_ms="5")
     job = slurm.submit(SCRIPTS / script, "job.yaml", env=env)
-    wait_for(lambda: len(shown_rows()) >= 10, "rows")
+    wait_for(lambda: len(shown_rows()) >= 10, "rows", period_s=0.5)
     return job
 
 
@@ -134,7 +134,7 @@ def test_a_sweep_requeues_itself_after_a_stop_and_a_kill_until_it_is_done(slurm,
     slurm.run("scancel", "--signal=USR1", job)
     wait_for(lambda: shown_rows()[-1]["run"] == 1, "the first restart", period_s=1)
     send(find_rank(env, 1), signal.SIGKILL)
-    wait_for(lambda: slurm.field(job, "JobState") == "PENDING", "the second requeue")
+    wait_for(lambda: slurm.field(job, "JobState") == "PENDING", "the second requeue", period_s=0.3)
     count = shorten_sweep()
     said = slurm.drain()
     assert (slurm.field(job, "JobState"), slurm.field(job, "Restarts")) == ("COMPLETED", "2"), said

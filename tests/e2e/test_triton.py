@@ -182,7 +182,7 @@ def test_a_fault_costs_one_variant_and_leaves_no_files(tmp_path, monkeypatch):
     scratch.mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     code = SCALE + (
-        "\nimport os, sys\n"
+        "\nimport os, sys, time\n"
         "print('noise ' * 100000)\n"
         "os.write(1, b'\\xff more noise')\n"
         "import linecache\n"
@@ -190,7 +190,7 @@ def test_a_fault_costs_one_variant_and_leaves_no_files(tmp_path, monkeypatch):
         "def block_is(size): return f'\"BLOCK\": {size},' in text\n"
         "if block_is(64): os.abort()\n"
         "if block_is(128): sys.exit('goodbye')\n"
-        "while block_is(256): pass\n"
+        "while block_is(256): time.sleep(1)\n"
     )
     blocks = [32, 64, 100, 128, 256, 512]
     write_scale(code, params={"BLOCK": blocks}, timing={"compile_timeout": 15})
