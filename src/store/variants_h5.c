@@ -1,7 +1,5 @@
 #include "store/variants_h5.h"
 
-#include <string.h>
-
 #define GROUP "/variants"
 #define METRICS "/variants/metrics"
 #define OBJECTIVES "/variants/objectives"
@@ -63,6 +61,14 @@ static ks_h5_spec spec_of(size_t index, ks_arena *arena, const char **path)
                                                   : "number of its samples"};
 }
 
+/* The first column gives the number of rows, so no file may lack it. */
+static bool is_stored(const ks_schema *schema, size_t index)
+{
+    if (index < FIRST_TEXT)
+        return index == 0 || ks_slots_have(schema->numbers, index);
+    return index >= SAMPLE_OFFSET || ks_slots_have(schema->texts, index - FIRST_TEXT);
+}
+
 ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_schema *schema,
                                           const ks_manifest *manifest, ks_arena *arena)
 {
@@ -70,9 +76,7 @@ ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_schema *schema,
     reader->file = file;
     reader->always_read = KS_COLUMN(status) | KS_COLUMN(workload) | KS_COLUMN(device);
     for (size_t i = 0; i < ALL; i++) {
-        if (i > 0 && i < SAMPLE_OFFSET &&
-            !(i < FIRST_TEXT ? ks_slots_have(schema->numbers, i)
-                             : ks_slots_have(schema->texts, i - FIRST_TEXT)))
+        if (!is_stored(schema, i))
             continue;
         const char *path = NULL;
         ks_h5_spec spec = spec_of(i, arena, &path);
@@ -108,8 +112,8 @@ void ks_variant_row(ks_variant_reader *reader, size_t index, ks_column_set colum
     for (columns |= reader->always_read; columns; columns &= columns - 1)
         for (int i = __builtin_ctzll(columns); i < KS_COLUMN_COUNT; i += KS_COLUMN_SET_BITS)
             if (reader->columns[i])
-                memcpy((char *)row + ks_columns[i].offset,
-                       ks_h5_column_at(reader->columns[i], index), reader->column_bytes[i]);
+                ks_column_store(&ks_columns[i], ks_h5_column_at(reader->columns[i], index),
+                                reader->column_bytes[i], row);
     ks_value *params = ks_arena_alloc(arena, reader->param_count, sizeof *params);
     for (size_t i = 0; i < reader->param_count; i++)
         params[i] = ks_value_reader_at(&reader->params[i], index, arena);

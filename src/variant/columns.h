@@ -6,6 +6,8 @@
 
 #include "variant/row_fields.h"
 
+#include <string.h>
+
 typedef enum {
     KS_COLUMN_STATUS, /* uint8_t, a ks_status */
     KS_COLUMN_FLAG,   /* uint8_t, 0 or 1 */
@@ -36,6 +38,16 @@ enum { KS_COLUMN_SET_BITS = 64 };
 ks_column_set ks_column_at(size_t offset);
 
 size_t ks_column_bytes(const ks_column *column); /* of all its lanes */
+
+/* Sets all its lanes. Every cell that is read passes here, so the usual size avoids a call. */
+static inline void ks_column_store(const ks_column *column, const void *cell, size_t bytes,
+                                   ks_row *row)
+{
+    if (bytes == sizeof(double))
+        memcpy((char *)row + column->offset, cell, sizeof(double));
+    else
+        memcpy((char *)row + column->offset, cell, bytes);
+}
 
 /* A status is its name and a flag is 0 or 1. What is not known is the float NaN, whatever the
  * column's type. */

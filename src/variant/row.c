@@ -75,8 +75,8 @@ static void get_numbers(ks_slots numbers, ks_reader *in, ks_row *row)
     for (size_t i = 0; i < numbers.count; i++) {
         struct ks_slot slot = numbers.slots[i];
         if (slot.index >= 0 && used + slot.bytes <= all.size)
-            memcpy((char *)row + ks_columns[slot.index].offset, (const char *)all.data + used,
-                   slot.bytes);
+            ks_column_store(&ks_columns[slot.index], (const char *)all.data + used, slot.bytes,
+                            row);
         used += slot.bytes;
     }
     in->failed = in->failed || used != all.size;
