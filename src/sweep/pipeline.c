@@ -204,11 +204,17 @@ static void start_task(ks_pipeline *self, ks_task task, const uint32_t *point)
     ks_pipeline_advance(self, 0);
 }
 
+/* Waiting for memory is no use when no task will end and free some. */
+static bool lacks_memory(const ks_pipeline *self)
+{
+    return (ks_program_table_is_full(self->parts.programs) || ks_planner_is_full(self->planner)) &&
+           ks_proposer_has_any_in_flight(self->parts.proposer);
+}
+
 static bool propose(ks_pipeline *self)
 {
     double end_s = ks_now_s() + SLICE_S;
-    while (self->state.stage == KS_SEARCHING && !ks_program_table_is_full(self->parts.programs) &&
-           !ks_planner_is_full(self->planner)) {
+    while (self->state.stage == KS_SEARCHING && !lacks_memory(self)) {
         ks_proposal next;
         ks_error err;
         ks_proposer_news news = ks_proposer_next(self->parts.proposer, &next, &err);

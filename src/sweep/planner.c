@@ -238,5 +238,5 @@ ks_request ks_planner_request(ks_planner *self, const ks_task *task)
 
 bool ks_planner_is_full(const ks_planner *self)
 {
-    return self->bytes > 0 && self->bytes + ks_references_bytes(self->references) > TASK_BYTES;
+    return self->bytes + ks_references_bytes(self->references) > TASK_BYTES;
 }

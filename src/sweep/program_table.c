@@ -196,6 +196,7 @@ static void end_compile(ks_program_table *table, ks_program_entry *entry)
 {
     STAILQ_CONCAT(&table->woken, &entry->waiters);
     ks_buf_free(&entry->program);
+    entry->forecast = NULL;
     entry->queued = false;
     ks_program_table_release(table, entry);
 }

@@ -209,6 +209,11 @@ bool ks_proposer_wants(const ks_proposer *self, const ks_task *task)
     return !state->abandoned && (!state->closed || ks_task_is_final(task));
 }
 
+bool ks_proposer_has_any_in_flight(const ks_proposer *self)
+{
+    return self->in_flight > 0;
+}
+
 bool ks_proposer_has_any_on_device(const ks_proposer *self)
 {
     for (size_t i = 0; i < self->lanes->count; i++)

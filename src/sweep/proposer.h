@@ -52,6 +52,7 @@ bool ks_proposer_has_abandoned(const ks_proposer *proposer, const ks_lane *lane)
 /* False once the task's lane is abandoned or, but in the finals, out of time. */
 bool ks_proposer_wants(const ks_proposer *proposer, const ks_task *task);
 
+bool ks_proposer_has_any_in_flight(const ks_proposer *proposer);
 bool ks_proposer_has_any_on_device(const ks_proposer *proposer);
 bool ks_proposer_is_done(const ks_proposer *proposer);
 bool ks_proposer_learns(const ks_proposer *proposer);  /* its proposals depend on the results */

@@ -75,8 +75,8 @@ static bool take_row(resumption *self, ks_row row, ks_error *err)
     if (row.workload < 0 || !ks_space_locate(ks_source_space(parts->job->source, row.workload),
                                              row.params, self->point))
         return true;
-    if (row.candidate_key >= 0 && !is_retried(self, &row) &&
-        variant_of(self, &row).candidate_key != row.candidate_key)
+    if (ks_source_is_outside(parts->job->source) && row.candidate_key >= 0 &&
+        !is_retried(self, &row) && variant_of(self, &row).candidate_key != row.candidate_key)
         return ks_fail(err, KS_BAD_INPUT,
                        "cannot resume %s: the candidate '%s' has changed; give it a new id, or "
                        "use another output or --overwrite",
