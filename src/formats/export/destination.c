@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,11 +21,6 @@ struct ks_destination {
     int fd;
     gzFile stream;
 };
-
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
 
 static bool cannot_write(const ks_destination *output, ks_error *err)
 {
@@ -43,7 +39,7 @@ static bool holds_results(const char *path)
     char *journal = ks_format("%s.journal", path);
     bool has_journal = ks_file_exists(journal);
     free(journal);
-    return is_hdf5 || has_journal || ends_with(path, ".journal");
+    return is_hdf5 || has_journal || fnmatch("*.journal", path, 0) == 0;
 }
 
 /* Follows links, so that the file behind one is replaced and not the link. */
@@ -107,7 +103,8 @@ ks_destination *ks_destination_open(const char *path, ks_error *err)
     ks_destination *output = ks_alloc(1, sizeof *output);
     *output = (ks_destination){.name = path, .fd = -1};
     if (open_place(output, path, err)) {
-        output->stream = gzdopen(dup(output->fd), ends_with(output->name, ".gz") ? "wb" : "wbT");
+        output->stream =
+            gzdopen(dup(output->fd), fnmatch("*.gz", output->name, 0) == 0 ? "wb" : "wbT");
         if (output->stream && gzbuffer(output->stream, 1 << 17) == 0)
             return output;
         cannot_write(output, err);

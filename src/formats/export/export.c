@@ -36,11 +36,6 @@ const ks_format_kind *ks_format_find(const char *name, ks_error *err)
     return NULL;
 }
 
-static const char *why_unfit(const exporter *e, const ks_export_row *item)
-{
-    return e->options->format->unfit ? e->options->format->unfit(item) : NULL;
-}
-
 static bool leave_out(ks_export_report *report, const char *why)
 {
     size_t i = 0;
@@ -83,7 +78,7 @@ static bool pass_on(exporter *e, ks_error *err)
 static bool survey_row(void *context, ks_export_row *item, ks_error *err)
 {
     exporter *e = context;
-    return why_unfit(e, item) || e->options->format->survey(&e->writer, item, err);
+    return item->unfit || e->options->format->survey(&e->writer, item, err);
 }
 
 static bool write_row(void *context, ks_export_row *item, ks_error *err)
@@ -91,9 +86,9 @@ static bool write_row(void *context, ks_export_row *item, ks_error *err)
     exporter *e = context;
     ks_writer *writer = &e->writer;
     writer->recompiled = false;
-    writer->left_out = why_unfit(e, item);
-    if (writer->left_out)
-        return leave_out(e->report, writer->left_out);
+    writer->left_out = NULL;
+    if (item->unfit)
+        return leave_out(e->report, item->unfit);
     ks_key key = {0};
     bool has_key = false;
     if (!duplicate_key(e->options->unique, item, &key, &has_key, err))

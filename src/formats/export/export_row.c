@@ -39,6 +39,9 @@ bool ks_export_row_read(ks_export_row *item, size_t index, int parts, ks_error *
     item->device = item->row.device < 0 ? &no_device : &item->contents->devices[item->row.device];
     item->workload_key =
         ks_arena_format(&item->arena, "%s/%s", item->manifest->name, item->workload->name);
+    const char *prefix = ks_time_labels_of(item->device->kind)->name_prefix;
+    item->device_label = *prefix ? ks_arena_format(&item->arena, "%s%s", prefix, item->device->name)
+                                 : item->device->name;
     return true;
 }
 
@@ -103,12 +106,6 @@ ks_key ks_export_row_key(ks_export_row *item, int parts)
 const char *ks_export_row_id(ks_export_row *item, int parts)
 {
     return ks_arena_format(&item->arena, "%016" PRIx64, ks_export_row_key(item, parts).high);
-}
-
-const char *ks_device_label(const ks_device_info *device, ks_arena *arena)
-{
-    return ks_arena_format(arena, "%s%s", ks_time_labels_of(device->kind)->name_prefix,
-                           device->name);
 }
 
 const char *ks_export_row_constants_line(ks_export_row *item)

@@ -20,6 +20,8 @@ typedef struct {
     const ks_workload *workload;
     const ks_device_info *device; /* with empty texts if it has none */
     const char *workload_key;     /* JOB/WORKLOAD */
+    const char *device_label;     /* its name, which for a CPU says so */
+    const char *unfit;            /* why the format has no use for it, or NULL */
     ks_arena arena;               /* emptied for each row */
 } ks_export_row;
 
@@ -41,11 +43,7 @@ typedef enum {
 } ks_key_parts;
 
 ks_key ks_export_row_key(ks_export_row *item, int parts);
-const char *ks_export_row_id(ks_export_row *item,
-                             int parts); /* 16 hexadecimal digits of that key */
-
-/* The device's name, which for a CPU says so. */
-const char *ks_device_label(const ks_device_info *device, ks_arena *arena);
+const char *ks_export_row_id(ks_export_row *item, int parts); /* 16 hex digits of that key */
 
 const char *ks_export_row_constants_line(ks_export_row *item); /* "m = 64, n = 32" */
 

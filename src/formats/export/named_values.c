@@ -22,7 +22,7 @@ ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena)
     add(&values, "job", ks_string(item ? item->manifest->name : ""));
     add(&values, "workload", ks_string(item ? item->workload->name : ""));
     add(&values, "variant", ks_string(item ? ks_export_row_id(item, KS_KEY_PARAMS) : ""));
-    add(&values, "device", ks_string(item ? ks_device_label(item->device, arena) : ""));
+    add(&values, "device", ks_string(item ? item->device_label : ""));
     add(&values, "device_kind", ks_string(item ? item->device->kind : ""));
     for (const ks_column *column = ks_columns; column < ks_columns + KS_COLUMN_COUNT; column++) {
         /* The labels stand for these. */

@@ -50,13 +50,14 @@ static void add_renumbered(ks_buf *out, const char *line, numbering *numbers)
     ks_buf_add(out, line, (size_t)(end - line));
 }
 
-/* Inline assembly may have braces at the start of a line too, so they are counted. */
-static int brace_change(const char *line)
+/* Whether the line closes a function. Inline assembly may have braces at the start of a line too,
+ * so they are counted. */
+static bool closes_function(const char *line, int *depth)
 {
-    int change = 0;
+    int before = *depth;
     for (; *line && *line != '\n' && !starts_with(line, "//"); line++)
-        change += (*line == '{') - (*line == '}');
-    return change;
+        *depth += (*line == '{') - (*line == '}');
+    return before > 0 && *depth == 0;
 }
 
 /* Gives the place of the entry's name, or NULL, and counts the device functions before it. */
@@ -72,9 +73,7 @@ static const char *find_entry(const char *ptx, const char *entry, long *function
         /* What follows a template's instance was made for it, and would follow ours too. */
         past_instance = past_instance || (name && starts_with(line, ".weak"));
         in_function = !name && !past_instance && (in_function || after_directive(line, ".func"));
-        int change = brace_change(line);
-        depth += change;
-        if (change < 0 && depth == 0) {
+        if (closes_function(line, &depth)) {
             *functions += in_function;
             in_function = false;
         }
@@ -92,9 +91,7 @@ static bool copy_entry(const char *name, long function, ks_buf *out)
         const char *words = line + strspn(line, " \t");
         if (!starts_with(words, ".loc\t") && !starts_with(words, ".loc "))
             add_renumbered(out, line, &numbers);
-        int change = brace_change(line);
-        depth += change;
-        if (change < 0 && depth == 0)
+        if (closes_function(line, &depth))
             return true;
     }
     return false;

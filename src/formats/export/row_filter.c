@@ -20,13 +20,8 @@ typedef struct {
     contender *rows;
     size_t count, capacity;
     size_t first_file;
-    bool has_winner;
+    bool several_files;
 } ranking;
-
-typedef struct {
-    uint64_t lot;
-    ks_key key;
-} ticket;
 
 struct ks_row_filter {
     const ks_filter_options *options;
@@ -34,10 +29,9 @@ struct ks_row_filter {
     ks_map ranking_of, chosen, side_of;
     ranking *rankings;
     size_t ranking_capacity, contenders;
-    ticket *tickets;
-    size_t ticket_capacity;
-    ks_side side;
-    ks_visitor visitor;
+    ks_key *workloads; /* as many as side_of has */
+    size_t workload_capacity;
+    bool planned; /* ranked or split; else every row that passes is selected */
 };
 
 static bool parse_conditions(ks_row_filter *self, ks_export_row *item, ks_error *err)
@@ -62,6 +56,7 @@ static bool names_workload(const char *wanted, const ks_manifest *manifest, cons
 static bool test_row(ks_row_filter *self, ks_export_row *item, bool *passes, ks_error *err)
 {
     const ks_filter_options *options = self->options;
+    item->unfit = options->unfit ? options->unfit(item) : NULL;
     *passes = options->workload_count == 0;
     for (size_t i = 0; i < options->workload_count; i++)
         *passes |= names_workload(options->workloads[i], item->manifest, item->workload->name);
@@ -78,7 +73,30 @@ static bool test_row(ks_row_filter *self, ks_export_row *item, bool *passes, ks_
     return true;
 }
 
-static bool walk_filtered(ks_row_filter *self, ks_visitor visitor, ks_error *err)
+/* A row's file is part of its key, since the same variant may be in two. */
+static ks_key row_key(ks_export_row *item)
+{
+    ks_key key = ks_export_row_key(item, KS_KEY_PARAMS | KS_KEY_MODEL);
+    key.low += item->file_number;
+    return key;
+}
+
+static ks_key workload_key(const ks_export_row *item)
+{
+    return ks_key_of(item->workload_key, strlen(item->workload_key));
+}
+
+static bool is_selected(const ks_row_filter *self, ks_side side, ks_export_row *item)
+{
+    if (!self->planned || item->unfit)
+        return side == KS_SIDE_TRAIN;
+    bool is_test = self->options->test_fraction > 0 &&
+                   ks_map_get(&self->side_of, workload_key(item)) == KS_SIDE_TEST;
+    return is_test == (side == KS_SIDE_TEST) &&
+           (!self->options->top || ks_map_get(&self->chosen, row_key(item)) != KS_ABSENT);
+}
+
+bool ks_row_filter_walk(ks_row_filter *self, ks_side side, ks_visitor visitor, ks_error *err)
 {
     bool ok = true;
     for (size_t file = 0; ok && file < self->options->path_count; file++) {
@@ -89,7 +107,8 @@ static bool walk_filtered(ks_row_filter *self, ks_visitor visitor, ks_error *err
             bool passes = false;
             ok = ks_export_row_read(&item, i, visitor.parts, err) &&
                  test_row(self, &item, &passes, err) &&
-                 (!passes || visitor.visit(visitor.context, &item, err));
+                 (!passes || !is_selected(self, side, &item) ||
+                  visitor.visit(visitor.context, &item, err));
         }
         ks_export_row_close(&item);
     }
@@ -102,7 +121,7 @@ static bool check_files(ks_row_filter *self, ks_error *err)
     enum { MAX_SUGGESTIONS = 64 };
     const ks_filter_options *options = self->options;
     ks_arena arena = {0};
-    bool *found = ks_arena_alloc(&arena, options->workload_count + 1, sizeof *found);
+    bool *found = ks_arena_alloc(&arena, options->workload_count, sizeof *found);
     const char *known[MAX_SUGGESTIONS];
     size_t known_count = 0;
     bool ok = true;
@@ -141,6 +160,9 @@ static int compare_contenders(const void *left, const void *right)
 
 static void trim(ranking *r, size_t top)
 {
+    /* Finals compare the rows of one file, so among several only first measurements are fair. */
+    for (size_t i = 0; r->several_files && i < r->count; i++)
+        r->rows[i].is_winner = false;
     qsort(r->rows, r->count, sizeof *r->rows, compare_contenders);
     r->count = KS_MIN(r->count, top);
 }
@@ -152,14 +174,6 @@ static bool won_finals(const ks_export_row *item)
         if (item->contents->finals[i].row == (int64_t)item->index)
             return item->contents->finals[i].winner;
     return false;
-}
-
-/* A row's file is part of its key, since the same variant may be in two. */
-static ks_key row_key(ks_export_row *item)
-{
-    ks_key key = ks_export_row_key(item, KS_KEY_PARAMS | KS_KEY_MODEL);
-    key.low += item->file_number;
-    return key;
 }
 
 static void enter_ranking(ks_row_filter *self, ks_export_row *item, double cost)
@@ -175,27 +189,11 @@ static void enter_ranking(ks_row_filter *self, ks_export_row *item, double cost)
     }
     ranking *r = &self->rankings[index];
     r->rows = ks_grow(r->rows, &r->capacity, r->count + 1, sizeof *r->rows);
-    /* Finals compare the rows of one file, so among several only first measurements are fair. */
-    bool is_winner = item->file_number == r->first_file && won_finals(item);
-    r->has_winner = r->has_winner || is_winner;
-    if (r->has_winner && item->file_number != r->first_file) {
-        for (size_t i = 0; i < r->count; i++)
-            r->rows[i].is_winner = false;
-        r->has_winner = false;
-    }
-    r->rows[r->count++] = (contender){cost, is_winner, self->contenders++, row_key(item)};
+    r->several_files = item->file_number != r->first_file;
+    r->rows[r->count++] =
+        (contender){cost, !r->several_files && won_finals(item), self->contenders++, row_key(item)};
     if (r->count / 2 > self->options->top)
         trim(r, self->options->top + 1); /* a spare, in case a later file unseats the winner */
-}
-
-static ks_key workload_key(const ks_export_row *item)
-{
-    return ks_key_of(item->workload_key, strlen(item->workload_key));
-}
-
-static bool is_unfit(const ks_row_filter *self, const ks_export_row *item)
-{
-    return self->options->unfit && self->options->unfit(item);
 }
 
 static bool survey(void *context, ks_export_row *item, ks_error *err)
@@ -203,24 +201,24 @@ static bool survey(void *context, ks_export_row *item, ks_error *err)
     (void)err;
     ks_row_filter *self = context;
     double cost = self->options->top ? ks_scorer_cost(item->scorer, &item->row) : 0;
-    if (isnan(cost) || is_unfit(self, item))
+    if (isnan(cost) || item->unfit)
         return true;
     if (self->options->top)
         enter_ranking(self, item, cost);
     ks_key key = workload_key(item);
     size_t count = self->side_of.count;
     if (ks_map_put(&self->side_of, key, KS_SIDE_TRAIN) == KS_ABSENT) {
-        self->tickets =
-            ks_grow(self->tickets, &self->ticket_capacity, count + 1, sizeof *self->tickets);
-        self->tickets[count] = (ticket){ks_mix(key.high ^ ks_mix(self->options->seed)), key};
+        self->workloads = ks_grow(self->workloads, &self->workload_capacity, count + 1, sizeof key);
+        self->workloads[count] = key;
     }
     return true;
 }
 
-static int compare_tickets(const void *left, const void *right)
+static int compare_lots(const void *left, const void *right, void *filter)
 {
-    uint64_t a = ((const ticket *)left)->lot;
-    uint64_t b = ((const ticket *)right)->lot;
+    uint64_t salt = ks_mix(((const ks_row_filter *)filter)->options->seed);
+    uint64_t a = ks_mix(((const ks_key *)left)->high ^ salt);
+    uint64_t b = ks_mix(((const ks_key *)right)->high ^ salt);
     return (a > b) - (a < b);
 }
 
@@ -232,10 +230,10 @@ static bool split(ks_row_filter *self, ks_error *err)
                        "a split keeps each workload on one side, so it needs at least 2 workloads "
                        "with rows to export; there are %zu",
                        count);
-    qsort(self->tickets, count, sizeof *self->tickets, compare_tickets);
+    qsort_r(self->workloads, count, sizeof *self->workloads, compare_lots, self);
     size_t tests = (size_t)llround(self->options->test_fraction * (double)count);
     for (size_t i = 0; i < KS_MIN(KS_MAX(tests, 1), count - 1); i++)
-        ks_map_put(&self->side_of, self->tickets[i].key, KS_SIDE_TEST);
+        ks_map_put(&self->side_of, self->workloads[i], KS_SIDE_TEST);
     return true;
 }
 
@@ -243,8 +241,9 @@ static bool plan(ks_row_filter *self, ks_error *err)
 {
     if (!self->options->top && self->options->test_fraction == 0)
         return true;
-    if (!walk_filtered(self, (ks_visitor){survey, self, 0}, err))
+    if (!ks_row_filter_walk(self, KS_SIDE_TRAIN, (ks_visitor){survey, self, 0}, err))
         return false;
+    self->planned = true;
     for (size_t i = 0; i < self->ranking_of.count; i++) {
         trim(&self->rankings[i], self->options->top);
         for (size_t place = 0; place < self->rankings[i].count; place++)
@@ -257,8 +256,7 @@ ks_row_filter *ks_row_filter_create(const ks_filter_options *options, ks_error *
 {
     ks_row_filter *self = ks_alloc(1, sizeof *self);
     self->options = options;
-    self->conditions =
-        (const ks_expr **)ks_alloc(options->condition_count + 1, sizeof *self->conditions);
+    self->conditions = ks_alloc(options->condition_count, sizeof *self->conditions);
     if (check_files(self, err) && plan(self, err))
         return self;
     ks_row_filter_destroy(self);
@@ -272,33 +270,10 @@ void ks_row_filter_destroy(ks_row_filter *self)
     for (size_t i = 0; i < self->ranking_of.count; i++)
         free(self->rankings[i].rows);
     free(self->rankings);
-    free(self->tickets);
-    free((void *)self->conditions);
+    free(self->workloads);
+    free(self->conditions);
     ks_map_free(&self->ranking_of);
     ks_map_free(&self->chosen);
     ks_map_free(&self->side_of);
     free(self);
-}
-
-static bool is_selected(ks_row_filter *self, ks_export_row *item)
-{
-    if (is_unfit(self, item))
-        return self->side == KS_SIDE_TRAIN;
-    bool is_test = self->options->test_fraction > 0 &&
-                   ks_map_get(&self->side_of, workload_key(item)) == KS_SIDE_TEST;
-    return is_test == (self->side == KS_SIDE_TEST) &&
-           (!self->options->top || ks_map_get(&self->chosen, row_key(item)) != KS_ABSENT);
-}
-
-static bool visit_selected(void *context, ks_export_row *item, ks_error *err)
-{
-    ks_row_filter *self = context;
-    return !is_selected(self, item) || self->visitor.visit(self->visitor.context, item, err);
-}
-
-bool ks_row_filter_walk(ks_row_filter *self, ks_side side, ks_visitor visitor, ks_error *err)
-{
-    self->side = side;
-    self->visitor = visitor;
-    return walk_filtered(self, (ks_visitor){visit_selected, self, visitor.parts}, err);
 }

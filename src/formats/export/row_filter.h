@@ -9,7 +9,7 @@ typedef struct {
     const char *const *paths, *const *workloads, *const *conditions;
     size_t path_count, workload_count, condition_count;
     uint32_t statuses;    /* a bit for each ks_status; 0 for all */
-    size_t top;           /* only this many best rows of each workload and model; 0 for all */
+    uint64_t top;         /* only this many best rows of each workload and model; 0 for all */
     double test_fraction; /* of the workloads; 0 for no split */
     uint64_t seed;
     /* Why a row is of no use, or NULL; itself may be NULL. Such a row takes no place in the top. */

@@ -45,8 +45,7 @@ void ks_standalone_destroy(ks_standalone *standalone)
 
 const char *const *ks_portable_options(const ks_manifest *manifest, ks_arena *arena, size_t *count)
 {
-    const char **options =
-        (const char **)ks_arena_alloc(arena, manifest->option_count + 1, sizeof *options);
+    const char **options = ks_arena_alloc(arena, manifest->option_count, sizeof *options);
     *count = 0;
     for (size_t i = 0; i < manifest->option_count; i++)
         if (strncmp(manifest->options[i], "-I", 2) != 0)

@@ -29,7 +29,6 @@ static bool stays(json_t *notes, const char *key, const char *text)
 bool ks_tuner_survey(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
     json_t *notes = writer->notes;
-    const char *device = ks_device_label(item->device, &item->arena);
     if (!stays(notes, "workload", item->workload_key))
         return ks_fail(err, KS_BAD_INPUT,
                        "this format holds one workload, but there are %s and %s; choose one with "
@@ -41,11 +40,11 @@ bool ks_tuner_survey(ks_writer *writer, ks_export_row *item, ks_error *err)
                        "this format holds one sweep, but %s is of another job or size than the "
                        "files before it; export it by itself",
                        item->path);
-    if (!stays(notes, "device", device))
+    if (!stays(notes, "device", item->device_label))
         return ks_fail(err, KS_BAD_INPUT,
                        "this format holds one device model, but there are '%s' and '%s'; choose "
                        "one with --where \"device_name == '%s'\"",
-                       ks_note_text(notes, "device"), device, item->device->name);
+                       ks_note_text(notes, "device"), item->device_label, item->device->name);
     stays(notes, "kernel", *item->manifest->kernel ? item->manifest->kernel : item->manifest->name);
     stays(notes, "objective", ks_tuner_objective(item->manifest));
     return true;

@@ -38,8 +38,7 @@ static void count_hardware(ks_writer *writer, ks_export_row *item)
     const char *times = *device->kind ? ks_time_labels_of(device->kind)->times : "not timed";
     const char *arch =
         item->row.arch > 0 ? ks_arena_format(&item->arena, "sm_%d", item->row.arch) : "";
-    COUNT_LINE(writer, "Hardware",
-               *device->kind ? ks_device_label(device, &item->arena) : "no device", times, arch,
+    COUNT_LINE(writer, "Hardware", *device->kind ? item->device_label : "no device", times, arch,
                device->driver);
 }
 

@@ -126,7 +126,7 @@ static void write_meta(ks_buf *out, ks_export_row *item)
     ks_emit_open(out, "meta", '{');
     ks_emit_text(out, "workload", item->workload_key);
     ks_emit_text(out, "variant", ks_export_row_id(item, KS_KEY_PARAMS));
-    ks_emit_text(out, "device", ks_device_label(item->device, &item->arena));
+    ks_emit_text(out, "device", item->device_label);
     ks_emit_text(out, "device_kind", item->device->kind);
     ks_emit_number(out, "time_ms", row->time_ms);
     ks_emit_number(out, "reference_ms", row->reference_ms);

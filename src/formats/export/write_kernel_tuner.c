@@ -55,12 +55,11 @@ static int compare_values(const void *left, const void *right)
 /* In order, since strategies take neighbours in the list for neighbours in the space. */
 static void add_values(ks_writer *writer, const char *name, json_t *values)
 {
-    const char **texts =
-        (const char **)ks_arena_alloc(&writer->arena, json_object_size(values), sizeof *texts);
+    const char **texts = ks_arena_alloc(&writer->arena, json_object_size(values), sizeof *texts);
     size_t count = 0;
     for (void *at = json_object_iter(values); at; at = json_object_iter_next(values, at))
         texts[count++] = json_object_iter_key(at);
-    qsort((void *)texts, count, sizeof *texts, compare_values);
+    qsort(texts, count, sizeof *texts, compare_values);
     ks_emit_open(&writer->out, name, '[');
     for (size_t i = 0; i < count; i++)
         ks_buf_printf(&writer->out, "%s%s", i ? ", " : "", texts[i]);

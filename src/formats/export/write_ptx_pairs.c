@@ -25,7 +25,7 @@ static void write_pair(ks_buf *out, ks_export_row *item, const ks_compiled_varia
     ks_emit_text(out, "status", ks_status_names[item->row.status]);
     ks_emit_value(out, "verified", ks_bool(item->row.verified));
     ks_emit_number(out, "time_ms", item->row.time_ms);
-    ks_emit_text(out, "device", ks_device_label(item->device, &item->arena));
+    ks_emit_text(out, "device", item->device_label);
     ks_emit_text(out, "device_kind", item->device->kind);
     ks_emit_text(out, "language", item->manifest->language);
     ks_emit_text(out, "arch",
