@@ -2,6 +2,7 @@
 
 #include "backend/backends.h"
 #include "cli/display.h"
+#include "job_file/words.h"
 #include "language/languages.h"
 
 #include <ctype.h>
@@ -15,7 +16,7 @@ typedef struct {
     size_t most_options;
     ks_map ids;
     ks_buf names, table, macros; /* the three parts that have something for each entry */
-    ks_arena arena;
+    ks_arena *arena;
 } header;
 
 static const char *identifier(ks_arena *arena, const char *text, int (*set_case)(int))
@@ -33,55 +34,43 @@ static const char *identifier(ks_arena *arena, const char *text, int (*set_case)
     return name;
 }
 
-static void add_literal(ks_buf *out, const char *text)
+static const char *literal(const header *h, const char *text)
 {
-    ks_buf_add_text(out, "\"");
+    ks_buf escaped = {0};
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
         if (*at < ' ' || *at > '~')
-            ks_buf_printf(out, "\\%03o", *at);
+            ks_buf_printf(&escaped, "\\%03o", *at);
         else /* a question mark could start a trigraph */
-            ks_buf_printf(out, "%s%c", strchr("\"\\?", *at) ? "\\" : "", *at);
+            ks_buf_printf(&escaped, "%s%c", strchr("\"\\?", *at) ? "\\" : "", *at);
     }
-    ks_buf_add_text(out, "\"");
-}
-
-static bool is_identifier(const char *name)
-{
-    const char *at = name;
-    while (isalnum((unsigned char)*at) || *at == '_')
-        at++;
-    return !*at && at > name && !isdigit((unsigned char)*name);
+    const char *quoted = ks_arena_format(h->arena, "\"%s\"", ks_buf_text(&escaped));
+    ks_buf_free(&escaped);
+    return quoted;
 }
 
 /* A value that could run on past its line, or is not plain text, is given as a string. */
 static void add_define(header *h, const char *prefix, const char *name, const char *value)
 {
     size_t length = strlen(value);
-    ks_buf harmless = {0};
-    ks_add_harmless(&harmless, value);
-    ks_buf_printf(&h->macros, "#define %s%s ", prefix, name);
-    if (harmless.size != length || strstr(value, "/*") || (length > 0 && value[length - 1] == '\\'))
-        add_literal(&h->macros, value);
-    else
-        ks_buf_add_text(&h->macros, value);
-    ks_buf_add_text(&h->macros, "\n");
-    ks_buf_free(&harmless);
+    if (strlen(ks_harmless(h->arena, value)) != length || strstr(value, "/*") ||
+        (length > 0 && value[length - 1] == '\\'))
+        value = literal(h, value);
+    ks_buf_printf(&h->macros, "#define %s%s %s\n", prefix, name, value);
 }
 
 static void add_kernel_macro(header *h, const char *name, const char *value, size_t *count)
 {
-    if (!is_identifier(name))
+    if (!ks_is_identifier(name))
         return;
     add_define(h, "", name, value);
-    add_literal(&h->table, ks_arena_format(&h->arena, "-D%s=%s", name, value));
-    ks_buf_add_text(&h->table, ", ");
+    ks_buf_printf(&h->table, "%s, ", literal(h, ks_arena_format(h->arena, "-D%s=%s", name, value)));
     ++*count;
     h->most_options = KS_MAX(h->most_options, *count);
 }
 
 static const char *as_macro(header *h, ks_value value)
 {
-    return ks_spelt(&h->arena, value.kind == KS_BOOL ? ks_int(value.i) : value);
+    return ks_spelt(h->arena, value.kind == KS_BOOL ? ks_int(value.i) : value);
 }
 
 /* They are taken from the top of the row's source, which has the job's `defines` and the block
@@ -97,7 +86,7 @@ static bool add_kernel_macros(header *h, size_t index, const ks_row *row, ks_err
     size_t count = 0;
     for (const char *at = source.data; end && (at = strstr(at, "\n#define ")) && at < end;) {
         at += strlen("\n#define ");
-        char *name = ks_arena_copy(&h->arena, at, strcspn(at, "\n"));
+        char *name = ks_arena_copy(h->arena, at, strcspn(at, "\n"));
         char *value = name + strcspn(name, " ");
         if (*value)
             *value++ = '\0';
@@ -113,9 +102,9 @@ static bool add_kernel_macros(header *h, size_t index, const ks_row *row, ks_err
 static void add_own_macros(header *h, const ks_row *row, bool cpu_timed)
 {
     const ks_manifest *manifest = &h->overview->contents->manifest;
-    const char *prefix = ks_arena_format(&h->arena, "%s_PARAM_", h->upper);
+    const char *prefix = ks_arena_format(h->arena, "%s_PARAM_", h->upper);
     for (size_t i = 0; i < row->param_count; i++)
-        if (is_identifier(manifest->params[i].name))
+        if (ks_is_identifier(manifest->params[i].name))
             add_define(h, prefix, manifest->params[i].name, as_macro(h, row->params[i]));
     for (size_t axis = 0; row->block[0] > 0 && axis < 3; axis++)
         ks_buf_printf(&h->macros,
@@ -129,10 +118,10 @@ static void add_own_macros(header *h, const ks_row *row, bool cpu_timed)
 
 static const char *name_entry(header *h, size_t number, const char *workload, const char *device)
 {
-    const char *words = ks_arena_format(&h->arena, "%s %s on %s", h->upper, workload, device);
-    const char *id = identifier(&h->arena, words, toupper);
+    const char *words = ks_arena_format(h->arena, "%s %s on %s", h->upper, workload, device);
+    const char *id = identifier(h->arena, words, toupper);
     while (ks_map_put(&h->ids, ks_key_of(id, strlen(id)), number) != KS_ABSENT)
-        id = ks_arena_format(&h->arena, "%s_%zu", id, number);
+        id = ks_arena_format(h->arena, "%s_%zu", id, number);
     return id;
 }
 
@@ -150,15 +139,12 @@ static bool add_entry(header *h, const ks_winner *winner, size_t number, ks_erro
     bool cpu_timed = ks_time_labels_of(device->kind)->is_emulated;
     double time_ms = winner->final ? winner->final->time_ms : row.time_ms;
     ks_buf_printf(&h->names, "#define %s %zu /* row %" PRId64 ", %s ms%s%s%s */\n", id, number,
-                  winner->row, ks_brief(&h->arena, time_ms), caveat ? "; chosen by " : "",
+                  winner->row, ks_brief(h->arena, time_ms), caveat ? "; chosen by " : "",
                   caveat ? caveat : "", row.verified ? "" : "; not verified");
 
     ks_buf_printf(&h->macros, "#elif %s_ENTRY == %s\n", h->upper, id);
-    ks_buf_add_text(&h->table, "    {");
-    add_literal(&h->table, workload);
-    ks_buf_add_text(&h->table, ", ");
-    add_literal(&h->table, device->name);
-    ks_buf_printf(&h->table, ", %d, %d, %d, %.6g,\n     ", row.arch, cpu_timed, row.verified,
+    ks_buf_printf(&h->table, "    {%s, %s, %d, %d, %d, %.6g,\n     ", literal(h, workload),
+                  literal(h, device->name), row.arch, cpu_timed, row.verified,
                   isfinite(time_ms) ? time_ms : -1);
     for (const int64_t *size = row.grid; size; size = size == row.grid ? row.block : NULL)
         ks_buf_printf(&h->table, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}, ", size[0], size[1],
@@ -166,48 +152,41 @@ static bool add_entry(header *h, const ks_winner *winner, size_t number, ks_erro
     ks_buf_printf(&h->table, "%" PRId64 ",\n     {", row.dynamic_shared_bytes);
     bool ok = add_kernel_macros(h, (size_t)winner->row, &row, err);
     ks_buf_add_text(&h->table, "0},\n     {");
-    for (size_t i = 0; i < row.param_count; i++) {
-        add_literal(&h->table, as_macro(h, row.params[i]));
-        ks_buf_add_text(&h->table, ", ");
-    }
+    for (size_t i = 0; i < row.param_count; i++)
+        ks_buf_printf(&h->table, "%s, ", literal(h, as_macro(h, row.params[i])));
     ks_buf_add_text(&h->table, "0}},\n");
     add_own_macros(h, &row, cpu_timed);
     return ok;
 }
 
-static void add_table(ks_buf *out, const header *h)
+static void print_table(const header *h)
 {
     const ks_manifest *manifest = &h->overview->contents->manifest;
-    ks_buf_printf(out,
-                  "#ifndef __CUDACC_RTC__\n"
-                  "typedef struct {\n"
-                  "    const char *workload, *device;\n"
-                  "    int arch; /* 90 for sm_90. Any number that is not known is -1. */\n"
-                  "    int cpu_timed, verified;\n"
-                  "    double time_ms;\n"
-                  "    long grid[3], block[3], shared_bytes;\n"
-                  "    const char *options[%zu]; /* its macros, for NVRTC; ends with 0 */\n"
-                  "    const char *params[%zu]; /* in the order of %s_param_names */\n"
-                  "} %s_entry;\n\n"
-                  "static const char *const %s_param_names[] __attribute__((unused)) = {\n    ",
-                  h->most_options + 1, manifest->param_count + 1, h->lower, h->lower, h->lower);
-    for (size_t i = 0; i < manifest->param_count; i++) {
-        add_literal(out, manifest->params[i].name);
-        ks_buf_add_text(out, ", ");
-    }
-    ks_buf_printf(
-        out,
+    printf("#ifndef __CUDACC_RTC__\n"
+           "typedef struct {\n"
+           "    const char *workload, *device;\n"
+           "    int arch; /* 90 for sm_90. Any number that is not known is -1. */\n"
+           "    int cpu_timed, verified;\n"
+           "    double time_ms;\n"
+           "    long grid[3], block[3], shared_bytes;\n"
+           "    const char *options[%zu]; /* its macros, for NVRTC; ends with 0 */\n"
+           "    const char *params[%zu]; /* in the order of %s_param_names */\n"
+           "} %s_entry;\n\n"
+           "static const char *const %s_param_names[] __attribute__((unused)) = {\n    ",
+           h->most_options + 1, manifest->param_count + 1, h->lower, h->lower, h->lower);
+    for (size_t i = 0; i < manifest->param_count; i++)
+        printf("%s, ", literal(h, manifest->params[i].name));
+    printf(
         "0};\n\nstatic const %s_entry %s_entries[] __attribute__((unused)) = {\n%s};\n#endif\n\n",
         h->lower, h->lower, h->table.data);
 }
 
 /* The table comes before the macros, which may have the names of its fields. Entries count from 1,
  * because the preprocessor takes a misspelt name for 0. */
-static void assemble(ks_buf *out, const header *h, size_t count)
+static void print_parts(const header *h, size_t count)
 {
     const char *name = h->upper;
-    ks_buf_printf(
-        out,
+    printf(
         "/* The best variants that ksweep found%s: an entry for each workload and device model.\n"
         " * For an entry's macros, define %s_ENTRY as its name and include this before the "
         "kernel.\n"
@@ -216,32 +195,30 @@ static void assemble(ks_buf *out, const header *h, size_t count)
         "#define %s_ENTRY_COUNT %zu\n#define %s_NO_ENTRY (-1)\n%s\n",
         h->overview->contents->complete ? "" : " in an incomplete sweep", name, name, h->lower,
         name, name, name, count, name, h->names.data);
-    add_table(out, h);
-    ks_buf_printf(out,
-                  "#ifndef %s_ENTRY\n#define %s_ENTRY %s\n#endif\n\n"
-                  "#if %s_ENTRY == %s_NO_ENTRY\n%s"
-                  "#else\n#error \"%s_ENTRY is not the name of an entry\"\n#endif\n\n#endif\n",
-                  name, name, count == 1 ? "1" : "(-1)", name, name, h->macros.data, name);
+    print_table(h);
+    printf("#ifndef %s_ENTRY\n#define %s_ENTRY %s\n#endif\n\n"
+           "#if %s_ENTRY == %s_NO_ENTRY\n%s"
+           "#else\n#error \"%s_ENTRY is not the name of an entry\"\n#endif\n\n#endif\n",
+           name, name, count == 1 ? "1" : "(-1)", name, name, h->macros.data, name);
 }
 
-bool ks_best_header(ks_buf *out, ks_overview *overview, const ks_group *const *groups, size_t count,
-                    ks_error *err)
+bool ks_print_best_header(ks_overview *overview, const ks_group *const *groups, size_t count,
+                          ks_error *err)
 {
-    header h = {.overview = overview};
-    const char *name = identifier(&h.arena, overview->contents->manifest.name, tolower);
+    header h = {.overview = overview, .arena = &overview->arena};
+    const char *name = identifier(h.arena, overview->contents->manifest.name, tolower);
     if (!isalpha((unsigned char)name[0]))
-        name = ks_arena_format(&h.arena, "job %s", name);
-    h.lower = identifier(&h.arena, name, tolower);
-    h.upper = identifier(&h.arena, name, toupper);
+        name = ks_arena_format(h.arena, "job %s", name);
+    h.lower = identifier(h.arena, name, tolower);
+    h.upper = identifier(h.arena, name, toupper);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = add_entry(&h, &groups[i]->winner, i + 1, err);
     if (ok)
-        assemble(out, &h, count);
+        print_parts(&h, count);
     ks_map_free(&h.ids);
     ks_buf_free(&h.names);
     ks_buf_free(&h.table);
     ks_buf_free(&h.macros);
-    ks_arena_free(&h.arena);
     return ok;
 }

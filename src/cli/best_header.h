@@ -4,8 +4,8 @@
 
 #include "cli/results_overview.h"
 
-/* Adds the header to out. There is at least one winner, and each has a row. */
-bool ks_best_header(ks_buf *out, ks_overview *overview, const ks_group *const *groups, size_t count,
-                    ks_error *err);
+/* Prints it on standard output. There is at least one winner, and each has a row. */
+bool ks_print_best_header(ks_overview *overview, const ks_group *const *groups, size_t count,
+                          ks_error *err);
 
 #endif

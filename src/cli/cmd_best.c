@@ -23,8 +23,7 @@ static bool find_winners(verdict *best, const char *workload_name, ks_error *err
     if (!ks_find_workload(overview, workload_name, &workload, err) ||
         !ks_overview_survey(overview, err))
         return false;
-    best->groups =
-        (const ks_group **)ks_arena_alloc(&overview->arena, overview->group_count, sizeof(void *));
+    best->groups = ks_arena_alloc(&overview->arena, overview->group_count, sizeof(void *));
     for (size_t i = 0; i < overview->group_count; i++) {
         const ks_winner *winner = &overview->groups[i].winner;
         if (winner->row >= 0 && (workload < 0 || winner->workload == workload))
@@ -118,14 +117,10 @@ static bool print_json(verdict *best, ks_error *err)
 
 static bool print_header(verdict *best, ks_error *err)
 {
-    ks_buf text = {0};
-    bool ok = ks_best_header(&text, &best->overview, best->groups, best->count, err);
-    if (ok) {
-        fputs(text.data, stdout);
-        ks_print_cautions(stderr, &best->overview);
-    }
-    ks_buf_free(&text);
-    return ok;
+    if (!ks_print_best_header(&best->overview, best->groups, best->count, err))
+        return false;
+    ks_print_cautions(stderr, &best->overview);
+    return true;
 }
 
 static bool run_best(const ks_args *args, ks_error *err)
@@ -135,7 +130,7 @@ static bool run_best(const ks_args *args, ks_error *err)
                                            : strcmp(format, "header") == 0 ? print_header
                                                                            : print_text;
     verdict best = {0};
-    bool ok = ks_overview_open(&best.overview, ks_args_operands(args, NULL)[0], err) &&
+    bool ok = ks_overview_open(&best.overview, args->operands.items[0], err) &&
               find_winners(&best, ks_args_text(args, "workload", NULL), err) && print(&best, err);
     ks_overview_close(&best.overview);
     return ok;

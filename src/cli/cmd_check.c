@@ -21,14 +21,6 @@ static void print_size(const ks_prepared_job *prepared)
            total, job->workload_count, job->workload_count > 1 ? "s" : "");
 }
 
-static void print_report(const char *report)
-{
-    ks_buf lines = {0};
-    ks_add_harmless_lines(&lines, report);
-    fputs(ks_buf_text(&lines), stdout);
-    ks_buf_free(&lines);
-}
-
 static bool run(const ks_args *args, ks_error *err)
 {
     const char *arch = ks_args_text(args, "arch", KS_DEFAULT_ARCH);
@@ -37,13 +29,13 @@ static bool run(const ks_args *args, ks_error *err)
     ks_job_options options = {0};
     options.sets = ks_args_all(args, "set", &options.set_count);
     ks_prepared_job *prepared =
-        ks_prepared_job_open(ks_args_operands(args, NULL)[0], &options, &observer, err);
+        ks_prepared_job_open(args->operands.items[0], &options, &observer, err);
     if (!prepared)
         return false;
     print_size(prepared);
     ks_buf report = {0};
     bool ok = ks_nvrtc_check_arch(arch, err) && ks_trial_compile(prepared, arch, &report, err);
-    print_report(ks_buf_text(&report));
+    fputs(ks_harmless_lines(args->arena, ks_buf_text(&report)), stdout);
     if (ok && !verifies(prepared->job))
         ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
     if (ok)

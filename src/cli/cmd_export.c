@@ -4,7 +4,6 @@
 #include "formats/export/export.h"
 #include "variant/columns.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const ks_option options[] = {
@@ -30,21 +29,19 @@ static bool read_set(const ks_args *args, const char *option, const char *const 
 {
     size_t count = 0;
     const char *const *lists = ks_args_all(args, option, &count);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        char *list = ks_strdup(lists[i]);
-        char *rest = NULL;
-        for (char *name = strtok_r(list, ", ", &rest); ok && name;
-             name = strtok_r(NULL, ", ", &rest)) {
+    for (size_t i = 0; i < count; i++) {
+        char *rest = ks_arena_strdup(args->arena, lists[i]);
+        for (const char *name; (name = strtok_r(rest, ", ", &rest));) {
             size_t bit = ks_name_index(name, names, name_count);
-            *set |= 1U << bit;
-            ok = bit < name_count || ks_fail(err, KS_BAD_INPUT, "--%s: unknown '%s'", option, name);
-            if (!ok)
+            if (bit == name_count) {
+                ks_error_set(err, KS_BAD_INPUT, "--%s: unknown '%s'", option, name);
                 ks_error_suggest(err, name, names, name_count);
+                return false;
+            }
+            *set |= 1U << bit;
         }
-        free(list);
     }
-    return ok;
+    return true;
 }
 
 static bool read_split(const ks_args *args, ks_filter_options *filter, ks_error *err)
@@ -52,12 +49,9 @@ static bool read_split(const ks_args *args, ks_filter_options *filter, ks_error 
     if (!ks_args_has(args, "test-output"))
         return (!ks_args_has(args, "test-fraction") && !ks_args_has(args, "seed")) ||
                ks_fail(err, KS_BAD_INPUT, "--test-fraction and --seed need --test-output FILE");
-    int64_t seed = 0;
     filter->test_fraction = 0.2;
-    bool ok = ks_args_number(args, "test-fraction", 1e-9, 1, &filter->test_fraction, err) &&
-              ks_args_integer(args, "seed", 0, INT64_MAX, &seed, err);
-    filter->seed = (uint64_t)seed;
-    return ok;
+    return ks_args_number(args, "test-fraction", 1e-9, 1, &filter->test_fraction, err) &&
+           ks_args_integer(args, "seed", 0, INT64_MAX, &filter->seed, err);
 }
 
 static bool read_filter(const ks_args *args, ks_export_options *export, ks_error *err)
@@ -69,14 +63,14 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
     export->unique = (ks_unique)ks_name_index(
         ks_args_text(args, "unique", uniques[export->format->unique]), uniques, KS_COUNT(uniques));
     ks_filter_options *filter = &export->filter;
-    filter->paths = ks_args_operands(args, &filter->path_count);
+    filter->paths = args->operands.items;
+    filter->path_count = args->operands.count;
     filter->workloads = ks_args_all(args, "workload", &filter->workload_count);
     filter->conditions = ks_args_all(args, "where", &filter->condition_count);
-    int64_t top = (int64_t) export->format->top;
-    bool ok = ks_args_integer(args, "top", 0, INT32_MAX, &top, err) &&
-              read_set(args, "status", ks_status_names, KS_STATUS_COUNT, &filter->statuses, err);
-    filter->top = (size_t)top;
-    return ok && read_split(args, filter, err);
+    filter->top = export->format->top;
+    return ks_args_integer(args, "top", 0, INT32_MAX, &filter->top, err) &&
+           read_set(args, "status", ks_status_names, KS_STATUS_COUNT, &filter->statuses, err) &&
+           read_split(args, filter, err);
 }
 
 static bool read_options(const ks_args *args, ks_export_options *export, ks_error *err)

@@ -5,7 +5,6 @@
 #include "language/cuda/nvrtc_build.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +69,7 @@ static bool add_undefined(ks_arena *arena, ks_outline *outline, const char *log)
 /* One error can hide others, so this compiles until no new name turns up. */
 static void find_open_macros(ks_arena *arena, ks_outline *outline)
 {
-    ks_buf failure = {0};
+    const char *failure = "";
     for (int on = 0; on < 2; on++) {
         bool again = true;
         for (int trial = 0; again && trial < MOST_TRIALS; trial++) {
@@ -79,18 +78,17 @@ static void find_open_macros(ks_arena *arena, ks_outline *outline)
             const char *log = ks_buf_text(&build.log);
             size_t reason = strcspn(log, "\n");
             again = add_undefined(arena, outline, log);
-            if (!again && failure.size == 0 && !memmem(log, reason, LAST_WORD, strlen(LAST_WORD)))
-                ks_buf_add(&failure, log, reason);
+            if (!again && !*failure && !memmem(log, reason, LAST_WORD, strlen(LAST_WORD)))
+                failure = ks_arena_copy(arena, log, reason);
             ks_build_free(&build);
         }
     }
-    if (failure.size > 0)
-        ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure.data,
-                strstr(failure.data, "cannot open source file")
+    if (*failure)
+        ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure,
+                strstr(failure, "cannot open source file")
                     ? "Give your header's folder with -I. A header for host code belongs under "
                       "#ifndef __CUDACC_RTC__."
                     : "If the kernel needs another source before it, name both, in order.");
-    ks_buf_free(&failure);
 }
 
 /* The path of `target` as seen from `folder`; both are absolute and resolved. */
@@ -150,26 +148,25 @@ static bool compose(ks_arena *arena, const ks_outline *outline, ks_outline_paths
     return true;
 }
 
-static bool read_paths(ks_arena *arena, const ks_args *args, ks_outline_paths *paths, ks_error *err)
+static bool read_include_dirs(const ks_args *args, ks_outline_paths *paths, ks_error *err)
 {
-    paths->sources = ks_args_operands(args, &paths->source_count);
     const char *const *given = ks_args_all(args, "include-dir", &paths->include_dir_count);
-    const char **folders = ks_arena_alloc(arena, paths->include_dir_count, sizeof *folders);
+    const char **folders = ks_arena_alloc(args->arena, paths->include_dir_count, sizeof *folders);
     paths->include_dirs = folders;
     for (size_t i = 0; i < paths->include_dir_count; i++)
-        if (!(folders[i] = real_folder(arena, given[i], err)))
+        if (!(folders[i] = real_folder(args->arena, given[i], err)))
             return false;
     return true;
 }
 
-static bool write_new_file(const char *path, const ks_buf *text, ks_error *err)
+static bool write_new_file(const char *path, const char *text, ks_error *err)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0 && errno == EEXIST)
+    FILE *file = fopen(path, "wxe");
+    if (!file && errno == EEXIST)
         return ks_fail(err, KS_BAD_INPUT,
                        "%s is already there; remove it, or name another file with -o", path);
-    bool written = fd >= 0 && ks_write_all(fd, text->data, text->size);
-    if (fd >= 0 && close(fd) != 0)
+    bool written = file && fputs(text, file) >= 0;
+    if (file && fclose(file) != 0)
         written = false;
     if (written) {
         fprintf(stderr, "Wrote %s. Put right the lines marked CHECK, then try: ksweep check %s\n",
@@ -177,15 +174,17 @@ static bool write_new_file(const char *path, const ks_buf *text, ks_error *err)
         return true;
     }
     ks_error_set(err, KS_FAILED, "cannot write %s: %s", path, strerror(errno));
-    if (fd >= 0)
+    if (file)
         unlink(path);
     return false;
 }
 
-static bool write_job(ks_arena *arena, const ks_args *args, ks_buf *job, ks_error *err)
+static bool run(const ks_args *args, ks_error *err)
 {
-    ks_outline_paths paths = {0};
-    if (!read_paths(arena, args, &paths, err))
+    ks_arena *arena = args->arena;
+    ks_outline_paths paths = {.sources = args->operands.items,
+                              .source_count = args->operands.count};
+    if (!read_include_dirs(args, &paths, err))
         return false;
     const char *source = paths.sources[paths.source_count - 1];
     const char *dot = strrchr(ks_path_name(source), '.');
@@ -198,21 +197,13 @@ static bool write_job(ks_arena *arena, const ks_args *args, ks_buf *job, ks_erro
     if (!outline)
         return false;
     find_open_macros(arena, outline);
-    if (!compose(arena, outline, paths, output, job, err))
-        return false;
-    if (strcmp(output, "-") != 0)
-        return write_new_file(output, job, err);
-    fputs(ks_buf_text(job), stdout);
-    return true;
-}
-
-static bool run(const ks_args *args, ks_error *err)
-{
-    ks_arena arena = {0};
     ks_buf job = {0};
-    bool ok = write_job(&arena, args, &job, err);
+    bool ok = compose(arena, outline, paths, output, &job, err);
+    if (ok && strcmp(output, "-") == 0)
+        fputs(job.data, stdout);
+    else if (ok)
+        ok = write_new_file(output, job.data, err);
     ks_buf_free(&job);
-    ks_arena_free(&arena);
     return ok;
 }
 

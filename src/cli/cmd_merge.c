@@ -34,10 +34,9 @@ static bool run_merge(const ks_args *args, ks_error *err)
     const char *out = ks_args_text(args, "output", NULL);
     if (!out)
         return ks_fail(err, KS_BAD_INPUT, "merge needs an output: give -o FILE");
-    size_t count = 0;
-    const char *const *inputs = ks_args_operands(args, &count);
     ks_merge_report report = {0};
-    bool ok = ks_merge(inputs, count, out, ks_args_has(args, "overwrite"), &report, err);
+    bool ok = ks_merge(args->operands.items, args->operands.count, out,
+                       ks_args_has(args, "overwrite"), &report, err);
     if (ok)
         print_report(&report, out);
     ks_buf_free(&report.unfinished);

@@ -9,23 +9,13 @@
 
 enum { MOST_IN_FLIGHT = 4096 };
 
-static bool read_search(const ks_args *args, ks_replay_options *replay, ks_error *err)
-{
-    int64_t in_flight = 1;
-    bool ok = ks_read_search_options(args, &replay->search, err) &&
-              ks_args_integer(args, "in-flight", 1, MOST_IN_FLIGHT, &in_flight, err);
-    replay->in_flight = (size_t)in_flight;
-    return ok;
-}
-
-static bool read_scoring(const ks_args *args, ks_replay_options *replay, ks_arena *arena,
-                         ks_error *err)
+static bool read_scoring(const ks_args *args, ks_replay_options *replay, ks_error *err)
 {
     if (!ks_read_objective(args, &replay->objective, err))
         return false;
     replay->restrictions = ks_args_all(args, "restrict", &replay->restriction_count);
     const char *const *given = ks_args_all(args, "metric", &replay->metric_count);
-    ks_metric *metrics = ks_arena_alloc(arena, replay->metric_count, sizeof *metrics);
+    ks_metric *metrics = ks_arena_alloc(args->arena, replay->metric_count, sizeof *metrics);
     replay->metrics = metrics;
     for (size_t i = 0; i < replay->metric_count; i++) {
         const char *equals = strchr(given[i], '=');
@@ -34,12 +24,13 @@ static bool read_scoring(const ks_args *args, ks_replay_options *replay, ks_aren
         size_t length = (size_t)(equals - given[i]);
         while (length > 1 && given[i][length - 1] == ' ')
             length--;
-        metrics[i] = (ks_metric){ks_arena_copy(arena, given[i], length), equals + 1, ""};
+        metrics[i] = (ks_metric){ks_arena_copy(args->arena, given[i], length), equals + 1, ""};
     }
     return true;
 }
 
-static bool print_report(const ks_replay_options *replay, ks_replay_report *report, ks_error *err)
+static bool print_report(const ks_replay_options *replay, const ks_replay_report *report,
+                         ks_arena *arena, ks_error *err)
 {
     if (report->unfinished)
         ks_warn("%s is not finished: the search had only its rows to choose from",
@@ -53,8 +44,7 @@ static bool print_report(const ks_replay_options *replay, ks_replay_report *repo
             continue;
         any = true;
         ks_say(stdout, "  Best %s found: %s, after %zu. Best on record: %s", o->objective,
-               ks_brief(&report->arena, o->found), o->found_after,
-               ks_brief(&report->arena, o->best));
+               ks_brief(arena, o->found), o->found_after, ks_brief(arena, o->best));
         if (o->found * o->best > 0)
             printf("  Score: %.3f\n", fmin(o->found / o->best, o->best / o->found));
     }
@@ -64,17 +54,18 @@ static bool print_report(const ks_replay_options *replay, ks_replay_report *repo
 
 static bool run(const ks_args *args, ks_error *err)
 {
-    ks_replay_options replay = {.input_path = ks_args_operands(args, NULL)[0],
+    ks_replay_options replay = {.input_path = args->operands.items[0],
                                 .output_path = ks_args_text(args, "output", NULL),
-                                .command = ks_args_line(args),
+                                .command = args->line,
+                                .in_flight = 1,
                                 .overwrite = ks_args_has(args, "overwrite")};
     if (!replay.output_path)
         return ks_fail(err, KS_BAD_INPUT, "replay needs an output: give -o FILE");
     ks_replay_report report = {0};
-    bool ok = read_search(args, &replay, err) && read_scoring(args, &replay, &report.arena, err) &&
-              ks_replay(&replay, &report, err) && print_report(&replay, &report, err);
-    ks_arena_free(&report.arena);
-    return ok;
+    return ks_read_search_options(args, &replay.search, err) &&
+           ks_args_integer(args, "in-flight", 1, MOST_IN_FLIGHT, &replay.in_flight, err) &&
+           read_scoring(args, &replay, err) && ks_replay(&replay, args->arena, &report, err) &&
+           print_report(&replay, &report, args->arena, err);
 }
 
 static const ks_option options[] = {

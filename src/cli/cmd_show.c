@@ -80,16 +80,13 @@ static bool list_as_json(ks_overview *overview, const ks_query_result *selection
 
 static bool show_selection(ks_overview *overview, const ks_args *args, ks_error *err)
 {
-    int64_t top = 0;
-    if (!ks_args_integer(args, "top", 1, INT64_MAX, &top, err))
-        return false;
     ks_query query = {.where = ks_args_text(args, "where", NULL),
                       .workload = ks_args_text(args, "workload", NULL),
-                      .sort = ks_args_text(args, "sort", NULL),
-                      .top = (size_t)top};
+                      .sort = ks_args_text(args, "sort", NULL)};
     const ks_query_result *selections = NULL;
     size_t count = 0;
-    if (!ks_query_rows(overview, &query, &selections, &count, err))
+    if (!ks_args_integer(args, "top", 1, INT64_MAX, &query.top, err) ||
+        !ks_query_rows(overview, &query, &selections, &count, err))
         return false;
     if (ks_args_has(args, "json"))
         return list_as_json(overview, selections, count, err);
@@ -113,9 +110,7 @@ static void print_columns(const ks_row *row, ks_arena *arena)
         for (size_t lane = 0; lane < column->lanes; lane++) {
             ks_value value = ks_column_value(column, lane, row);
             if (value.kind != KS_FLOAT || !isnan(value.f))
-                ks_buf_printf(&text, "%s%s", lane ? " x " : "",
-                              value.kind == KS_FLOAT ? ks_brief(arena, value.f)
-                                                     : ks_spelt(arena, value));
+                ks_buf_printf(&text, "%s%s", lane ? " x " : "", ks_brief_value(arena, value));
         }
         if (text.size > 0)
             ks_say(stdout, "  %-22s %s", column->name, text.data);
@@ -168,29 +163,30 @@ static bool show_text(ks_overview *overview, size_t index, ks_text_kind kind, ks
 
 static bool run_show(const ks_args *args, ks_error *err)
 {
-    int64_t row = -1;
+    uint64_t row = 0;
     size_t filter = 0;
     size_t kind = 0;
     bool json = ks_args_has(args, "json");
+    bool one_row = ks_args_has(args, "row");
     bool filtered = count_given(args, filters, KS_COUNT(filters), &filter) > 0;
     size_t texts = count_given(args, text_options, KS_COUNT(text_options), &kind);
     if (!ks_args_integer(args, "row", 0, INT64_MAX, &row, err))
         return false;
-    if (texts > 0 && row < 0)
+    if (texts > 0 && !one_row)
         return ks_fail(err, KS_BAD_INPUT, "--%s needs --row N", text_options[kind]);
     if (texts + json > 1)
         return ks_fail(err, KS_BAD_INPUT, "give only one of --source, --ptx, --log and --json");
-    if (filtered && row >= 0)
+    if (filtered && one_row)
         return ks_fail(err, KS_BAD_INPUT, "--row shows one row, so --%s has no place",
                        filters[filter]);
 
     ks_overview overview;
-    bool ok = ks_overview_open(&overview, ks_args_operands(args, NULL)[0], err);
+    bool ok = ks_overview_open(&overview, args->operands.items[0], err);
     if (ok && texts > 0)
-        ok = show_text(&overview, (size_t)row, (ks_text_kind)kind, err);
-    else if (ok && row >= 0)
-        ok = json ? ks_json_print(ks_json_row(&overview, (size_t)row, true, err))
-                  : describe_row(&overview, (size_t)row, err);
+        ok = show_text(&overview, row, (ks_text_kind)kind, err);
+    else if (ok && one_row)
+        ok = json ? ks_json_print(ks_json_row(&overview, row, true, err))
+                  : describe_row(&overview, row, err);
     else if (ok)
         ok = filtered ? show_selection(&overview, args, err) : show_overview(&overview, json, err);
     ks_overview_close(&overview);

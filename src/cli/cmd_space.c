@@ -4,7 +4,6 @@
 #include "space/exact_count.h"
 #include "space/walk.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static void print_count(const ks_space *const *spaces, size_t count)
@@ -50,10 +49,11 @@ static bool print_line(ks_buf *line, const ks_job *job, size_t workload, const u
     return puts(ks_buf_text(line)) >= 0;
 }
 
-static bool print_list(const ks_job *job, const ks_space *const *spaces, ks_error *err)
+static bool print_list(const ks_job *job, const ks_space *const *spaces, ks_arena *arena,
+                       ks_error *err)
 {
     ks_buf line = {0};
-    uint32_t *point = ks_alloc(job->param_count, sizeof *point);
+    uint32_t *point = ks_arena_alloc(arena, job->param_count, sizeof *point);
     bool ok = true;
     bool writable = print_line(&line, job, 0, NULL); /* main reports a failed write */
     for (size_t w = 0; ok && w < job->workload_count; w++) {
@@ -65,7 +65,6 @@ static bool print_list(const ks_job *job, const ks_space *const *spaces, ks_erro
         }
         ks_walk_destroy(walk);
     }
-    free(point);
     ks_buf_free(&line);
     return ok;
 }
@@ -77,24 +76,23 @@ static bool run(const ks_args *args, ks_error *err)
         return ks_fail(err, KS_BAD_INPUT, "give --count or --list, not both");
     ks_job_options options = {.space_only = true};
     options.sets = ks_args_all(args, "set", &options.set_count);
-    ks_job *job = ks_job_load(ks_args_operands(args, NULL)[0], &options, err);
+    ks_job *job = ks_job_load(args->operands.items[0], &options, err);
     if (!job)
         return false;
     for (size_t i = 0; i < job->warning_count; i++)
         ks_warn("%s", job->warnings[i]);
-    ks_space **spaces = ks_alloc(job->workload_count, sizeof *spaces);
+    ks_space **spaces = ks_arena_alloc(args->arena, job->workload_count, sizeof *spaces);
     bool ok = true;
     for (size_t w = 0; ok && w < job->workload_count; w++) {
         spaces[w] = (list ? ks_space_create : ks_space_create_patiently)(job, w, err);
         ok = spaces[w] != NULL;
     }
     if (ok && list)
-        ok = print_list(job, (const ks_space *const *)spaces, err);
+        ok = print_list(job, (const ks_space *const *)spaces, args->arena, err);
     else if (ok)
         print_count((const ks_space *const *)spaces, job->workload_count);
     for (size_t w = 0; w < job->workload_count; w++)
         ks_space_destroy(spaces[w]);
-    free(spaces);
     ks_job_destroy(job);
     return ok;
 }

@@ -1,7 +1,5 @@
 #include "cli/command.h"
 
-#include "base/buffer.h"
-#include "base/memory.h"
 #include "base/suggest.h"
 #include "cli/display.h"
 
@@ -13,21 +11,6 @@
 #include <string.h>
 
 enum { OPERAND = 1, FIRST_WITHOUT_LETTER = 256 }; /* codes from getopt_long */
-
-typedef struct {
-    const char **items;
-    size_t count;
-} word_list;
-
-struct ks_args {
-    ks_arena arena;
-    const ks_command *command;
-    word_list operands;
-    word_list *given; /* for each option */
-    const char **names;
-    size_t option_count;
-    ks_buf line;
-};
 
 static void add_quoted(ks_buf *line, const char *word)
 {
@@ -47,22 +30,17 @@ static void add_quoted(ks_buf *line, const char *word)
     ks_buf_add_text(line, "'");
 }
 
-static bool is_choice(const char *choices, const char *word)
+static bool is_choice(ks_arena *arena, const char *choices, const char *word)
 {
-    for (const char *at = choices; *at; at += *at == '|') {
-        size_t length = strcspn(at, "|");
-        if (length == strlen(word) && strncmp(at, word, length) == 0)
-            return true;
-        at += length;
-    }
-    return false;
+    return !strchr(word, '|') &&
+           strstr(ks_arena_format(arena, "|%s|", choices), ks_arena_format(arena, "|%s|", word));
 }
 
 static bool refuse_option(ks_args *args, const char *word, ks_error *err)
 {
     const char *name =
-        word[1] == '-' ? ks_arena_copy(&args->arena, word + 2, strcspn(word + 2, "=")) : word + 1;
-    const char *nearest = ks_nearest_name(name, args->names, args->option_count);
+        word[1] == '-' ? ks_arena_copy(args->arena, word + 2, strcspn(word + 2, "=")) : word + 1;
+    const char *nearest = ks_nearest_name(name, args->names.items, args->names.count);
     ks_error_set(err, KS_BAD_INPUT, "%s has no option '%s'", args->command->name, word);
     if (nearest)
         ks_error_append(err, "; did you mean '--%s'?", nearest);
@@ -80,11 +58,11 @@ static bool take_option(ks_args *args, size_t index, const char *word, const cha
         return ks_fail(err, KS_BAD_INPUT, "--%s takes no value", option->name);
     if (option->value && (!value || !value[0]))
         return ks_fail(err, KS_BAD_INPUT, "--%s needs a value: %s", option->name, option->value);
-    if (option->value && strchr(option->value, '|') && !is_choice(option->value, value))
+    if (option->value && strchr(option->value, '|') &&
+        !is_choice(args->arena, option->value, value))
         return ks_fail(err, KS_BAD_INPUT, "--%s takes %s, not '%s'", option->name, option->value,
                        value);
-    word_list *given = &args->given[index];
-    given->items[given->count++] = value ? value : "";
+    ks_texts_add(args->arena, &args->given[index], value ? value : "");
     return true;
 }
 
@@ -92,15 +70,15 @@ static bool take_option(ks_args *args, size_t index, const char *word, const cha
  * getopt_long starts at a new word. */
 static struct option *declare_options(ks_args *args, const char **letters)
 {
-    struct option *table = ks_arena_alloc(&args->arena, args->option_count + 1, sizeof *table);
+    struct option *table = ks_arena_alloc(args->arena, args->names.count + 1, sizeof *table);
     *letters = "-:"; /* operands come in order, even under POSIXLY_CORRECT; nothing is printed */
-    for (size_t i = 0; i < args->option_count; i++) {
+    for (size_t i = 0; i < args->names.count; i++) {
         const ks_option *option = &args->command->options[i];
         table[i] =
             (struct option){option->name, option->value ? required_argument : optional_argument,
                             NULL, option->letter ? option->letter : FIRST_WITHOUT_LETTER + (int)i};
         if (option->letter)
-            *letters = ks_arena_format(&args->arena, "%s%c%s", *letters, option->letter,
+            *letters = ks_arena_format(args->arena, "%s%c%s", *letters, option->letter,
                                        option->value ? ":" : "::");
     }
     return table;
@@ -117,14 +95,14 @@ static bool take_words(ks_args *args, int argc, char **argv, ks_error *err)
         while (table[i].name && table[i].val != (code == ':' ? optopt : code))
             i++;
         if (code == OPERAND)
-            args->operands.items[args->operands.count++] = optarg;
+            ks_texts_add(args->arena, &args->operands, optarg);
         else if (!table[i].name)
             return refuse_option(args, argv[at], err);
         else if (!take_option(args, i, argv[at], code == ':' ? NULL : optarg, err))
             return false;
     }
     while (optind < argc)
-        args->operands.items[args->operands.count++] = argv[optind++];
+        ks_texts_add(args->arena, &args->operands, argv[optind++]);
     return true;
 }
 
@@ -140,41 +118,23 @@ static bool check_operands(const ks_args *args, ks_error *err)
     return true;
 }
 
-static ks_args *create_args(const ks_command *command, size_t word_count)
+bool ks_command_run(const ks_command *command, int argc, char **argv, ks_error *err)
 {
-    ks_args *args = ks_alloc(1, sizeof *args);
-    args->command = command;
-    while (command->options && command->options[args->option_count].name)
-        args->option_count++;
-    args->given = ks_arena_alloc(&args->arena, args->option_count, sizeof *args->given);
-    args->names = ks_arena_alloc(&args->arena, args->option_count, sizeof *args->names);
-    for (size_t i = 0; i < args->option_count; i++) {
-        args->given[i].items = ks_arena_alloc(&args->arena, word_count, sizeof(char *));
-        args->names[i] = command->options[i].name;
-    }
-    args->operands.items = ks_arena_alloc(&args->arena, word_count, sizeof(char *));
-    return args;
-}
-
-ks_args *ks_args_parse(const ks_command *command, int argc, char **argv, ks_error *err)
-{
-    ks_args *args = create_args(command, (size_t)argc);
+    ks_arena arena = {0};
+    ks_buf line = {0};
     for (int i = 0; i < argc; i++)
-        add_quoted(&args->line, argv[i]);
-    if (take_words(args, argc - 1, argv + 1, err) && check_operands(args, err))
-        return args;
-    ks_error_append(err, "\nSee 'ksweep %s --help'.", command->name);
-    ks_args_destroy(args);
-    return NULL;
-}
-
-void ks_args_destroy(ks_args *args)
-{
-    if (!args)
-        return;
-    ks_arena_free(&args->arena);
-    ks_buf_free(&args->line);
-    free(args);
+        add_quoted(&line, argv[i]);
+    ks_args args = {.command = command, .line = line.data, .arena = &arena};
+    for (const ks_option *option = command->options; option->name; option++)
+        ks_texts_add(&arena, &args.names, option->name);
+    args.given = ks_arena_alloc(&arena, args.names.count, sizeof *args.given);
+    bool ok = take_words(&args, argc - 1, argv + 1, err) && check_operands(&args, err);
+    if (!ok)
+        ks_error_append(err, "\nSee 'ksweep %s --help'.", command->name);
+    ok = ok && command->run(&args, err);
+    ks_buf_free(&line);
+    ks_arena_free(&arena);
+    return ok;
 }
 
 void ks_command_help(FILE *out, const ks_command *command)
@@ -182,7 +142,7 @@ void ks_command_help(FILE *out, const ks_command *command)
     enum { HELP_COLUMN = 28 };
     fprintf(out, "Usage: ksweep %s%s%s [OPTIONS]\n\n%s\n\nOptions:\n", command->name,
             command->operands[0] ? " " : "", command->operands, command->summary);
-    for (const ks_option *option = command->options; option && option->name; option++) {
+    for (const ks_option *option = command->options; option->name; option++) {
         int width =
             option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
         width += fprintf(out, "--%s", option->name);
@@ -199,22 +159,10 @@ void ks_command_help(FILE *out, const ks_command *command)
         fprintf(out, "\n%s\n", command->notes);
 }
 
-const char *const *ks_args_operands(const ks_args *args, size_t *count)
-{
-    if (count)
-        *count = args->operands.count;
-    return args->operands.items;
-}
-
-const char *ks_args_line(const ks_args *args)
-{
-    return ks_buf_text(&args->line);
-}
-
 const char *const *ks_args_all(const ks_args *args, const char *name, size_t *count)
 {
-    size_t i = ks_name_index(name, args->names, args->option_count);
-    word_list given = i < args->option_count ? args->given[i] : (word_list){0};
+    size_t i = ks_name_index(name, args->names.items, args->names.count);
+    ks_texts given = i < args->names.count ? args->given[i] : (ks_texts){0};
     *count = given.count;
     return given.items;
 }
@@ -232,7 +180,7 @@ bool ks_args_has(const ks_args *args, const char *name)
 }
 
 bool ks_args_integer(const ks_args *args, const char *name, int64_t least, int64_t most,
-                     int64_t *value, ks_error *err)
+                     uint64_t *value, ks_error *err)
 {
     const char *text = ks_args_text(args, name, NULL);
     if (!text)
@@ -247,7 +195,7 @@ bool ks_args_integer(const ks_args *args, const char *name, int64_t least, int64
         ks_error_append(err, ", not '%s'", text);
         return false;
     }
-    *value = number;
+    *value = (uint64_t)number;
     return true;
 }
 

@@ -2,9 +2,8 @@
 #ifndef KS_CLI_COMMAND_H
 #define KS_CLI_COMMAND_H
 
-#include "base/error.h"
+#include "job_file/words.h"
 
-#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -27,20 +26,25 @@ typedef struct {
     bool (*run)(const ks_args *args, ks_error *err);
 } ks_command;
 
+struct ks_args {
+    const ks_command *command;
+    const char *line; /* the whole command line, quoted for a shell */
+    ks_texts operands;
+    ks_texts names, *given; /* of each option; read them with the functions below */
+    ks_arena *arena;        /* for whatever must last as long as the command */
+};
+
 /* argv[0] is the program and argv[1] the command. */
-ks_args *ks_args_parse(const ks_command *command, int argc, char **argv, ks_error *err);
-void ks_args_destroy(ks_args *args);
+bool ks_command_run(const ks_command *command, int argc, char **argv, ks_error *err);
 void ks_command_help(FILE *out, const ks_command *command);
 
-const char *const *ks_args_operands(const ks_args *args, size_t *count); /* count may be NULL */
-const char *ks_args_line(const ks_args *args); /* the whole command line, quoted for a shell */
 bool ks_args_has(const ks_args *args, const char *name);
 const char *ks_args_text(const ks_args *args, const char *name, const char *fallback); /* last */
 const char *const *ks_args_all(const ks_args *args, const char *name, size_t *count);
 
 /* These leave *value alone when the option is not given. */
 bool ks_args_integer(const ks_args *args, const char *name, int64_t least, int64_t most,
-                     int64_t *value, ks_error *err);
+                     uint64_t *value, ks_error *err);
 bool ks_args_number(const ks_args *args, const char *name, double least, double most, double *value,
                     ks_error *err);
 

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { WIDEST_LINE = 120, GAP = 2 };
 
@@ -21,43 +20,44 @@ static bool is_control_but_layout(uint32_t code)
     return is_control(code) && code != '\n' && code != '\t';
 }
 
-static void add_escaped(ks_buf *out, const char *text, bool (*is_unsafe)(uint32_t))
+static const char *escape(ks_arena *arena, const char *text, bool (*is_unsafe)(uint32_t))
 {
+    ks_buf out = {0};
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
         uint32_t code = 0;
         size_t length = ks_utf8_decode((const char *)at, &code);
         if (length == 0 || (is_unsafe && is_unsafe(code))) {
-            ks_buf_printf(out, "\\x%02x", *at++);
+            ks_buf_printf(&out, "\\x%02x", *at++);
         } else {
-            ks_buf_add(out, at, length);
+            ks_buf_add(&out, at, length);
             at += length;
         }
     }
+    const char *escaped = ks_arena_strdup(arena, ks_buf_text(&out));
+    ks_buf_free(&out);
+    return escaped;
 }
 
-void ks_add_harmless(ks_buf *out, const char *text)
+const char *ks_harmless(ks_arena *arena, const char *text)
 {
-    add_escaped(out, text, is_control);
+    return escape(arena, text, is_control);
 }
 
-void ks_add_valid_utf8(ks_buf *out, const char *text)
+const char *ks_harmless_lines(ks_arena *arena, const char *text)
 {
-    add_escaped(out, text, NULL);
+    return escape(arena, text, is_control_but_layout);
 }
 
-void ks_add_harmless_lines(ks_buf *out, const char *text)
+const char *ks_valid_utf8(ks_arena *arena, const char *text)
 {
-    add_escaped(out, text, is_control_but_layout);
+    return escape(arena, text, NULL);
 }
 
 void ks_print_message(const char *lead, const char *text)
 {
-    ks_buf lines = {0};
-    ks_buf_printf(&lines, "ksweep: %s", lead);
-    ks_add_harmless_lines(&lines, text);
-    ks_buf_add_text(&lines, "\n");
-    fputs(ks_buf_text(&lines), stderr);
-    ks_buf_free(&lines);
+    ks_arena arena = {0};
+    fputs(ks_arena_format(&arena, "ksweep: %s%s\n", lead, ks_harmless_lines(&arena, text)), stderr);
+    ks_arena_free(&arena);
 }
 
 void ks_say(FILE *out, const char *format, ...)
@@ -69,10 +69,9 @@ void ks_say(FILE *out, const char *format, ...)
     va_end(args);
     if (length < 0)
         return;
-    ks_buf line = {0};
-    ks_add_harmless(&line, text);
-    fprintf(out, "%s\n", ks_buf_text(&line));
-    ks_buf_free(&line);
+    ks_arena arena = {0};
+    fprintf(out, "%s\n", ks_harmless(&arena, text));
+    ks_arena_free(&arena);
     free(text);
 }
 
@@ -93,14 +92,9 @@ const char *ks_spelt(ks_arena *arena, ks_value value)
     return copy;
 }
 
-void ks_grid_add(ks_grid *grid, const char *cell)
+const char *ks_brief_value(ks_arena *arena, ks_value value)
 {
-    ks_buf text = {0};
-    ks_add_harmless(&text, cell);
-    grid->cells = (const char **)ks_grow((void *)grid->cells, &grid->capacity, grid->count + 1,
-                                         sizeof *grid->cells);
-    grid->cells[grid->count++] = ks_arena_strdup(&grid->arena, ks_buf_text(&text));
-    ks_buf_free(&text);
+    return value.kind == KS_FLOAT ? ks_brief(arena, value.f) : ks_spelt(arena, value);
 }
 
 static size_t width_of(const char *text)
@@ -111,44 +105,40 @@ static size_t width_of(const char *text)
     return width;
 }
 
-typedef struct {
-    size_t lines, columns, line_step, column_step;
-    size_t *widths, width;
-} arrangement;
-
-static arrangement arrange(ks_grid *grid, bool turned)
+static size_t column_width(ks_grid grid, size_t column)
 {
-    size_t lines = grid->count / grid->columns;
-    arrangement way = {lines, grid->columns, grid->columns, 1, NULL, 0};
-    if (turned)
-        way = (arrangement){grid->columns, lines, 1, grid->columns, NULL, 0};
-    way.widths = ks_arena_alloc(&grid->arena, way.columns, sizeof *way.widths);
-    for (size_t c = 0; c < way.columns; c++) {
-        for (size_t line = 0; line < way.lines; line++) {
-            size_t width = width_of(grid->cells[line * way.line_step + c * way.column_step]);
-            way.widths[c] = KS_MAX(way.widths[c], width);
-        }
-        way.width += GAP + way.widths[c];
-    }
-    return way;
+    size_t widest = 0;
+    for (size_t line = 0; line < grid.lines; line++)
+        widest = KS_MAX(widest, width_of(grid.cells[line * grid.columns + column]));
+    return widest;
 }
 
-void ks_grid_print(FILE *out, ks_grid *grid, bool may_turn)
+static ks_grid turn(ks_grid grid, ks_arena *arena)
 {
-    arrangement way = arrange(grid, false);
-    bool turned = may_turn && way.width > WIDEST_LINE && way.lines < way.columns;
+    const char **cells = ks_arena_alloc(arena, grid.lines * grid.columns, sizeof *cells);
+    for (size_t i = 0; i < grid.lines * grid.columns; i++)
+        cells[i] = grid.cells[i % grid.lines * grid.columns + i / grid.lines];
+    return (ks_grid){cells, .lines = grid.columns, .columns = grid.lines};
+}
+
+void ks_grid_print(FILE *out, ks_grid grid, bool may_turn, ks_arena *arena)
+{
+    size_t line_width = 0;
+    for (size_t c = 0; may_turn && c < grid.columns; c++)
+        line_width += GAP + column_width(grid, c);
+    bool turned = line_width > WIDEST_LINE && grid.lines < grid.columns;
     if (turned)
-        way = arrange(grid, true);
-    for (size_t line = 0; line < way.lines; line++) {
-        for (size_t c = 0; c < way.columns; c++) {
-            const char *cell = grid->cells[line * way.line_step + c * way.column_step];
-            int padding = (int)(way.widths[c] - width_of(cell));
+        grid = turn(grid, arena);
+    size_t *widths = ks_arena_alloc(arena, grid.columns, sizeof *widths);
+    for (size_t c = 0; c < grid.columns; c++)
+        widths[c] = column_width(grid, c);
+    for (size_t line = 0; line < grid.lines; line++) {
+        for (size_t c = 0; c < grid.columns; c++) {
+            const char *cell = grid.cells[line * grid.columns + c];
+            int padding = (int)(widths[c] - width_of(cell));
             bool left = turned && c == 0;
             fprintf(out, "%*s%s%*s", GAP + (left ? 0 : padding), "", cell, left ? padding : 0, "");
         }
         fputc('\n', out);
     }
-    free((void *)grid->cells);
-    ks_arena_free(&grid->arena);
-    *grid = (ks_grid){0};
 }

@@ -1,4 +1,3 @@
-#include "base/memory.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/display.h"
@@ -8,7 +7,6 @@
 #include "runner/clock_keeper.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A rank's children are this same program. */
@@ -37,15 +35,14 @@ static void print_usage(FILE *out)
 
 static const ks_command *find_command(const char *name, ks_error *err)
 {
-    for (size_t i = 0; i < ks_command_count; i++)
-        if (strcmp(ks_commands[i]->name, name) == 0)
-            return ks_commands[i];
-    const char **names = ks_alloc(ks_command_count, sizeof *names);
-    for (size_t i = 0; i < ks_command_count; i++)
+    const char *names[ks_command_count];
+    for (size_t i = 0; i < ks_command_count; i++) {
         names[i] = ks_commands[i]->name;
+        if (strcmp(name, names[i]) == 0)
+            return ks_commands[i];
+    }
     ks_error_set(err, KS_BAD_INPUT, "unknown command '%s'", name);
     ks_error_suggest(err, name, names, ks_command_count);
-    free(names);
     return NULL;
 }
 
@@ -74,10 +71,7 @@ static bool dispatch(int argc, char **argv, ks_error *err)
         ks_command_help(stdout, command);
         return true;
     }
-    ks_args *args = ks_args_parse(command, argc, argv, err);
-    bool ok = args && command->run(args, err);
-    ks_args_destroy(args);
-    return ok;
+    return ks_command_run(command, argc, argv, err);
 }
 
 int main(int argc, char **argv)

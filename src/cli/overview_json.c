@@ -8,10 +8,9 @@ static json_t *null_or_escaped(ks_value value)
 {
     if (value.kind == KS_FLOAT)
         return json_null();
-    ks_buf valid = {0};
-    ks_add_valid_utf8(&valid, value.s);
-    json_t *json = json_string(ks_buf_text(&valid));
-    ks_buf_free(&valid);
+    ks_arena arena = {0};
+    json_t *json = json_string(ks_valid_utf8(&arena, value.s));
+    ks_arena_free(&arena);
     return json;
 }
 
@@ -74,14 +73,6 @@ static json_t *column_of(const ks_column *column, const ks_row *row)
     return json_of(column->lanes > 1 ? ks_list(lanes, column->lanes) : lanes[0]);
 }
 
-static void set_place(json_t *object, const ks_contents *contents, int32_t workload, int32_t device)
-{
-    const ks_device_info *info = device < 0 ? NULL : &contents->devices[device];
-    set(object, "workload_name", text_of(contents->manifest.workloads[workload].name));
-    set(object, "device_name", info ? text_of(info->name) : json_null());
-    set(object, "device_kind", info ? text_of(info->kind) : json_null());
-}
-
 static json_t *params_of(const ks_manifest *manifest, const ks_value *values)
 {
     json_t *params = json_object();
@@ -98,7 +89,10 @@ json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error 
         return NULL;
     json_t *object = json_object();
     set(object, "row", count_of(index));
-    set_place(object, overview->contents, row.workload, row.device);
+    const ks_device_info *device = row.device < 0 ? NULL : &overview->contents->devices[row.device];
+    set(object, "workload_name", text_of(manifest->workloads[row.workload].name));
+    set(object, "device_name", device ? text_of(device->name) : json_null());
+    set(object, "device_kind", device ? text_of(device->kind) : json_null());
     set(object, "params", params_of(manifest, row.params));
     json_t *metrics = json_object();
     for (size_t i = 0; i < row.metric_count; i++)

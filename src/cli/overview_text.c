@@ -106,11 +106,9 @@ static bool print_group(FILE *out, ks_overview *overview, ks_group *group, ks_er
                group->ok_rows ? objective->text : "");
         return true;
     }
-    if (group->has_scores)
-        ks_say(out, "%s: %zu of %zu ok, by %s %s", title, group->ok_rows, group->rows,
-               objective->maximize ? "highest" : "lowest", objective->text);
-    else
-        ks_say(out, "%s: %zu of %zu ok, by lowest time_ms", title, group->ok_rows, group->rows);
+    ks_say(out, "%s: %zu of %zu ok, by %s %s", title, group->ok_rows, group->rows,
+           group->has_scores && objective->maximize ? "highest" : "lowest",
+           group->has_scores ? objective->text : "time_ms");
     size_t rows[KS_LEADERS + 1] = {(size_t)winner->row};
     size_t count = 1;
     for (size_t i = 0; i < group->leader_count; i++)

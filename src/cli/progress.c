@@ -13,16 +13,15 @@ static const double REDRAW_S = 0.1;
 static const double FIRST_LINE_S = 5;
 static const double LONGEST_GAP_S = 300;
 
-void ks_duration_print(ks_buf *out, double seconds)
+const char *ks_duration(ks_arena *arena, double seconds)
 {
     if (seconds < 100)
-        ks_buf_printf(out, seconds < 10 ? "%.2f s" : "%.1f s", seconds);
-    else if (seconds < 6000)
-        ks_buf_printf(out, "%.1f min", seconds / 60);
-    else if (seconds < 100 * 3600)
-        ks_buf_printf(out, "%.1f h", seconds / 3600);
-    else
-        ks_buf_printf(out, "%.3g days", seconds / 86400);
+        return ks_arena_format(arena, seconds < 10 ? "%.2f s" : "%.1f s", seconds);
+    if (seconds < 6000)
+        return ks_arena_format(arena, "%.1f min", seconds / 60);
+    if (seconds < 100 * 3600)
+        return ks_arena_format(arena, "%.1f h", seconds / 3600);
+    return ks_arena_format(arena, "%.3g days", seconds / 86400);
 }
 
 static void describe(ks_buf *out, const ks_progress *progress)
@@ -33,21 +32,18 @@ static void describe(ks_buf *out, const ks_progress *progress)
     double left_s = fmin((total - done) / rate, progress->left_s);
     ks_buf_printf(out, "%" PRIu64 "/%.*g (%.0f%%), %.*f/s", progress->done, total < 1e12 ? 12 : 3,
                   total, floor(100 * done / fmax(total, 1)), rate < 100, rate);
-    if (progress->in_finals) {
+    ks_arena arena = {0};
+    if (progress->in_finals)
         ks_buf_add_text(out, ", timing the leaders again");
-    } else if (isfinite(left_s)) {
-        ks_buf_add_text(out, ", ");
-        ks_duration_print(out, left_s);
-        ks_buf_add_text(out, " left");
-    }
+    else if (isfinite(left_s))
+        ks_buf_printf(out, ", %s left", ks_duration(&arena, left_s));
     ks_buf_printf(out, ", %" PRIu64 " failed", progress->failed);
     if (!isnan(progress->best_ms))
         ks_buf_printf(out, ", best %.4g ms%s", progress->best_ms,
                       progress->is_emulated ? " (CPU time)" : "");
-    if (!isnan(progress->best_ms) && progress->best_workload) {
-        ks_buf_add_text(out, " in ");
-        ks_add_harmless(out, progress->best_workload);
-    }
+    if (!isnan(progress->best_ms) && progress->best_workload)
+        ks_buf_printf(out, " in %s", ks_harmless(&arena, progress->best_workload));
+    ks_arena_free(&arena);
 }
 
 void ks_progress_clear(ks_progress_view *view)

@@ -3,7 +3,7 @@
 #ifndef KS_CLI_PROGRESS_H
 #define KS_CLI_PROGRESS_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "base/observer.h"
 
 typedef struct {
@@ -18,6 +18,6 @@ ks_observer ks_progress_observer(ks_progress_view *view, bool quiet);
 /* Takes the redrawn line away, before other output. */
 void ks_progress_clear(ks_progress_view *view);
 
-void ks_duration_print(ks_buf *out, double seconds);
+const char *ks_duration(ks_arena *arena, double seconds); /* "12.5 s", "3.0 min" */
 
 #endif

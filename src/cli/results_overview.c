@@ -60,16 +60,12 @@ static void rank_leader(ks_group *group, size_t index, double cost)
 {
     size_t at = group->leader_count;
     for (; at > 0 && cost < group->leader_costs[at - 1]; at--) {
-        if (at < KS_LEADERS) {
-            group->leaders[at] = group->leaders[at - 1];
-            group->leader_costs[at] = group->leader_costs[at - 1];
-        }
+        group->leaders[at] = group->leaders[at - 1];
+        group->leader_costs[at] = group->leader_costs[at - 1];
     }
-    if (at < KS_LEADERS) {
-        group->leaders[at] = index;
-        group->leader_costs[at] = cost;
-        group->leader_count = KS_MIN(group->leader_count + 1, (size_t)KS_LEADERS);
-    }
+    group->leaders[at] = index;
+    group->leader_costs[at] = cost;
+    group->leader_count = KS_MIN(group->leader_count + 1, (size_t)KS_LEADERS);
 }
 
 static void count_success(ks_overview *overview, ks_group *group, size_t index, const ks_row *row)

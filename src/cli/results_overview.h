@@ -12,8 +12,9 @@ enum { KS_LEADERS = 5 };
 typedef struct {
     ks_winner winner;
     size_t rows, ok_rows;
-    size_t leaders[KS_LEADERS], leader_count; /* by their first measurement, best first */
-    double leader_costs[KS_LEADERS];
+    /* By their first measurement, best first. The spare place is for one that drops out. */
+    size_t leaders[KS_LEADERS + 1], leader_count;
+    double leader_costs[KS_LEADERS + 1];
     bool has_scores; /* some row has a value for the objective; else they are ranked by time */
     ks_buf times_ms; /* doubles */
 } ks_group;

@@ -22,23 +22,18 @@ typedef struct {
     ks_arena arena;
 } search;
 
-bool ks_find_workload(const ks_overview *overview, const char *name, int32_t *workload,
-                      ks_error *err)
+bool ks_find_workload(ks_overview *overview, const char *name, int32_t *workload, ks_error *err)
 {
-    const ks_manifest *manifest = &overview->contents->manifest;
-    const char **names = (const char **)ks_alloc(manifest->workload_count, sizeof *names);
-    *workload = -1;
-    for (size_t i = 0; name && i < manifest->workload_count; i++) {
-        names[i] = manifest->workloads[i].name;
-        *workload = strcmp(names[i], name) == 0 ? (int32_t)i : *workload;
-    }
-    bool found = !name || *workload >= 0;
-    if (!found) {
-        ks_error_set(err, KS_BAD_INPUT, "%s has no workload '%s'", overview->path, name);
-        ks_error_suggest(err, name, names, manifest->workload_count);
-    }
-    free((void *)names);
-    return found;
+    size_t count = overview->contents->manifest.workload_count;
+    const char **names = ks_arena_alloc(&overview->arena, count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = overview->contents->manifest.workloads[i].name;
+    *workload = name ? (int32_t)ks_name_index(name, names, count) : -1;
+    if (*workload < (int32_t)count)
+        return true;
+    ks_error_set(err, KS_BAD_INPUT, "%s has no workload '%s'", overview->path, name);
+    ks_error_suggest(err, name, names, count);
+    return false;
 }
 
 /* Numbers, then strings, then lists, then what is not known. */

@@ -6,10 +6,9 @@
 
 typedef struct {
     const char *where, *workload; /* or NULL */
-    const char
-        *sort;   /* lowest first. NULL for the objective if `top` is set, else the file's order */
-    size_t top;  /* of each workload and model; 0 for all */
-    bool pareto; /* only rows that no other beats in all objectives, by the first of them */
+    const char *sort; /* lowest first. NULL for the objective with `top`, else file order */
+    uint64_t top;     /* of each workload and model; 0 for all */
+    bool pareto;      /* only rows that no other beats in all objectives, by the first of them */
 } ks_query;
 
 typedef struct {
@@ -23,7 +22,6 @@ bool ks_query_rows(ks_overview *overview, const ks_query *query, const ks_query_
                    size_t *count, ks_error *err);
 
 /* The index of a workload, or -1 for a NULL name. */
-bool ks_find_workload(const ks_overview *overview, const char *name, int32_t *workload,
-                      ks_error *err);
+bool ks_find_workload(ks_overview *overview, const char *name, int32_t *workload, ks_error *err);
 
 #endif

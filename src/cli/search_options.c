@@ -1,6 +1,6 @@
 #include "cli/search_options.h"
 
-#include "search/search.h"
+#include "search/strategies.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,18 +27,15 @@ static bool read_budget(const char *text, ks_search_settings *settings, ks_error
 bool ks_read_search_options(const ks_args *args, ks_search_settings *settings, ks_error *err)
 {
     const char *budget = ks_args_text(args, "budget", NULL);
-    int64_t seed = (int64_t)settings->seed;
     if (ks_args_has(args, "strategy")) {
         settings->strategy = ks_args_text(args, "strategy", NULL);
         settings->where = "--strategy";
     }
     settings->hint = ks_args_text(args, "hint", settings->hint);
-    bool ok = (!budget || read_budget(budget, settings, err)) &&
-              ks_args_number(args, "time-limit", 1e-3, 1e9, &settings->time_limit_s, err) &&
-              ks_args_integer(args, "seed", 0, INT64_MAX, &seed, err) &&
-              ks_search_strategy(settings, err);
-    settings->seed = (uint64_t)seed;
-    return ok;
+    return (!budget || read_budget(budget, settings, err)) &&
+           ks_args_number(args, "time-limit", 1e-3, 1e9, &settings->time_limit_s, err) &&
+           ks_args_integer(args, "seed", 0, INT64_MAX, &settings->seed, err) &&
+           ks_search_strategy(settings, err);
 }
 
 bool ks_read_objective(const ks_args *args, ks_objective *objective, ks_error *err)

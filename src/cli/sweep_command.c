@@ -8,7 +8,6 @@
 #include "language/cuda/nvrtc_build.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { MAX_COMPILERS = 1024 };
@@ -41,40 +40,34 @@ static void catch_signals(void)
 
 bool ks_read_rank_options(const ks_args *args, ks_rank_options *options, ks_error *err)
 {
+    uint64_t compilers = 0;
+    bool ok = ks_args_integer(args, "compilers", 1, MAX_COMPILERS, &compilers, err);
     *options = (ks_rank_options){.backend = ks_backend_named(ks_args_text(args, "device", "auto")),
-                                 .arch = ks_args_text(args, "arch", NULL)};
-    return ks_args_integer(args, "compilers", 1, MAX_COMPILERS, &options->compilers, err) &&
-           (!options->arch || ks_nvrtc_check_arch(options->arch, err));
+                                 .arch = ks_args_text(args, "arch", NULL),
+                                 .compilers = (int64_t)compilers};
+    return ok && (!options->arch || ks_nvrtc_check_arch(options->arch, err));
 }
 
-static void add_share(ks_buf *out, double busy_s, size_t hands, double wall_s)
+static const char *share(ks_arena *arena, double busy_s, size_t hands, double wall_s)
 {
-    ks_duration_print(out, busy_s);
-    ks_buf_printf(out, " (%.0f%%)", 100 * busy_s / ((double)hands * wall_s));
+    return ks_arena_format(arena, "%s (%.0f%%)", ks_duration(arena, busy_s),
+                           100 * busy_s / ((double)hands * wall_s));
 }
 
-static void print_tally(const ks_tally *tally, bool is_emulated, double total_s)
+static void print_tally(const ks_tally *tally, bool is_emulated, double total_s, ks_arena *arena)
 {
-    ks_buf out = {0};
-    ks_buf_printf(&out, "\nThis run: %" PRIu64 " row%s in ", tally->rows,
-                  tally->rows == 1 ? "" : "s");
-    ks_duration_print(&out, total_s);
-    ks_buf_printf(&out, "\n  compiling  %zu compiler%s busy for ", tally->compilers,
-                  tally->compilers > 1 ? "s" : "");
-    add_share(&out, tally->compile_s, tally->compilers, total_s);
-    ks_buf_printf(
-        &out, ": %" PRIu64 " program%s compiled, %" PRIu64 " from the cache, %" PRIu64 " shared\n",
-        tally->compiled, tally->compiled == 1 ? "" : "s", tally->cached, tally->shared);
-    if (tally->devices > 0) {
-        ks_buf_printf(&out, "  measuring  %zu %s%s busy for ", tally->devices,
-                      is_emulated ? "CPU runner" : "GPU", tally->devices > 1 ? "s" : "");
-        add_share(&out, tally->runner_s, tally->devices, total_s);
-        ks_buf_add_text(&out, ", in kernels for ");
-        add_share(&out, tally->kernel_s, tally->devices, total_s);
-        ks_buf_add_text(&out, "\n");
-    }
-    fputs(out.data, stdout);
-    ks_buf_free(&out);
+    printf("\nThis run: %" PRIu64 " row%s in %s\n", tally->rows, tally->rows == 1 ? "" : "s",
+           ks_duration(arena, total_s));
+    printf("  compiling  %zu compiler%s busy for %s: ", tally->compilers,
+           tally->compilers > 1 ? "s" : "",
+           share(arena, tally->compile_s, tally->compilers, total_s));
+    printf("%" PRIu64 " program%s compiled, %" PRIu64 " from the cache, %" PRIu64 " shared\n",
+           tally->compiled, tally->compiled == 1 ? "" : "s", tally->cached, tally->shared);
+    if (tally->devices > 0)
+        printf("  measuring  %zu %s%s busy for %s, in kernels for %s\n", tally->devices,
+               is_emulated ? "CPU runner" : "GPU", tally->devices > 1 ? "s" : "",
+               share(arena, tally->runner_s, tally->devices, total_s),
+               share(arena, tally->kernel_s, tally->devices, total_s));
 }
 
 /* One rank's part in a sweep. The job and the options are rank 0's alone. */
@@ -88,7 +81,6 @@ typedef struct {
     ks_progress_view view;
     ks_observer observer;
     ks_tally tally;
-    ks_arena arena;
 } sweeper;
 
 static bool prepare_job(sweeper *self, const ks_world *world, ks_error *err)
@@ -97,9 +89,9 @@ static bool prepare_job(sweeper *self, const ks_world *world, ks_error *err)
     ks_job_options job_options = {0};
     job_options.sets = ks_args_all(args, "set", &job_options.set_count);
     self->prepared =
-        ks_prepared_job_open(ks_args_operands(args, NULL)[0], &job_options, &self->observer, err);
-    if (!self->prepared || !ks_read_sweep_options(args, self->prepared->job, self->compile_only,
-                                                  &self->arena, &self->options, err))
+        ks_prepared_job_open(args->operands.items[0], &job_options, &self->observer, err);
+    if (!self->prepared ||
+        !ks_read_sweep_options(args, self->prepared->job, self->compile_only, &self->options, err))
         return false;
     const ks_param *clock = ks_first_clock_param(self->prepared->job);
     if (clock && !self->compile_only && !ks_args_has(args, "allow-clock-control"))
@@ -149,7 +141,7 @@ static bool summarise(sweeper *self, bool ok, ks_error *err)
         return false;
     }
     print_tally(&self->tally, ks_rank_setup_cluster(self->setup)->backend->labels.is_emulated,
-                total_s);
+                total_s, self->args->arena);
     return ok;
 }
 
@@ -164,7 +156,6 @@ bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err)
     bool ok = summarise(&self, sweep(&self, world, err), err);
     ks_rank_setup_destroy(self.setup);
     ks_prepared_job_close(self.prepared);
-    ks_arena_free(&self.arena);
     return ks_leave_world(world, self.tally.abandon, ok, err);
 }
 

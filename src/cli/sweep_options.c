@@ -2,7 +2,7 @@
 
 #include "base/suggest.h"
 #include "cli/search_options.h"
-#include "search/search.h"
+#include "search/strategies.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -50,12 +50,12 @@ static bool add_retry(const char *name, uint32_t *retry, ks_error *err)
     return false;
 }
 
-static bool read_retry(const ks_args *args, ks_arena *arena, uint32_t *retry, ks_error *err)
+static bool read_retry(const ks_args *args, uint32_t *retry, ks_error *err)
 {
     size_t count = 0;
     const char *const *lists = ks_args_all(args, "retry", &count);
     for (size_t i = 0; i < count; i++) {
-        char *rest = ks_arena_strdup(arena, lists[i]);
+        char *rest = ks_arena_strdup(args->arena, lists[i]);
         for (const char *name; (name = strsep(&rest, ","));)
             if (!add_retry(name, retry, err))
                 return false;
@@ -63,17 +63,16 @@ static bool read_retry(const ks_args *args, ks_arena *arena, uint32_t *retry, ks
     return true;
 }
 
-static bool read_cache(const ks_args *args, ks_arena *arena, ks_sweep_options *options,
-                       ks_error *err)
+static bool read_cache(const ks_args *args, ks_sweep_options *options, ks_error *err)
 {
     if (ks_args_has(args, "no-cache"))
         return !ks_args_has(args, "cache") ||
                ks_fail(err, KS_BAD_INPUT, "give --cache or --no-cache, not both");
     const char *folder = ks_args_text(args, "cache", variable("KSWEEP_CACHE"));
     if (!folder && variable("XDG_CACHE_HOME"))
-        folder = ks_arena_format(arena, "%s/ksweep", variable("XDG_CACHE_HOME"));
+        folder = ks_arena_format(args->arena, "%s/ksweep", variable("XDG_CACHE_HOME"));
     if (!folder && variable("HOME"))
-        folder = ks_arena_format(arena, "%s/.cache/ksweep", variable("HOME"));
+        folder = ks_arena_format(args->arena, "%s/.cache/ksweep", variable("HOME"));
     const char *setting = variable("KSWEEP_CACHE_LIMIT");
     char *end = NULL;
     double limit_gib = setting ? strtod(setting, &end) : DEFAULT_CACHE_GIB;
@@ -88,15 +87,15 @@ static bool read_cache(const ks_args *args, ks_arena *arena, ks_sweep_options *o
 }
 
 bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_only,
-                           ks_arena *arena, ks_sweep_options *options, ks_error *err)
+                           ks_sweep_options *options, ks_error *err)
 {
-    *options = (ks_sweep_options){.command = ks_args_line(args),
+    *options = (ks_sweep_options){.command = args->line,
                                   .compile_only = compile_only,
                                   .overwrite = ks_args_has(args, "overwrite"),
                                   .search = job->search,
                                   .silence_s = DEFAULT_SILENCE_S};
     if (!ks_read_search_options(args, &options->search, err) || !read_shard(args, options, err) ||
-        !read_retry(args, arena, &options->retry, err) || !read_cache(args, arena, options, err) ||
+        !read_retry(args, &options->retry, err) || !read_cache(args, options, err) ||
         !ks_args_number(args, "rank-timeout", 1, 1e6, &options->silence_s, err))
         return false;
     /* Compiling gives no times to learn from, so a budget is spent on a sample. */
@@ -107,9 +106,9 @@ bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_
                 "the same one");
     }
     const char *usual = options->shard_count > 1
-                            ? ks_arena_format(arena, "output/%s.shard-%u-of-%u.h5", job->name,
+                            ? ks_arena_format(args->arena, "output/%s.shard-%u-of-%u.h5", job->name,
                                               options->shard_index, options->shard_count)
-                            : ks_arena_format(arena, "output/%s.h5", job->name);
+                            : ks_arena_format(args->arena, "output/%s.h5", job->name);
     options->output = ks_args_text(args, "output", usual);
     return true;
 }

@@ -4,8 +4,8 @@
 #include "cli/command.h"
 #include "sweep/sweep.h"
 
-/* Joins the command line to the job's own settings. The result borrows from all three. */
+/* Joins the command line to the job's own settings. The result borrows from both. */
 bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_only,
-                           ks_arena *arena, ks_sweep_options *options, ks_error *err);
+                           ks_sweep_options *options, ks_error *err);
 
 #endif

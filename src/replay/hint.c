@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     ks_results *results;
@@ -74,9 +73,16 @@ static bool choose_rows(hinter *h, int32_t namesake, ks_error *err)
                                       "the same kernel, or leave the hint out"));
 }
 
-static bool feed(const hinter *h, const ks_manifest *judge, ks_search *search, ks_error *err)
+/* By the job's objective if that makes sense in the file, else by the file's own. */
+static bool feed(const hinter *h, const ks_manifest *job, ks_search *search, ks_error *err)
 {
-    ks_scorer *scorer = ks_scorer_create(judge, err);
+    ks_manifest judge = h->contents->manifest;
+    judge.objectives = job->objectives;
+    judge.objective_count = 1;
+    ks_error ignored;
+    ks_scorer *scorer = ks_scorer_create(&judge, &ignored);
+    if (!scorer)
+        scorer = ks_scorer_create(&h->contents->manifest, err);
     bool ok = scorer != NULL;
     for (size_t i = 0; ok && i < h->contents->row_count; i++) {
         ks_row row;
@@ -88,20 +94,6 @@ static bool feed(const hinter *h, const ks_manifest *judge, ks_search *search, k
     }
     ks_scorer_destroy(scorer);
     return ok;
-}
-
-/* The file's manifest, with the job's objective if that makes sense there. */
-static ks_manifest choose_judge(const ks_manifest *file, const ks_manifest *job)
-{
-    ks_manifest judge = *file;
-    judge.objectives = job->objectives;
-    judge.objective_count = 1;
-    ks_error ignored;
-    ks_scorer *scorer = ks_scorer_create(&judge, &ignored);
-    if (!scorer)
-        return *file;
-    ks_scorer_destroy(scorer);
-    return judge;
 }
 
 bool ks_hint_search(const char *path, const ks_manifest *manifest, size_t workload,
@@ -119,11 +111,11 @@ bool ks_hint_search(const char *path, const ks_manifest *manifest, size_t worklo
     bool related = manifest->param_count == 0;
     for (size_t p = 0; p < manifest->param_count; p++)
         related = related || h.in_file.params[p] >= 0;
-    ks_manifest judge = choose_judge(&h.contents->manifest, manifest);
     bool ok = (related ||
                ks_fail(err, KS_BAD_INPUT,
                        "it has none of this job's parameters; give results of the same kernel")) &&
-              choose_rows(&h, h.in_file.workloads[workload], err) && feed(&h, &judge, search, err);
+              choose_rows(&h, h.in_file.workloads[workload], err) &&
+              feed(&h, manifest, search, err);
     if (!ok)
         ks_error_prefix(err, "hint %s", path);
     ks_arena_free(&arena);

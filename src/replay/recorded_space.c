@@ -12,6 +12,7 @@ typedef struct {
 } value_list;
 
 typedef struct {
+    ks_arena *arena;
     size_t param_count;
     value_list *lists;
     ks_map index_of_value;
@@ -20,7 +21,7 @@ typedef struct {
     size_t count, point_capacity, record_capacity;
 } loader;
 
-static uint32_t index_of(loader *l, size_t param, ks_value value, ks_arena *arena)
+static uint32_t index_of(loader *l, size_t param, ks_value value)
 {
     ks_key key = {value.kind, (uint64_t)value.i};
     if (value.kind == KS_STRING)
@@ -31,18 +32,18 @@ static uint32_t index_of(loader *l, size_t param, ks_value value, ks_arena *aren
         value_list *list = &l->lists[param];
         list->values = ks_grow(list->values, &list->capacity, list->count + 1, sizeof value);
         index = list->count++;
-        list->values[index] = ks_value_copy(arena, value);
+        list->values[index] = ks_value_copy(l->arena, value);
         ks_map_put(&l->index_of_value, key, index);
     }
     return (uint32_t)index;
 }
 
-static void add_row(loader *l, const ks_row *row, size_t index, double cost, ks_arena *arena)
+static void add_row(loader *l, const ks_row *row, size_t index, double cost)
 {
     size_t used = l->count * l->param_count;
     l->points = ks_grow(l->points, &l->point_capacity, used + l->param_count, sizeof *l->points);
     for (size_t p = 0; p < l->param_count; p++)
-        l->points[used + p] = index_of(l, p, row->params[p], arena);
+        l->points[used + p] = index_of(l, p, row->params[p]);
     bool known = !isnan(row->compile_ms) || !isnan(row->run_ms) || row->status != KS_STATUS_OK;
     double work_ms = fmax(row->compile_ms, 0) + fmax(row->run_ms, 0);
     l->records = ks_grow(l->records, &l->record_capacity, l->count + 1, sizeof *l->records);
@@ -72,41 +73,39 @@ static int order_values(const void *a, const void *b)
 }
 
 /* Sorts one parameter's values, and renumbers the points to match. */
-static ks_value sort_values(loader *l, size_t param, ks_arena *arena)
+static ks_value sort_values(loader *l, size_t param)
 {
     const value_list *list = &l->lists[param];
-    ks_value *sorted = ks_arena_copy(arena, list->values, list->count * sizeof *sorted);
+    ks_value *sorted = ks_arena_copy(l->arena, list->values, list->count * sizeof *sorted);
     qsort(sorted, list->count, sizeof *sorted, order_values);
-    uint32_t *place = ks_alloc(list->count, sizeof *place);
+    uint32_t *place = ks_arena_alloc(l->arena, list->count, sizeof *place);
     for (uint32_t i = 0; i < list->count; i++)
-        place[index_of(l, param, sorted[i], arena)] = i;
+        place[index_of(l, param, sorted[i])] = i;
     for (size_t at = param; at < l->count * l->param_count; at += l->param_count)
         l->points[at] = place[l->points[at]];
-    free(place);
     return ks_list(sorted, list->count);
 }
 
 static void make_space(loader *l, ks_recorded_space *recording)
 {
-    ks_arena *arena = &recording->arena;
-    ks_value *values = ks_arena_alloc(arena, l->param_count, sizeof *values);
+    ks_value *values = ks_arena_alloc(l->arena, l->param_count, sizeof *values);
     for (size_t p = 0; p < l->param_count; p++)
-        values[p] = sort_values(l, p, arena);
+        values[p] = sort_values(l, p);
     recording->space = ks_space_of_points(values, l->param_count, l->points, l->count);
     recording->count = (size_t)ks_space_candidates(recording->space);
-    recording->records = ks_arena_alloc(arena, recording->count, sizeof *recording->records);
+    recording->records = ks_arena_alloc(l->arena, recording->count, sizeof *recording->records);
     for (size_t i = 0; i < l->count; i++)
         recording->records[ks_space_rank(recording->space, &l->points[i * l->param_count])] =
             l->records[i];
 }
 
 bool ks_recorded_space_load(ks_results *results, const ks_recorded_space_options *options,
-                            ks_recorded_space *recording, ks_error *err)
+                            ks_arena *arena, ks_recorded_space *recording, ks_error *err)
 {
     const ks_contents *contents = ks_results_contents(results);
     const char *device_name = options->device < 0 ? "" : contents->devices[options->device].name;
-    loader l = {.param_count = contents->manifest.param_count};
-    l.lists = ks_alloc(l.param_count, sizeof *l.lists);
+    loader l = {.arena = arena, .param_count = contents->manifest.param_count};
+    l.lists = ks_arena_alloc(arena, l.param_count, sizeof *l.lists);
     *recording = (ks_recorded_space){0};
     bool ok = true;
     for (size_t i = 0; ok && i < contents->row_count; i++) {
@@ -118,24 +117,16 @@ bool ks_recorded_space_load(ks_results *results, const ks_recorded_space_options
             continue;
         ok = allows(options, &row, device_name, &allowed, err);
         if (ok && allowed)
-            add_row(&l, &row, i, ks_scorer_cost(options->scorer, &row), &recording->arena);
+            add_row(&l, &row, i, ks_scorer_cost(options->scorer, &row));
     }
     if (ok && l.count > 0)
         make_space(&l, recording);
     for (size_t p = 0; p < l.param_count; p++)
         free(l.lists[p].values);
-    free(l.lists);
     free(l.points);
     free(l.records);
     ks_map_free(&l.index_of_value);
     return ok;
-}
-
-void ks_recorded_space_free(ks_recorded_space *recording)
-{
-    ks_space_destroy(recording->space);
-    ks_arena_free(&recording->arena);
-    *recording = (ks_recorded_space){0};
 }
 
 static bool has_durations(const ks_recorded_space *recording)

@@ -16,7 +16,6 @@ typedef struct {
     ks_space *space;          /* NULL when no row is left */
     ks_recorded_row *records; /* by the rank of their points */
     size_t count;
-    ks_arena arena;
 } ks_recorded_space;
 
 typedef struct {
@@ -26,10 +25,10 @@ typedef struct {
     size_t restriction_count;
 } ks_recorded_space_options;
 
-/* The order of the file's rows leaves no trace in the space. Free the recording even on failure. */
+/* The order of the file's rows leaves no trace in the space, which the caller destroys. The rest
+ * lives in arena. */
 bool ks_recorded_space_load(ks_results *results, const ks_recorded_space_options *options,
-                            ks_recorded_space *recording, ks_error *err);
-void ks_recorded_space_free(ks_recorded_space *recording);
+                            ks_arena *arena, ks_recorded_space *recording, ks_error *err);
 
 typedef struct {
     const ks_recorded_row *record;

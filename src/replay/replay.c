@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "config.h"
 #include "replay/hint.h"
-#include "replay/recorded_space.h"
 #include "store/store.h"
 
 #include <math.h>
@@ -17,12 +16,6 @@
 #define REPLAY_FACET "being a replay"
 
 typedef struct {
-    ks_recorded_space recording;
-    ks_replayed *log;
-    size_t count;
-} take;
-
-typedef struct {
     const ks_replay_options *options;
     ks_replay_report *report;
     ks_arena *arena;
@@ -31,7 +24,6 @@ typedef struct {
     const ks_contents *contents;
     ks_manifest manifest; /* of the output */
     ks_recorded_space_options selection;
-    take *takes; /* one for each outcome */
 } replayer;
 
 static bool is_replay(const ks_manifest *manifest)
@@ -93,7 +85,8 @@ static bool prepare(replayer *r, ks_error *err)
     return true;
 }
 
-static ks_replay_outcome judge(const replayer *r, const take *t)
+static ks_replay_outcome judge(const replayer *r, const ks_recorded_space *recording,
+                               const ks_replayed *log, size_t tried)
 {
     const ks_objective *objective = &r->manifest.objectives[0];
     int32_t device = r->selection.device;
@@ -102,14 +95,15 @@ static ks_replay_outcome judge(const replayer *r, const take *t)
         .device = ks_arena_strdup(r->arena, device < 0 ? "" : r->contents->devices[device].name),
         .objective = ks_arena_strdup(r->arena, objective->text),
         .strategy = r->strategy,
-        .tried = t->count,
-        .available = t->recording.count,
+        .log = log,
+        .tried = tried,
+        .available = recording->count,
         .found = NAN,
         .best = NAN};
-    for (size_t i = 0; i < t->recording.count; i++)
-        outcome.best = fmin(outcome.best, t->recording.records[i].cost);
-    for (size_t i = 0; i < t->count; i++) {
-        double cost = t->log[i].record->cost;
+    for (size_t i = 0; i < recording->count; i++)
+        outcome.best = fmin(outcome.best, recording->records[i].cost);
+    for (size_t i = 0; i < tried; i++) {
+        double cost = log[i].record->cost;
         if (!isnan(cost) && (isnan(outcome.found) || cost < outcome.found)) {
             outcome.found = cost;
             outcome.found_after = i + 1;
@@ -120,18 +114,20 @@ static ks_replay_outcome judge(const replayer *r, const take *t)
     return outcome;
 }
 
-static bool play(replayer *r, take *t, ks_error *err)
+static bool play(replayer *r, const ks_recorded_space *recording, ks_error *err)
 {
     const ks_search_options options = {.settings = r->options->search};
     const char *hint = options.settings.hint;
-    const ks_space *space = t->recording.space;
-    ks_search *search = ks_search_create(space, &options, err);
-    t->log = ks_arena_alloc(r->arena, t->recording.count, sizeof *t->log);
+    ks_search *search = ks_search_create(recording->space, &options, err);
+    ks_replayed *log = ks_arena_alloc(r->arena, recording->count, sizeof *log);
+    size_t tried = 0;
     bool ok = search &&
-              (!hint || ks_hint_search(hint, &r->manifest, (size_t)r->selection.workload, space,
-                                       search, err)) &&
-              ks_recorded_space_play(&t->recording, search, r->options->in_flight,
-                                     options.settings.time_limit_s, t->log, &t->count, err);
+              (!hint || ks_hint_search(hint, &r->manifest, (size_t)r->selection.workload,
+                                       recording->space, search, err)) &&
+              ks_recorded_space_play(recording, search, r->options->in_flight,
+                                     options.settings.time_limit_s, log, &tried, err);
+    if (ok)
+        r->report->outcomes[r->report->count++] = judge(r, recording, log, tried);
     ks_search_destroy(search);
     return ok;
 }
@@ -142,19 +138,16 @@ static bool play_all(replayer *r, ks_error *err)
     size_t count = 0;
     if (!ks_results_winners(r->input, &groups, &count, err))
         return false;
-    r->takes = ks_arena_alloc(r->arena, count, sizeof *r->takes);
     r->report->outcomes = ks_arena_alloc(r->arena, count, sizeof *r->report->outcomes);
     for (size_t g = 0; g < count; g++) {
-        take *t = &r->takes[r->report->count];
         r->selection.workload = groups[g].workload;
         r->selection.device = groups[g].device;
-        if (!ks_recorded_space_load(r->input, &r->selection, &t->recording, err) ||
-            (t->recording.space && !play(r, t, err))) {
-            ks_recorded_space_free(&t->recording);
+        ks_recorded_space recording;
+        bool ok = ks_recorded_space_load(r->input, &r->selection, r->arena, &recording, err) &&
+                  (!recording.space || play(r, &recording, err));
+        ks_space_destroy(recording.space);
+        if (!ok)
             return false;
-        }
-        if (t->recording.space)
-            r->report->outcomes[r->report->count++] = judge(r, t);
     }
     if (r->report->count > 0)
         return true;
@@ -213,8 +206,9 @@ static bool write_rows(const replayer *r, ks_store *store, ks_error *err)
         ks_device_info device = as_recorded(&r->contents->devices[d]);
         devices[d] = ks_store_add_device(store, &device);
     }
-    for (const take *t = r->takes; t < r->takes + r->report->count; t++) {
-        for (const ks_replayed *step = t->log; step < t->log + t->count; step++) {
+    for (size_t i = 0; i < r->report->count; i++) {
+        const ks_replay_outcome *o = &r->report->outcomes[i];
+        for (const ks_replayed *step = o->log; step < o->log + o->tried; step++) {
             ks_row row;
             if (!ks_results_row(r->input, step->record->row, KS_READ_SAMPLES | KS_READ_TEXTS, &row,
                                 err))
@@ -233,16 +227,15 @@ static bool write_rows(const replayer *r, ks_store *store, ks_error *err)
     return true;
 }
 
-bool ks_replay(const ks_replay_options *options, ks_replay_report *report, ks_error *err)
+bool ks_replay(const ks_replay_options *options, ks_arena *arena, ks_replay_report *report,
+               ks_error *err)
 {
-    replayer r = {.options = options, .report = report, .arena = &report->arena};
+    replayer r = {.options = options, .report = report, .arena = arena};
     ks_store *store = prepare(&r, err) && play_all(&r, err) ? open_output(&r, err) : NULL;
     bool ok = store && write_rows(&r, store, err);
     ks_error later;
     if (store)
         ok = ks_store_close(store, ok, ok ? err : &later) && ok;
-    for (size_t i = 0; r.takes && i < report->count; i++)
-        ks_recorded_space_free(&r.takes[i].recording);
     ks_scorer_destroy(r.selection.scorer);
     ks_results_close(r.input);
     return ok;

@@ -2,13 +2,13 @@
 #ifndef KS_REPLAY_REPLAY_H
 #define KS_REPLAY_REPLAY_H
 
-#include "store/manifest.h"
+#include "replay/recorded_space.h"
 
 typedef struct {
     const char *input_path, *output_path, *command;
     bool overwrite; /* an earlier replay is replaced even without it */
     ks_search_settings search;
-    size_t in_flight;
+    uint64_t in_flight;
     ks_objective objective;   /* its text is NULL to keep the file's */
     const ks_metric *metrics; /* added to the file's, or in place of those of the same name */
     size_t metric_count;
@@ -19,20 +19,21 @@ typedef struct {
 /* The search of one workload on one device model. */
 typedef struct {
     const char *workload, *device, *objective, *strategy;
+    const ks_replayed *log; /* of what was tried */
     size_t tried, available;
     double found, best; /* the objective: of what was tried, and of all. NaN if none is ok */
     size_t found_after; /* results */
 } ks_replay_outcome;
 
-/* Starts as {0}. The caller frees the arena, even after a failure. */
+/* Starts as {0}. */
 typedef struct {
     ks_replay_outcome *outcomes;
     size_t count;
     bool unfinished; /* the input is of a run that did not end */
-    ks_arena arena;
 } ks_replay_report;
 
-/* The output is not touched until every search has run. */
-bool ks_replay(const ks_replay_options *options, ks_replay_report *report, ks_error *err);
+/* The output is not touched until every search has run. The report lives in arena. */
+bool ks_replay(const ks_replay_options *options, ks_arena *arena, ks_replay_report *report,
+               ks_error *err);
 
 #endif

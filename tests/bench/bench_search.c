@@ -64,11 +64,14 @@ static bool score_file(const plan *p, char *path, ks_error *err)
         return false;
     const ks_manifest *manifest = &ks_results_contents(results)->manifest;
     ks_recorded_space_options options = {.scorer = ks_scorer_create(manifest, err)};
+    ks_arena arena = {0};
     ks_recorded_space recording = {0};
-    bool ok = options.scorer && ks_recorded_space_load(results, &options, &recording, err) &&
+    bool ok = options.scorer &&
+              ks_recorded_space_load(results, &options, &arena, &recording, err) &&
               (recording.space || ks_fail(err, KS_BAD_INPUT, "%s has no measured rows", path)) &&
               score_seeds(p, &recording, manifest, hint, err);
-    ks_recorded_space_free(&recording);
+    ks_space_destroy(recording.space);
+    ks_arena_free(&arena);
     ks_scorer_destroy(options.scorer);
     ks_results_close(results);
     return ok;

@@ -6,12 +6,12 @@
 #include "config.h"
 #include "formats/import/tuner_entry.h"
 #include "formats/import/tuner_file.h"
+#include "job_file/words.h"
 #include "store/store.h"
 #include "variant/columns.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_NAMES = 1024 };
@@ -21,17 +21,11 @@ extern const ks_tuner_reader ks_kernel_tuner_reader, ks_t4_reader;
 static const ks_tuner_reader *const kinds[] = {&ks_kernel_tuner_reader, &ks_t4_reader};
 
 typedef struct {
-    const char *items[MAX_NAMES];
-    size_t count;
-} name_list;
-
-typedef struct {
     const ks_import_options *options;
     ks_import_report *report;
-    ks_tuner_file *file;
-    const ks_tuner_outline *outline;
+    ks_tuner_file file;
     ks_arena arena, row_arena;
-    name_list params, metrics; /* as the record spells them */
+    ks_texts params, metrics; /* as the record spells them */
     const char *objective;
     ks_store *store;
     int32_t device;
@@ -40,12 +34,12 @@ typedef struct {
 
 typedef bool visitor(importer *in, const ks_tuner_entry *entry, ks_row *row, ks_error *err);
 
-static bool has_name(const name_list *list, const char *name)
+static bool has_name(const ks_texts *list, const char *name)
 {
     return ks_name_index(name, list->items, list->count) < list->count;
 }
 
-static bool add_name(importer *in, name_list *list, const char *name, ks_error *err)
+static bool add_name(importer *in, ks_texts *list, const char *name, ks_error *err)
 {
     if (has_name(list, name))
         return true;
@@ -53,13 +47,13 @@ static bool add_name(importer *in, name_list *list, const char *name, ks_error *
         return ks_fail(err, KS_BAD_INPUT, "a parameter or a measurement has no name");
     if (list->count == MAX_NAMES)
         return ks_fail(err, KS_BAD_INPUT, "it is over the limit of %d names", MAX_NAMES);
-    list->items[list->count++] = ks_arena_strdup(&in->arena, name);
+    ks_texts_add(&in->arena, list, ks_arena_strdup(&in->arena, name));
     return true;
 }
 
 static bool visit_entry(importer *in, size_t index, visitor *visit, ks_error *err)
 {
-    json_t *json = ks_tuner_file_entry(in->file, index, err);
+    json_t *json = ks_tuner_file_entry(&in->file, index, err);
     if (!json)
         return false;
     ks_arena_reset(&in->row_arena);
@@ -67,18 +61,17 @@ static bool visit_entry(importer *in, size_t index, visitor *visit, ks_error *er
         .params = json_object(), .measured = json_object(), .sample_unit_ms = 1};
     ks_row row = ks_row_empty();
     row.proposal = (int64_t)index;
-    const char *reason = NULL;
     ks_buf log = {0};
-    bool ok = kinds[in->outline->kind]->read(in->outline->keys, json, &entry, err) &&
-              ks_tuner_entry_row(&entry, &in->row_arena, &row, &reason, err);
-    if (ok && reason) {
-        reason = ks_arena_format(&in->row_arena, "recorded as %s\n", reason);
+    bool ok = kinds[in->file.kind]->read(in->file.keys, json, &entry, err) &&
+              ks_tuner_entry_row(&entry, &in->row_arena, &row, err);
+    if (ok && row.status != KS_STATUS_OK) {
+        const char *reason = ks_arena_format(&in->row_arena, "recorded as %s\n", entry.reason);
         ks_text_pack(&log, reason, strlen(reason));
         row.texts[KS_TEXT_LOG] = ks_buf_bytes(&log);
     }
     ok = ok && visit(in, &entry, &row, err);
     if (!ok && !in->store)
-        ks_tuner_file_blame(in->file, index, err);
+        ks_tuner_file_blame(&in->file, index, err);
     ks_buf_free(&log);
     json_decref(entry.params);
     json_decref(entry.measured);
@@ -88,7 +81,7 @@ static bool visit_entry(importer *in, size_t index, visitor *visit, ks_error *er
 
 static bool visit_all(importer *in, visitor *visit, ks_error *err)
 {
-    for (size_t i = 0; i < in->outline->entry_count; i++)
+    for (size_t i = 0; i < in->file.entry_count; i++)
         if (!visit_entry(in, i, visit, err))
             return false;
     return true;
@@ -124,11 +117,11 @@ static bool survey(importer *in, const ks_tuner_entry *entry, ks_row *row, ks_er
 
 static bool append(importer *in, const ks_tuner_entry *entry, ks_row *row, ks_error *err)
 {
-    ks_value *params = ks_arena_alloc(&in->row_arena, in->params.count + 1, sizeof *params);
+    ks_value *params = ks_arena_alloc(&in->row_arena, in->params.count, sizeof *params);
     for (size_t i = 0; i < in->params.count; i++)
         params[i] =
             ks_tuner_value(json_object_get(entry->params, in->params.items[i]), &in->row_arena);
-    double *metrics = ks_arena_alloc(&in->row_arena, in->metrics.count + 1, sizeof *metrics);
+    double *metrics = ks_arena_alloc(&in->row_arena, in->metrics.count, sizeof *metrics);
     for (size_t i = 0; i < in->metrics.count; i++)
         metrics[i] = ks_tuner_number(json_object_get(entry->measured, in->metrics.items[i]));
     const double spent_ms[] = {entry->compile_ms, entry->verify_ms, entry->benchmark_ms,
@@ -165,12 +158,12 @@ static bool is_rate(const char *name)
 
 static bool choose_objective(importer *in, ks_objective *objective, ks_error *err)
 {
-    const char *given = in->options->objective;
+    const char *given = in->options->objective.text;
     const char *name = given ? given : in->objective ? in->objective : "time";
-    *objective = (ks_objective){"time_ms", given && in->options->maximize, ""};
+    *objective = (ks_objective){"time_ms", in->options->objective.maximize, ""};
     if (has_name(&in->metrics, name)) {
         objective->text = metric_name(in, name);
-        objective->maximize = given ? in->options->maximize : is_rate(name);
+        objective->maximize = given ? in->options->objective.maximize : is_rate(name);
     } else if (given && strcmp(name, "time") != 0 && strcmp(name, "time_ms") != 0) {
         ks_error_set(err, KS_BAD_INPUT, "%s has no measurement '%s'", in->options->record_path,
                      name);
@@ -183,15 +176,14 @@ static bool choose_objective(importer *in, ks_objective *objective, ks_error *er
 /* A cache has such a text at its top, and a T4 file may have it in its metadata. */
 static const char *header_text(const importer *in, const char *key, const char *fallback)
 {
-    const json_t *metadata = json_object_get(in->outline->keys, "metadata");
-    const char *text =
-        json_string_value(json_object_get(metadata ? metadata : in->outline->keys, key));
+    const json_t *metadata = json_object_get(in->file.keys, "metadata");
+    const char *text = json_string_value(json_object_get(metadata ? metadata : in->file.keys, key));
     return text && *text ? text : fallback;
 }
 
 static void describe_problem(importer *in, ks_manifest *manifest)
 {
-    const json_t *size = json_object_get(in->outline->keys, "problem_size");
+    const json_t *size = json_object_get(in->file.keys, "problem_size");
     size_t axes = json_is_array(size) ? json_array_size(size) : 1;
     for (size_t i = 0; i < KS_MIN(axes, 3); i++) {
         const json_t *length = json_is_array(size) ? json_array_get(size, i) : size;
@@ -201,18 +193,18 @@ static void describe_problem(importer *in, ks_manifest *manifest)
     }
 }
 
-static ks_manifest describe(importer *in, const char *name)
+static ks_manifest describe(importer *in)
 {
     static const ks_workload workload = {.name = "default", .task = ""};
-    ks_param *params = ks_arena_alloc(&in->arena, in->params.count + 1, sizeof *params);
+    ks_param *params = ks_arena_alloc(&in->arena, in->params.count, sizeof *params);
     for (size_t i = 0; i < in->params.count; i++)
         params[i] = (ks_param){in->params.items[i], true, ""};
-    ks_metric *metrics = ks_arena_alloc(&in->arena, in->metrics.count + 1, sizeof *metrics);
+    ks_metric *metrics = ks_arena_alloc(&in->arena, in->metrics.count, sizeof *metrics);
     for (size_t i = 0; i < in->metrics.count; i++)
         metrics[i] = (ks_metric){metric_name(in, in->metrics.items[i]), "", ""};
     const char *kernel = header_text(in, "kernel_name", "");
     ks_manifest manifest = {
-        .name = *kernel ? kernel : name,
+        .name = *kernel ? kernel : in->options->name,
         .kernel = kernel,
         .language = "cuda",
         .licence = "",
@@ -241,10 +233,10 @@ static ks_manifest describe(importer *in, const char *name)
     return manifest;
 }
 
-static ks_device_info describe_device(importer *in, const char *name)
+static ks_device_info describe_device(importer *in)
 {
     /* Two records without a name must not pass for one model. */
-    const char *model = ks_arena_format(&in->arena, "unknown (%.100s)", name);
+    const char *model = ks_arena_format(&in->arena, "unknown (%.100s)", in->options->name);
     model = header_text(in, "device_name", model);
     ks_device_info device = {.kind = "recorded"};
     snprintf(device.name, sizeof device.name, "%s",
@@ -252,9 +244,9 @@ static ks_device_info describe_device(importer *in, const char *name)
     return device;
 }
 
-static bool write_results(importer *in, const char *name, ks_error *err)
+static bool write_results(importer *in, ks_error *err)
 {
-    ks_manifest manifest = describe(in, name);
+    ks_manifest manifest = describe(in);
     ks_objective objective;
     if (!choose_objective(in, &objective, err))
         return false;
@@ -268,11 +260,11 @@ static bool write_results(importer *in, const char *name, ks_error *err)
                               &run, err);
     if (!in->store)
         return false;
-    ks_device_info device = describe_device(in, name);
+    ks_device_info device = describe_device(in);
     in->device = ks_store_add_device(in->store, &device);
     bool ok = visit_all(in, append, err);
     ks_error ignored;
-    return ks_store_close(in->store, ok && !in->outline->interrupted, ok ? err : &ignored) && ok;
+    return ks_store_close(in->store, ok && !in->file.interrupted, ok ? err : &ignored) && ok;
 }
 
 static bool open_record(importer *in, ks_error *err)
@@ -281,41 +273,37 @@ static bool open_record(importer *in, ks_error *err)
     const char *collections[KS_COUNT(kinds)];
     for (size_t i = 0; i < KS_COUNT(kinds); i++)
         collections[i] = kinds[i]->collection;
-    in->file = ks_tuner_file_open(path, collections, KS_COUNT(kinds), err);
-    if (!in->file)
+    if (!ks_tuner_file_open(&in->file, path, collections, KS_COUNT(kinds), err))
         return false;
-    in->outline = ks_tuner_file_outline(in->file);
-    if (in->outline->kind < 0)
+    if (in->file.kind < 0)
         return ks_fail(err, KS_BAD_INPUT,
                        "%s is neither a Kernel Tuner cache (a JSON object with the key 'cache') "
                        "nor a T4 file (one with 'results')%s",
                        path,
-                       json_object_get(in->outline->keys, "ConfigurationSpace")
+                       json_object_get(in->file.keys, "ConfigurationSpace")
                            ? "; it is a T1 job, which 'ksweep run' takes"
                            : "");
-    *in->report = (ks_import_report){.kind_name = kinds[in->outline->kind]->name,
-                                     .rows = in->outline->entry_count,
-                                     .interrupted = in->outline->interrupted,
-                                     .torn = in->outline->torn};
+    *in->report = (ks_import_report){.kind_name = kinds[in->file.kind]->name,
+                                     .rows = in->file.entry_count,
+                                     .interrupted = in->file.interrupted,
+                                     .torn = in->file.torn};
     return in->report->rows > 0 || ks_fail(err, KS_BAD_INPUT, "%s holds no results", path);
 }
 
 bool ks_import(const ks_import_options *options, ks_import_report *report, ks_error *err)
 {
     importer in = {.options = options, .report = report};
-    char *name = ks_import_name(options->record_path);
-    bool ok = open_record(&in, err) && visit_all(&in, survey, err) && write_results(&in, name, err);
-    free(name);
-    ks_tuner_file_close(in.file);
+    bool ok = open_record(&in, err) && visit_all(&in, survey, err) && write_results(&in, err);
+    ks_tuner_file_close(&in.file);
     ks_arena_free(&in.arena);
     ks_arena_free(&in.row_arena);
     return ok;
 }
 
-char *ks_import_name(const char *record_path)
+const char *ks_import_name(const char *record_path, ks_arena *arena)
 {
     static const char *const endings[] = {".gz", ".json", ".t4"};
-    char *name = ks_strdup(ks_path_name(record_path));
+    char *name = ks_arena_strdup(arena, ks_path_name(record_path));
     for (size_t i = 0; i < KS_COUNT(endings); i++) {
         char *dot = strrchr(name, '.');
         if (dot && dot != name && strcasecmp(dot, endings[i]) == 0)

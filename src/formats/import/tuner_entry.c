@@ -74,7 +74,7 @@ ks_value ks_tuner_value(const json_t *json, ks_arena *arena)
 static bool read_samples(const ks_tuner_entry *entry, ks_arena *arena, ks_row *row, ks_error *err)
 {
     size_t count = json_array_size(entry->samples);
-    double *samples = ks_arena_alloc(arena, count + 1, sizeof *samples);
+    double *samples = ks_arena_alloc(arena, count, sizeof *samples);
     row->samples_ms = samples;
     for (size_t i = 0; i < count; i++) {
         const json_t *item = json_array_get(entry->samples, i);
@@ -88,8 +88,7 @@ static bool read_samples(const ks_tuner_entry *entry, ks_arena *arena, ks_row *r
 }
 
 /* The record's own time stands, though it is often a mean: its metrics were made from it. */
-static void read_time(const ks_tuner_entry *entry, ks_arena *arena, ks_row *row,
-                      const char **reason)
+static void read_time(ks_tuner_entry *entry, ks_arena *arena, ks_row *row)
 {
     const json_t *time = json_object_get(entry->measured, "time");
     ks_stats stats = ks_stats_of(row->samples_ms, row->sample_count);
@@ -102,9 +101,9 @@ static void read_time(const ks_tuner_entry *entry, ks_arena *arena, ks_row *row,
         return;
     }
     row->status = KS_STATUS_RUNTIME_ERROR;
-    *reason = json_is_string(time)
-                  ? ks_arena_format(arena, "the time '%s'", json_string_value(time))
-                  : "having no time";
+    entry->reason = json_is_string(time)
+                        ? ks_arena_format(arena, "the time '%s'", json_string_value(time))
+                        : "having no time";
 }
 
 static double reading(const ks_tuner_entry *entry, const char *name)
@@ -125,18 +124,16 @@ static void read_observers(const ks_tuner_entry *entry, ks_row *row)
         row->registers = (int32_t)registers;
 }
 
-bool ks_tuner_entry_row(const ks_tuner_entry *entry, ks_arena *arena, ks_row *row,
-                        const char **reason, ks_error *err)
+bool ks_tuner_entry_row(ks_tuner_entry *entry, ks_arena *arena, ks_row *row, ks_error *err)
 {
     row->status = entry->status;
     row->compile_ms = entry->compile_ms;
     row->run_ms = entry->benchmark_ms + (isnan(entry->verify_ms) ? 0 : entry->verify_ms);
     row->timestamp_s = parse_timestamp(entry->timestamp);
-    *reason = entry->status == KS_STATUS_OK ? NULL : entry->reason;
     if (row->status == KS_STATUS_OK) {
         if (!read_samples(entry, arena, row, err))
             return false;
-        read_time(entry, arena, row, reason);
+        read_time(entry, arena, row);
     }
     /* Both formats call an unchecked answer correct. Time spent on checking is the only sign. */
     row->verified = row->status == KS_STATUS_WRONG_RESULT ||

@@ -33,8 +33,7 @@ double ks_tuner_number(const json_t *value);
 /* A number, a bool or a string; anything else becomes its JSON text, and null becomes "None". */
 ks_value ks_tuner_value(const json_t *json, ks_arena *arena);
 
-/* Fills the status, times, samples and readings, in arena. *reason is NULL unless it failed. */
-bool ks_tuner_entry_row(const ks_tuner_entry *entry, ks_arena *arena, ks_row *row,
-                        const char **reason, ks_error *err);
+/* Fills the status, times, samples and readings, in arena. A failed row's entry gets a reason. */
+bool ks_tuner_entry_row(ks_tuner_entry *entry, ks_arena *arena, ks_row *row, ks_error *err);
 
 #endif

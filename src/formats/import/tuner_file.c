@@ -1,6 +1,5 @@
 #include "formats/import/tuner_file.h"
 
-#include "base/buffer.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -11,18 +10,9 @@
 #define MAX_TEXT_BYTES ((size_t)4 << 30)
 #define BLANKS " \t\r\n"
 
-typedef struct {
+typedef struct ks_span {
     const char *start, *end;
 } span;
-
-struct ks_tuner_file {
-    const char *path;
-    ks_buf text;
-    const char *at; /* how far the outline has got */
-    span *entries;
-    size_t entry_capacity;
-    ks_tuner_outline outline;
-};
 
 static bool read_inflated(const char *path, ks_buf *out, ks_error *err)
 {
@@ -142,7 +132,7 @@ static bool take_value(ks_tuner_file *file, span *value, ks_error *err)
     bool ran_out = false;
     json_t *whole = parse(file, (span){value->start, file->at}, &ran_out, err);
     json_decref(whole);
-    file->outline.torn = true;
+    file->torn = true;
     return whole || ran_out;
 }
 
@@ -175,7 +165,7 @@ static bool outline_entries(ks_tuner_file *file, ks_error *err)
             return false;
         if (!entry.end)
             break;
-        size_t count = file->outline.entry_count++;
+        size_t count = file->entry_count++;
         file->entries = ks_grow(file->entries, &file->entry_capacity, count + 1, sizeof entry);
         file->entries[count] = entry;
     }
@@ -186,9 +176,9 @@ static bool outline_entries(ks_tuner_file *file, ks_error *err)
 static bool outline_member(ks_tuner_file *file, const char *key, const char *const *collections,
                            size_t count, ks_error *err)
 {
-    for (size_t i = 0; i < count && file->outline.kind < 0; i++) {
+    for (size_t i = 0; i < count && file->kind < 0; i++) {
         if (strcmp(key, collections[i]) == 0) {
-            file->outline.kind = (int)i;
+            file->kind = (int)i;
             return outline_entries(file, err);
         }
     }
@@ -198,7 +188,7 @@ static bool outline_member(ks_tuner_file *file, const char *key, const char *con
     if (!text.end)
         return true;
     json_t *value = parse(file, text, NULL, err);
-    return value && json_object_set_new(file->outline.keys, key, value) == 0;
+    return value && json_object_set_new(file->keys, key, value) == 0;
 }
 
 static bool outline(ks_tuner_file *file, const char *const *collections, size_t count,
@@ -219,7 +209,7 @@ static bool outline(ks_tuner_file *file, const char *const *collections, size_t 
         if (!ok)
             return false;
     }
-    file->outline.interrupted = !*file->at;
+    file->interrupted = !*file->at;
     file->at += *file->at != '\0';
     return !peek(file, BLANKS) || expected(file, "the end of the file", err);
 }
@@ -242,31 +232,18 @@ static bool read_text(ks_tuner_file *file, ks_error *err)
     return true;
 }
 
-ks_tuner_file *ks_tuner_file_open(const char *path, const char *const *collections, size_t count,
-                                  ks_error *err)
+bool ks_tuner_file_open(ks_tuner_file *file, const char *path, const char *const *collections,
+                        size_t count, ks_error *err)
 {
-    ks_tuner_file *file = ks_alloc(1, sizeof *file);
-    file->path = path;
-    file->outline = (ks_tuner_outline){.keys = json_object(), .kind = -1};
-    if (read_text(file, err) && outline(file, collections, count, err))
-        return file;
-    ks_tuner_file_close(file);
-    return NULL;
+    *file = (ks_tuner_file){.keys = json_object(), .kind = -1, .path = path};
+    return read_text(file, err) && outline(file, collections, count, err);
 }
 
 void ks_tuner_file_close(ks_tuner_file *file)
 {
-    if (!file)
-        return;
-    json_decref(file->outline.keys);
+    json_decref(file->keys);
     ks_buf_free(&file->text);
     free(file->entries);
-    free(file);
-}
-
-const ks_tuner_outline *ks_tuner_file_outline(const ks_tuner_file *file)
-{
-    return &file->outline;
 }
 
 json_t *ks_tuner_file_entry(const ks_tuner_file *file, size_t index, ks_error *err)

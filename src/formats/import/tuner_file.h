@@ -5,11 +5,9 @@
 #ifndef KS_FORMATS_IMPORT_TUNER_FILE_H
 #define KS_FORMATS_IMPORT_TUNER_FILE_H
 
-#include "base/error.h"
+#include "base/buffer.h"
 
 #include <jansson.h>
-
-typedef struct ks_tuner_file ks_tuner_file;
 
 typedef struct {
     json_t *keys; /* an object of all keys but the collection */
@@ -17,14 +15,19 @@ typedef struct {
     size_t entry_count;
     bool interrupted; /* it lacks its closing brackets */
     bool torn;        /* and its last entry, which is left out, is cut short */
-} ks_tuner_outline;
+
+    /* The rest is the reader's own. */
+    const char *path;
+    ks_buf text;
+    const char *at; /* how far the outline has got */
+    struct ks_span *entries;
+    size_t entry_capacity;
+} ks_tuner_file;
 
 /* `collections` are the keys under which entries may lie, as an object or as an array. */
-ks_tuner_file *ks_tuner_file_open(const char *path, const char *const *collections, size_t count,
-                                  ks_error *err);
-void ks_tuner_file_close(ks_tuner_file *file); /* accepts NULL */
-
-const ks_tuner_outline *ks_tuner_file_outline(const ks_tuner_file *file);
+bool ks_tuner_file_open(ks_tuner_file *file, const char *path, const char *const *collections,
+                        size_t count, ks_error *err);
+void ks_tuner_file_close(ks_tuner_file *file); /* also after a failed opening */
 
 /* A new reference to an object, or NULL. Python's NaN and Infinity come as null. */
 json_t *ks_tuner_file_entry(const ks_tuner_file *file, size_t index, ks_error *err);
