@@ -13,36 +13,34 @@ enum { STARTS = 6, LONGEST_CYCLE = 300 };
 #define COLD 0.003
 
 typedef struct {
-    ks_trials *trials;
     size_t at; /* a trial, or KS_NO_TRIAL */
 } annealing;
 
 static void *create(ks_trials *trials)
 {
-    annealing start = {trials, ks_trials_best(trials)};
+    annealing start = {ks_trials_best(trials)};
     return ks_arena_copy(&trials->arena, &start, sizeof start);
 }
 
-static bool propose(void *state, uint32_t *spot)
+static bool propose(ks_trials *trials, void *state, uint32_t *spot)
 {
     annealing *self = state;
-    if (self->at == KS_NO_TRIAL || self->trials->count < STARTS)
+    if (self->at == KS_NO_TRIAL || trials->count < STARTS)
         return false;
-    ks_trials_copy_spot(self->trials, spot, self->trials->all[self->at].spot);
-    if (ks_stray(self->trials, spot))
+    ks_trials_copy_spot(trials, spot, trials->all[self->at].spot);
+    if (ks_stray(trials, spot))
         return true;
     self->at = KS_NO_TRIAL;
     return false;
 }
 
-static void learn(void *state, size_t trial)
+static void learn(ks_trials *trials, void *state, size_t trial)
 {
     annealing *self = state;
-    ks_trials *trials = self->trials;
     double cost = trials->all[trial].cost;
     if (isinf(cost))
         return;
-    double present = self->at == KS_NO_TRIAL ? INFINITY : trials->all[self->at].cost;
+    double present = ks_trials_cost(trials, self->at);
     double cycle = fmax(fmin(trials->budget, LONGEST_CYCLE), 1);
     double temperature = HOT * pow(COLD / HOT, fmod((double)trial, cycle) / cycle);
     double allowance = -temperature * log(1 - ks_rng_unit(&trials->rng));

@@ -12,7 +12,6 @@ enum {
 };
 
 typedef struct {
-    ks_trials *trials;
     ks_surrogate *model;
     ks_shortlist *shortlist;
     size_t fits;
@@ -21,7 +20,6 @@ typedef struct {
 static void *create(ks_trials *trials)
 {
     bayes *self = ks_arena_alloc(&trials->arena, 1, sizeof *self);
-    self->trials = trials;
     self->model = ks_surrogate_create(trials);
     self->shortlist = ks_shortlist_create(trials, self->model);
     return self;
@@ -41,10 +39,9 @@ static int steps_now(bayes *self, size_t known)
     return known < KS_MOST_KNOWN || self->fits % FITS_FOR_EACH_LATE_STEP == 0;
 }
 
-static bool propose(void *state, uint32_t *spot)
+static bool propose(ks_trials *trials, void *state, uint32_t *spot)
 {
     bayes *self = state;
-    ks_trials *trials = self->trials;
     if ((double)trials->count < random_starts(trials) || trials->leader_count == 0 ||
         trials->count - trials->pending_count < LEAST_RESULTS)
         return false;

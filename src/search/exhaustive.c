@@ -2,33 +2,25 @@
 #include "search/strategy.h"
 #include "space/walk.h"
 
-#include <stdlib.h>
-
-typedef struct {
-    ks_sequence base;
-    ks_walk *walk;
-} ordered;
-
-static bool next(ks_sequence *self, uint32_t *candidate)
+static void *start(const ks_space *space, const ks_search_options *options)
 {
-    return ks_walk_next(((ordered *)self)->walk, candidate);
+    return ks_walk_create(space, options->inner);
 }
 
-static void destroy(ks_sequence *self)
+static bool next(void *walk, uint32_t *candidate)
 {
-    ks_walk_destroy(((ordered *)self)->walk);
-    free(self);
+    return ks_walk_next(walk, candidate);
 }
 
-static ks_sequence *create(const ks_space *space, const ks_search_options *options)
+static void stop(void *walk)
 {
-    ordered *self = ks_alloc(1, sizeof *self);
-    *self = (ordered){{next, destroy}, ks_walk_create(space, options->inner)};
-    return &self->base;
+    ks_walk_destroy(walk);
 }
 
 const ks_strategy ks_exhaustive = {
     .name = "exhaustive",
     .aliases = (const char *const[]){"brute_force", "Deterministic", "DeterministicSearcher", NULL},
-    .sequence = create,
+    .start = start,
+    .next = next,
+    .stop = stop,
 };

@@ -2,38 +2,11 @@
 
 #include <math.h>
 
-typedef struct {
-    uint32_t level, levels;
-    int64_t whole; /* the value, or -1 unless it is an integer that is not negative */
-    double lowest, highest;
-} place;
-
-static double label(place p)
-{
-    return p.level;
-}
-
-static double position(place p)
-{
-    return (double)p.level / (p.levels - 1);
-}
-
-static double power_of_two(place p)
-{
-    return p.whole >= 0 && (p.whole & (p.whole - 1)) == 0;
-}
-
-static double alignment(place p)
-{
-    return p.whole > 0 && p.lowest > 0 ? __builtin_ctzll((uint64_t)p.whole) / log2(p.highest) : 0;
-}
+enum { LABEL, POSITION, POWER_OF_TWO, ALIGNMENT, KINDS };
 
 /* A usual weight is shared among the axes, so that two random spots are about equally far apart in
  * any space. An axis of strings or of two values has only the first feature, with more weight. */
-static const struct {
-    double (*value)(place p);
-    double usual_weight;
-} kinds[] = {{label, 0.7}, {position, 1.4}, {power_of_two, 0.7}, {alignment, 1.05}};
+static const double usual_weights[KINDS] = {0.7, 1.4, 0.7, 1.05};
 
 #define LONE_WEIGHT 1.05
 
@@ -41,30 +14,35 @@ static const struct {
 static const float *tabulate(ks_trials *trials, const ks_axis *axis, size_t kind)
 {
     const ks_value *items = ks_space_values(trials->space, axis->param).items;
-    place p = {.levels = axis->levels,
-               .lowest = ks_value_number(items[axis->index_of[0]]),
-               .highest = ks_value_number(items[axis->index_of[axis->levels - 1]])};
+    double lowest = ks_value_number(items[axis->index_of[0]]);
+    double highest = ks_value_number(items[axis->index_of[axis->levels - 1]]);
     float *values = ks_arena_alloc(&trials->arena, axis->levels, sizeof *values);
     bool varies = false;
-    for (p.level = 0; p.level < p.levels; p.level++) {
-        ks_value value = items[axis->index_of[p.level]];
-        p.whole = value.kind == KS_INT && value.i >= 0 ? value.i : -1;
-        values[p.level] = (float)kinds[kind].value(p);
-        varies = varies || values[p.level] != values[0];
+    for (uint32_t level = 0; level < axis->levels; level++) {
+        ks_value value = items[axis->index_of[level]];
+        bool natural = value.kind == KS_INT && value.i >= 0;
+        if (kind == LABEL)
+            values[level] = (float)level;
+        else if (kind == POSITION)
+            values[level] = (float)((double)level / (axis->levels - 1));
+        else if (kind == POWER_OF_TWO)
+            values[level] = natural && (value.i & (value.i - 1)) == 0;
+        else if (kind == ALIGNMENT && natural && value.i > 0 && lowest > 0)
+            values[level] = (float)(__builtin_ctzll((uint64_t)value.i) / log2(highest));
+        varies = varies || values[level] != values[0];
     }
     return varies ? values : NULL;
 }
 
 const ks_feature *ks_features_of(ks_trials *trials, size_t *count)
 {
-    ks_feature *all =
-        ks_arena_alloc(&trials->arena, KS_COUNT(kinds) * trials->axis_count, sizeof *all);
+    ks_feature *all = ks_arena_alloc(&trials->arena, KINDS * trials->axis_count, sizeof *all);
     *count = 0;
     for (size_t a = 0; a < trials->axis_count; a++) {
         bool lone = !trials->axes[a].ordered || trials->axes[a].levels == 2;
-        for (size_t kind = 0; kind < (lone ? 1 : KS_COUNT(kinds)); kind++) {
+        for (size_t kind = 0; kind < (lone ? 1 : KINDS); kind++) {
             const float *values = tabulate(trials, &trials->axes[a], kind);
-            double weight = lone ? LONE_WEIGHT : kinds[kind].usual_weight;
+            double weight = lone ? LONE_WEIGHT : usual_weights[kind];
             if (values)
                 all[(*count)++] = (ks_feature){a, values, weight / (double)trials->axis_count};
         }

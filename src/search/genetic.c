@@ -7,11 +7,6 @@ enum { LEAST_POPULATION = 12, TRIALS_FOR_EACH_MEMBER = 25, TOURNAMENT = 3 };
 
 #define MUTATION_CHANCE 0.5
 
-static void *create(ks_trials *trials)
-{
-    return trials;
-}
-
 /* The population grows as the search goes on, so that a long one keeps its variety. */
 static const uint32_t *choose_parent(ks_trials *trials)
 {
@@ -25,9 +20,9 @@ static const uint32_t *choose_parent(ks_trials *trials)
     return trials->all[trials->leaders[winner]].spot;
 }
 
-static bool propose(void *state, uint32_t *spot)
+static bool propose(ks_trials *trials, void *state, uint32_t *spot)
 {
-    ks_trials *trials = state;
+    (void)state;
     if (trials->count < LEAST_POPULATION || trials->leader_count < 2)
         return false;
     const uint32_t *parents[2];
@@ -44,6 +39,5 @@ static bool propose(void *state, uint32_t *spot)
 const ks_strategy ks_genetic = {
     .name = "genetic",
     .aliases = (const char *const[]){"genetic_algorithm", NULL},
-    .create = create,
     .propose = propose,
 };

@@ -4,8 +4,6 @@
 #include "search/moves.h"
 #include "search/strategy.h"
 
-#include <math.h>
-
 enum { CLIMBERS = 64, STARTS = 8, TRIES_FOR_EACH_AXIS = 12 };
 
 typedef struct {
@@ -15,20 +13,13 @@ typedef struct {
     bool stuck;
 } climber;
 
-typedef struct {
-    ks_trials *trials;
-    climber climbers[CLIMBERS];
-} local;
-
 static void *create(ks_trials *trials)
 {
-    local *self = ks_arena_alloc(&trials->arena, 1, sizeof *self);
-    self->trials = trials;
+    climber *climbers = ks_arena_alloc(&trials->arena, CLIMBERS, sizeof *climbers);
     for (size_t i = 0; i < CLIMBERS; i++)
-        self->climbers[i] = (climber){.at = KS_NO_TRIAL, .stuck = true};
-    self->climbers[0] =
-        (climber){.at = ks_trials_best(trials), .starts = trials->count ? 0 : STARTS};
-    return self;
+        climbers[i] = (climber){.at = KS_NO_TRIAL, .stuck = true};
+    climbers[0] = (climber){.at = ks_trials_best(trials), .starts = trials->count ? 0 : STARTS};
+    return climbers;
 }
 
 static bool step(ks_trials *trials, climber *c, uint32_t *spot)
@@ -46,11 +37,11 @@ static bool step(ks_trials *trials, climber *c, uint32_t *spot)
     return false;
 }
 
-static climber *choose(local *self, uint32_t *spot)
+static climber *choose(ks_trials *trials, climber *climbers, uint32_t *spot)
 {
     climber *idle = NULL;
-    for (climber *c = self->climbers; c < self->climbers + CLIMBERS; c++) {
-        c->stuck = c->stuck || !step(self->trials, c, spot);
+    for (climber *c = climbers; c < climbers + CLIMBERS; c++) {
+        c->stuck = c->stuck || !step(trials, c, spot);
         if (!c->stuck)
             return c;
         idle = idle || c->waiting > 0 ? idle : c;
@@ -58,30 +49,27 @@ static climber *choose(local *self, uint32_t *spot)
     if (!idle)
         return NULL;
     *idle = (climber){.at = KS_NO_TRIAL, .starts = STARTS};
-    return step(self->trials, idle, spot) ? idle : NULL;
+    return step(trials, idle, spot) ? idle : NULL;
 }
 
-static bool propose(void *state, uint32_t *spot)
+static bool propose(ks_trials *trials, void *climbers, uint32_t *spot)
 {
-    local *self = state;
-    climber *c = choose(self, spot);
+    climber *c = choose(trials, climbers, spot);
     if (!c)
         return false;
-    self->trials->next_agent = c;
+    trials->next_agent = c;
     c->waiting++;
     return true;
 }
 
-static void learn(void *state, size_t trial)
+static void learn(ks_trials *trials, void *climbers, size_t trial)
 {
-    local *self = state;
-    const ks_trial_compile *all = self->trials->all;
-    climber *c = all[trial].agent;
+    climber *c = trials->all[trial].agent;
     if (c)
         c->waiting--;
-    else if (trial == ks_trials_best(self->trials))
-        c = &self->climbers[0]; /* a result from outside, such as a hint that was tried */
-    if (c && all[trial].cost < (c->at == KS_NO_TRIAL ? INFINITY : all[c->at].cost)) {
+    else if (trial == ks_trials_best(trials))
+        c = climbers; /* the first takes a result from outside, such as a hint that was tried */
+    if (c && trials->all[trial].cost < ks_trials_cost(trials, c->at)) {
         c->at = trial;
         c->stuck = false;
     }

@@ -16,7 +16,6 @@ typedef struct {
 } particle;
 
 typedef struct {
-    ks_trials *trials;
     particle particles[PARTICLES];
     size_t turn;
 } swarm;
@@ -25,7 +24,6 @@ typedef struct {
 static void *create(ks_trials *trials)
 {
     swarm *self = ks_arena_alloc(&trials->arena, 1, sizeof *self);
-    self->trials = trials;
     for (size_t i = 0; i < PARTICLES; i++) {
         size_t start = i < trials->leader_count ? trials->leaders[i] : KS_NO_TRIAL;
         double *velocity = ks_arena_alloc(&trials->arena, trials->axis_count, sizeof *velocity);
@@ -43,10 +41,9 @@ static double pull(ks_trials *trials, size_t toward, size_t axis, double from)
     return PULL * ks_rng_unit(&trials->rng) * (trials->all[toward].spot[axis] - from);
 }
 
-static bool propose(void *state, uint32_t *spot)
+static bool propose(ks_trials *trials, void *state, uint32_t *spot)
 {
     swarm *self = state;
-    ks_trials *trials = self->trials;
     particle *p = &self->particles[self->turn++ % PARTICLES];
     size_t last = p->last;
     trials->next_agent = p;
@@ -65,11 +62,11 @@ static bool propose(void *state, uint32_t *spot)
     return ks_stray(trials, spot);
 }
 
-static void learn(void *state, size_t trial)
+static void learn(ks_trials *trials, void *state, size_t trial)
 {
-    const ks_trial_compile *all = ((swarm *)state)->trials->all;
-    particle *p = all[trial].agent;
-    if (p && all[trial].cost < (p->best == KS_NO_TRIAL ? INFINITY : all[p->best].cost))
+    (void)state;
+    particle *p = trials->all[trial].agent;
+    if (p && trials->all[trial].cost < ks_trials_cost(trials, p->best))
         p->best = trial;
 }
 

@@ -8,7 +8,6 @@
 enum { ROUNDS = 8, LEAST_HALF_BITS = 5 };
 
 typedef struct {
-    ks_sequence base;
     const ks_space *space;
     ks_rng rng;
     uint64_t keys[ROUNDS];
@@ -30,9 +29,9 @@ static uint64_t permute(const shuffled *self, uint64_t number)
     return number;
 }
 
-static bool next(ks_sequence *base, uint32_t *candidate)
+static bool next(void *sequence, uint32_t *candidate)
 {
-    shuffled *self = (shuffled *)base;
+    shuffled *self = sequence;
     if (self->count == 0)
         ks_space_draw(self->space, &self->rng, candidate);
     else if (self->position < self->count)
@@ -42,15 +41,10 @@ static bool next(ks_sequence *base, uint32_t *candidate)
     return true;
 }
 
-static void destroy(ks_sequence *self)
-{
-    free(self);
-}
-
-static ks_sequence *create(const ks_space *space, const ks_search_options *options)
+static void *start(const ks_space *space, const ks_search_options *options)
 {
     shuffled *self = ks_alloc(1, sizeof *self);
-    *self = (shuffled){.base = {next, destroy}, .space = space, .half_bits = LEAST_HALF_BITS};
+    *self = (shuffled){.space = space, .half_bits = LEAST_HALF_BITS};
     self->rng.state = ks_mix(options->settings.seed);
     for (int round = 0; round < ROUNDS; round++)
         self->keys[round] = ks_rng_next(&self->rng);
@@ -58,11 +52,13 @@ static ks_sequence *create(const ks_space *space, const ks_search_options *optio
     self->count = candidates < KS_MAX_RANK ? (uint64_t)candidates : 0;
     while (self->count > (uint64_t)1 << 2 * self->half_bits)
         self->half_bits++;
-    return &self->base;
+    return self;
 }
 
 const ks_strategy ks_random = {
     .name = "random",
     .aliases = (const char *const[]){"random_sample", "RandomSearcher", NULL},
-    .sequence = create,
+    .start = start,
+    .next = next,
+    .stop = free,
 };

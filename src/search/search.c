@@ -15,8 +15,9 @@ struct ks_search {
     double budget; /* of all shards together; may be infinite */
     double spent;  /* distinct points asked for or told */
 
-    ks_sequence *sequence; /* for a strategy that learns, the random points to fall back on */
-    uint64_t position;     /* valid points that it has given */
+    const ks_strategy *order; /* itself or, if it learns, `random` to fall back on */
+    void *sequence;
+    uint64_t position; /* valid points that it has given */
     bool ended;
 
     /* The points spent, for a strategy that does not learn: by rank, else by key. */
@@ -24,6 +25,7 @@ struct ks_search {
     ks_map keys;
 
     ks_trials *trials; /* NULL unless it learns */
+    bool started;      /* it has been asked */
     void *state;
     uint32_t *spot;
     double foreign; /* of the points spent, those of other shards */
@@ -58,11 +60,12 @@ ks_search *ks_search_create(const ks_space *space, const ks_search_options *opti
                           .strategy = strategy,
                           .shard_index = options->shard_index,
                           .shard_count = KS_MAX(options->shard_count, 1),
-                          .budget = budget_of(&options->settings, space)};
-    search->sequence = (strategy->sequence ? strategy : &ks_random)->sequence(space, options);
-    if (!strategy->sequence) {
+                          .budget = budget_of(&options->settings, space),
+                          .order = strategy->propose ? &ks_random : strategy};
+    search->sequence = search->order->start(space, options);
+    if (strategy->propose) {
         search->trials = ks_trials_create(space, options, ks_search_total(search));
-        search->spot = ks_trials_new_spots(search->trials, 1);
+        search->spot = ks_trials_new_spot(search->trials);
     } else if (ks_space_candidates(space) <= MOST_BITS) {
         search->bits = ks_alloc((size_t)ks_space_candidates(space) / 64 + 1, sizeof *search->bits);
     }
@@ -73,7 +76,7 @@ void ks_search_destroy(ks_search *search)
 {
     if (!search)
         return;
-    search->sequence->destroy(search->sequence);
+    search->order->stop(search->sequence);
     ks_trials_destroy(search->trials);
     ks_map_free(&search->keys);
     free(search->bits);
@@ -123,7 +126,7 @@ static ks_ask next_in_sequence(ks_search *search, uint32_t *point, ks_error *err
     for (int skips = 0; skips < MOST_SKIPS; skips++) {
         bool valid = false;
         search->ended = (double)search->position >= search->budget ||
-                        !search->sequence->next(search->sequence, point);
+                        !search->order->next(search->sequence, point);
         if (search->ended)
             return KS_ASK_DONE;
         if (!ks_space_admits(search->space, point, &valid, err))
@@ -140,7 +143,7 @@ static bool propose_hint(ks_search *search)
     const ks_trials *trials = search->trials;
     size_t most = KS_MIN(trials->hint_count, (size_t)HINTS_TRIED_FIRST * search->shard_count);
     while (search->next_hint < most) {
-        const ks_trial_compile *hint = &trials->hints[search->next_hint++];
+        const ks_trial *hint = &trials->hints[search->next_hint++];
         ks_trials_copy_spot(trials, search->spot, hint->spot);
         if (isfinite(hint->cost) && ks_trials_is_new(trials, search->spot))
             return true;
@@ -150,14 +153,17 @@ static bool propose_hint(ks_search *search)
 
 static bool propose(ks_search *search)
 {
-    if (!search->state) {
+    if (!search->started) {
+        search->started = true;
         /* Or a resumed search would draw the same numbers again. */
         search->trials->rng.state += ks_mix(search->trials->count);
         ks_trials_sort_hints(search->trials);
-        search->state = search->strategy->create(search->trials);
+        if (search->strategy->create)
+            search->state = search->strategy->create(search->trials);
     }
     return search->trials->axis_count > 0 &&
-           (propose_hint(search) || search->strategy->propose(search->state, search->spot));
+           (propose_hint(search) ||
+            search->strategy->propose(search->trials, search->state, search->spot));
 }
 
 ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
@@ -194,13 +200,13 @@ void ks_search_tell(ks_search *search, const uint32_t *point, double cost)
     if (!search->trials->all[trial].pending)
         return;
     ks_trials_finish(search->trials, trial, cost);
-    if (search->state && search->strategy->learn)
-        search->strategy->learn(search->state, trial);
+    if (search->started && search->strategy->learn)
+        search->strategy->learn(search->trials, search->state, trial);
 }
 
 void ks_search_hint(ks_search *search, const uint32_t *point, double cost)
 {
-    if (!search->trials || search->state)
+    if (!search->trials || search->started)
         return;
     ks_trials_to_spot(search->trials, point, search->spot);
     ks_trials_add_hint(search->trials, search->spot, cost);

@@ -48,7 +48,7 @@ ks_shortlist *ks_shortlist_create(ks_trials *trials, const ks_surrogate *model)
     list->trials = trials;
     list->model = model;
     for (size_t i = 0; i < MOST_ENTRIES; i++)
-        list->entries[i].spot = ks_trials_new_spots(trials, 1);
+        list->entries[i].spot = ks_trials_new_spot(trials);
     return list;
 }
 

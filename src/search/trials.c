@@ -32,7 +32,7 @@ ks_trials *ks_trials_create(const ks_space *space, const ks_search_options *opti
     ks_space_first(space, trials->point);
     for (size_t p = 0; p < param_count; p++)
         add_axis(trials, p);
-    trials->origin = ks_trials_new_spots(trials, 1);
+    trials->origin = ks_trials_new_spot(trials);
     return trials;
 }
 
@@ -62,9 +62,9 @@ void ks_trials_to_spot(const ks_trials *trials, const uint32_t *point, uint32_t 
         spot[a] = trials->axes[a].level_of[point[trials->axes[a].param]];
 }
 
-uint32_t *ks_trials_new_spots(ks_trials *trials, size_t count)
+uint32_t *ks_trials_new_spot(ks_trials *trials)
 {
-    return ks_arena_alloc(&trials->arena, count * trials->axis_count, sizeof(uint32_t));
+    return ks_arena_alloc(&trials->arena, trials->axis_count, sizeof(uint32_t));
 }
 
 void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *from)
@@ -73,12 +73,11 @@ void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *
         to[a] = from[a];
 }
 
-static ks_trial_compile make_trial(ks_trials *trials, const uint32_t *spot, double cost,
-                                   bool pending)
+static ks_trial make_trial(ks_trials *trials, const uint32_t *spot, double cost, bool pending)
 {
-    uint32_t *copy = ks_trials_new_spots(trials, 1);
+    uint32_t *copy = ks_trials_new_spot(trials);
     ks_trials_copy_spot(trials, copy, spot);
-    return (ks_trial_compile){copy, isfinite(cost) ? cost : INFINITY, pending, NULL};
+    return (ks_trial){copy, isfinite(cost) ? cost : INFINITY, pending, NULL};
 }
 
 size_t ks_trials_add(ks_trials *trials, const uint32_t *spot)
@@ -118,8 +117,8 @@ void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost)
 /* Ties go by spot, so that the order does not depend on the C library's sort. */
 static int order_hints(const void *left, const void *right, void *axis_count)
 {
-    const ks_trial_compile *a = left;
-    const ks_trial_compile *b = right;
+    const ks_trial *a = left;
+    const ks_trial *b = right;
     if (a->cost != b->cost)
         return a->cost < b->cost ? -1 : 1;
     uint64_t a_key = ks_index_key(a->spot, *(size_t *)axis_count).low;
@@ -140,6 +139,11 @@ void ks_trials_sort_hints(ks_trials *trials)
 size_t ks_trials_best(const ks_trials *trials)
 {
     return trials->leader_count > 0 ? trials->leaders[0] : KS_NO_TRIAL;
+}
+
+double ks_trials_cost(const ks_trials *trials, size_t trial)
+{
+    return trial == KS_NO_TRIAL ? INFINITY : trials->all[trial].cost;
 }
 
 size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot)

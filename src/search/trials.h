@@ -25,7 +25,7 @@ typedef struct {
     double cost; /* INFINITY for a failure, and while it is pending */
     bool pending;
     void *agent; /* the part of the strategy that proposed it, or NULL */
-} ks_trial_compile;
+} ks_trial;
 
 typedef struct {
     const ks_space *space;
@@ -35,12 +35,12 @@ typedef struct {
     ks_rng rng;
     ks_arena arena;
 
-    ks_trial_compile *all; /* in the order they were asked for or told; moves as it grows */
+    ks_trial *all; /* in the order they were asked for or told; moves as it grows */
     size_t count, pending_count;
     size_t leaders[KS_MOST_LEADERS]; /* the best trials that succeeded, lowest cost first */
     size_t leader_count;
-    void *next_agent;        /* a strategy may set it, for the trial that it is proposing */
-    ks_trial_compile *hints; /* from the first ask on, the lowest cost comes first */
+    void *next_agent; /* a strategy may set it, for the trial that it is proposing */
+    ks_trial *hints;  /* from the first ask on, the lowest cost comes first */
     size_t hint_count;
 
     /* For trials.c and moves.c alone. */
@@ -57,13 +57,15 @@ void ks_trials_destroy(ks_trials *trials); /* accepts NULL */
 
 void ks_trials_to_point(const ks_trials *trials, const uint32_t *spot, uint32_t *point);
 void ks_trials_to_spot(const ks_trials *trials, const uint32_t *point, uint32_t *spot);
-uint32_t *ks_trials_new_spots(ks_trials *trials, size_t count); /* end to end, in the arena */
+uint32_t *ks_trials_new_spot(ks_trials *trials); /* in the arena */
 void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *from);
 
 size_t ks_trials_add(ks_trials *trials, const uint32_t *spot); /* as pending */
 void ks_trials_finish(ks_trials *trials, size_t trial, double cost);
 void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost);
 void ks_trials_sort_hints(ks_trials *trials);
+
+double ks_trials_cost(const ks_trials *trials, size_t trial); /* INFINITY for KS_NO_TRIAL */
 
 size_t ks_trials_best(const ks_trials *trials);                            /* or KS_NO_TRIAL */
 size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot);      /* or KS_NO_TRIAL */
