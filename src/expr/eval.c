@@ -72,23 +72,13 @@ OUT_OF_LINE static bool eval_chain(ks_machine *m, const ks_term *node, ks_value 
     return true;
 }
 
-OUT_OF_LINE static bool eval_membership(ks_machine *m, const ks_term *node, ks_value *out)
+OUT_OF_LINE static bool eval_in_range(ks_machine *m, const ks_term *node, ks_value *out)
 {
     ks_value item;
-    bool holds = false;
-    if (!eval(m, node->kids[0], &item))
+    ks_range range;
+    if (!eval(m, node->kids[0], &item) || !eval_range(m, node->kids[1], &range))
         return false;
-    if (ks_is_range(node->kids[1])) {
-        ks_range range;
-        if (!eval_range(m, node->kids[1], &range))
-            return false;
-        holds = ks_range_has(range, item) == (node->kind == KS_TERM_IN);
-    } else {
-        ks_value among;
-        if (!eval(m, node->kids[1], &among) || !ks_compare(m, node->kind, item, among, &holds))
-            return false;
-    }
-    *out = ks_bool(holds);
+    *out = ks_bool(ks_range_has(range, item) == (node->kind == KS_TERM_IN));
     return true;
 }
 
@@ -241,7 +231,9 @@ bool ks_term_eval(ks_machine *m, const ks_term *node, ks_value *out)
         return eval(m, node->kids[0], out) && ks_unary(m, node->kind, *out, out);
     case KS_TERM_IN:
     case KS_TERM_NOT_IN:
-        return eval_membership(m, node, out);
+        if (ks_is_range(node->kids[1]))
+            return eval_in_range(m, node, out);
+        /* fall through */
     default:
         return eval_pair(m, node, out);
     }

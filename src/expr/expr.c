@@ -13,8 +13,7 @@ enum { QUOTED_BYTES = 400, SHOWN_VALUES = 16, SHOWN_VALUE_BYTES = 60 };
 struct ks_expr {
     const ks_term *root;
     const char *text;
-    const uint32_t *slots; /* those it uses, and their names */
-    const char *const *names;
+    const ks_term *const *slots; /* a node for each slot that it uses, in rising order */
     size_t slot_count;
 };
 
@@ -25,31 +24,24 @@ static void quote(ks_error *err, const char *text)
                     cut ? "..." : "");
 }
 
-static void note_slots(const ks_term *node, const char **name_of_slot)
+static void note_slots(const ks_term *node, const ks_term **slots)
 {
     if (node->kind == KS_TERM_SLOT)
-        name_of_slot[node->index] = node->value.s;
+        slots[node->index] = node;
     for (uint32_t i = 0; i < node->kid_count; i++)
-        note_slots(node->kids[i], name_of_slot);
+        note_slots(node->kids[i], slots);
 }
 
 static const ks_expr *wrap(ks_arena *arena, const ks_term *root, const char *text, size_t slot_end)
 {
-    const char **name_of_slot = ks_alloc(slot_end, sizeof *name_of_slot);
-    note_slots(root, name_of_slot);
+    const ks_term **slots = ks_alloc(slot_end, sizeof *slots);
+    note_slots(root, slots);
     size_t count = 0;
     for (size_t i = 0; i < slot_end; i++)
-        count += name_of_slot[i] != NULL;
-    uint32_t *slots = ks_arena_alloc(arena, count, sizeof *slots);
-    const char **names = ks_arena_alloc(arena, count, sizeof *names);
-    for (size_t i = 0, used = 0; i < slot_end; i++) {
-        if (name_of_slot[i]) {
-            names[used] = name_of_slot[i];
-            slots[used++] = (uint32_t)i;
-        }
-    }
-    free(name_of_slot);
-    ks_expr expr = {root, text, slots, names, count};
+        if (slots[i])
+            slots[count++] = slots[i];
+    ks_expr expr = {root, text, ks_arena_copy(arena, slots, count * sizeof *slots), count};
+    free(slots);
     return ks_arena_copy(arena, &expr, sizeof expr);
 }
 
@@ -72,13 +64,14 @@ static void explain(const ks_expr *expr, const ks_value *slots, ks_error *err)
     quote(err, expr->text);
     ks_buf shown = {0};
     for (size_t i = 0; i < expr->slot_count && i < SHOWN_VALUES; i++) {
-        ks_value value = slots[expr->slots[i]];
+        ks_value value = slots[expr->slots[i]->index];
         if (value.kind == KS_LIST)
             value.count = KS_MIN(value.count, (uint32_t)SHOWN_VALUE_BYTES);
         ks_buf_truncate(&shown, 0);
         ks_value_print(&shown, value);
-        ks_error_append(err, ", %s%s = %.*s%s", i ? "" : "with ", expr->names[i], SHOWN_VALUE_BYTES,
-                        ks_buf_text(&shown), shown.size > SHOWN_VALUE_BYTES ? "..." : "");
+        ks_error_append(err, ", %s%s = %.*s%s", i ? "" : "with ", expr->slots[i]->value.s,
+                        SHOWN_VALUE_BYTES, ks_buf_text(&shown),
+                        shown.size > SHOWN_VALUE_BYTES ? "..." : "");
     }
     ks_buf_free(&shown);
 }
@@ -98,16 +91,6 @@ bool ks_expr_eval(const ks_expr *expr, const ks_value *slots, ks_arena *scratch,
     return false;
 }
 
-bool ks_expr_test(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, bool *truth,
-                  ks_error *err)
-{
-    ks_value value;
-    if (!ks_expr_eval(expr, slots, scratch, &value, err))
-        return false;
-    *truth = ks_truth(value);
-    return true;
-}
-
 bool ks_expr_truth(ks_value value)
 {
     return ks_truth(value);
@@ -116,7 +99,7 @@ bool ks_expr_truth(ks_value value)
 bool ks_expr_uses(const ks_expr *expr, size_t slot)
 {
     for (size_t i = 0; expr && i < expr->slot_count; i++)
-        if (expr->slots[i] == slot)
+        if (expr->slots[i]->index == slot)
             return true;
     return false;
 }
@@ -135,7 +118,7 @@ const ks_expr *ks_expr_term(ks_arena *arena, const ks_expr *expr, size_t index)
 {
     if (expr->root->kind != KS_TERM_AND)
         return expr;
-    size_t slot_end = expr->slot_count ? expr->slots[expr->slot_count - 1] + 1 : 0;
+    size_t slot_end = expr->slot_count ? expr->slots[expr->slot_count - 1]->index + 1 : 0;
     return wrap(arena, expr->root->kids[index], expr->text, slot_end);
 }
 

@@ -17,11 +17,7 @@ const ks_expr *ks_expr_parse(ks_arena *arena, const char *text, ks_scope scope, 
 bool ks_expr_eval(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, ks_value *result,
                   ks_error *err);
 
-/* Evaluates, and takes Python's truth of the result. */
-bool ks_expr_test(const ks_expr *expr, const ks_value *slots, ks_arena *scratch, bool *truth,
-                  ks_error *err);
-
-bool ks_expr_truth(ks_value value);
+bool ks_expr_truth(ks_value value);                  /* as in Python */
 bool ks_expr_uses(const ks_expr *expr, size_t slot); /* false for a NULL expr */
 const char *ks_expr_text(const ks_expr *expr);
 

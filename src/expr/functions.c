@@ -132,8 +132,8 @@ FUNCTION(call_round)
     } else if (decimals < 0 && isfinite(args[0].f)) {
         *out = ks_float(copysign((double)round_to_tens(args[0].f, -decimals), args[0].f));
     } else {
-        char
-            text[MOST_DECIMALS + MOST_TENS + 8]; /* printf rounds the exact value, as Python does */
+        /* printf rounds the exact value, as Python does. */
+        char text[MOST_DECIMALS + MOST_TENS + 8];
         snprintf(text, sizeof text, "%.*f", KS_MAX(decimals, 0), args[0].f);
         *out = ks_float(strtod(text, NULL));
     }
@@ -200,8 +200,9 @@ FUNCTION(call_range)
     return true;
 }
 
-static bool extreme(ks_machine *m, ks_term_kind better, ks_value list, ks_value *out)
+FUNCTION(call_min_max)
 {
+    ks_value list = ks_list(args, count);
     if (list.count == 1 && !visit(m, list.items[0], &list))
         return false;
     if (list.count == 0)
@@ -209,44 +210,23 @@ static bool extreme(ks_machine *m, ks_term_kind better, ks_value list, ks_value 
     *out = list.items[0];
     for (size_t i = 1; i < list.count; i++) {
         bool wins = false;
-        if (!ks_compare(m, better, list.items[i], *out, &wins))
+        if (!ks_compare(m, self->op, list.items[i], *out, &wins))
             return false;
         *out = wins ? list.items[i] : *out;
     }
     return true;
 }
 
-FUNCTION(call_min)
+FUNCTION(call_sum_prod)
 {
-    return extreme(m, KS_TERM_LESS, ks_list(args, count), out);
-}
-
-FUNCTION(call_max)
-{
-    return extreme(m, KS_TERM_GREATER, ks_list(args, count), out);
-}
-
-static bool accumulate(ks_machine *m, ks_term_kind op, ks_value list, ks_value *total)
-{
-    if (!visit(m, list, &list))
+    ks_value list;
+    *out = count == 2 ? args[1] : ks_int(self->op == KS_TERM_ADD ? 0 : 1);
+    if ((out->kind == KS_STRING && !need_number(m, self, *out)) || !visit(m, args[0], &list))
         return false;
     for (size_t i = 0; i < list.count; i++)
-        if (!ks_binary(m, op, *total, list.items[i], total))
+        if (!ks_binary(m, self->op, *out, list.items[i], out))
             return false;
     return true;
-}
-
-FUNCTION(call_sum)
-{
-    *out = count == 2 ? args[1] : ks_int(0);
-    return (out->kind != KS_STRING || need_number(m, self, *out)) &&
-           accumulate(m, KS_TERM_ADD, args[0], out);
-}
-
-FUNCTION(call_prod)
-{
-    *out = ks_int(1);
-    return accumulate(m, KS_TERM_MULTIPLY, args[0], out);
 }
 
 FUNCTION(call_any_all)
@@ -315,17 +295,17 @@ static const ks_function functions[] = {
     {"log10", 1, 1, .call = call_real, .real = log10},
     {"log2", 1, 1, .call = call_real, .real = log2},
     {"math.pow", 2, 2, .call = call_math_pow},
-    {"max", 1, KS_MAX_ARGUMENTS, .call = call_max},
-    {"min", 1, KS_MAX_ARGUMENTS, .call = call_min},
+    {"max", 1, KS_MAX_ARGUMENTS, .call = call_min_max, .op = KS_TERM_GREATER},
+    {"min", 1, KS_MAX_ARGUMENTS, .call = call_min_max, .op = KS_TERM_LESS},
     {"pow", 2, 2, .call = call_pow},
-    {"prod", 1, 1, .call = call_prod},
+    {"prod", 1, 1, .call = call_sum_prod, .op = KS_TERM_MULTIPLY},
     {"range", 1, 3, .call = call_range},
     {"round", 1, 2, .call = call_round, .real = nearbyint},
     {"sin", 1, 1, .call = call_real, .real = sin},
     {"sorted", 1, 1, .call = call_sorted},
     {"sqrt", 1, 1, .call = call_real, .real = sqrt},
     {"str", 1, 1, .call = call_str},
-    {"sum", 1, 2, .call = call_sum},
+    {"sum", 1, 2, .call = call_sum_prod, .op = KS_TERM_ADD},
     {"tanh", 1, 1, .call = call_real, .real = tanh},
 };
 

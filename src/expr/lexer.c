@@ -34,10 +34,23 @@ bool ks_lexer_at(const ks_lexer *lexer, const char *symbol)
            symbol[length] == '\0';
 }
 
+/* A name with no letter in it, such as 2 or -, would take over numbers and operators. */
+static bool is_odd(const char *name)
+{
+    if (!is_digit(name[0]) && !*skip_name(name))
+        return false;
+    for (; *name; name++)
+        if (is_name_char(*name) && !is_digit(*name))
+            return true;
+    return false;
+}
+
 static bool read_odd_name(ks_lexer *lexer)
 {
-    for (size_t i = 0; i < lexer->odd_count; i++) {
-        const char *name = lexer->odd_names[i];
+    for (size_t i = 0; i < lexer->scope.count; i++) {
+        const char *name = lexer->scope.names[i];
+        if (!name || name[0] != lexer->start[0] || !is_odd(name))
+            continue;
         size_t length = strlen(name);
         if (strncmp(lexer->start, name, length) != 0 || lexer->start + length <= lexer->end)
             continue;
@@ -144,29 +157,4 @@ bool ks_lexer_next(ks_lexer *lexer)
         if (strncmp(at, pairs[i], 2) == 0)
             lexer->end = at + 2;
     return true;
-}
-
-/* A name with no letter in it, such as 2 or -, would take over numbers and operators. */
-static bool is_odd(const char *name)
-{
-    if (!name || (!is_digit(name[0]) && !*skip_name(name)))
-        return false;
-    for (; *name; name++)
-        if (is_name_char(*name) && !is_digit(*name))
-            return true;
-    return false;
-}
-
-bool ks_lexer_start(ks_lexer *lexer, ks_arena *arena, const char *text, ks_scope scope,
-                    ks_error *err)
-{
-    *lexer = (ks_lexer){.arena = arena, .err = err, .start = text, .end = text};
-    for (size_t i = 0; i < scope.count; i++) {
-        if (!is_odd(scope.names[i]))
-            continue;
-        if (!lexer->odd_names)
-            lexer->odd_names = ks_arena_alloc(arena, scope.count, sizeof *lexer->odd_names);
-        lexer->odd_names[lexer->odd_count++] = scope.names[i];
-    }
-    return ks_lexer_next(lexer);
 }

@@ -174,12 +174,11 @@ static ks_term *parse_comprehension(parser *p, ks_term *element, bool generator)
     return node;
 }
 
-/* What follows an opening bracket, as a list. *comma tells (a,) from (a). */
-static ks_term *parse_items(parser *p, const char *close, bool *comma)
+/* What follows an opening bracket, as a list. With may_group, (a) is only a, unlike (a,). */
+static ks_term *parse_items(parser *p, const char *close, bool may_group)
 {
     check_depth(p, ++p->brackets, KS_EXPR_MAX_BRACKETS, "brackets");
     ks_term *list = new_node(p, KS_TERM_LIST, NULL);
-    *comma = false;
     while (!p->failed && !at(p, close)) {
         ks_term *item = parse_choice(p);
         if (list->kid_count == 0 && at(p, "for")) {
@@ -193,29 +192,28 @@ static ks_term *parse_items(parser *p, const char *close, bool *comma)
         add_kid(p, list, item);
         if (!take(p, ","))
             break;
-        *comma = true;
+        may_group = false;
     }
     expect(p, close);
     p->brackets--;
-    return p->failed ? NULL : list;
+    if (p->failed)
+        return NULL;
+    return may_group && list->kid_count == 1 ? list->kids[0] : list;
 }
 
 static ks_term *parse_atom(parser *p)
 {
-    bool comma = false;
     if (take(p, "["))
-        return parse_items(p, "]", &comma);
-    if (take(p, "(")) {
-        ks_term *list = parse_items(p, ")", &comma);
-        return list && list->kid_count == 1 && !comma ? list->kids[0] : list;
-    }
+        return parse_items(p, "]", false);
+    if (take(p, "("))
+        return parse_items(p, ")", true);
     if (p->failed || (p->lexer.kind != KS_TOKEN_LITERAL && p->lexer.kind != KS_TOKEN_NAME))
         return unexpected(p, "a value");
     ks_term *node =
         new_node(p, p->lexer.kind == KS_TOKEN_NAME ? KS_TERM_NAME : KS_TERM_CONSTANT, 0);
     ks_value name = node->value = p->lexer.value;
     advance(p);
-    if (node->kind == KS_TERM_NAME && take(p, "(") && (node = parse_items(p, ")", &comma))) {
+    if (node->kind == KS_TERM_NAME && take(p, "(") && (node = parse_items(p, ")", false))) {
         node->kind = KS_TERM_CALL;
         node->value = name;
     }
@@ -254,11 +252,10 @@ static ks_term *parse_comparisons(parser *p, ks_term *left, const operation *op)
 {
     ks_term *chain = new_node(p, KS_TERM_CHAIN, left);
     for (; op; op = take_operation(p, infixes, LEVEL_COMPARE)) {
-        bool comma = false;
         if (op->kind == KS_TERM_NOT_IN)
             expect(p, "in");
         bool set = op->kind >= KS_TERM_IN && take(p, "{");
-        ks_term *right = set ? parse_items(p, "}", &comma) : parse_level(p, LEVEL_BIT_OR);
+        ks_term *right = set ? parse_items(p, "}", false) : parse_level(p, LEVEL_BIT_OR);
         add_kid(p, chain, new_node(p, op->kind, right));
         if (op->level != LEVEL_COMPARE && !p->failed) {
             ks_error_set(p->lexer.err, KS_BAD_INPUT, "'%s' does not apply to a set", op->symbol);
@@ -307,8 +304,8 @@ static ks_term *parse_choice(parser *p)
 
 ks_term *ks_term_parse(ks_arena *arena, const char *text, ks_scope scope, ks_error *err)
 {
-    parser p = {0};
-    p.failed = !ks_lexer_start(&p.lexer, arena, text, scope, err);
+    parser p = {.lexer = {.arena = arena, .err = err, .scope = scope, .end = text}};
+    advance(&p);
     ks_term *root = parse_choice(&p);
     if (at(&p, ",")) {
         root = new_node(&p, KS_TERM_LIST, root);

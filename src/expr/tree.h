@@ -69,6 +69,7 @@ typedef struct ks_function {
     bool (*call)(ks_machine *m, const struct ks_function *self, const ks_value *args, size_t count,
                  ks_value *out);
     double (*real)(double); /* for those that differ only in a function of the C library */
+    ks_term_kind op;        /* or only in an operator */
     ks_stop stop;
 } ks_function;
 

@@ -22,15 +22,17 @@ void ks_tester_free(ks_tester *tester)
 
 ks_verdict ks_tester_judge(ks_tester *tester, const ks_check *check)
 {
-    bool holds = true;
-    for (size_t i = 0; holds && i < check->term_count; i++) {
+    for (size_t i = 0; i < check->term_count; i++) {
         if (tester->scratch.bytes > 0)
             ks_arena_reset(&tester->scratch);
-        if (!ks_expr_test(check->terms[i], tester->slots, &tester->scratch, &holds,
+        ks_value value;
+        if (!ks_expr_eval(check->terms[i], tester->slots, &tester->scratch, &value,
                           &tester->ignored))
             return KS_RAISES;
+        if (!ks_expr_truth(value))
+            return KS_FAILS;
     }
-    return holds ? KS_HOLDS : KS_FAILS;
+    return KS_HOLDS;
 }
 
 bool ks_check_is_hopeless(const ks_check *check, const ks_bounds *slots)
@@ -46,7 +48,7 @@ bool ks_check_is_hopeless(const ks_check *check, const ks_bounds *slots)
 static ks_check make_check(ks_checks *all, const ks_expr *const *terms, size_t term_count)
 {
     ks_check check = {.terms = terms, .term_count = term_count};
-    check.params = ks_arena_alloc(&all->arena, all->job->param_count, sizeof *check.params);
+    check.params = ks_arena_alloc(all->arena, all->job->param_count, sizeof *check.params);
     for (uint32_t p = 0; p < all->job->param_count; p++) {
         bool used = false;
         for (size_t i = 0; i < term_count && !used; i++)
@@ -107,9 +109,9 @@ static void add_restriction(ks_checks *all, ks_tester *tester, const ks_expr *ex
 {
     enum { MOST_HELD = 8 }; /* past that, only the whole is checked, or the work would be square */
     size_t count = ks_expr_term_count(expr);
-    const ks_expr **terms = ks_arena_alloc(&all->arena, count, sizeof *terms);
+    const ks_expr **terms = ks_arena_alloc(all->arena, count, sizeof *terms);
     for (size_t i = 0, first = 0; i < count; i++) {
-        terms[i] = ks_expr_term(&all->arena, expr, i);
+        terms[i] = ks_expr_term(all->arena, expr, i);
         if (i - first >= MOST_HELD && i + 1 < count)
             continue;
         ks_check check = make_check(all, &terms[first], i + 1 - first);
@@ -122,7 +124,7 @@ static void add_restriction(ks_checks *all, ks_tester *tester, const ks_expr *ex
 
 static void find_bounds(ks_checks *all, const ks_value *slots)
 {
-    all->bounds = ks_arena_alloc(&all->arena, all->job->scope.count, sizeof *all->bounds);
+    all->bounds = ks_arena_alloc(all->arena, all->job->scope.count, sizeof *all->bounds);
     for (size_t slot = 0; slot < all->job->scope.count; slot++)
         all->bounds[slot] = ks_bounds_of(slots[slot]);
     for (size_t p = 0; p < all->job->param_count; p++) {
@@ -133,12 +135,14 @@ static void find_bounds(ks_checks *all, const ks_value *slots)
     }
 }
 
-ks_checks ks_checks_of(const ks_job *job, size_t workload, size_t restriction_count)
+ks_checks ks_checks_of(ks_arena *arena, const ks_job *job, size_t workload,
+                       size_t restriction_count)
 {
-    ks_checks all = {.job = job, .workload = workload, .lists = job->workloads[workload].values};
-    all.domains = ks_arena_alloc(&all.arena, job->param_count, sizeof *all.domains);
+    ks_checks all = {
+        .arena = arena, .job = job, .workload = workload, .lists = job->workloads[workload].values};
+    all.domains = ks_arena_alloc(arena, job->param_count, sizeof *all.domains);
     for (size_t p = 0; p < job->param_count; p++) {
-        uint32_t *values = ks_arena_alloc(&all.arena, all.lists[p].count, sizeof *values);
+        uint32_t *values = ks_arena_alloc(arena, all.lists[p].count, sizeof *values);
         for (uint32_t i = 0; i < all.lists[p].count; i++)
             values[i] = i;
         all.domains[p] = (ks_domain){values, all.lists[p].count};
@@ -146,7 +150,7 @@ ks_checks ks_checks_of(const ks_job *job, size_t workload, size_t restriction_co
     size_t most = 0;
     for (size_t r = 0; r < restriction_count; r++)
         most += ks_expr_term_count(job->restrictions[r].expr);
-    all.checks = ks_arena_alloc(&all.arena, most, sizeof *all.checks);
+    all.checks = ks_arena_alloc(arena, most, sizeof *all.checks);
     ks_tester tester;
     ks_tester_start(&tester, &all);
     for (size_t r = 0; r < restriction_count; r++)
@@ -154,11 +158,6 @@ ks_checks ks_checks_of(const ks_job *job, size_t workload, size_t restriction_co
     find_bounds(&all, tester.slots);
     ks_tester_free(&tester);
     return all;
-}
-
-void ks_checks_free(ks_checks *checks)
-{
-    ks_arena_free(&checks->arena);
 }
 
 bool ks_restrictions_test(const ks_job *job, size_t workload, const uint32_t *point, bool *valid,
@@ -174,7 +173,10 @@ bool ks_restrictions_test(const ks_job *job, size_t workload, const uint32_t *po
     *valid = true;
     for (size_t r = 0; *valid && r < job->restriction_count; r++) {
         const ks_rule *rule = &job->restrictions[r];
-        if (!ks_expr_test(rule->expr, slots, &scratch, valid, raised ? &later : err) && !raised) {
+        ks_value value;
+        if (ks_expr_eval(rule->expr, slots, &scratch, &value, raised ? &later : err)) {
+            *valid = ks_expr_truth(value);
+        } else if (!raised) {
             ks_error_prefix(err, "%s", rule->where);
             raised = true;
         }

@@ -30,7 +30,7 @@ typedef struct ks_checks {
     ks_check *checks;  /* all that the domains do not settle */
     size_t check_count;
     bool impossible; /* a check that needs no parameter fails */
-    ks_arena arena;
+    ks_arena *arena;
 } ks_checks;
 
 /* What evaluation needs, for one thread. */
@@ -40,9 +40,9 @@ typedef struct {
     ks_error ignored;
 } ks_tester;
 
-/* Of the job's first restriction_count restrictions. Borrows job. */
-ks_checks ks_checks_of(const ks_job *job, size_t workload, size_t restriction_count);
-void ks_checks_free(ks_checks *checks);
+/* Of the job's first restriction_count restrictions. They live in arena, and borrow job. */
+ks_checks ks_checks_of(ks_arena *arena, const ks_job *job, size_t workload,
+                       size_t restriction_count);
 
 /* Every parameter starts at its first value. */
 void ks_tester_start(ks_tester *tester, const ks_checks *checks);

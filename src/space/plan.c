@@ -1,7 +1,6 @@
 #include "space/plan.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { QUICK_WORK = 1 << 22, TRIAL_DRAWS = 4096, DENSE_HITS = TRIAL_DRAWS / 64 };
 
@@ -111,7 +110,7 @@ static bool is_vast(const group *g, double max_work)
     extend_loosely(&loose, g, &(ks_build_report){0});
     ks_tester tester;
     ks_tester_start(&tester, g->all);
-    uint32_t *point = ks_alloc(g->all->job->param_count, sizeof *point);
+    uint32_t *point = ks_arena_alloc(g->all->arena, g->all->job->param_count, sizeof *point);
     ks_rng rng = {0};
     size_t hits = 0;
     for (int draw = 0; draw < TRIAL_DRAWS && ks_diagram_paths(&loose) > max_work; draw++) {
@@ -123,7 +122,6 @@ static bool is_vast(const group *g, double max_work)
             passed++;
         hits += passed == g->check_count;
     }
-    free(point);
     ks_tester_free(&tester);
     ks_diagram_free(&loose);
     defer_wider_than(g, INFINITY);
@@ -140,28 +138,15 @@ static void extend(ks_diagram *diagram, const group *g, uint64_t max_work, uint3
         extend_loosely(diagram, g, report);
 }
 
-/* Completes a point that raises in one group with values that pass in the others. */
-static void complete_witness(const ks_diagram *diagram, const bool *fixed, uint32_t *witness)
-{
-    for (uint32_t at = diagram->root; at != 0 && at != KS_NO_PATH;) {
-        const ks_vertex *node = &diagram->nodes[at];
-        const ks_edge *edge = &diagram->edges[node->first_edge];
-        if (!fixed[node->param])
-            witness[node->param] = edge->value;
-        at = edge->child;
-    }
-}
-
 ks_diagram ks_diagram_plan(ks_checks *checks, uint64_t max_work, uint32_t *witness,
                            ks_build_report *report)
 {
     size_t param_count = checks->job->param_count;
-    ks_arena arena = {0};
     group g = {.all = checks};
-    g.order = ks_arena_alloc(&arena, param_count, sizeof *g.order);
-    g.checks = ks_arena_alloc(&arena, checks->check_count, sizeof *g.checks);
-    g.member = ks_arena_alloc(&arena, param_count, sizeof *g.member);
-    bool *fixed = ks_arena_alloc(&arena, param_count, sizeof *fixed);
+    g.order = ks_arena_alloc(checks->arena, param_count, sizeof *g.order);
+    g.checks = ks_arena_alloc(checks->arena, checks->check_count, sizeof *g.checks);
+    g.member = ks_arena_alloc(checks->arena, param_count, sizeof *g.member);
+    bool *fixed = ks_arena_alloc(checks->arena, param_count, sizeof *fixed);
     ks_diagram diagram = ks_diagram_empty();
     diagram.root = checks->impossible ? KS_NO_PATH : 0;
     for (uint32_t start = 0; diagram.root != KS_NO_PATH && find_start(&g, &start);) {
@@ -171,7 +156,12 @@ ks_diagram ks_diagram_plan(ks_checks *checks, uint64_t max_work, uint32_t *witne
         for (size_t i = 0; i < g.count; i++)
             fixed[g.order[i]] = report->raised && !raised_before;
     }
-    complete_witness(&diagram, fixed, witness);
-    ks_arena_free(&arena);
+    /* A point that raises in one group is completed with values that pass in the others. */
+    if (diagram.root != KS_NO_PATH) {
+        uint32_t *first = ks_arena_alloc(checks->arena, param_count, sizeof *first);
+        ks_diagram_unrank(&diagram, 0, first);
+        for (size_t p = 0; p < param_count; p++)
+            witness[p] = fixed[p] ? witness[p] : first[p];
+    }
     return diagram;
 }

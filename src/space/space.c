@@ -20,6 +20,7 @@ struct ks_space {
     double size;
     uint32_t *first;
     ks_domain *choices;
+    ks_arena arena;
 };
 
 int ks_space_order(ks_value a, ks_value b)
@@ -49,9 +50,10 @@ static int order_indices(const void *a, const void *b, void *items)
 static void index_choices(ks_space *space)
 {
     const ks_diagram *diagram = &space->diagram;
-    space->choices = ks_alloc(space->param_count, sizeof *space->choices);
+    space->choices = ks_arena_alloc(&space->arena, space->param_count, sizeof *space->choices);
     for (size_t p = 0; p < space->param_count; p++)
-        space->choices[p].values = ks_alloc(space->lists[p].count, sizeof(uint32_t));
+        space->choices[p].values =
+            ks_arena_alloc(&space->arena, space->lists[p].count, sizeof(uint32_t));
     for (size_t n = 1; n < diagram->node_count; n++) {
         const ks_vertex *node = &diagram->nodes[n];
         for (size_t e = 0; e < node->edge_count; e++)
@@ -79,19 +81,19 @@ static ks_space *new_space(const ks_value *lists, size_t param_count)
 {
     ks_space *space = ks_alloc(1, sizeof *space);
     *space = (ks_space){.lists = lists, .param_count = param_count, .exact = true};
-    space->first = ks_alloc(param_count, sizeof *space->first);
+    space->first = ks_arena_alloc(&space->arena, param_count, sizeof *space->first);
     return space;
 }
 
 static bool leaves_nothing(const ks_job *job, size_t workload, size_t restriction_count)
 {
-    ks_checks checks = ks_checks_of(job, workload, restriction_count);
-    uint32_t *witness = ks_alloc(job->param_count, sizeof *witness);
+    ks_arena arena = {0};
+    ks_checks checks = ks_checks_of(&arena, job, workload, restriction_count);
+    uint32_t *witness = ks_arena_alloc(&arena, job->param_count, sizeof *witness);
     ks_diagram diagram = ks_diagram_plan(&checks, USUAL_WORK, witness, &(ks_build_report){0});
     bool empty = diagram.root == KS_NO_PATH;
     ks_diagram_free(&diagram);
-    free(witness);
-    ks_checks_free(&checks);
+    ks_arena_free(&arena);
     return empty;
 }
 
@@ -116,7 +118,7 @@ static bool blame_emptiness(const ks_job *job, size_t workload, ks_error *err)
 /* Sizes a space with deferred checks by the share of random candidates that pass. */
 static bool estimate(ks_space *space, ks_error *err)
 {
-    uint32_t *point = ks_alloc(space->param_count, sizeof *point);
+    uint32_t *point = ks_arena_alloc(&space->arena, space->param_count, sizeof *point);
     ks_rng rng = {0};
     size_t hits = 0;
     size_t draws = 0;
@@ -131,7 +133,6 @@ static bool estimate(ks_space *space, ks_error *err)
         if (valid && hits++ == 0)
             memcpy(space->first, point, space->param_count * sizeof *point);
     }
-    free(point);
     space->size *= (double)hits / (double)draws;
     if (!ok || hits > 1)
         return ok;
@@ -156,7 +157,7 @@ static bool build(ks_space *space, const ks_job *job, size_t workload, uint64_t 
         return ks_fail(err, KS_BAD_INPUT, "%s: the parameters pass the limit of %g combinations",
                        job->path, MOST_COMBINATIONS);
     ks_build_report report = {0};
-    space->checks = ks_checks_of(job, workload, job->restriction_count);
+    space->checks = ks_checks_of(&space->arena, job, workload, job->restriction_count);
     space->diagram = ks_diagram_plan(&space->checks, max_work, space->first, &report);
     space->work = report.work;
     space->size = ks_diagram_paths(&space->diagram);
@@ -242,12 +243,8 @@ void ks_space_destroy(ks_space *space)
 {
     if (!space)
         return;
-    for (size_t p = 0; space->choices && p < space->param_count; p++)
-        free(space->choices[p].values);
-    free(space->choices);
-    free(space->first);
     ks_diagram_free(&space->diagram);
-    ks_checks_free(&space->checks);
+    ks_arena_free(&space->arena);
     free(space);
 }
 
@@ -263,17 +260,15 @@ double ks_space_total(const ks_space *const *spaces, size_t count, bool *exact)
     double total = 0;
     *exact = true;
     for (size_t i = 0; i < count; i++) {
-        bool counted = false;
-        total += ks_space_size(spaces[i], &counted);
-        *exact = *exact && counted;
+        total += spaces[i]->size;
+        *exact = *exact && spaces[i]->exact;
     }
     return total;
 }
 
 void ks_space_first(const ks_space *space, uint32_t *point)
 {
-    for (size_t p = 0; p < space->param_count; p++)
-        point[p] = space->first[p];
+    memcpy(point, space->first, space->param_count * sizeof *point);
 }
 
 size_t ks_space_param_count(const ks_space *space)
