@@ -52,7 +52,7 @@ static bool take_option(ks_args *args, size_t index, const char *word, const cha
 {
     const ks_option *option = &args->command->options[index];
     /* getopt_long takes abbreviations, each of which a later option could make ambiguous. */
-    if (word[1] == '-' && strcspn(word + 2, "=") != strlen(option->name))
+    if (word[1] == '-' && strcspn(word + 2, "=") != strlen(args->names.items[index]))
         return refuse_option(args, word, err);
     if (!option->value && value)
         return ks_fail(err, KS_BAD_INPUT, "--%s takes no value", option->name);
@@ -92,11 +92,11 @@ static bool take_words(ks_args *args, int argc, char **argv, ks_error *err)
     for (int at = 1, code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;
          at = optind) {
         size_t i = 0;
-        while (table[i].name && table[i].val != (code == ':' ? optopt : code))
+        while (i < args->names.count && table[i].val != (code == ':' ? optopt : code))
             i++;
         if (code == OPERAND)
             ks_texts_add(args->arena, &args->operands, optarg);
-        else if (!table[i].name)
+        else if (i == args->names.count)
             return refuse_option(args, argv[at], err);
         else if (!take_option(args, i, argv[at], code == ':' ? NULL : optarg, err))
             return false;

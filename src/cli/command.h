@@ -20,8 +20,8 @@ typedef struct {
     const char *name;
     const char *operands; /* "JOB", "FILE..." or "": how many it takes follows from this */
     const char *summary;
-    const ks_option *options;
-    const char *notes; /* more for --help, or NULL */
+    const ks_option *options; /* never NULL */
+    const char *notes;        /* more for --help, or NULL */
     /* On failure main prints err, unless its message is empty, and exits with its code. */
     bool (*run)(const ks_args *args, ks_error *err);
 } ks_command;

@@ -116,8 +116,9 @@ static size_t column_width(ks_grid grid, size_t column)
 static ks_grid turn(ks_grid grid, ks_arena *arena)
 {
     const char **cells = ks_arena_alloc(arena, grid.lines * grid.columns, sizeof *cells);
-    for (size_t i = 0; i < grid.lines * grid.columns; i++)
-        cells[i] = grid.cells[i % grid.lines * grid.columns + i / grid.lines];
+    for (size_t line = 0; line < grid.lines; line++)
+        for (size_t c = 0; c < grid.columns; c++)
+            cells[c * grid.lines + line] = grid.cells[line * grid.columns + c];
     return (ks_grid){cells, .lines = grid.columns, .columns = grid.lines};
 }
 
