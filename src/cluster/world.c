@@ -30,8 +30,8 @@ struct ks_world {
     bool uses_mpi;
     parcel_list outgoing, incoming;
     ks_buf current; /* the body of the latest message */
-    uint64_t *stalled,
-        round; /* for each rank, the round in which a message of its was unfinished */
+    uint64_t round;
+    uint64_t *stalled; /* for each rank, the round in which a message of its was unfinished */
     double last_transfer_s;
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
 };
@@ -72,12 +72,6 @@ ks_world *ks_world_join(ks_error *err)
     return world;
 }
 
-static void free_parcel(parcel *item)
-{
-    ks_buf_free(&item->body);
-    free(item);
-}
-
 static bool has_arrived(parcel *item)
 {
     int done = 1;
@@ -92,7 +86,8 @@ static void retire_sent(ks_world *world)
         next = TAILQ_NEXT(item, link);
         if (has_arrived(item)) {
             TAILQ_REMOVE(&world->outgoing, item, link);
-            free_parcel(item);
+            ks_buf_free(&item->body);
+            free(item);
         }
     }
 }

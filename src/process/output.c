@@ -26,11 +26,9 @@ void ks_output_take(int fd, size_t max_bytes, ks_buf *out)
     off_t written = lseek(fd, 0, SEEK_CUR);
     if (written <= 0)
         return;
-    if (out) {
-        size_t before = out->size;
-        size_t size = KS_MIN((size_t)written, max_bytes);
-        if (!ks_read_at(fd, ks_buf_extend(out, size), size, 0))
-            ks_buf_truncate(out, before);
-    }
+    size_t before = out->size;
+    size_t size = KS_MIN((size_t)written, max_bytes);
+    if (!ks_read_at(fd, ks_buf_extend(out, size), size, 0))
+        ks_buf_truncate(out, before);
     lseek(fd, 0, SEEK_SET);
 }

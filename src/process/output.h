@@ -6,7 +6,7 @@
 
 int ks_output_create(void); /* a descriptor, or -1 */
 
-/* Adds up to max_bytes of what was written to out, which may be NULL, and empties the buffer. */
+/* Adds up to max_bytes of what was written to out, and empties the buffer. */
 void ks_output_take(int fd, size_t max_bytes, ks_buf *out);
 
 #endif

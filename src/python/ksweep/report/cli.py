@@ -5,6 +5,7 @@ import math
 import signal
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from ksweep import FormatError, Results, __version__
@@ -50,14 +51,8 @@ def say(message: str) -> None:
 
 
 def summarize(paths: list[Path]) -> summary.Json:
-    files = []
-    try:
-        for path in paths:
-            files.append(Results(path))
-        return summary.summarize(files)
-    finally:
-        for results in files:
-            results.close()
+    with ExitStack() as stack:
+        return summary.summarize([stack.enter_context(Results(path)) for path in paths])
 
 
 def state_of(path: Path) -> tuple[int, int, bool] | None:
