@@ -210,8 +210,8 @@ static bool read_one(ks_job_reader *r, const ks_node *map, bool is_symbol, uint6
             ks_fail_at(r->err, map, "'%s' needs a `type`, such as float or int32", argument->name));
 }
 
-static bool read_list(ks_job_reader *r, const char *key, uint64_t seed, const ks_argument **result,
-                      size_t *count)
+static bool read_list(ks_job_reader *r, const char *key, uint64_t seed, const ks_argument *defaults,
+                      const ks_argument **result, size_t *count)
 {
     const ks_node *list = ks_node_get(r->root, key);
     bool is_symbol = result == &r->job->symbols;
@@ -223,15 +223,10 @@ static bool read_list(ks_job_reader *r, const char *key, uint64_t seed, const ks
     *result = arguments;
     for (size_t i = 0; i < *count; i++) {
         const ks_node *map = ks_node_item(list, i);
-        arguments[i] = (ks_argument){
-            .name = ks_arena_format(r->arena, "arg%zu", i),
-            .where = ks_node_where(r->arena, map),
-            .fill.scale = 1,
-            .expect.scale = 1,
-            .rtol = r->rtol,
-            .atol = r->atol,
-            .partial = is_symbol && r->is_t1,
-        };
+        arguments[i] = *defaults;
+        arguments[i].name = ks_arena_format(r->arena, "arg%zu", i);
+        arguments[i].where = ks_node_where(r->arena, map);
+        arguments[i].partial = is_symbol && r->is_t1;
         if (!read_one(r, map, is_symbol, seed, &arguments[i]))
             return false;
         names[i] = ks_node_string(r->scratch, arguments[i].name, map);
@@ -247,11 +242,11 @@ bool ks_read_arguments(ks_job_reader *r)
     ks_job *job = r->job;
     const ks_node *verify = ks_node_get(r->root, "verify");
     uint64_t seed = 0;
-    r->rtol = r->atol = NAN;
+    ks_argument defaults = {.fill.scale = 1, .expect.scale = 1, .rtol = NAN, .atol = NAN};
     return ks_field_keys(r, verify, "verify", verify_keys, KS_COUNT(verify_keys)) &&
-           ks_key_number(r, verify, "rtol", 0, DBL_MAX, &r->rtol) &&
-           ks_key_number(r, verify, "atol", 0, DBL_MAX, &r->atol) &&
+           ks_key_number(r, verify, "rtol", 0, DBL_MAX, &defaults.rtol) &&
+           ks_key_number(r, verify, "atol", 0, DBL_MAX, &defaults.atol) &&
            ks_key_count(r, r->root, "seed", 0, INT64_MAX, &seed) &&
-           read_list(r, "arguments", seed, &job->arguments, &job->argument_count) &&
-           read_list(r, "symbols", seed, &job->symbols, &job->symbol_count);
+           read_list(r, "arguments", seed, &defaults, &job->arguments, &job->argument_count) &&
+           read_list(r, "symbols", seed, &defaults, &job->symbols, &job->symbol_count);
 }

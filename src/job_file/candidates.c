@@ -295,26 +295,21 @@ static bool index_folder(indexer *x, const char *path)
     return ok;
 }
 
-static bool read_defaults(ks_job_reader *r, ks_candidates *set)
+bool ks_read_candidates(ks_job_reader *r, ks_value *ids)
 {
+    const ks_node *node = ks_node_get(r->root, "candidates");
+    ks_candidates *set = ks_arena_alloc(r->arena, 1, sizeof *set);
+    set->scope = r->constant_scope;
+    r->job->candidates = set;
+    if (!ks_field_path(r, node, "candidates", &set->path))
+        return false;
     const ks_node *rival =
         ks_node_get(r->root, ks_node_get(r->root, "source") ? "source" : "params");
     if (rival)
         return ks_fail_at(r->err, rival,
                           "candidates take the place of `source` and `params`; remove "
                           "this (a reference has its own `source`, under `verify`)");
-    ks_scope scope = r->constant_scope;
-    set->scope =
-        (ks_scope){ks_arena_copy(r->arena, scope.names, scope.count * sizeof(char *)), scope.count};
-    return ks_read_call(r, r->root, &r->job->kernel);
-}
-
-bool ks_read_candidates(ks_job_reader *r, ks_value *ids)
-{
-    const ks_node *node = ks_node_get(r->root, "candidates");
-    ks_candidates *set = ks_arena_alloc(r->arena, 1, sizeof *set);
-    r->job->candidates = set;
-    if (!ks_field_path(r, node, "candidates", &set->path) || !read_defaults(r, set))
+    if (!ks_read_call(r, r->root, &r->job->kernel))
         return false;
     struct stat status;
     if (stat(set->path, &status) != 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))

@@ -45,7 +45,7 @@ static bool is_toolkit(ks_job_reader *r, const char *folder)
            ks_file_exists(ks_path_in(r->scratch, folder, "../cuda_fp16.h"));
 }
 
-static bool add_folder(ks_job_reader *r, const ks_node *node, bool must_exist)
+static bool add_folder(ks_job_reader *r, const ks_node *node, bool must_exist, ks_texts *folders)
 {
     const char *folder = NULL;
     if (!ks_field_path(r, node, "a folder to include from", &folder))
@@ -57,7 +57,7 @@ static bool add_folder(ks_job_reader *r, const ks_node *node, bool must_exist)
                               folder);
         ks_reader_warn(r, node, "there is no folder %s to include from", folder);
     } else if (!is_toolkit(r, folder)) {
-        ks_texts_add(r->arena, &r->include_dirs, folder);
+        ks_texts_add(r->arena, folders, folder);
     }
     return true;
 }
@@ -100,18 +100,29 @@ bool ks_read_compiler_options(ks_job_reader *r)
     const ks_node *list = split_options(r, ks_node_get(r->root, "compiler_options"));
     bool ok = list && ks_field_list(r, list, "compiler_options", KS_MAX_NAMES) &&
               ks_field_list(r, folders, "include_dirs", KS_MAX_NAMES);
-    for (size_t i = 0; ok && i < ks_node_length(folders); i++)
-        ok = add_folder(r, ks_node_item(folders, i), true);
+    ks_texts include_dirs = {0};
+    ks_texts pre_includes = {0};
     ks_texts options = {0};
+    for (size_t i = 0; ok && i < ks_node_length(folders); i++)
+        ok = add_folder(r, ks_node_item(folders, i), true, &include_dirs);
     for (size_t i = 0; ok && i < list->count; i++) {
         const ks_node *node = list->items[i];
         const char *value = NULL;
         if (take_value(list, &i, "-I", "--include-path", &value))
-            ok = add_folder(r, ks_node_string(r->scratch, value, node), false);
+            ok = add_folder(r, ks_node_string(r->scratch, value, node), false, &include_dirs);
         else if (take_value(list, &i, "-include", "--pre-include", &value))
-            ks_texts_add(r->scratch, &r->pre_includes, value);
+            ks_texts_add(r->scratch, &pre_includes, value);
         else if ((ok = check_option(r, node)))
             ks_texts_add(r->arena, &options, node->text);
     }
-    return ok && ks_start_headers(r, &options);
+    ks_start_headers(r, include_dirs.items, include_dirs.count);
+    for (size_t i = 0; ok && i < pre_includes.count; i++) {
+        const char *name = NULL;
+        if (!ks_pre_include(r, pre_includes.items[i], &name))
+            return ks_blame(r->err, ks_node_get(r->root, "compiler_options"));
+        ks_texts_add(r->arena, &options, ks_arena_format(r->arena, "--pre-include=%s", name));
+    }
+    r->job->options = options.items;
+    r->job->option_count = options.count;
+    return ok;
 }

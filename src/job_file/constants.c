@@ -83,7 +83,7 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads)
     job->constant_count = names.count - job->param_count;
     job->constants = r->constants =
         ks_arena_alloc(r->arena, job->constant_count, sizeof *r->constants);
-    const char **visible = ks_arena_alloc(r->scratch, names.count, sizeof *visible);
+    const char **visible = ks_arena_alloc(r->arena, names.count, sizeof *visible);
     for (size_t i = job->param_count; i < names.count; i++)
         r->constants[i - job->param_count].name = visible[i] = names.items[i];
     r->constant_scope = (ks_scope){visible, names.count};
@@ -94,11 +94,12 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads)
 }
 
 /* Gives, for each constant, the value that --set has for it or NULL. */
-static bool read_sets(ks_job_reader *r, const ks_node **sets)
+static bool read_sets(ks_job_reader *r, const char *const *sets, size_t set_count,
+                      const ks_node **values)
 {
     ks_scope scope = r->constant_scope;
-    for (size_t i = 0; i < r->set_count; i++) {
-        const char *set = r->sets[i];
+    for (size_t i = 0; i < set_count; i++) {
+        const char *set = sets[i];
         const char *equals = strchr(set, '=');
         ks_node place = {.file = ks_arena_format(r->scratch, "--set %s", set)};
         if (!equals || !equals[1])
@@ -115,7 +116,7 @@ static bool read_sets(ks_job_reader *r, const ks_node **sets)
             ks_error_suggest(r->err, name, scope.names, scope.count);
             return false;
         }
-        sets[slot] = ks_node_plain(r->scratch, equals + 1, &place);
+        values[slot] = ks_node_plain(r->scratch, equals + 1, &place);
     }
     return true;
 }
@@ -227,7 +228,7 @@ static const ks_node *workload_name(ks_job_reader *r, const ks_node *node)
     return ks_node_string(r->scratch, text, node ? node : r->root);
 }
 
-bool ks_read_constants(ks_job_reader *r)
+bool ks_read_constants(ks_job_reader *r, const char *const *sets, size_t set_count)
 {
     ks_job *job = r->job;
     const ks_node *list = ks_node_get(r->root, "workloads");
@@ -235,8 +236,8 @@ bool ks_read_constants(ks_job_reader *r)
     if (!ks_field_list(r, list, "workloads", MAX_WORKLOADS) || !read_names(r, list) ||
         !ks_field_text(r, ks_node_get(r->root, "task"), "task", &task))
         return false;
-    const ks_node **sets = ks_arena_alloc(r->scratch, job->scope.count, sizeof *sets);
-    if (!read_sets(r, sets))
+    const ks_node **set_values = ks_arena_alloc(r->scratch, job->scope.count, sizeof *set_values);
+    if (!read_sets(r, sets, set_count, set_values))
         return false;
     job->workload_count = KS_MAX(ks_node_length(list), 1);
     job->workloads = r->workloads =
@@ -249,7 +250,7 @@ bool ks_read_constants(ks_job_reader *r)
         names[w] = workload_name(r, node);
         if (!ks_field_text(r, names[w], "a workload's name", &workload->name) ||
             !ks_field_text(r, ks_node_get(node, "task"), "task", &workload->task) ||
-            !solve_workload(r, node, sets, workload))
+            !solve_workload(r, node, set_values, workload))
             return false;
     }
     return ks_node_check_distinct(names, job->workload_count, "workload", r->err);

@@ -1,4 +1,4 @@
-/* A YAML or JSON document as one tree in which every node knows its line. Private to job/. */
+/* A YAML or JSON document as one tree in which every node knows its line. Private to job_file/. */
 #ifndef KS_JOB_FILE_DOCUMENT_H
 #define KS_JOB_FILE_DOCUMENT_H
 

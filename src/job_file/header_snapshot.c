@@ -22,7 +22,8 @@ typedef struct {
 
 struct ks_header_set {
     header items[MAX_HEADERS];
-    size_t count, scanned, bytes;
+    const char *const *include_dirs;
+    size_t count, scanned, bytes, include_dir_count;
     ks_texts open_folders;
     const char *computed; /* a file in which a macro names what to include */
 };
@@ -113,8 +114,8 @@ static bool resolve(ks_job_reader *r, const header *from, const char *spelt, boo
         ks_path_in(r->scratch, ks_folder_of(r->scratch, from->file.name), spelt);
     if (quoted && ks_file_exists(beside))
         return add_file(r, beside, beside_name, name);
-    for (size_t i = 0; i < r->include_dirs.count; i++) {
-        const char *path = ks_path_in(r->scratch, r->include_dirs.items[i], spelt);
+    for (size_t i = 0; i < r->headers->include_dir_count; i++) {
+        const char *path = ks_path_in(r->scratch, r->headers->include_dirs[i], spelt);
         if (ks_file_exists(path))
             return add_file(r, path, spelt, name);
     }
@@ -171,25 +172,16 @@ static bool scan_new_headers(ks_job_reader *r)
     return true;
 }
 
-static void add_once(ks_job_reader *r, ks_texts *folders, const char *folder)
-{
-    if (ks_name_index(folder, folders->items, folders->count) == folders->count)
-        ks_texts_add(r->arena, folders, folder);
-}
-
-bool ks_start_headers(ks_job_reader *r, ks_texts *options)
+void ks_start_headers(ks_job_reader *r, const char *const *include_dirs, size_t count)
 {
     r->headers = ks_arena_alloc(r->scratch, 1, sizeof *r->headers);
-    header job_file = {.file = {.name = "job"}, .folder = r->folder};
-    for (size_t i = 0; i < r->pre_includes.count; i++) {
-        const char *name = NULL;
-        if (!resolve(r, &job_file, r->pre_includes.items[i], true, &name))
-            return ks_blame(r->err, ks_node_get(r->root, "compiler_options"));
-        ks_texts_add(r->arena, options, ks_arena_format(r->arena, "--pre-include=%s", name));
-    }
-    r->job->options = options->items;
-    r->job->option_count = options->count;
-    return true;
+    r->headers->include_dirs = include_dirs;
+    r->headers->include_dir_count = count;
+}
+
+bool ks_pre_include(ks_job_reader *r, const char *spelt, const char **name)
+{
+    return resolve(r, &(header){.file.name = "job", .folder = r->folder}, spelt, true, name);
 }
 
 bool ks_read_cuda_source(ks_job_reader *r, const char *path, ks_file *source)
@@ -209,7 +201,9 @@ bool ks_read_cuda_source(ks_job_reader *r, const char *path, ks_file *source)
 
 void ks_open_folder(ks_job_reader *r, const char *folder)
 {
-    add_once(r, &r->headers->open_folders, folder);
+    ks_texts *folders = &r->headers->open_folders;
+    if (ks_name_index(folder, folders->items, folders->count) == folders->count)
+        ks_texts_add(r->arena, folders, folder);
 }
 
 static bool add_all_standard(ks_job_reader *r)
@@ -228,8 +222,8 @@ bool ks_finish_headers(ks_job_reader *r)
     bool open = set->open_folders.count > 0;
     if ((open && !add_all_standard(r)) || !scan_new_headers(r))
         return ks_blame(r->err, r->root);
-    for (size_t i = 0; open && i < r->include_dirs.count; i++)
-        ks_open_folder(r, r->include_dirs.items[i]);
+    for (size_t i = 0; open && i < set->include_dir_count; i++)
+        ks_open_folder(r, set->include_dirs[i]);
     if (set->computed)
         ks_reader_warn(r, r->root,
                        "a macro names a file that %s includes; that file is not stored with the "

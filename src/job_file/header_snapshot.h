@@ -1,11 +1,14 @@
-/* The snapshot of every header that a job's sources include. Private to job/. */
+/* The snapshot of every header that a job's sources include. Private to job_file/. */
 #ifndef KS_JOB_FILE_HEADER_SNAPSHOT_H
 #define KS_JOB_FILE_HEADER_SNAPSHOT_H
 
 #include "job_file/reader.h"
 
-/* Takes in r->pre_includes, adds an option for each, and makes those the job's options. */
-bool ks_start_headers(ks_job_reader *r, ks_texts *options);
+/* Starts r->headers. Borrows the folders. */
+void ks_start_headers(ks_job_reader *r, const char *const *include_dirs, size_t count);
+
+/* Takes in a header as if the job file included it, and gives the name that NVRTC will know. */
+bool ks_pre_include(ks_job_reader *r, const char *spelt, const char **name);
 
 /* Reads the CUDA source at path and takes in all that it includes. */
 bool ks_read_cuda_source(ks_job_reader *r, const char *path, ks_file *source);

@@ -353,10 +353,7 @@ static bool read_text(ks_arena *arena, const ks_outline_paths *paths, ks_outline
     ks_job job = {0};
     ks_node place = {.file = paths->sources[0]};
     ks_job_reader r = {.job = &job, .arena = arena, .scratch = arena, .root = &place, .err = err};
-    for (size_t i = 0; i < paths->include_dir_count; i++)
-        ks_texts_add(arena, &r.include_dirs, paths->include_dirs[i]);
-    if (!ks_start_headers(&r, &(ks_texts){0}))
-        return false;
+    ks_start_headers(&r, paths->include_dirs, paths->include_dir_count);
     ks_file *sources = ks_arena_alloc(arena, paths->source_count, sizeof *sources);
     for (size_t i = 0; i < paths->source_count; i++)
         if (!ks_read_cuda_source(&r, paths->sources[i], &sources[i]))

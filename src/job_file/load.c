@@ -118,12 +118,12 @@ static bool read_identity(ks_job_reader *r)
                "the name becomes that of the results file, so it cannot be empty or hold a '/'");
 }
 
-static bool read_job(ks_job_reader *r)
+static bool read_job(ks_job_reader *r, ks_job_options options)
 {
-    if (!read_document(r) || !ks_read_t1(r) || !read_identity(r) || !ks_read_constants(r) ||
-        !ks_read_params(r))
+    if (!read_document(r) || !ks_read_t1(r, options.space_only) || !read_identity(r) ||
+        !ks_read_constants(r, options.sets, options.set_count) || !ks_read_params(r))
         return false;
-    return r->space_only ||
+    return options.space_only ||
            (ks_read_compiler_options(r) && ks_read_kernel(r) && ks_read_arguments(r) &&
             ks_read_reference(r) && ks_read_settings(r) && ks_check_rules(r) && ks_make_facets(r));
 }
@@ -144,14 +144,9 @@ ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *e
 
     ks_arena scratch = {0};
     ks_error attempt = {0}; /* steps try things that may fail, which the caller need not see */
-    ks_job_reader reader = {.job = job,
-                            .arena = &owned->arena,
-                            .scratch = &scratch,
-                            .sets = options ? options->sets : NULL,
-                            .set_count = options ? options->set_count : 0,
-                            .space_only = options && options->space_only,
-                            .err = &attempt};
-    bool ok = read_job(&reader);
+    ks_job_reader reader = {
+        .job = job, .arena = &owned->arena, .scratch = &scratch, .err = &attempt};
+    bool ok = read_job(&reader, options ? *options : (ks_job_options){0});
     job->warnings = reader.warnings.items;
     job->warning_count = reader.warnings.count;
     ks_arena_free(&scratch);

@@ -17,26 +17,23 @@ typedef struct {
     ks_arena *arena;   /* lives as long as the job */
     ks_arena *scratch; /* lives until loading ends, as the tree does */
     const ks_node *root;
-    const char *folder;      /* of the job file, absolute */
-    const char *const *sets; /* NAME=VALUE, from --set */
-    size_t set_count;
-    bool space_only;
+    const char *folder; /* of the job file, absolute */
     ks_error *err;
+    ks_texts warnings;
 
-    /* Views of job->scope: the first hides `i`, and the second the parameters too. */
-    ks_scope variant_scope, constant_scope;
-    ks_constant *constants;
-    ks_workload *workloads;
-    ks_texts include_dirs, pre_includes, warnings;
-    struct ks_header_set *headers;
-    double rtol, atol;
-    const char *candidate_folder;
+    /* What one step leaves for later ones. */
     bool is_t1;
+    ks_scope variant_scope;  /* job->scope without `i` */
+    ks_scope constant_scope; /* the same with the parameters hidden */
+    ks_constant *constants;  /* these two are the job's, still to be completed */
+    ks_workload *workloads;
+    const char *candidate_folder;
+    struct ks_header_set *headers;
 } ks_job_reader;
 
-/* The steps, in the order they run. */
-bool ks_read_t1(ks_job_reader *r); /* if the root is a T1 file, puts our own form in its place */
-bool ks_read_constants(ks_job_reader *r);
+/* The steps, in the order they run. The first puts our own form in the place of a T1 root. */
+bool ks_read_t1(ks_job_reader *r, bool space_only);
+bool ks_read_constants(ks_job_reader *r, const char *const *sets, size_t set_count);
 bool ks_read_params(ks_job_reader *r);
 bool ks_read_compiler_options(ks_job_reader *r);
 bool ks_read_kernel(ks_job_reader *r);

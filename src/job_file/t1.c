@@ -182,7 +182,7 @@ static bool convert_objective(converter *c)
     return true;
 }
 
-bool ks_read_t1(ks_job_reader *r)
+bool ks_read_t1(ks_job_reader *r, bool space_only)
 {
     converter c = {.r = r, .t1 = r->root};
     const ks_node *space = ks_node_get(c.t1, "ConfigurationSpace");
@@ -196,7 +196,7 @@ bool ks_read_t1(ks_job_reader *r)
     bool ok = require(&c, c.t1, "ConfigurationSpace", &space) && convert_space(&c, space);
     if (ok)
         convert_config(&c);
-    if (ok && !r->space_only) {
+    if (ok && !space_only) {
         ok = convert_kernel(&c) && convert_search(&c) && convert_objective(&c);
         if (c.unused.size > 0)
             ks_reader_warn(r, c.t1, "these T1 keys have no effect in ksweep: %s", c.unused.data);
