@@ -57,12 +57,6 @@ void ks_node_add(ks_arena *arena, ks_node *parent, const ks_node *key, const ks_
     parent->items[parent->count++] = item;
 }
 
-void ks_node_put(ks_arena *arena, ks_node *map, const char *key, const ks_node *item)
-{
-    if (item)
-        ks_node_add(arena, map, ks_node_string(arena, key, item), item);
-}
-
 /* 010 is eight in YAML 1.1 and ten in YAML 1.2, so here it is no number. */
 static bool read_number(const char *text, ks_value *value)
 {

@@ -29,7 +29,6 @@ ks_node *ks_node_new(ks_arena *arena, ks_node_kind kind, const ks_node *place);
 ks_node *ks_node_string(ks_arena *arena, const char *text, const ks_node *place); /* borrows text */
 ks_node *ks_node_plain(ks_arena *arena, const char *text, const ks_node *place);
 void ks_node_add(ks_arena *arena, ks_node *parent, const ks_node *key, const ks_node *item);
-void ks_node_put(ks_arena *arena, ks_node *map, const char *key, const ks_node *item); /* or NULL */
 
 /* What an unquoted YAML scalar stands for: a number, a boolean, or else itself. */
 ks_value ks_plain_value(const char *text);
