@@ -74,27 +74,23 @@ static void set_random(ks_fill_kind kind, uint64_t seed, const char *name, ks_fi
 static bool read_fill_map(ks_job_reader *r, const ks_node *map, uint64_t seed,
                           ks_argument *argument, ks_fill *fill)
 {
-    static const char *const keys[] = {"file", "raw", "random", "normal", "seed"};
     bool expect = fill == &argument->expect;
-    if (!ks_field_keys(r, map, expect ? "expect" : "fill", keys, expect ? 2 : KS_COUNT(keys)))
+    if (!ks_field_keys(r, map, expect ? "expect" : "fill",
+                       expect ? "file raw" : "file raw random normal seed"))
         return false;
-    size_t kinds = 0;
-    const char *key = NULL;
-    for (size_t i = 0; i < KS_COUNT(keys) - 1; i++) {
-        if (ks_node_get(map, keys[i])) {
-            kinds++;
-            key = keys[i];
-        }
-    }
-    if (kinds != 1)
+    const ks_node *file = ks_node_get(map, "file");
+    const ks_node *raw = ks_node_get(map, "raw");
+    bool random = ks_node_get(map, "random");
+    bool normal = ks_node_get(map, "normal");
+    if ((file != NULL) + (raw != NULL) + random + normal != 1)
         return ks_fail_at(r->err, map, "give exactly one of %s",
                           expect ? "file and raw" : "file, raw, random and normal");
-    if (key == keys[0] || key == keys[1])
-        return read_file(r, ks_node_get(map, key), key == keys[1], argument, fill);
+    if (file || raw)
+        return read_file(r, raw ? raw : file, raw != NULL, argument, fill);
     if (!ks_key_count(r, map, "seed", 0, INT64_MAX, &seed))
         return false;
-    set_random(key == keys[2] ? KS_FILL_RANDOM : KS_FILL_NORMAL, seed, argument->name, fill);
-    return ks_key_number(r, map, key, -DBL_MAX, DBL_MAX, &fill->scale);
+    set_random(random ? KS_FILL_RANDOM : KS_FILL_NORMAL, seed, argument->name, fill);
+    return ks_key_number(r, map, random ? "random" : "normal", -DBL_MAX, DBL_MAX, &fill->scale);
 }
 
 static bool read_fill(ks_job_reader *r, const ks_node *node, uint64_t seed, ks_argument *argument,
@@ -183,16 +179,12 @@ static bool read_scalar_symbol(ks_job_reader *r, const ks_node *map, ks_argument
 static bool read_one(ks_job_reader *r, const ks_node *map, bool is_symbol, uint64_t seed,
                      ks_argument *argument)
 {
-    static const char *const keys[] = {"name", "type",   "size",   "value", "fill",
-                                       "file", "access", "expect", "rtol",  "atol"};
-    static const char *const accesses[] = {"in", "out", "inout"};
-    enum { SYMBOL_KEYS = 6 };
+    const char *keys = is_symbol ? "name type size value fill file"
+                                 : "name type size value fill file access expect rtol atol";
     size_t access = KS_ACCESS_IN;
-    if (!ks_field_keys(r, map, is_symbol ? "a symbol" : "an argument", keys,
-                       is_symbol ? SYMBOL_KEYS : KS_COUNT(keys)) ||
+    if (!ks_field_keys(r, map, is_symbol ? "a symbol" : "an argument", keys) ||
         !ks_field_text(r, ks_node_get(map, "name"), "name", &argument->name) ||
-        !ks_field_choice(r, ks_node_get(map, "access"), "access", accesses, KS_COUNT(accesses),
-                         &access) ||
+        !ks_field_choice(r, ks_node_get(map, "access"), "access", "in out inout", &access) ||
         !read_type(r, ks_node_get(map, "type"), &argument->type))
         return false;
     for (size_t i = 0; i < map->count; i++) /* a blank `expect` would switch the check off unseen */
@@ -236,14 +228,13 @@ static bool read_list(ks_job_reader *r, const char *key, uint64_t seed, const ks
 
 bool ks_read_arguments(ks_job_reader *r)
 {
-    static const char *const verify_keys[] = {"kernel", "source",   "params",       "block",
-                                              "grid",   "grid_div", "problem_size", "shared_bytes",
-                                              "rtol",   "atol"};
+    static const char verify_keys[] =
+        "kernel source params block grid grid_div problem_size shared_bytes rtol atol";
     ks_job *job = r->job;
     const ks_node *verify = ks_node_get(r->root, "verify");
     uint64_t seed = 0;
     ks_argument defaults = {.fill.scale = 1, .expect.scale = 1, .rtol = NAN, .atol = NAN};
-    return ks_field_keys(r, verify, "verify", verify_keys, KS_COUNT(verify_keys)) &&
+    return ks_field_keys(r, verify, "verify", verify_keys) &&
            ks_key_number(r, verify, "rtol", 0, DBL_MAX, &defaults.rtol) &&
            ks_key_number(r, verify, "atol", 0, DBL_MAX, &defaults.atol) &&
            ks_key_count(r, r->root, "seed", 0, INT64_MAX, &seed) &&

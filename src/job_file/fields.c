@@ -41,20 +41,28 @@ bool ks_field_list(ks_job_reader *r, const ks_node *node, const char *what, size
     return !node || node->kind != KS_NODE_LIST || check_count(r, node, what, most);
 }
 
-bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, const char *const *keys,
-                   size_t key_count)
+static ks_texts split_words(ks_arena *arena, const char *words)
+{
+    ks_texts list = {0};
+    for (char *rest = ks_arena_strdup(arena, words); rest;)
+        ks_texts_add(arena, &list, strsep(&rest, " "));
+    return list;
+}
+
+bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, const char *keys)
 {
     if (!ks_field_map(r, node, what, SIZE_MAX))
         return false;
+    ks_texts known = split_words(r->scratch, keys);
     for (size_t i = 0; node && i < node->count; i++) {
         const char *key = node->keys[i]->text;
-        if (ks_name_index(key, keys, key_count) < key_count)
+        if (ks_name_index(key, known.items, known.count) < known.count)
             continue;
         ks_node_error(r->err, node->keys[i], "unknown key '%.200s' in %s", key, what);
         if (strchr(key, ':'))
             ks_error_append(r->err, "; put a space after the colon");
         else
-            ks_error_suggest(r->err, key, keys, key_count);
+            ks_error_suggest(r->err, key, known.items, known.count);
         return false;
     }
     return true;
@@ -94,18 +102,19 @@ bool ks_field_path(ks_job_reader *r, const ks_node *node, const char *what, cons
     return true;
 }
 
-bool ks_field_choice(ks_job_reader *r, const ks_node *node, const char *what,
-                     const char *const *choices, size_t choice_count, size_t *choice)
+bool ks_field_choice(ks_job_reader *r, const ks_node *node, const char *what, const char *choices,
+                     size_t *choice)
 {
     if (!node)
         return true;
     if (node->kind != KS_NODE_SCALAR)
         return wrong_kind(r, node, what, "one word");
-    *choice = ks_name_index(node->text, choices, choice_count);
-    if (*choice < choice_count)
+    ks_texts known = split_words(r->scratch, choices);
+    *choice = ks_name_index(node->text, known.items, known.count);
+    if (*choice < known.count)
         return true;
     ks_node_error(r->err, node, "%s cannot be '%.200s'", what, node->text);
-    ks_error_suggest(r->err, node->text, choices, choice_count);
+    ks_error_suggest(r->err, node->text, known.items, known.count);
     return false;
 }
 

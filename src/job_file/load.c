@@ -13,36 +13,10 @@ typedef struct {
     ks_arena arena;
 } owned_job;
 
-static const char *const job_keys[] = {
-    "name",
-    "task",
-    "licence",
-    "source",
-    "kernel",
-    "candidates",
-    "compiler_options",
-    "include_dirs",
-    "constants",
-    "workloads",
-    "defines",
-    "params",
-    "restrictions",
-    "problem_size",
-    "block",
-    "grid",
-    "grid_div",
-    "shared_bytes",
-    "arguments",
-    "symbols",
-    "seed",
-    "verify",
-    "metrics",
-    "objective",
-    "search",
-    "timing",
-    "license",
-    "$schema",
-};
+static const char job_keys[] =
+    "name task licence source kernel candidates compiler_options include_dirs constants workloads "
+    "defines params restrictions problem_size block grid grid_div shared_bytes arguments symbols "
+    "seed verify metrics objective search timing license $schema";
 
 static const ks_timing default_timing = {
     .min_samples = 7,
@@ -107,7 +81,7 @@ static bool read_identity(ks_job_reader *r)
     const ks_node *licence = ks_node_get(r->root, "licence");
     if (licence && ks_node_get(r->root, "license"))
         return ks_fail_at(r->err, licence, "`licence` and `license` are one key; remove one");
-    if (!ks_field_keys(r, r->root, "a job", job_keys, KS_COUNT(job_keys)) ||
+    if (!ks_field_keys(r, r->root, "a job", job_keys) ||
         !ks_field_text(r, name, "name", &job->name) ||
         !ks_field_text(r, licence ? licence : ks_node_get(r->root, "license"), "licence",
                        &job->licence))

@@ -160,13 +160,12 @@ static bool read_values(ks_job_reader *r, size_t index, const ks_node *key, cons
 
 static bool read_param(ks_job_reader *r, size_t index, ks_param *param, ks_value *table)
 {
-    static const char *const keys[] = {"values", "define"};
     const ks_node *map = ks_node_get(r->root, "params");
     const ks_node *key = map->keys[index];
     const ks_node *values = map->items[index];
     *param = (ks_param){r->job->scope.names[index], true, ks_node_where(r->arena, key)};
     if (values->kind == KS_NODE_MAP) {
-        if (!ks_field_keys(r, values, "a parameter", keys, KS_COUNT(keys)) ||
+        if (!ks_field_keys(r, values, "a parameter", "values define") ||
             !ks_key_flag(r, values, "define", &param->define))
             return false;
         values = ks_node_get(values, "values");

@@ -56,13 +56,14 @@ bool ks_check_call(ks_job_reader *r, const ks_node *map, const ks_kernel *kernel
 /* Fields. `what` names the node in messages. A NULL node is fine, and leaves the result alone. */
 bool ks_field_map(ks_job_reader *r, const ks_node *node, const char *what, size_t most);
 bool ks_field_list(ks_job_reader *r, const ks_node *node, const char *what, size_t most);
-bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, const char *const *keys,
-                   size_t key_count);
 bool ks_field_text(ks_job_reader *r, const ks_node *node, const char *what, const char **text);
 bool ks_field_path(ks_job_reader *r, const ks_node *node, const char *what, const char **path);
-bool ks_field_choice(ks_job_reader *r, const ks_node *node, const char *what,
-                     const char *const *choices, size_t choice_count, size_t *choice);
 bool ks_field_name(ks_job_reader *r, const ks_node *node, const char *what); /* an identifier */
+
+/* The allowed `keys` and `choices` are like "warm flush". *choice is a place among them. */
+bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, const char *keys);
+bool ks_field_choice(ks_job_reader *r, const ks_node *node, const char *what, const char *choices,
+                     size_t *choice);
 
 /* These read map[key]. */
 bool ks_key_flag(ks_job_reader *r, const ks_node *map, const char *key, bool *flag);

@@ -1,6 +1,8 @@
 /* Metrics, objectives, and the settings of the search and of timing. */
 #include "job_file/reader.h"
 
+#include <string.h>
+
 #define LONGEST_S 1e9
 
 static bool read_formula(ks_job_reader *r, const ks_node *node, const char **text)
@@ -37,18 +39,17 @@ static bool read_metrics(ks_job_reader *r)
 
 static bool read_objective(ks_job_reader *r, const ks_node *node, ks_objective *objective)
 {
-    static const char *const keys[] = {"minimize", "maximize", "minimise", "maximise"};
     if (node->kind == KS_NODE_SCALAR)
         return ks_fail_at(r->err, node,
                           "say which way is better: {minimize: %.100s} or {maximize: %.100s}",
                           node->text, node->text);
-    if (!ks_field_keys(r, node, "an objective", keys, KS_COUNT(keys)))
+    if (!ks_field_keys(r, node, "an objective", "minimize maximize minimise maximise"))
         return false;
     if (node->count != 1)
         return ks_fail_at(r->err, node,
                           "an objective is one `minimize` or `maximize`; for several, "
                           "write a list: [{minimize: a}, {maximize: b}]");
-    objective->maximize = ks_name_index(node->keys[0]->text, keys, KS_COUNT(keys)) % 2;
+    objective->maximize = strncmp(node->keys[0]->text, "max", 3) == 0;
     objective->where = ks_node_where(r->arena, node);
     return read_formula(r, node->items[0], &objective->text);
 }
@@ -72,13 +73,11 @@ static bool read_objectives(ks_job_reader *r)
 
 static bool read_search(ks_job_reader *r, const ks_node *map, ks_search_settings *search)
 {
-    static const char *const keys[] = {"strategy",   "budget", "fraction",
-                                       "time_limit", "seed",   "hint"};
+    const ks_node *strategy = ks_node_get(map, "strategy");
     if (map)
-        search->where = ks_node_where(
-            r->arena, ks_node_get(map, "strategy") ? ks_node_get(map, "strategy") : map);
-    return ks_field_keys(r, map, "search", keys, KS_COUNT(keys)) &&
-           ks_field_text(r, ks_node_get(map, "strategy"), "strategy", &search->strategy) &&
+        search->where = ks_node_where(r->arena, strategy ? strategy : map);
+    return ks_field_keys(r, map, "search", "strategy budget fraction time_limit seed hint") &&
+           ks_field_text(r, strategy, "strategy", &search->strategy) &&
            ks_key_count(r, map, "budget", 1, INT64_MAX, &search->budget) &&
            ks_key_number(r, map, "fraction", 1e-18, 1, &search->fraction) &&
            ks_key_number(r, map, "time_limit", 1e-3, LONGEST_S, &search->time_limit_s) &&
@@ -118,15 +117,13 @@ static bool read_sampling(ks_job_reader *r, const ks_node *map, ks_timing *timin
 
 static bool read_timing(ks_job_reader *r, const ks_node *map, ks_timing *timing)
 {
-    static const char *const keys[] = {
-        "samples",   "min_samples", "max_samples",     "precision",         "max_time",
-        "l2",        "timeout",     "compile_timeout", "compile_memory_mb", "give_up",
-        "finalists", "energy",      "energy_time"};
-    static const char *const l2_states[] = {"warm", "flush"};
+    static const char keys[] =
+        "samples min_samples max_samples precision max_time l2 timeout "
+        "compile_timeout compile_memory_mb give_up finalists energy energy_time";
     size_t l2 = 0;
     bool ok =
-        ks_field_keys(r, map, "timing", keys, KS_COUNT(keys)) && read_sampling(r, map, timing) &&
-        ks_field_choice(r, ks_node_get(map, "l2"), "l2", l2_states, KS_COUNT(l2_states), &l2) &&
+        ks_field_keys(r, map, "timing", keys) && read_sampling(r, map, timing) &&
+        ks_field_choice(r, ks_node_get(map, "l2"), "l2", "warm flush", &l2) &&
         ks_key_number(r, map, "timeout", 1e-3, LONGEST_S, &timing->timeout_s) &&
         ks_key_number(r, map, "compile_timeout", 1e-3, LONGEST_S, &timing->compile_timeout_s) &&
         ks_key_number(r, map, "compile_memory_mb", 1, 1e9, &timing->compile_memory_mb) &&

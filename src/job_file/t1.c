@@ -363,8 +363,7 @@ static bool convert_kernel(converter *c)
 
 static bool convert_search(converter *c)
 {
-    static const char *const budgets[] = {"ConfigurationCount", "ConfigurationFraction",
-                                          "TuningDuration"};
+    static const char budgets[] = "ConfigurationCount ConfigurationFraction TuningDuration";
     static const char *const limits[] = {"budget", "fraction", "time_limit"};
     const ks_node *given = ks_node_get(c->t1, "Search");
     ks_node *search = new_map(c, given ? given : c->t1);
@@ -378,7 +377,7 @@ static bool convert_search(converter *c)
         size_t kind = 0;
         if (!require(c, ks_node_item(list, i), "Type", &type) ||
             !require(c, ks_node_item(list, i), "BudgetValue", &value) ||
-            !ks_field_choice(c->r, type, "a Budget's Type", budgets, KS_COUNT(budgets), &kind))
+            !ks_field_choice(c->r, type, "a Budget's Type", budgets, &kind))
             return false;
         put(c, search, limits[kind], value);
     }
