@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "cxx/scanner.h"
+#include "cxx/tokens.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,10 +18,9 @@ typedef struct {
 static const ks_key PASTE = {0, 0}; /* stands for ##: no word has the length 0 */
 
 /* NVRTC's built-in macros bring these in: __shared__ is __attribute__((shared)). */
-static const char *const built_in_words[] = {
-    "aligned",      "always_inline", "constant", "device", "global",        "grid_constant",
-    "host",         "managed",       "noinline", "shared", "launch_bounds", "maxnreg",
-    "cluster_dims", "NDEBUG",        "inline",   "NULL",   "assert",        "device_builtin"};
+static const char built_in_words[] =
+    "aligned always_inline constant device global grid_constant host managed noinline shared "
+    "launch_bounds maxnreg cluster_dims NDEBUG inline NULL assert device_builtin";
 
 /* A cheap hash will do: two words that clash only make a name count as seen. */
 static ks_key word_key(const char *word, size_t length)
@@ -244,11 +243,8 @@ static bool can_paste(const ks_names *own, const ks_names *library, const char *
 
 bool ks_names_can_see(const ks_names *own, const ks_names *library, const char *name)
 {
-    if (own->open || library->open || name[0] == '_')
+    if (own->open || library->open || name[0] == '_' || ks_word_among(name, built_in_words))
         return true;
-    for (size_t i = 0; i < KS_COUNT(built_in_words); i++)
-        if (strcmp(name, built_in_words[i]) == 0)
-            return true;
     if (ks_names_has(own, name) || ks_names_has(library, name))
         return true;
     return (own->pastes || library->pastes) && can_paste(own, library, name);

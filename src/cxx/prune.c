@@ -7,6 +7,9 @@
     "__launch_bounds__ __cluster_dims__ __maxnreg__ __attribute__ __declspec __align__ alignas "   \
     "decltype"
 
+/* A range-based for or a structured binding calls these without naming them. */
+#define CALLED_UNSEEN "begin end get"
+
 /* Something at namespace scope. Only those with a name can be taken out. */
 typedef struct {
     ks_tokens tokens;
@@ -100,12 +103,9 @@ static declaration read_declaration(ks_tokens code, size_t start)
 
 static declarations split(ks_tokens code, ks_arena *arena)
 {
-    size_t count = 0;
-    for (size_t at = 0; at < code.count; count++)
-        at += read_declaration(code, at).tokens.count;
-    declarations all = {ks_arena_alloc(arena, count + 1, sizeof *all.items), count};
-    for (size_t i = 0, at = 0; i < count; at += all.items[i++].tokens.count)
-        all.items[i] = read_declaration(code, at);
+    declarations all = {.items = ks_arena_alloc(arena, code.count, sizeof *all.items)};
+    for (size_t at = 0; at < code.count; at += all.items[all.count++].tokens.count)
+        all.items[all.count] = read_declaration(code, at);
     return all;
 }
 
@@ -127,12 +127,6 @@ static bool is_named(const char *name, const char *kernel)
     return strcmp(name, kernel) == 0 || (strncmp(kernel, "_Z", 2) == 0 && strstr(kernel, mangled));
 }
 
-/* A range-based for or a structured binding calls these without naming them. */
-static bool is_called_unseen(const char *name)
-{
-    return strcmp(name, "begin") == 0 || strcmp(name, "end") == 0 || strcmp(name, "get") == 0;
-}
-
 ks_pruned ks_prune(ks_tokens code, const char *kernel, bool drop_instantiations, ks_arena *arena)
 {
     declarations all = split(code, arena);
@@ -143,7 +137,8 @@ ks_pruned ks_prune(ks_tokens code, const char *kernel, bool drop_instantiations,
         bool dropped = drop_instantiations && d->is_instantiation && d->is_kernel;
         pruned.found = pruned.found || is_ours;
         pruned.is_template = pruned.is_template || (is_ours && d->is_template);
-        if (!d->needed && !dropped && (is_ours || !d->name || is_called_unseen(d->name)))
+        if (!d->needed && !dropped &&
+            (is_ours || !d->name || ks_word_among(d->name, CALLED_UNSEEN)))
             need(all, d);
     }
     for (size_t i = 0; i < all.count; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { MOST_SPACES = 200, LONGEST_DELIMITER = 16 };
@@ -67,7 +68,7 @@ static const char *end_of_number(const char *at)
     }
 }
 
-static const char *end_of_quoted(const char *quote)
+const char *ks_skip_quoted(const char *quote)
 {
     const char *at = quote + 1;
     while (*at && *at != *quote && *at != '\n')
@@ -80,11 +81,11 @@ static const char *end_of_raw_string(const char *quote)
     const char *delimiter = quote + 1;
     size_t length = strcspn(delimiter, "(\n");
     if (length > LONGEST_DELIMITER || delimiter[length] != '(')
-        return end_of_quoted(quote);
+        return ks_skip_quoted(quote);
     for (const char *at = delimiter + length; (at = strchr(at, ')')); at++)
         if (strncmp(at + 1, delimiter, length) == 0 && at[length + 1] == '"')
             return at + length + 2;
-    return end_of_quoted(quote);
+    return ks_skip_quoted(quote);
 }
 
 static const char *end_of_mark(const char *at)
@@ -102,11 +103,6 @@ static const char *end_of_mark(const char *at)
     return at + 1;
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 /* Past the prefix that a literal may have for its encoding. */
 static const char *skip_encoding(const char *at)
 {
@@ -117,12 +113,12 @@ bool ks_scan_next(ks_token *token)
 {
     const char *at = token->at = skip_blanks(token->end, token);
     const char *after = end_of_name(at);
-    if (is_digit(at[*at == '.'])) {
+    if (isdigit((unsigned char)at[*at == '.'])) {
         token->kind = KS_TOKEN_NUMBER;
         token->end = end_of_number(at);
     } else if ((*after == '"' || *after == '\'') && after == skip_encoding(at)) {
         token->kind = KS_TOKEN_QUOTED;
-        token->end = end_of_quoted(after);
+        token->end = ks_skip_quoted(after);
     } else if (*after == '"' && after == skip_encoding(at) + 1 && after[-1] == 'R') {
         token->kind = KS_TOKEN_QUOTED;
         token->end = end_of_raw_string(after);

@@ -34,6 +34,9 @@ bool ks_scan_next(ks_token *token);
 
 bool ks_token_spells(const ks_token *token, const char *text);
 
+/* Where the quoted run that starts at `quote` ends. An unclosed one ends with its line. */
+const char *ks_skip_quoted(const char *quote);
+
 /* For the operand of an #include: the length of the name, which starts at token->at + 1, between
  * "" or <>. It is 0 for any other operand. */
 size_t ks_header_name_length(const ks_token *token);

@@ -16,8 +16,8 @@ static bool read_type(ks_job_reader *r, const ks_node *node, ks_rule *rule)
     const char *text = NULL;
     if (!node || !ks_field_text(r, node, "type", &text))
         return !node;
-    bool named = ks_name_index(text, scope.names, scope.count) < scope.count;
-    if (!named && ks_is_type_name(node))
+    bool named = ks_scope_has(scope, text);
+    if (!named && ks_is_type_name(text))
         return ks_rule_from_text(r, ks_quoted(r->scratch, text), node, scope, rule);
     if (named || strpbrk(text, "'\"[("))
         return ks_field_rule(r, node, scope, rule);

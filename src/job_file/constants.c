@@ -138,9 +138,8 @@ static bool solve(solver *s, size_t slot);
 /* A word, or a type such as `unsigned int`, needs no quotes inside the quotes. */
 static bool is_bare_text(const solver *s, const ks_node *node)
 {
-    ks_scope names = s->r->variant_scope;
-    return (ks_is_identifier(node->text) || ks_is_type_name(node)) &&
-           ks_name_index(node->text, names.names, names.count) == names.count;
+    return (ks_is_identifier(node->text) || ks_is_type_name(node->text)) &&
+           !ks_scope_has(s->r->variant_scope, node->text);
 }
 
 static bool evaluate(solver *s, const ks_node *node, ks_value *value)

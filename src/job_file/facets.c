@@ -1,5 +1,6 @@
 /* Digests of the parts of a job that give its rows their meaning. They are kept in results files,
  * so a change to what is hashed here makes every older file refuse to resume. */
+#include "cxx/scanner.h"
 #include "job_file/reader.h"
 #include "language/language.h"
 

@@ -4,6 +4,7 @@
 #include "job_file/reader.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -91,6 +92,12 @@ const char *ks_folder_of(ks_arena *arena, const char *path)
     const char *copy = ks_arena_strdup(arena, folder);
     free(folder);
     return copy;
+}
+
+const char *ks_real_path(ks_arena *arena, const char *path)
+{
+    char resolved[PATH_MAX];
+    return ks_arena_strdup(arena, realpath(path, resolved) ? resolved : path);
 }
 
 bool ks_field_path(ks_job_reader *r, const ks_node *node, const char *what, const char **path)
@@ -269,11 +276,16 @@ bool ks_field_product(ks_job_reader *r, const ks_node *node, ks_rule *rule)
     return ok;
 }
 
-bool ks_is_type_name(const ks_node *node)
+bool ks_is_type_name(const char *text)
 {
     ks_type type;
     ks_error ignored;
-    return ks_node_is_string(node) && ks_type_parse(node->text, &type, &ignored);
+    return ks_type_parse(text, &type, &ignored);
+}
+
+bool ks_scope_has(ks_scope scope, const char *name)
+{
+    return ks_name_index(name, scope.names, scope.count) < scope.count;
 }
 
 bool ks_uses_any(const ks_expr *expr, size_t first_slot, size_t count)

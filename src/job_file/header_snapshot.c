@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "cxx/scanner.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_HEADERS = 4096, MAX_HEADER_BYTES = 64 << 20 };
@@ -87,9 +86,7 @@ static const char *new_name(ks_job_reader *r, const char *path)
 /* Gives the name of the file at path, taking it in under a name like `wanted` if it is new. */
 static bool add_file(ks_job_reader *r, const char *path, const char *wanted, const char **name)
 {
-    char *resolved = realpath(path, NULL);
-    const char *real_path = ks_arena_strdup(r->scratch, resolved ? resolved : path);
-    free(resolved);
+    const char *real_path = ks_real_path(r->scratch, path);
     for (size_t i = 0; i < r->headers->count; i++) {
         const header *known = &r->headers->items[i];
         if (known->real_path && strcmp(known->real_path, real_path) == 0) {

@@ -1,7 +1,7 @@
 /* Jansson checks and decodes the text but keeps no places. It does keep the order of keys, so a
  * second pass meets the tokens in the order of its tree, and counts their lines. */
+#include "cxx/scanner.h"
 #include "job_file/document.h"
-#include "job_file/words.h"
 
 #include <jansson.h>
 #include <string.h>

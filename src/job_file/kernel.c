@@ -1,6 +1,7 @@
 /* The kernel, its macros, and the reference kernel. */
 #include "base/file.h"
 #include "base/suggest.h"
+#include "cxx/scanner.h"
 #include "job_file/header_snapshot.h"
 #include "language/languages.h"
 
@@ -165,12 +166,6 @@ static bool complete_launch(ks_job_reader *r, ks_kernel *kernel)
                       kernel->language->title);
 }
 
-static bool is_known_name(const ks_job_reader *r, const char *text)
-{
-    return ks_name_index(text, r->variant_scope.names, r->variant_scope.count) <
-           r->variant_scope.count;
-}
-
 /* An expression; but a type's name, or with `any_text` whatever is no expression, is a text. */
 static bool read_macro_value(ks_job_reader *r, const ks_node *node, ks_scope scope, bool any_text,
                              ks_rule *rule)
@@ -181,9 +176,9 @@ static bool read_macro_value(ks_job_reader *r, const ks_node *node, ks_scope sco
         return ks_fail_at(r->err, node, "a macro's value cannot be a list");
     if (ks_field_rule(r, node, scope, rule))
         return true;
-    if (!ks_node_is_string(node) || is_known_name(r, node->text))
+    if (!ks_node_is_string(node) || ks_scope_has(r->variant_scope, node->text))
         return false;
-    if (any_text || ks_is_type_name(node))
+    if (any_text || ks_is_type_name(node->text))
         return ks_rule_from_text(r, ks_quoted(r->scratch, node->text), node, scope, rule);
     ks_error_append(r->err, " (to mean the text itself, write \"'%.100s'\")", node->text);
     return false;

@@ -139,10 +139,8 @@ static ks_variable read_variable(ks_arena *arena, const ks_outline *outline, ks_
         variable.is_array |= ks_at(t, "*");
     }
     variable.type = plain_type(arena, first, name);
-    ks_type known;
-    ks_error ignored;
     for (int i = 0; i < MOST_ALIASES && !ks_outline_knob(outline, variable.type) &&
-                    !ks_type_parse(variable.type, &known, &ignored);
+                    !ks_is_type_name(variable.type);
          i++) {
         const char *target = alias_target(arena, outline, variable.type);
         variable.type = target ? target : variable.type;
@@ -213,9 +211,7 @@ static void read_conditions(ks_arena *arena, ks_outline *outline)
         if (!define || define < t || ks_at_any(define + 1, "\n ("))
             continue;
         const char *value = join(arena, define + 1, line_end(define));
-        ks_type type;
-        ks_error ignored;
-        if (ks_type_parse(value, &type, &ignored))
+        if (ks_is_type_name(value))
             add_knob(outline, (ks_knob){define->text, KS_KNOB_TYPE, value, false});
         else if (ks_plain_value(value).kind == KS_INT)
             add_knob(outline, (ks_knob){define->text, KS_KNOB_NUMBER, value, false});

@@ -60,14 +60,8 @@ static bool read_document(ks_job_reader *r)
         r->root = ks_json_parse(r->scratch, job->path, 1, text, r->err);
     if (!is_json && !r->root)
         r->root = ks_yaml_parse(r->scratch, job->path, text, r->err);
-    if (!r->root)
-        return false;
-    char *folder = ks_path_folder(job->path);
-    char *absolute = realpath(folder, NULL);
-    r->folder = ks_arena_strdup(r->arena, absolute ? absolute : folder);
-    free(absolute);
-    free(folder);
-    return true;
+    r->folder = ks_real_path(r->arena, ks_folder_of(r->scratch, job->path));
+    return r->root != NULL;
 }
 
 static bool read_identity(ks_job_reader *r)

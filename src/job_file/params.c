@@ -89,7 +89,7 @@ static bool add_text(value_list *list, const ks_node *node, bool in_list)
     ks_arena_reset(&list->scratch);
     const ks_expr *expr = ks_expr_parse(&list->scratch, node->text, r->constant_scope, r->err);
     if (!expr) {
-        if (!ks_is_type_name(node) && (!in_list || mentions_constant(r->job, node->text)))
+        if (!ks_is_type_name(node->text) && (!in_list || mentions_constant(r->job, node->text)))
             return in_list ? bad_item(list, node) : ks_blame(r->err, node);
         list->unparsed = list->unparsed ? list->unparsed : node;
         return add_value(list, node->value, node);

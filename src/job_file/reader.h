@@ -79,11 +79,13 @@ bool ks_field_rule(ks_job_reader *r, const ks_node *node, ks_scope scope, ks_rul
 bool ks_field_product(ks_job_reader *r, const ks_node *node, ks_rule *rule); /* of a list's items */
 bool ks_rule_from_text(ks_job_reader *r, const char *text, const ks_node *place, ks_scope scope,
                        ks_rule *rule);
-bool ks_is_type_name(const ks_node *node);
+bool ks_is_type_name(const char *text);
+bool ks_scope_has(ks_scope scope, const char *name);
 bool ks_uses_any(const ks_expr *expr, size_t first_slot, size_t count);
 
 const char *ks_path_in(ks_arena *arena, const char *folder, const char *path);
 const char *ks_folder_of(ks_arena *arena, const char *path);
+const char *ks_real_path(ks_arena *arena, const char *path); /* as it is, if there is none */
 void ks_reader_warn(ks_job_reader *r, const ks_node *node, const char *format, ...) KS_PRINTF(3);
 
 #endif

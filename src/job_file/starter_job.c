@@ -18,9 +18,8 @@ static const char *const usual_block[] = {"block_size_x", "block_size_y", "block
 /* The axis whose block size a knob seems to be, as BLOCK_DIM_Y is, or else -1. */
 static int block_axis(const ks_knob *knob)
 {
-    static const char *const stems[] = {"blocksize",       "blockdim",     "block",
-                                        "threads",         "numthreads",   "nthreads",
-                                        "threadsperblock", "workgroupsize"};
+    static const char stems[] =
+        "blocksize blockdim block threads numthreads nthreads threadsperblock workgroupsize";
     char plain[32] = "";
     size_t length = 0;
     for (const char *at = knob->name; *at && length + 1 < sizeof plain; at++)
@@ -28,10 +27,7 @@ static int block_axis(const ks_knob *knob)
             plain[length++] = (char)(*at | 0x20);
     int axis = length > 1 && strchr("xyz", plain[length - 1]) ? plain[--length] - 'x' : 0;
     plain[length] = '\0';
-    return knob->kind != KS_KNOB_TYPE &&
-                   ks_name_index(plain, stems, KS_COUNT(stems)) < KS_COUNT(stems)
-               ? axis
-               : -1;
+    return knob->kind != KS_KNOB_TYPE && ks_word_among(plain, stems) ? axis : -1;
 }
 
 /* An undefined macro such as WIDTH or image_height is the problem's size, not a thing to tune. */

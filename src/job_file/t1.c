@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "job_file/reader.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -265,7 +264,7 @@ static bool convert_data(converter *c, const ks_node *from, ks_node *to)
     if (!require(c, from, "Type", &type) || !convert_fill(c, from, &fill))
         return false;
     /* In T1, float16 is OpenCL's vector of 16 floats. */
-    if (!ks_is_type_name(type) || says(from, "Type", "float16"))
+    if (!ks_is_type_name(type->text) || says(from, "Type", "float16"))
         return refuse(c, from, "Type", "use one of CUDA's scalar or vector types");
     put(c, to, "name", ks_node_get(from, "Name"));
     put(c, to, "type", type);
@@ -328,11 +327,8 @@ static const ks_node *find_source(converter *c, const ks_node *file)
     const char *const folders[] = {c->r->folder, ks_folder_of(scratch, c->r->folder), "."};
     for (size_t i = 0; ks_node_is_string(file) && i < KS_COUNT(folders); i++) {
         const char *path = ks_path_in(scratch, folders[i], file->text);
-        char *absolute = i > 0 ? realpath(path, NULL) : NULL;
-        path = absolute ? ks_arena_strdup(scratch, absolute) : path;
-        free(absolute);
         if (ks_file_exists(path))
-            return ks_node_string(scratch, path, file);
+            return ks_node_string(scratch, i > 0 ? ks_real_path(scratch, path) : path, file);
     }
     return file;
 }

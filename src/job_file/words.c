@@ -37,14 +37,6 @@ bool ks_has_suffix(const char *text, const char *suffix)
     return length >= strlen(suffix) && strcasecmp(text + length - strlen(suffix), suffix) == 0;
 }
 
-const char *ks_skip_quoted(const char *text)
-{
-    const char *at = text + 1;
-    while (*at && *at != '\n' && *at != text[0])
-        at += at[0] == '\\' && at[1] ? 2 : 1;
-    return *at == text[0] ? at + 1 : at;
-}
-
 void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text)
 {
     if (texts->count == texts->capacity) {

@@ -1,4 +1,4 @@
-/* The words and quoted runs in the texts of a job, and lists of names. */
+/* The words in the texts of a job, and lists of names. */
 #ifndef KS_JOB_FILE_WORDS_H
 #define KS_JOB_FILE_WORDS_H
 
@@ -10,9 +10,6 @@ size_t ks_word_length(const char *text); /* of the letters, digits and underscor
 bool ks_is_identifier(const char *text);
 const char *ks_find_word(const char *text, const char *word); /* as a whole word, or NULL */
 bool ks_has_suffix(const char *text, const char *suffix);     /* in either case */
-
-/* Where the quoted run that starts at text ends. An unclosed one ends with its line. */
-const char *ks_skip_quoted(const char *text);
 
 /* A list of texts that grows in an arena. Starts as {0}. */
 typedef struct {
