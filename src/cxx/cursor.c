@@ -1,17 +1,22 @@
 #include "cxx/cursor.h"
 
-static void add_margin(ks_tokens *list, ks_arena *arena)
+enum { MARGIN = 8 };
+
+ks_cursor ks_cursor_over(ks_tokens tokens, ks_arena *arena)
 {
-    for (int i = 0; i < KS_CURSOR_MARGIN; i++)
-        ks_tokens_add(list, (ks_token){.text = ""}, arena);
+    size_t count = MARGIN + tokens.count + MARGIN;
+    ks_token *copy = ks_arena_alloc(arena, count, sizeof *copy);
+    for (size_t i = 0; i < count; i++) {
+        bool inside = i >= MARGIN && i < MARGIN + tokens.count;
+        copy[i] = inside ? tokens.items[i - MARGIN] : (ks_token){.text = ""};
+    }
+    return copy + MARGIN;
 }
 
 ks_cursors ks_cursors_of(const char *text, ks_arena *arena)
 {
     ks_tokens code = {0};
     ks_tokens directives = {0};
-    add_margin(&code, arena);
-    add_margin(&directives, arena);
     ks_tokens *list = &code;
     for (ks_token token = ks_scan(text);; ks_scan_next(&token)) {
         if (list == &directives && (token.starts_line || token.kind == KS_TOKEN_END)) {
@@ -26,10 +31,7 @@ ks_cursors ks_cursors_of(const char *text, ks_arena *arena)
             token.end = token.at + 1;
         ks_tokens_add(list, ks_token_with_text(token, arena), arena);
     }
-    size_t count = code.count - KS_CURSOR_MARGIN;
-    add_margin(&code, arena);
-    add_margin(&directives, arena);
-    return (ks_cursors){code.items + KS_CURSOR_MARGIN, directives.items + KS_CURSOR_MARGIN, count};
+    return (ks_cursors){ks_cursor_over(code, arena), ks_cursor_over(directives, arena), code.count};
 }
 
 bool ks_at(ks_cursor t, const char *text)

@@ -5,9 +5,7 @@
 
 #include "cxx/tokens.h"
 
-/* So many tokens of the kind KS_TOKEN_END and the text "" lie before and after each list. */
-enum { KS_CURSOR_MARGIN = 8 };
-
+/* Eight tokens of the kind KS_TOKEN_END and the text "" lie before and after each list. */
 typedef const ks_token *ks_cursor;
 
 typedef struct {
@@ -16,6 +14,7 @@ typedef struct {
     size_t code_count;
 } ks_cursors;
 
+ks_cursor ks_cursor_over(ks_tokens tokens, ks_arena *arena); /* the start of a copy, as they are */
 ks_cursors ks_cursors_of(const char *text, ks_arena *arena);
 
 bool ks_at(ks_cursor t, const char *text);

@@ -1,5 +1,7 @@
 #include "cxx/prune.h"
 
+#include "cxx/cursor.h"
+
 #include <stdio.h>
 
 /* Words that are followed by brackets without being a function's name. */
@@ -12,7 +14,7 @@
 
 /* Something at namespace scope. Only those with a name can be taken out. */
 typedef struct {
-    ks_tokens tokens;
+    ks_cursor first, end;
     const char *name; /* of a free function, or NULL */
     bool is_kernel, is_template, is_instantiation, needed;
 } declaration;
@@ -22,26 +24,16 @@ typedef struct {
     size_t count;
 } declarations;
 
-/* Just past the bracket that closes the one at `at`, or past the token if it opens none. */
-static size_t skip_group(ks_tokens code, size_t at)
-{
-    int depth = 0;
-    do
-        depth += ks_token_nesting(&code.items[at++]);
-    while (depth > 0 && at < code.count);
-    return at;
-}
-
-static size_t skip_angles(ks_tokens code, size_t at)
+static ks_cursor skip_angles(ks_cursor t)
 {
     int depth = 0;
     do {
-        depth += ks_tokens_is(code, at, "<");
-        if (ks_tokens_among(code, at, "> >> >>>"))
-            depth -= (int)strlen(code.items[at].text);
-        at = skip_group(code, at);
-    } while (depth > 0 && at < code.count);
-    return at;
+        depth += ks_at(t, "<");
+        if (ks_at_any(t, "> >> >>>"))
+            depth -= (int)strlen(t->text);
+        t = ks_cursor_step(t);
+    } while (depth > 0 && t->kind);
+    return t;
 }
 
 /* What is known on the way through a declaration. */
@@ -53,59 +45,54 @@ typedef struct {
 } head;
 
 /* Takes in one token or group that comes before any body, and gives the place of the next. */
-static size_t read_head(ks_tokens code, size_t at, head *h)
+static ks_cursor read_head(ks_cursor t, head *h)
 {
-    h->is_operator = h->is_operator || ks_tokens_is(code, at, "operator");
-    if (ks_tokens_among(code, at, SPECIFIERS) && ks_tokens_is(code, at + 1, "("))
-        return skip_group(code, at + 1);
+    h->is_operator = h->is_operator || ks_at(t, "operator");
+    if (ks_at_any(t, SPECIFIERS) && ks_at(t + 1, "("))
+        return ks_cursor_step(t + 1);
     bool in_front = !h->has_params && !h->is_operator && !h->is_data;
-    if (in_front && ks_tokens_is(code, at, "<"))
-        return skip_angles(code, at);
-    if (in_front && ks_tokens_among(code, at, "= typedef using"))
+    if (in_front && ks_at(t, "<"))
+        return skip_angles(t);
+    if (in_front && ks_at_any(t, "= typedef using"))
         h->is_data = true;
-    if (ks_tokens_is(code, at, "(") && !h->has_params && !h->is_data) {
+    if (ks_at(t, "(") && !h->has_params && !h->is_data) {
         h->has_params = true;
-        if (at > 0 && code.items[at - 1].kind == KS_TOKEN_NAME && !h->is_operator &&
-            !ks_tokens_among(code, at - 2, ":: ~"))
-            h->name = code.items[at - 1].text;
+        if (t[-1].kind == KS_TOKEN_NAME && !h->is_operator && !ks_at_any(t - 2, ":: ~"))
+            h->name = t[-1].text;
     }
-    return skip_group(code, at);
+    return ks_cursor_step(t);
 }
 
-static declaration read_declaration(ks_tokens code, size_t start)
+/* Fills in all but the end, which it gives. */
+static ks_cursor read_declaration(ks_cursor t, declaration *d)
 {
-    declaration d = {.is_template = ks_tokens_is(code, start, "template")};
-    d.is_instantiation = d.is_template && !ks_tokens_is(code, start + 1, "<");
+    d->first = t;
+    d->is_template = ks_at(t, "template");
+    d->is_instantiation = d->is_template && !ks_at(t + 1, "<");
+    if (t->kind == KS_TOKEN_DIRECTIVE || ks_at(t, "}"))
+        return t + 1;
     bool opens_scope = false;
-    head h = {0};
-    size_t at = start;
-    bool ended = code.items[at].kind == KS_TOKEN_DIRECTIVE || ks_tokens_is(code, at, "}");
-    for (at += ended; !ended && at < code.count;) {
-        d.is_kernel = d.is_kernel || ks_tokens_is(code, at, "__global__");
-        opens_scope = opens_scope || ks_tokens_is(code, at, "namespace") ||
-                      (ks_tokens_is(code, at, "extern") && ks_tokens_is(code, at + 2, "{"));
-        bool brace = ks_tokens_is(code, at, "{");
-        if (ks_tokens_is(code, at, ";") || (brace && opens_scope)) {
-            ended = true;
-            at++;
-        } else if (brace && h.has_params) {
-            ended = true;
-            at = skip_group(code, at);
-            d.name = h.name;
-        } else {
-            h.is_data = h.is_data || brace;
-            at = read_head(code, at, &h);
+    for (head h = {0}; t->kind; t = read_head(t, &h)) {
+        d->is_kernel = d->is_kernel || ks_at(t, "__global__");
+        opens_scope =
+            opens_scope || ks_at(t, "namespace") || (ks_at(t, "extern") && ks_at(t + 2, "{"));
+        bool brace = ks_at(t, "{");
+        if (ks_at(t, ";") || (brace && opens_scope))
+            return t + 1;
+        if (brace && h.has_params) {
+            d->name = h.name;
+            return ks_cursor_step(t);
         }
+        h.is_data = h.is_data || brace;
     }
-    d.tokens = ks_tokens_slice(code, start, at);
-    return d;
+    return t;
 }
 
 static declarations split(ks_tokens code, ks_arena *arena)
 {
     declarations all = {.items = ks_arena_alloc(arena, code.count, sizeof *all.items)};
-    for (size_t at = 0; at < code.count; at += all.items[all.count++].tokens.count)
-        all.items[all.count] = read_declaration(code, at);
+    for (ks_cursor t = ks_cursor_over(code, arena); t->kind; all.count++)
+        t = all.items[all.count].end = read_declaration(t, &all.items[all.count]);
     return all;
 }
 
@@ -114,8 +101,8 @@ static void need(declarations all, declaration *d)
     d->needed = true;
     for (size_t i = 0; i < all.count; i++) {
         declaration *other = &all.items[i];
-        for (size_t at = 0; other->name && !other->needed && at < d->tokens.count; at++)
-            if (ks_tokens_is(d->tokens, at, other->name))
+        for (ks_cursor t = d->first; other->name && !other->needed && t < d->end; t++)
+            if (ks_at(t, other->name))
                 need(all, other);
     }
 }
@@ -142,9 +129,9 @@ ks_pruned ks_prune(ks_tokens code, const char *kernel, bool drop_instantiations,
             need(all, d);
     }
     for (size_t i = 0; i < all.count; i++) {
-        ks_tokens tokens = all.items[i].tokens;
-        for (size_t at = 0; (all.items[i].needed || !pruned.found) && at < tokens.count; at++)
-            ks_tokens_add(&pruned.code, tokens.items[at], arena);
+        const declaration *d = &all.items[i];
+        for (ks_cursor t = d->first; (d->needed || !pruned.found) && t < d->end; t++)
+            ks_tokens_add(&pruned.code, *t, arena);
     }
     return pruned;
 }
