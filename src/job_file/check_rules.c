@@ -1,6 +1,7 @@
 /* Evaluates, in every workload, the rules that use no parameter: a fault in one would otherwise
  * show only once variants run, and in every one of them. */
 #include "job_file/reader.h"
+#include "variant/arguments.h"
 
 #include <inttypes.h>
 
@@ -161,10 +162,8 @@ static bool check_workload(checker *c)
         ok = check_macro(c, reference->params[i]);
     for (size_t i = 0; ok && reference && i < reference->define_count; i++)
         ok = check_macro(c, reference->defines[i].value);
-    for (size_t i = 0; ok && i < job->argument_count; i++)
-        ok = check_argument(c, &job->arguments[i]);
-    for (size_t i = 0; ok && i < job->symbol_count; i++)
-        ok = check_argument(c, &job->symbols[i]);
+    for (size_t i = 0; ok && i < job->argument_count + job->symbol_count; i++)
+        ok = check_argument(c, ks_argument_at(job, i));
     return ok;
 }
 

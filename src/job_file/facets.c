@@ -15,8 +15,7 @@ typedef struct {
     ks_job_reader *r;
     ks_buf bytes;
     ks_texts unordered; /* lines whose order in the job file means nothing */
-    ks_facet *facets;
-    size_t count;
+    ks_facet *facets;   /* the job's */
 } hasher;
 
 static int compare_texts(const void *a, const void *b)
@@ -30,7 +29,8 @@ static void finish(hasher *h, const char *name)
         qsort(h->unordered.items, h->unordered.count, sizeof(char *), compare_texts);
     for (size_t i = 0; i < h->unordered.count; i++)
         ks_put_text(&h->bytes, h->unordered.items[i]);
-    h->facets[h->count++] = (ks_facet){name, ks_sha256(ks_buf_text(&h->bytes), h->bytes.size)};
+    h->facets[h->r->job->facet_count++] =
+        (ks_facet){name, ks_sha256(ks_buf_text(&h->bytes), h->bytes.size)};
     ks_buf_truncate(&h->bytes, 0);
     h->unordered.count = 0;
 }
@@ -183,7 +183,8 @@ bool ks_make_facets(ks_job_reader *r)
 {
     ks_job *job = r->job;
     hasher h = {.r = r};
-    h.facets = ks_arena_alloc(r->arena, FIXED_FACETS + job->header_count, sizeof *h.facets);
+    job->facets = h.facets =
+        ks_arena_alloc(r->arena, FIXED_FACETS + job->header_count, sizeof *h.facets);
     hash_program(&h, job);
     put_arguments(&h, job->arguments, job->argument_count);
     finish(&h, "arguments");
@@ -198,8 +199,6 @@ bool ks_make_facets(ks_job_reader *r)
     /* Apart, because a new metric can turn it on with no change under `timing`. */
     ks_put_f64(&h.bytes, job->timing.energy ? job->timing.energy_time_s : 0);
     finish(&h, "timing of energy");
-    job->facets = h.facets;
-    job->facet_count = h.count;
     ks_buf_free(&h.bytes);
     return true;
 }
