@@ -5,7 +5,7 @@ import pytest
 from harness import ROOT, ksweep, read_rows
 from job_reader import job_file, load, write
 
-STANDARD = sorted(path.name for path in (ROOT / "src" / "job" / "embed" / "std").iterdir())
+STANDARD = sorted(path.name for path in (ROOT / "src" / "job_file" / "embed" / "std").iterdir())
 THROUGH_LIBCUDACXX = ["array", "limits", "type_traits", "utility"]
 
 
