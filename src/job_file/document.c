@@ -1,7 +1,7 @@
 #include "job_file/document.h"
 
 #include "base/map.h"
-#include "job_file/words.h"
+#include "base/suggest.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* The text of a starting job. Its sizes are guesses, and its comments say which. */
+#include "base/suggest.h"
 #include "job_file/kernel_outline.h"
-#include "job_file/words.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 /* Builds the tree from libyaml's events, and undoes what YAML does to unquoted expressions. */
 #include "base/map.h"
+#include "base/suggest.h"
 #include "job_file/document.h"
-#include "job_file/words.h"
 
 #include <string.h>
 #include <yaml.h>
