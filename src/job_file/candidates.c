@@ -107,7 +107,7 @@ static bool read_source(ks_job_reader *r, const ks_node *map, const entry *at, c
         kernel->language = ks_language_of_file(at->file);
         return !text || ks_fail_at(r->err, text, "the source is %s, so remove this key", at->file);
     }
-    if (!ks_node_is_string(text) || text_count > 1)
+    if (text_count != 1 || !ks_node_is_string(text))
         return ks_fail_at(r->err, map, "a candidate needs its text in either `source` or `ptx`");
     file->name = ks_arena_format(r->arena, "candidate%s", kernel->language->suffix);
     file->text = ks_text_clean(r->arena, (ks_bytes){text->text, strlen(text->text)}, r->err);
