@@ -1,7 +1,5 @@
 #include "base/buffer.h"
 
-#include "base/memory.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,6 +66,13 @@ void ks_buf_free(ks_buf *buf)
 {
     free(buf->data);
     *buf = (ks_buf){0};
+}
+
+void *ks_buf_keep(ks_buf *buf, ks_arena *arena)
+{
+    void *kept = ks_arena_copy(arena, buf->data, buf->size);
+    ks_buf_free(buf);
+    return kept;
 }
 
 void ks_put_u8(ks_buf *buf, uint8_t value)

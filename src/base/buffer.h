@@ -2,7 +2,7 @@
 #ifndef KS_BASE_BUFFER_H
 #define KS_BASE_BUFFER_H
 
-#include "base/error.h"
+#include "base/memory.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -27,6 +27,7 @@ void ks_buf_truncate(ks_buf *buf, size_t size);
 const char *ks_buf_text(const ks_buf *buf); /* "" when empty */
 ks_bytes ks_buf_bytes(const ks_buf *buf);
 void ks_buf_free(ks_buf *buf);
+void *ks_buf_keep(ks_buf *buf, ks_arena *arena); /* moves its contents there, and frees it */
 
 void ks_put_u8(ks_buf *buf, uint8_t value);
 void ks_put_u32(ks_buf *buf, uint32_t value);

@@ -1,5 +1,5 @@
-/* Files that the build puts inside the program (cmake/Embed.cmake): all that lies in a folder
- * named `embed` under src/. So a rank needs no file but the binary. */
+/* Files that the build puts inside the program (packaging/cmake/Embed.cmake): all that lies in a
+ * folder named `embed` under src/. So a rank needs no file but the binary. */
 #ifndef KS_BASE_EMBEDDED_H
 #define KS_BASE_EMBEDDED_H
 

@@ -109,6 +109,16 @@ void *ks_arena_copy(ks_arena *arena, const void *bytes, size_t size)
     return copy;
 }
 
+void *ks_arena_grow(ks_arena *arena, void *items, size_t *capacity, size_t needed, size_t size)
+{
+    if (items && needed <= *capacity)
+        return items;
+    size_t had = items ? *capacity : 0;
+    *capacity = KS_MAX(needed, 2 * had + 8);
+    void *larger = ks_arena_alloc(arena, *capacity, size);
+    return had ? memcpy(larger, items, had * size) : larger;
+}
+
 char *ks_arena_strdup(ks_arena *arena, const char *text)
 {
     return ks_arena_copy(arena, text, strlen(text));

@@ -30,6 +30,9 @@ void *ks_arena_alloc(ks_arena *arena, size_t count, size_t size) KS_NEVER_NULL; 
 void *ks_arena_copy(ks_arena *arena, const void *bytes, size_t size) KS_NEVER_NULL; /* adds a NUL */
 char *ks_arena_strdup(ks_arena *arena, const char *text) KS_NEVER_NULL;
 char *ks_arena_format(ks_arena *arena, const char *format, ...) KS_PRINTF(2) KS_NEVER_NULL;
+/* As ks_grow. The room that items had stays in the arena. */
+void *ks_arena_grow(ks_arena *arena, void *items, size_t *capacity, size_t needed,
+                    size_t size) KS_NEVER_NULL;
 void ks_arena_reset(ks_arena *arena); /* cheap: keeps one block for reuse */
 void ks_arena_free(ks_arena *arena);
 

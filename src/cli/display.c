@@ -33,9 +33,7 @@ static const char *escape(ks_arena *arena, const char *text, bool (*is_unsafe)(u
             at += length;
         }
     }
-    const char *escaped = ks_arena_strdup(arena, ks_buf_text(&out));
-    ks_buf_free(&out);
-    return escaped;
+    return ks_buf_keep(&out, arena);
 }
 
 const char *ks_harmless(ks_arena *arena, const char *text)
@@ -87,9 +85,7 @@ const char *ks_spelt(ks_arena *arena, ks_value value)
 {
     ks_buf text = {0};
     ks_value_print(&text, value);
-    const char *copy = ks_arena_strdup(arena, ks_buf_text(&text));
-    ks_buf_free(&text);
-    return copy;
+    return ks_buf_keep(&text, arena);
 }
 
 const char *ks_brief_value(ks_arena *arena, ks_value value)

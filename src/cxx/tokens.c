@@ -92,9 +92,7 @@ const char *ks_tokens_line(ks_tokens tokens, ks_arena *arena)
 {
     ks_buf text = {0};
     print(&text, tokens, true);
-    const char *line = ks_arena_strdup(arena, ks_buf_text(&text));
-    ks_buf_free(&text);
-    return line;
+    return ks_buf_keep(&text, arena);
 }
 
 bool ks_tokens_among(ks_tokens tokens, size_t at, const char *words)

@@ -155,8 +155,7 @@ static bool scan(ks_job_reader *r, header *file)
         t.end = copied + 1;
     }
     ks_buf_add_text(&out, copied);
-    file->file.text = ks_arena_strdup(r->arena, ks_buf_text(&out));
-    ks_buf_free(&out);
+    file->file.text = ks_buf_keep(&out, r->arena);
     return ok;
 }
 

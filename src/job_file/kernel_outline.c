@@ -68,9 +68,7 @@ static const char *join_without(ks_arena *arena, ks_cursor t, ks_cursor end, con
         else if (!ks_at_any(t, words))
             add_token(&text, t);
     }
-    const char *joined = ks_arena_strdup(arena, ks_buf_text(&text));
-    ks_buf_free(&text);
-    return joined;
+    return ks_buf_keep(&text, arena);
 }
 
 static const char *join(ks_arena *arena, ks_cursor first, ks_cursor end)

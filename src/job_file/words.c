@@ -39,12 +39,7 @@ bool ks_has_suffix(const char *text, const char *suffix)
 
 void ks_texts_add(ks_arena *arena, ks_texts *texts, const char *text)
 {
-    if (texts->count == texts->capacity) {
-        texts->capacity = 2 * texts->capacity + 8;
-        const char **wider = ks_arena_alloc(arena, texts->capacity, sizeof *wider);
-        for (size_t i = 0; i < texts->count; i++)
-            wider[i] = texts->items[i];
-        texts->items = wider;
-    }
+    texts->items =
+        ks_arena_grow(arena, texts->items, &texts->capacity, texts->count + 1, sizeof text);
     texts->items[texts->count++] = text;
 }

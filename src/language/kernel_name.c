@@ -19,7 +19,5 @@ const char *ks_kernel_name(const ks_source_template *text, const ks_value *slots
         }
     }
     ks_buf_add_text(&name, rest);
-    const char *kept = ks_arena_strdup(arena, ks_buf_text(&name));
-    ks_buf_free(&name);
-    return kept;
+    return ks_buf_keep(&name, arena);
 }

@@ -197,6 +197,5 @@ void ks_ptx_read_report(const char *log, ks_arena *arena, ks_artifact *artifact)
     }
     while (rest.size && isspace((unsigned char)rest.data[rest.size - 1]))
         ks_buf_truncate(&rest, rest.size - 1);
-    artifact->log = ks_arena_strdup(arena, ks_buf_text(&rest));
-    ks_buf_free(&rest);
+    artifact->log = ks_buf_keep(&rest, arena);
 }

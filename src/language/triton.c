@@ -120,9 +120,8 @@ static bool settle(const ks_source_template *text, const ks_value *slots, const 
     (void)launch;
     ks_buf literal = {0};
     bool ok = print_variant(&literal, text->job, slots, arena, err);
-    const char *kept = ks_arena_strdup(arena, literal.data);
+    const char *kept = ks_buf_keep(&literal, arena);
     *settings = (ks_settings){text->kernel->name, kept, kept};
-    ks_buf_free(&literal);
     return ok;
 }
 

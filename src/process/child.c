@@ -26,20 +26,25 @@ struct ks_child {
     size_t in_used, out_used;
 };
 
-static char **make_environment(const char *const *defaults, ks_arena *arena)
+static char **make_environment(const ks_child_options *options, ks_arena *arena)
 {
     size_t count = 0;
     size_t extra = 0;
     while (environ[count])
         count++;
-    while (defaults && defaults[extra])
+    while (options->environment && options->environment[extra])
         extra++;
-    char **all = ks_arena_alloc(arena, count + extra + 1, sizeof *all);
+    const char **all = ks_arena_alloc(arena, count + extra + 1, sizeof *all);
     memcpy(all, environ, count * sizeof *all);
-    for (size_t i = 0; i < extra; i++)
-        if (!getenv(ks_arena_copy(arena, defaults[i], strcspn(defaults[i], "="))))
-            all[count++] = ks_arena_strdup(arena, defaults[i]);
-    return all;
+    for (size_t i = 0; i < extra; i++) {
+        const char *setting = options->environment[i];
+        size_t at = 0;
+        while (all[at] && strncmp(all[at], setting, strcspn(setting, "=") + 1) != 0)
+            at++;
+        if (!all[at] || options->overrides)
+            all[at] = setting;
+    }
+    return (char **)all;
 }
 
 /* Returns 0 or an errno. */
@@ -65,9 +70,9 @@ static int spawn(ks_child *child, const ks_child_options *options, int socket)
 
     /* /proc/self/exe is this program even after a rebuild has replaced its file. */
     ks_arena arena = {0};
-    int cause = posix_spawnp(&child->pid, options->is_self ? "/proc/self/exe" : options->argv[0],
-                             &files, &attributes, (char *const *)options->argv,
-                             make_environment(options->environment, &arena));
+    int cause =
+        posix_spawnp(&child->pid, options->is_self ? "/proc/self/exe" : options->argv[0], &files,
+                     &attributes, (char *const *)options->argv, make_environment(options, &arena));
     ks_arena_free(&arena);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
@@ -236,4 +241,17 @@ void ks_child_stop(ks_child *child, double grace_s, ks_child_end *end)
     if (end)
         describe_end(child, &info, end);
     destroy(child);
+}
+
+bool ks_child_run(const ks_child_options *options, ks_buf *output, ks_child_end *end, ks_error *err)
+{
+    ks_child *child = ks_child_start(options, err);
+    if (!child)
+        return false;
+    siginfo_t info;
+    while (waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR)
+        continue;
+    ks_output_take(child->output, SIZE_MAX, output);
+    ks_child_stop(child, 0, end);
+    return true;
 }

@@ -24,6 +24,7 @@ typedef struct {
     const char *const *argv;        /* ends with NULL; argv[0] is looked up in PATH */
     bool is_self;                   /* run this very program, whatever argv[0] says */
     const char *const *environment; /* NAME=VALUE, for names that are not set yet; or NULL */
+    bool overrides;                 /* and for those that are */
     bool own_group;                 /* stopping it also ends all that it started */
 } ks_child_options;
 
@@ -48,6 +49,11 @@ typedef struct {
 /* Closes the socket, gives the child grace_s to leave, kills it, and frees it. Accepts NULL for
  * either pointer. Does not wait long for a child that is stuck in a driver. */
 void ks_child_stop(ks_child *child, double grace_s, ks_child_end *end);
+
+/* Runs a command that sends no frames to its end, and adds what it printed to output. False if it
+ * cannot be started. */
+bool ks_child_run(const ks_child_options *options, ks_buf *output, ks_child_end *end,
+                  ks_error *err);
 
 /* Kills it now. Several children die faster together than one ks_child_stop after another. */
 void ks_child_kill(ks_child *child);

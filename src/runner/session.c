@@ -105,9 +105,7 @@ static const char *take_printed(ks_session *self)
     ks_buf printed = {0};
     fflush(stdout);
     ks_output_take(STDOUT_FILENO, MAX_PRINTED_BYTES, &printed);
-    const char *kept = ks_arena_strdup(&self->arena, ks_buf_text(&printed));
-    ks_buf_free(&printed);
-    return kept;
+    return ks_buf_keep(&printed, &self->arena);
 }
 
 static bool load(ks_session *self, const ks_plan *plan, ks_bound_plan *bound, ks_row *row)

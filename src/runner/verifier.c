@@ -142,8 +142,7 @@ static bool describe_flaw(const ks_verifier *verifier, size_t k, const ks_differ
     ks_buf_printf(&text, "; %llu of %llu elements are wrong (rtol %.3g, atol %.3g)",
                   difference->wrong, (ks_u64)verifier->answers[k]->written, comparison->rtol,
                   comparison->atol);
-    *flaw = ks_arena_strdup(verifier->ask->arena, text.data);
-    ks_buf_free(&text);
+    *flaw = ks_buf_keep(&text, verifier->ask->arena);
     return read;
 }
 

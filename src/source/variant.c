@@ -11,9 +11,8 @@ const char *ks_variant_name(const ks_variant *variant, ks_arena *arena)
         ks_buf_printf(&name, "%s%s=", name.size ? " " : "", job->params[p].name);
         ks_value_print(&name, variant->slots[p]);
     }
-    const char *kept = ks_arena_strdup(arena, name.size ? name.data : "no parameters");
-    ks_buf_free(&name);
-    return kept;
+    ks_buf_add_text(&name, name.size ? "" : "no parameters");
+    return ks_buf_keep(&name, arena);
 }
 
 ks_key ks_variant_key(const ks_variant *variant, const ks_target *target)

@@ -1,7 +1,6 @@
 #include "sweep/compile_forecast.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The logarithm of the time is taken as a sum with a term for each parameter. Each term is a line
  * over the value's place in its list, which a handful of compiles can fit, plus a correction for
@@ -17,17 +16,17 @@ struct ks_forecast {
     double *features, *gain;
 };
 
-ks_forecast *ks_forecast_create(const ks_value *values, size_t param_count)
+ks_forecast *ks_forecast_create(const ks_value *values, size_t param_count, ks_arena *arena)
 {
-    ks_forecast *f = ks_alloc(1, sizeof *f);
+    ks_forecast *f = ks_arena_alloc(arena, 1, sizeof *f);
     size_t size = param_count + 1;
     *f = (ks_forecast){.size = size,
-                       .steps = ks_alloc(size, sizeof(double)),
-                       .weights = ks_alloc(size, sizeof(double)),
-                       .covariance = ks_alloc(size * size, sizeof(double)),
-                       .corrections = ks_alloc(size * MAX_CORRECTED, sizeof(double)),
-                       .features = ks_alloc(size, sizeof(double)),
-                       .gain = ks_alloc(size, sizeof(double))};
+                       .steps = ks_arena_alloc(arena, size, sizeof(double)),
+                       .weights = ks_arena_alloc(arena, size, sizeof(double)),
+                       .covariance = ks_arena_alloc(arena, size * size, sizeof(double)),
+                       .corrections = ks_arena_alloc(arena, size * MAX_CORRECTED, sizeof(double)),
+                       .features = ks_arena_alloc(arena, size, sizeof(double)),
+                       .gain = ks_arena_alloc(arena, size, sizeof(double))};
     for (size_t p = 0; p < param_count; p++) {
         f->steps[p] = values[p].count > 1 ? 1.0 / (values[p].count - 1) : 0;
         f->weights[p] = FIRST_SLOPE;
@@ -35,19 +34,6 @@ ks_forecast *ks_forecast_create(const ks_value *values, size_t param_count)
     }
     f->covariance[size * size - 1] = 100;
     return f;
-}
-
-void ks_forecast_destroy(ks_forecast *f)
-{
-    if (!f)
-        return;
-    free(f->steps);
-    free(f->weights);
-    free(f->covariance);
-    free(f->corrections);
-    free(f->features);
-    free(f->gain);
-    free(f);
 }
 
 static double *correction_of(const ks_forecast *f, size_t param, uint32_t index)

@@ -70,7 +70,20 @@ static bool is_wanted(void *proposer, const ks_task *task)
     return ks_proposer_wants(proposer, task);
 }
 
-static ks_program_table *open_programs(const ks_coordinator *c, ks_key family)
+/* Reordering would change what a search learns from, or which variants beat a time limit. */
+static ks_forecast **start_forecasts(ks_coordinator *c)
+{
+    const ks_job *job = c->parts.job->job;
+    if (c->tally.compilers == 1 || ks_proposer_learns(c->parts.proposer) ||
+        c->options->search.time_limit_s > 0 || ks_source_is_outside(c->parts.job->source))
+        return NULL;
+    ks_forecast **forecasts = ks_arena_alloc(&c->arena, job->workload_count, sizeof *forecasts);
+    for (size_t w = 0; w < job->workload_count; w++)
+        forecasts[w] = ks_forecast_create(job->workloads[w].values, job->param_count, &c->arena);
+    return forecasts;
+}
+
+static ks_program_table *open_programs(ks_coordinator *c, ks_key family)
 {
     const ks_pipeline_parts *parts = &c->parts;
     const char *folder = c->options->cache_folder;
@@ -79,12 +92,8 @@ static ks_program_table *open_programs(const ks_coordinator *c, ks_key family)
         folder ? ks_cache_open(folder, family, c->options->cache_limit_bytes, &err) : NULL;
     if (folder && !cache)
         ks_notify(parts->observer, KS_WARNING, "going on without a compile cache: %s", err.message);
-    /* Reordering would change what a search learns from, or which variants beat a time limit. */
-    bool reorders = c->tally.compilers > 1 && !ks_proposer_learns(parts->proposer) &&
-                    c->options->search.time_limit_s == 0 &&
-                    !ks_source_is_outside(parts->job->source);
     return ks_program_table_create(&(ks_program_table_options){
-        parts->scheduler, cache, reorders ? parts->job->job : NULL, is_wanted, parts->proposer});
+        parts->scheduler, cache, start_forecasts(c), is_wanted, parts->proposer});
 }
 
 static void announce(const ks_coordinator *c)
@@ -156,7 +165,7 @@ ks_coordinator *ks_coordinator_create(const ks_cluster *cluster, const ks_prepar
                                        .silence_s = options->silence_s,
                                        .expected = ks_program_expected_s};
     c->parts.scheduler = ks_scheduler_create(&scheduling, ks_awake_s());
-    c->health = ks_device_health_create(c->parts.scheduler, cluster->size);
+    c->health = ks_device_health_create(c->parts.scheduler, cluster->size, &c->arena);
     c->tally.compilers = ks_scheduler_compilers(c->parts.scheduler);
     for (size_t rank = 0; rank < cluster->size; rank++)
         c->tally.devices += cluster->members[rank].has_device;
@@ -410,7 +419,6 @@ bool ks_coordinator_finish(ks_coordinator *c, ks_tally *tally, ks_error *err)
                   "its programs go; raise --cache-limit");
     ks_leaders_destroy(c->parts.leaders);
     ks_proposer_destroy(c->parts.proposer);
-    ks_device_health_destroy(c->health);
     ks_scheduler_destroy(c->parts.scheduler);
     ks_arena_free(&c->arena);
     free(c);

@@ -2,8 +2,6 @@
 
 #include "base/random.h"
 
-#include <stdlib.h>
-
 enum {
     OVERTURNED_TO_RETIRE = 3,
     UPHELD_TO_TRUST = 16, /* so that a job whose variants all fail is not measured twice over */
@@ -19,22 +17,14 @@ typedef struct {
 struct ks_device_health {
     const ks_scheduler *scheduler;
     standing *ranks;
-    ks_arena arena;
+    ks_arena *arena;
 };
 
-ks_device_health *ks_device_health_create(const ks_scheduler *scheduler, size_t rank_count)
+ks_device_health *ks_device_health_create(const ks_scheduler *scheduler, size_t rank_count,
+                                          ks_arena *arena)
 {
-    ks_device_health *self = ks_alloc(1, sizeof *self);
-    self->scheduler = scheduler;
-    self->ranks = ks_arena_alloc(&self->arena, rank_count, sizeof *self->ranks);
-    return self;
-}
-
-void ks_device_health_destroy(ks_device_health *self)
-{
-    if (self)
-        ks_arena_free(&self->arena);
-    free(self);
+    ks_device_health self = {scheduler, ks_arena_alloc(arena, rank_count, sizeof(standing)), arena};
+    return ks_arena_copy(arena, &self, sizeof self);
 }
 
 /* Another device of the model: one that has worked, or else the next in turn. */
@@ -75,7 +65,7 @@ ks_health_verdict ks_device_health_review(ks_device_health *self, ks_task *task,
         return verdict;
     if (!own->first_failure)
         own->first_failure =
-            ks_arena_format(&self->arena, "what works elsewhere fails on it: %s", report->reason);
+            ks_arena_format(self->arena, "what works elsewhere fails on it: %s", report->reason);
     *appeal = (ks_appeal){rank, report->row.status, appeal->count + 1};
     return verdict;
 }

@@ -11,9 +11,9 @@
 
 typedef struct ks_device_health ks_device_health;
 
-/* Borrows scheduler, which tells it what devices there are. */
-ks_device_health *ks_device_health_create(const ks_scheduler *scheduler, size_t rank_count);
-void ks_device_health_destroy(ks_device_health *health); /* accepts NULL */
+/* Lives in arena. Borrows scheduler, which tells it what devices there are. */
+ks_device_health *ks_device_health_create(const ks_scheduler *scheduler, size_t rank_count,
+                                          ks_arena *arena);
 
 /* Each rank is KS_ANY_RANK for none. */
 typedef struct {

@@ -1,7 +1,5 @@
 #include "sweep/job_faults.h"
 
-#include <stdlib.h>
-
 /* So many variants must fail in the job's own parts, and none get past them, to end the sweep. */
 enum { FAULTS_TO_HALT = 8 };
 
@@ -9,19 +7,12 @@ struct ks_job_faults {
     bool job_works;
     ks_fault_verdict *kept;
     size_t count, capacity, returned;
-    ks_arena arena;
+    ks_arena *arena;
 };
 
-ks_job_faults *ks_job_faults_create(void)
+ks_job_faults *ks_job_faults_create(ks_arena *arena)
 {
-    return ks_alloc(1, sizeof(ks_job_faults));
-}
-
-void ks_job_faults_destroy(ks_job_faults *self)
-{
-    ks_arena_free(&self->arena);
-    free(self->kept);
-    free(self);
+    return ks_arena_copy(arena, &(ks_job_faults){.arena = arena}, sizeof(ks_job_faults));
 }
 
 void ks_job_faults_acquit(ks_job_faults *self)
@@ -33,9 +24,10 @@ bool ks_job_faults_set_aside(ks_job_faults *self, ks_task *task, const char *rea
 {
     if (self->job_works)
         return false;
-    self->kept = ks_grow(self->kept, &self->capacity, self->count + 1, sizeof *self->kept);
+    self->kept = ks_arena_grow(self->arena, self->kept, &self->capacity, self->count + 1,
+                               sizeof *self->kept);
     self->kept[self->count++] =
-        (ks_fault_verdict){.task = task, .reason = ks_arena_strdup(&self->arena, reason)};
+        (ks_fault_verdict){.task = task, .reason = ks_arena_strdup(self->arena, reason)};
     return true;
 }
 

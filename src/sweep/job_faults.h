@@ -7,8 +7,7 @@
 
 typedef struct ks_job_faults ks_job_faults;
 
-ks_job_faults *ks_job_faults_create(void);
-void ks_job_faults_destroy(ks_job_faults *faults);
+ks_job_faults *ks_job_faults_create(ks_arena *arena); /* lives there */
 
 /* Some variant has got past its arguments and its reference. */
 void ks_job_faults_acquit(ks_job_faults *faults);

@@ -1,6 +1,6 @@
 #include "sweep/job_warnings.h"
 
-#include "base/map.h"
+#include "base/suggest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,39 +11,37 @@ struct ks_job_warnings {
     const ks_job *job;
     const ks_observer *observer;
     bool is_outside, is_resumed;
+    ks_arena *arena;
     uint64_t programs;
     ks_digest first_ptx;
     bool ptx_differs;
     bool *symbols_found; /* for each of the job's: some program has had it */
     uint32_t announced;  /* a bit for each status that has been met */
-    ks_map said;
+    const char *said[MAX_WARNINGS];
+    size_t said_count;
 };
 
 ks_job_warnings *ks_job_warnings_create(const ks_job *job, bool is_outside, bool is_resumed,
-                                        const ks_observer *observer)
+                                        const ks_observer *observer, ks_arena *arena)
 {
-    ks_job_warnings *self = ks_alloc(1, sizeof *self);
-    *self = (ks_job_warnings){job, observer, is_outside, is_resumed,
-                              .symbols_found = ks_alloc(job->symbol_count, sizeof(bool))};
-    return self;
-}
-
-void ks_job_warnings_destroy(ks_job_warnings *self)
-{
-    ks_map_free(&self->said);
-    free(self->symbols_found);
-    free(self);
+    ks_job_warnings self = {
+        job,        observer,
+        is_outside, is_resumed,
+        arena,      .symbols_found = ks_arena_alloc(arena, job->symbol_count, sizeof(bool))};
+    return ks_arena_copy(arena, &self, sizeof self);
 }
 
 void ks_job_warnings_pass_on(ks_job_warnings *self, const char *lines)
 {
-    for (const char *line = lines; *line; line += strspn(line, "\n")) {
-        size_t length = strcspn(line, "\n");
-        if (self->said.count < MAX_WARNINGS &&
-            ks_map_put(&self->said, ks_key_of(line, length), 1) == KS_ABSENT)
-            ks_notify(self->observer, KS_WARNING, "%.*s", (int)length, line);
-        line += length;
+    char *all = ks_strdup(lines);
+    for (char *rest = all, *line;
+         self->said_count < MAX_WARNINGS && (line = strsep(&rest, "\n"));) {
+        if (!line[0] || ks_name_index(line, self->said, self->said_count) < self->said_count)
+            continue;
+        self->said[self->said_count++] = ks_arena_strdup(self->arena, line);
+        ks_notify(self->observer, KS_WARNING, "%s", line);
     }
+    free(all);
 }
 
 void ks_job_warnings_review(ks_job_warnings *self)
@@ -96,11 +94,9 @@ void ks_job_warnings_see_failure(ks_job_warnings *self, const ks_variant *varian
         return;
     self->announced |= 1U << status;
     bool whole = status == KS_STATUS_COMPILE_ERROR && self->programs == 0 && !any_succeeded;
-    ks_arena arena = {0};
     ks_notify(self->observer, whole ? KS_WARNING : KS_NOTE, "first %s, with %s:%s%.*s",
-              ks_status_names[status], ks_variant_name(variant, &arena), whole ? "\n" : " ",
+              ks_status_names[status], ks_variant_name(variant, self->arena), whole ? "\n" : " ",
               whole ? MAX_SHOWN_LOG_BYTES : (int)strcspn(log, "\n"), log);
-    ks_arena_free(&arena);
     if (whole)
         explain_macros(self);
 }

@@ -7,11 +7,10 @@
 
 typedef struct ks_job_warnings ks_job_warnings;
 
-/* Borrows job and observer. Outside kernels differ in any way they like, and a resumed sweep has
- * not seen all its programs, so less is said about either. */
+/* Lives in arena, and borrows job and observer. Outside kernels differ in any way they like, and a
+ * resumed sweep has not seen all its programs, so less is said about either. */
 ks_job_warnings *ks_job_warnings_create(const ks_job *job, bool is_outside, bool is_resumed,
-                                        const ks_observer *observer);
-void ks_job_warnings_destroy(ks_job_warnings *warnings);
+                                        const ks_observer *observer, ks_arena *arena);
 
 void ks_job_warnings_pass_on(ks_job_warnings *warnings, const char *lines); /* from a runner */
 

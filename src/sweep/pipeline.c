@@ -17,7 +17,7 @@ struct ks_pipeline {
     ks_job_faults *faults;
     ks_job_warnings *warnings;
     ks_pipeline_state state;
-    ks_arena scratch;
+    ks_arena arena, scratch;
 };
 
 ks_pipeline *ks_pipeline_create(const ks_pipeline_parts *parts, const ks_earlier *earlier)
@@ -26,9 +26,9 @@ ks_pipeline *ks_pipeline_create(const ks_pipeline_parts *parts, const ks_earlier
     ks_pipeline *self = ks_alloc(1, sizeof *self);
     self->parts = *parts;
     self->planner = ks_planner_create(job->job, job->source, parts->lanes, parts->programs);
-    self->faults = ks_job_faults_create();
+    self->faults = ks_job_faults_create(&self->arena);
     self->warnings = ks_job_warnings_create(job->job, ks_source_is_outside(job->source),
-                                            earlier->rows > 0, parts->observer);
+                                            earlier->rows > 0, parts->observer, &self->arena);
     self->state.failed = earlier->failed;
     self->state.any_succeeded = earlier->any_succeeded;
     if (earlier->any_ran)
@@ -41,8 +41,7 @@ void ks_pipeline_destroy(ks_pipeline *self)
     if (!self)
         return;
     ks_planner_destroy(self->planner);
-    ks_job_faults_destroy(self->faults);
-    ks_job_warnings_destroy(self->warnings);
+    ks_arena_free(&self->arena);
     ks_arena_free(&self->scratch);
     free(self);
 }

@@ -1,7 +1,6 @@
 #include "sweep/program_table.h"
 
 #include "base/map.h"
-#include "sweep/compile_forecast.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -33,8 +32,6 @@ typedef TAILQ_HEAD(, ks_program_entry) entry_list;
 
 struct ks_program_table {
     ks_program_table_options options;
-    ks_forecast **forecasts; /* for each workload */
-    size_t forecast_count;
     ks_map entries;
     entry_list held, idle; /* idle: the least recently used first */
     size_t held_bytes, idle_bytes;
@@ -44,12 +41,7 @@ struct ks_program_table {
 ks_program_table *ks_program_table_create(const ks_program_table_options *options)
 {
     ks_program_table *table = ks_alloc(1, sizeof *table);
-    const ks_job *job = options->forecast_job;
     table->options = *options;
-    table->forecast_count = job ? job->workload_count : 0;
-    table->forecasts = ks_alloc(table->forecast_count, sizeof *table->forecasts);
-    for (size_t w = 0; w < table->forecast_count; w++)
-        table->forecasts[w] = ks_forecast_create(job->workloads[w].values, job->param_count);
     TAILQ_INIT(&table->held);
     TAILQ_INIT(&table->idle);
     STAILQ_INIT(&table->woken);
@@ -77,9 +69,6 @@ bool ks_program_table_destroy(ks_program_table *table)
     }
     while (ks_program_table_wake(table))
         continue;
-    for (size_t w = 0; w < table->forecast_count; w++)
-        ks_forecast_destroy(table->forecasts[w]);
-    free(table->forecasts);
     ks_map_free(&table->entries);
     free(table);
     return overflowed;
@@ -127,7 +116,8 @@ ks_program_entry *ks_program_table_hold(ks_program_table *table, ks_task *task)
     if (!ks_program_awaits(entry, task)) {
         add_waiter(&table->woken, task);
     } else if (!entry->queued) {
-        entry->forecast = table->forecast_count ? table->forecasts[task->lane->workload] : NULL;
+        if (table->options.forecasts)
+            entry->forecast = table->options.forecasts[task->lane->workload];
         queue_compile(table, entry, false);
     }
     return entry;

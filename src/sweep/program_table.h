@@ -5,6 +5,7 @@
 #define KS_SWEEP_PROGRAM_TABLE_H
 
 #include "compiler/cache.h"
+#include "sweep/compile_forecast.h"
 #include "sweep/task.h"
 
 typedef struct ks_program_table ks_program_table;
@@ -13,8 +14,8 @@ typedef struct ks_program_entry ks_program_entry;
 typedef struct {
     ks_scheduler *scheduler;
     ks_cache *cache; /* taken over; may be NULL */
-    /* With a job, it learns which of its points take long to compile, and those go first. */
-    const ks_job *forecast_job;
+    /* One for each workload, which it teaches, so that long compiles go first; or NULL. */
+    ks_forecast **forecasts;
     /* A compile that no wanted task waits for is dropped. */
     bool (*is_wanted)(void *context, const ks_task *task);
     void *context;

@@ -6,9 +6,8 @@ static ks_text packed(const char *plain, ks_arena *arena)
 {
     ks_buf text = {0};
     ks_text_pack(&text, plain, strlen(plain));
-    ks_text kept = {ks_arena_copy(arena, text.data, text.size), text.size};
-    ks_buf_free(&text);
-    return kept;
+    size_t size = text.size;
+    return (ks_text){ks_buf_keep(&text, arena), size};
 }
 
 /* What the device found stands; the compiler's report fills the gaps. */
@@ -67,8 +66,7 @@ ks_row ks_row_build(const ks_variant *variant, const ks_artifact *artifact, cons
         ks_buf_truncate(&text, 0);
     }
     write_log(&text, report, artifact ? artifact->log : "");
-    *log = ks_arena_strdup(arena, ks_buf_text(&text));
+    *log = ks_buf_keep(&text, arena);
     row.texts[KS_TEXT_LOG] = packed(*log, arena);
-    ks_buf_free(&text);
     return row;
 }

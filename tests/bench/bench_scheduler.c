@@ -88,7 +88,7 @@ static bool load(simulation *s, ks_results *results, ks_error *err)
     }
     ks_map_free(&numbers);
     ks_buf_free(&scratch);
-    s->forecast = ks_forecast_create(lists, params);
+    s->forecast = ks_forecast_create(lists, params, &s->arena);
     return s->record_count == contents->row_count &&
            (s->record_count > 0 || ks_fail(err, KS_BAD_INPUT, "no rows"));
 }
@@ -166,7 +166,6 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", err.message);
     ks_results_close(results);
     ks_scheduler_destroy(s.scheduler);
-    ks_forecast_destroy(s.forecast);
     ks_arena_free(&s.arena);
     free(s.events);
     return loaded ? EXIT_SUCCESS : EXIT_FAILURE;

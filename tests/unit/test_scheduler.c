@@ -135,7 +135,8 @@ static double true_seconds(const uint32_t *point)
 static void the_forecast_learns_slopes_and_odd_values(void)
 {
     ks_value values[] = {ks_list(NULL, 6), ks_list(NULL, 4), ks_list(NULL, 3), ks_list(NULL, 1)};
-    ks_forecast *forecast = ks_forecast_create(values, KS_COUNT(values));
+    ks_arena arena = {0};
+    ks_forecast *forecast = ks_forecast_create(values, KS_COUNT(values), &arena);
     ks_rng rng = {5};
     double worst = 0;
     for (int i = 0; i < 1000; i++) {
@@ -149,7 +150,7 @@ static void the_forecast_learns_slopes_and_odd_values(void)
                 fmax(worst, fabs(ks_forecast_seconds(forecast, point) / true_seconds(point) - 1));
     }
     CU_ASSERT(worst < 0.2);
-    ks_forecast_destroy(forecast);
+    ks_arena_free(&arena);
 }
 
 const ks_test ks_tests[] = {

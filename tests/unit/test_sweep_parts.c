@@ -274,7 +274,7 @@ static void a_device_is_unfit_once_another_has_overturned_three_of_its_failures(
 {
     rig r;
     open_rig(&r, RANKS);
-    ks_device_health *health = ks_device_health_create(r.scheduler, RANKS);
+    ks_device_health *health = ks_device_health_create(r.scheduler, RANKS, &r.arena);
     ks_report good = timed(1);
     ks_report bad = timed(NAN);
     for (int i = 1; i <= 3; i++) {
@@ -285,13 +285,13 @@ static void a_device_is_unfit_once_another_has_overturned_three_of_its_failures(
     }
     ks_task task = {.lane = r.lanes.items};
     CU_ASSERT_EQUAL(ks_device_health_review(health, &task, &bad, 0).judge, KS_ANY_RANK);
-    ks_device_health_destroy(health);
     close_rig(&r);
 }
 
 static void a_fault_is_the_jobs_only_while_no_variant_has_worked(void)
 {
-    ks_job_faults *faults = ks_job_faults_create();
+    ks_arena arena = {0};
+    ks_job_faults *faults = ks_job_faults_create(&arena);
     ks_task task = {0};
     CU_ASSERT(ks_job_faults_set_aside(faults, &task, "why"));
     CU_ASSERT(!ks_job_faults_next(faults, false).task && ks_job_faults_next(faults, true).is_jobs);
@@ -300,7 +300,7 @@ static void a_fault_is_the_jobs_only_while_no_variant_has_worked(void)
     CU_ASSERT(verdict.task == &task && !verdict.is_jobs && strcmp(verdict.reason, "why") == 0);
     CU_ASSERT(!ks_job_faults_next(faults, true).task &&
               !ks_job_faults_set_aside(faults, &task, ""));
-    ks_job_faults_destroy(faults);
+    ks_arena_free(&arena);
 }
 
 /* Plays the worker. Returns whether the order carried the reference's binary. */

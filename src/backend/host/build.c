@@ -6,18 +6,14 @@
 #include "backend/host/rewrite.h"
 #include "base/file.h"
 #include "language/languages.h"
+#include "process/child.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define CANNOT_RUN "the host device cannot run "
 
-enum { MAX_FILE_BYTES = 1 << 30, MAX_LOG_BYTES = 1 << 16 };
+enum { MAX_FILE_BYTES = 1 << 30 };
 
 /* GPU code puns types, overflows and reads through null freely. No flag names this CPU, because
  * another node may run the binary. */
@@ -33,7 +29,7 @@ static const char libraries[] = "-lm -lc -lgcc";
 
 /* A list of words that ends with NULL. */
 typedef struct {
-    char **items;
+    const char **items;
     size_t count, capacity;
 } words;
 
@@ -48,7 +44,7 @@ typedef struct {
 static void add_word(words *list, const char *word)
 {
     list->items = ks_grow(list->items, &list->capacity, list->count + 2, sizeof word);
-    list->items[list->count++] = (char *)word;
+    list->items[list->count++] = word;
     list->items[list->count] = NULL;
 }
 
@@ -71,64 +67,27 @@ static const char *compiler_command(void)
     return chosen && chosen[strspn(chosen, " ")] ? chosen : "c++";
 }
 
-/* Messages must be in English to be understood, and temporary files must go with scratch. */
-static words environment_for(const char *scratch, ks_arena *arena)
-{
-    words list = {0};
-    add_word(&list, "LC_ALL=C");
-    if (scratch)
-        add_word(&list, ks_arena_format(arena, "TMPDIR=%s", scratch));
-    for (char **entry = environ; *entry; entry++)
-        if (!starts_with(*entry, "LC_ALL=") && !starts_with(*entry, "TMPDIR="))
-            add_word(&list, *entry);
-    return list;
-}
-
-static void read_output(int fd, ks_buf *output)
-{
-    char chunk[4096];
-    for (ssize_t size; (size = read(fd, chunk, sizeof chunk)) != 0;) {
-        if (size < 0 && errno != EINTR)
-            return;
-        if (size > 0 && output->size < MAX_LOG_BYTES)
-            ks_buf_add(output, chunk, size);
-    }
-}
-
-/* Runs a command to its end, frees it, and adds all that it prints to output. */
+/* Runs a command to its end, frees it, and adds all that it prints to output. Messages must be in
+ * English to be understood, and temporary files must go with scratch. */
 static bool run(words command, const char *scratch, ks_arena *arena, ks_buf *output, ks_error *err)
 {
     const char *name = command.items[0];
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        free(command.items);
-        return ks_fail(err, KS_FAILED, "cannot start %s: %s", name, strerror(errno));
-    }
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    words environment = environment_for(scratch, arena);
-    pid_t child;
-    int failure = posix_spawnp(&child, name, &actions, NULL, command.items, environment.items);
-    posix_spawn_file_actions_destroy(&actions);
-    free(environment.items);
+    const char *environment[] = {
+        "LC_ALL=C", scratch ? ks_arena_format(arena, "TMPDIR=%s", scratch) : NULL, NULL};
+    ks_child_options options = {
+        .argv = command.items, .environment = environment, .overrides = true};
+    ks_child_end end;
+    ks_error why;
+    bool started = ks_child_run(&options, output, &end, &why);
     free(command.items);
-    close(ends[1]);
-    read_output(ends[0], output);
-    close(ends[0]);
-    if (failure)
+    if (!started)
         return ks_fail(err, KS_FAILED,
-                       "the host device needs a C++ compiler, and cannot start %s: %s. Install "
-                       "g++, or name a compiler in KSWEEP_CXX",
-                       name, strerror(failure));
-    int status = -1;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    if (WIFSIGNALED(status))
-        return ks_fail(err, KS_FAILED, "%s was ended by signal %d", name, WTERMSIG(status));
-    return status == 0 || ks_fail(err, KS_FAILED, "%s failed", name);
+                       "the host device needs a C++ compiler, and %s. Install g++, or name a "
+                       "compiler in KSWEEP_CXX",
+                       why.message);
+    if (end.signal)
+        return ks_fail(err, KS_FAILED, "%s was ended by signal %d", name, end.signal);
+    return end.status == 0 || ks_fail(err, KS_FAILED, "%s failed", name);
 }
 
 static bool ask_compiler(const char *question, ks_buf *answer, ks_error *err)

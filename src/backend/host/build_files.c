@@ -84,9 +84,7 @@ static const ks_embedded_file *list_fixed_files(ks_arena *arena)
         if (strncmp(file->name, EMBEDDED, strlen(EMBEDDED)) == 0)
             ks_buf_add(&list, file, sizeof *file);
     ks_buf_add(&list, &(ks_embedded_file){0}, sizeof(ks_embedded_file));
-    const ks_embedded_file *files = ks_arena_copy(arena, list.data, list.size);
-    ks_buf_free(&list);
-    return files;
+    return ks_buf_keep(&list, arena);
 }
 
 static bool write_fixed_files_once(const char *scratch, ks_arena *arena, ks_error *err)

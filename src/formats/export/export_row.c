@@ -115,7 +115,5 @@ const char *ks_export_row_constants_line(ks_export_row *item)
         ks_buf_printf(&text, "%s%s = ", i ? ", " : "", item->manifest->constants[i].name);
         ks_value_print(&text, item->workload->constants[i]);
     }
-    const char *line = ks_arena_strdup(&item->arena, ks_buf_text(&text));
-    ks_buf_free(&text);
-    return line;
+    return ks_buf_keep(&text, &item->arena);
 }

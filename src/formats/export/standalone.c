@@ -161,9 +161,7 @@ static const char *print(ks_standalone *s, ks_tokens code, const char *instance)
     ks_tokens_print(&text, code);
     if (instance)
         ks_buf_printf(&text, "\ntemplate __global__ decltype(%s) %s;\n", instance, instance);
-    const char *kept = ks_arena_strdup(&s->arena, text.data);
-    ks_buf_free(&text);
-    return kept;
+    return ks_buf_keep(&text, &s->arena);
 }
 
 static const char *check(ks_standalone *s, const ks_compiled_variant *variant, const char *code,

@@ -105,9 +105,8 @@ static bool settle(const ks_source_template *text, const ks_value *slots, const 
         sees_all = sees_all || (m->seen && m->origin == KS_FROM_RULE && value.kind >= KS_STRING);
     }
     settings->kernel = ks_kernel_name(text, slots, arena);
-    settings->all = ks_arena_strdup(arena, ks_buf_text(&all));
+    settings->all = ks_buf_keep(&all, arena);
     settings->seen = sees_all ? settings->all : ks_arena_strdup(arena, ks_buf_text(&seen));
-    ks_buf_free(&all);
     ks_buf_free(&seen);
     return ok;
 }

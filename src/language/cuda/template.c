@@ -162,11 +162,10 @@ void ks_cuda_template_prepare(ks_source_template *text, ks_library library, ks_a
     text->has_conditions = ks_names_has(&s.own, "endif");
     text->library_sum = s.library.checksum;
     ks_cuda_template cuda = {ks_arena_copy(arena, s.macros, s.macro_count * sizeof *s.macros),
-                             s.macro_count, ks_arena_strdup(arena, ks_buf_text(&preamble))};
+                             s.macro_count, ks_buf_keep(&preamble, arena)};
     text->own = ks_arena_copy(arena, &cuda, sizeof cuda);
     ks_names_free(&s.own);
     ks_names_free(&s.library);
     ks_names_free(&s.in_name);
-    ks_buf_free(&preamble);
     free(s.macros);
 }
