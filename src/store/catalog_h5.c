@@ -2,6 +2,8 @@
 
 #include "store/value_column.h"
 
+#include <string.h>
+
 static ks_h5_type type_of(const ks_field *field)
 {
     static const ks_h5_type types[] = {[KS_INT] = KS_H5_I64,
@@ -9,6 +11,12 @@ static ks_h5_type type_of(const ks_field *field)
                                        [KS_BOOL] = KS_H5_U8,
                                        [KS_STRING] = KS_H5_TEXT};
     return types[ks_field_kind(field)];
+}
+
+/* A cell is the first bytes of a value's union. */
+static size_t cell_bytes(const ks_field *field)
+{
+    return type_of(field) == KS_H5_U8 ? 1 : sizeof(int64_t);
 }
 
 static void write_table(ks_h5 *file, ks_table_id id, const ks_contents *contents, ks_arena *arena)
@@ -22,7 +30,7 @@ static void write_table(ks_h5 *file, ks_table_id id, const ks_contents *contents
         ks_buf_truncate(&cells, 0);
         for (size_t i = 0; i < count; i++) {
             ks_value value = ks_field_get(field, ks_table_item(id, contents, i), arena);
-            ks_buf_add(&cells, &value.i, spec.type == KS_H5_U8 ? 1 : sizeof value.i);
+            ks_buf_add(&cells, &value.i, cell_bytes(field));
         }
         ks_h5_write(file, ks_h5_path(arena, table->group, field->name), spec, cells.data,
                     table->item_bytes > 0 ? count : KS_H5_SCALAR);
@@ -94,7 +102,7 @@ static void read_table(ks_h5 *file, ks_table_id id, ks_slots stored, ks_catalog 
             continue;
         const char *path = ks_h5_path(scratch, table->group, field->name);
         size_t count = 0;
-        const void *cells =
+        const char *cells =
             ks_h5_read(file, path, (ks_h5_spec){.type = type_of(field)}, scratch, &count);
         for (size_t i = 0; is_first && i < count; i++)
             ks_catalog_extend(catalog, id);
@@ -105,14 +113,7 @@ static void read_table(ks_h5 *file, ks_table_id id, ks_slots stored, ks_catalog 
         }
         for (size_t i = 0; i < count; i++) {
             ks_value value = {.kind = ks_field_kind(field)};
-            if (value.kind == KS_STRING)
-                value.s = ((const char *const *)cells)[i];
-            else if (value.kind == KS_FLOAT)
-                value.f = ((const double *)cells)[i];
-            else if (value.kind == KS_BOOL)
-                value.i = ((const uint8_t *)cells)[i];
-            else
-                value.i = ((const int64_t *)cells)[i];
+            memcpy(&value.i, cells + i * cell_bytes(field), cell_bytes(field));
             ks_field_set(field, (void *)ks_table_item(id, &catalog->contents, i), value,
                          &catalog->arena);
         }

@@ -101,11 +101,11 @@ static bool write_file(const ks_build_order *order, ks_results *source, const ch
     struct stat status;
     if (build.old->h5 && stat(order->path, &status) == 0)
         chmod(path, status.st_mode & ACCESSPERMS);
-    ks_h5_set_text(file, "format", "ksweep");
-    ks_h5_set_number(file, "format_version", KS_FORMAT_VERSION);
-    ks_h5_set_number(file, "complete", order->complete);
-    ks_h5_set_number(file, "journal_id", (int64_t)order->journal_id);
-    ks_h5_set_number(file, "journal_bytes", (int64_t)order->journal_bytes);
+    ks_h5_set_attribute(file, "format", ks_string("ksweep"));
+    ks_h5_set_attribute(file, "format_version", ks_int(KS_FORMAT_VERSION));
+    ks_h5_set_attribute(file, "complete", ks_int(order->complete));
+    ks_h5_set_attribute(file, "journal_id", ks_int((int64_t)order->journal_id));
+    ks_h5_set_attribute(file, "journal_bytes", ks_int((int64_t)order->journal_bytes));
     /* A string of fixed length, because only those are under a checksum. */
     const char *schema = ks_own_schema()->text;
     ks_h5_spec spec = {KS_H5_CHARS, strlen(schema) + 1,

@@ -29,6 +29,7 @@ struct ks_h5 {
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static char first_failure[256]; /* since entering */
+static ks_buf temporaries;      /* of hid_t, likewise */
 
 static herr_t note_cause(unsigned depth, const H5E_error2_t *entry, void *unused)
 {
@@ -73,8 +74,24 @@ bool ks_h5_enter(ks_h5 *file)
     return true;
 }
 
+/* Of any kind; accepts a failed one. */
+static void release(hid_t id)
+{
+    if (id > 0)
+        H5Idec_ref(id);
+}
+
+hid_t ks_h5_temporary(hid_t id)
+{
+    ks_buf_add(&temporaries, &id, sizeof id);
+    return id;
+}
+
 void ks_h5_leave(ks_h5 *file, const char *what)
 {
+    for (size_t i = temporaries.size / sizeof(hid_t); i > 0; i--)
+        release(((const hid_t *)temporaries.data)[i - 1]);
+    ks_buf_truncate(&temporaries, 0);
     if (first_failure[0] && file->writing)
         ks_h5_reject(file, "%s", first_failure);
     else if (first_failure[0])
@@ -120,19 +137,13 @@ void ks_h5_start_writeback(const ks_h5 *file)
     sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-void ks_h5_release(hid_t id)
-{
-    if (id > 0)
-        H5Idec_ref(id);
-}
-
 static ks_h5 *start(const char *path, const char *label, bool writing, const atomic_bool *cancelled)
 {
     ks_h5 *file = ks_alloc(1, sizeof *file);
     *file = (ks_h5){.fd = -1, .writing = writing, .cancelled = cancelled};
     file->label = ks_arena_strdup(&file->arena, label);
     lock_library();
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    hid_t access = ks_h5_temporary(H5Pcreate(H5P_FILE_ACCESS));
     H5Pset_fapl_sec2(access);
 #if HAS_LOCKING_SWITCH
     /* A file is never changed in place, so locks could only get in the way. */
@@ -148,7 +159,6 @@ static ks_h5 *start(const char *path, const char *label, bool writing, const ato
         file->fd = *(int *)handle;
         fcntl(file->fd, F_SETFD, FD_CLOEXEC);
     }
-    ks_h5_release(access);
     ks_h5_leave(file, "opening it");
     return file;
 }
@@ -169,8 +179,8 @@ ks_h5 *ks_h5_open(const char *path)
 static void close_datasets(ks_h5 *file)
 {
     for (; file->datasets; file->datasets = file->datasets->next) {
-        ks_h5_release(file->datasets->id);
-        ks_h5_release(file->datasets->type);
+        release(file->datasets->id);
+        release(file->datasets->type);
     }
 }
 
@@ -266,16 +276,16 @@ hid_t ks_h5_make_type(ks_h5_spec spec)
 hid_t ks_h5_make_space(uint64_t length, size_t lanes, bool unlimited)
 {
     if (length == KS_H5_SCALAR)
-        return H5Screate(H5S_SCALAR);
+        return ks_h5_temporary(H5Screate(H5S_SCALAR));
     const hsize_t size[] = {length, lanes};
     const hsize_t most[] = {unlimited ? H5S_UNLIMITED : length, lanes};
-    return H5Screate_simple(lanes ? 2 : 1, size, most);
+    return ks_h5_temporary(H5Screate_simple(lanes ? 2 : 1, size, most));
 }
 
 /* Whole chunks are read and written, so HDF5's own cache would only copy them. */
 hid_t ks_h5_make_access(void)
 {
-    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    hid_t access = ks_h5_temporary(H5Pcreate(H5P_DATASET_ACCESS));
     H5Pset_chunk_cache(access, 0, 0, 1.0);
     return access;
 }
@@ -283,16 +293,13 @@ hid_t ks_h5_make_access(void)
 bool ks_h5_transfer(const ks_h5_dataset *dataset, uint64_t start, size_t count, void *items)
 {
     hid_t memory = ks_h5_make_space(count, dataset->lanes, false);
-    hid_t stored = H5Dget_space(dataset->id);
+    hid_t stored = ks_h5_temporary(H5Dget_space(dataset->id));
     const hsize_t corner[] = {start, 0};
     const hsize_t size[] = {count, dataset->lanes};
     H5Sselect_hyperslab(stored, H5S_SELECT_SET, corner, NULL, size, NULL);
-    herr_t status = dataset->file->writing
-                        ? H5Dwrite(dataset->id, dataset->type, memory, stored, H5P_DEFAULT, items)
-                        : H5Dread(dataset->id, dataset->type, memory, stored, H5P_DEFAULT, items);
-    ks_h5_release(stored);
-    ks_h5_release(memory);
-    return status >= 0;
+    if (dataset->file->writing)
+        return H5Dwrite(dataset->id, dataset->type, memory, stored, H5P_DEFAULT, items) >= 0;
+    return H5Dread(dataset->id, dataset->type, memory, stored, H5P_DEFAULT, items) >= 0;
 }
 
 void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec)

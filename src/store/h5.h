@@ -68,10 +68,10 @@ typedef struct ks_h5_dataset {
 void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec);
 
 /* These are called inside. */
-void ks_h5_release(hid_t id); /* of any kind; accepts a failed one */
+hid_t ks_h5_temporary(hid_t id); /* returns it, and releases it on leaving; accepts a failed one */
 hid_t ks_h5_make_type(ks_h5_spec spec);
-hid_t ks_h5_make_access(void);
-hid_t ks_h5_make_space(uint64_t length, size_t lanes, bool unlimited);
+hid_t ks_h5_make_access(void);                                         /* temporary */
+hid_t ks_h5_make_space(uint64_t length, size_t lanes, bool unlimited); /* temporary */
 
 /* Reads `count` items from `start`, or writes them if the file is new. */
 bool ks_h5_transfer(const ks_h5_dataset *dataset, uint64_t start, size_t count, void *items);

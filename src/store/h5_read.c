@@ -32,19 +32,13 @@ static bool get_attribute(ks_h5 *file, const char *name, ks_h5_type kind, void *
 {
     if (H5Aexists(ks_h5_id(file), name) <= 0)
         return false;
-    hid_t attribute = H5Aopen(ks_h5_id(file), name, H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute);
-    hid_t stored = H5Aget_type(attribute);
-    hid_t type = ks_h5_make_type((ks_h5_spec){.type = kind});
-    bool found = H5Sget_simple_extent_npoints(space) == 1 &&
-                 (kind == KS_H5_TEXT ? H5Tis_variable_str(stored) > 0
-                                     : H5Tget_class(stored) == H5T_INTEGER) &&
-                 H5Aread(attribute, kind == KS_H5_TEXT ? stored : type, value) >= 0;
-    ks_h5_release(type);
-    ks_h5_release(stored);
-    ks_h5_release(space);
-    ks_h5_release(attribute);
-    return found;
+    hid_t attribute = ks_h5_temporary(H5Aopen(ks_h5_id(file), name, H5P_DEFAULT));
+    hid_t stored = ks_h5_temporary(H5Aget_type(attribute));
+    if (H5Sget_simple_extent_npoints(ks_h5_temporary(H5Aget_space(attribute))) != 1)
+        return false;
+    if (kind == KS_H5_TEXT)
+        return H5Tis_variable_str(stored) > 0 && H5Aread(attribute, stored, value) >= 0;
+    return H5Tget_class(stored) == H5T_INTEGER && H5Aread(attribute, H5T_STD_I64LE, value) >= 0;
 }
 
 int64_t ks_h5_number(ks_h5 *file, const char *name)
@@ -74,12 +68,11 @@ bool ks_h5_text_is(ks_h5 *file, const char *name, const char *text)
 /* The length of a dataset with `lanes` as its second dimension, or -1 for any other shape. */
 static int64_t length_of(hid_t id, size_t lanes)
 {
-    hid_t space = H5Dget_space(id);
+    hid_t space = ks_h5_temporary(H5Dget_space(id));
     hsize_t size[2] = {1, 0};
     int rank = H5Sget_simple_extent_ndims(space);
     bool fits = rank >= 0 && rank <= 2 && H5Sget_simple_extent_dims(space, size, NULL) >= 0 &&
                 size[1] == lanes && (rank == 2) == (lanes > 0);
-    ks_h5_release(space);
     return fits ? (int64_t)size[0] : -1;
 }
 
@@ -89,12 +82,12 @@ const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_spec spec, ks_arena 
     *count = 0;
     if (!ks_h5_enter(file))
         return NULL;
-    hid_t id = H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT);
+    hid_t id = ks_h5_temporary(H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT));
     int64_t length = length_of(id, 0);
     bool fits = length >= 0 && length <= (spec.type == KS_H5_CHARS ? 1 : MAX_SMALL_ITEMS);
     size_t found = fits ? (size_t)length : 0;
     char **items = (char **)ks_arena_alloc(arena, found + 1, KS_MAX(spec.width, sizeof(int64_t)));
-    hid_t memory = ks_h5_make_type(spec);
+    hid_t memory = ks_h5_temporary(ks_h5_make_type(spec));
     if (found > 0 && H5Dread(id, memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, (void *)items) < 0)
         found = 0;
     for (size_t i = 0; spec.type == KS_H5_TEXT && i < found; i++) {
@@ -102,8 +95,6 @@ const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_spec spec, ks_arena 
         items[i] = ks_arena_strdup(arena, text ? text : "");
         H5free_memory(text);
     }
-    ks_h5_release(memory);
-    ks_h5_release(id);
     ks_h5_leave(file, path);
     if (!fits)
         ks_h5_reject(file, "%s has the wrong shape", path);
@@ -116,22 +107,20 @@ ks_h5_spec ks_h5_spec_of(ks_h5 *file, const char *path)
     ks_h5_spec spec = {.type = KS_H5_I64};
     if (!ks_h5_enter(file))
         return spec;
-    hid_t id = H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT);
-    hid_t type = H5Dget_type(id);
+    hid_t id = ks_h5_temporary(H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT));
+    hid_t type = ks_h5_temporary(H5Dget_type(id));
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_STRING && H5Tget_size(type) <= MAX_BLOCK_BYTES)
         spec = (ks_h5_spec){.type = KS_H5_CHARS, .width = H5Tget_size(type)};
     else if (class == H5T_FLOAT || class == H5T_ENUM)
         spec.type = class == H5T_FLOAT ? KS_H5_F64 : KS_H5_BOOL;
-    ks_h5_release(type);
-    ks_h5_release(id);
     ks_h5_leave(file, path);
     return spec;
 }
 
 static void follow_chunks(ks_h5_column *column)
 {
-    hid_t creation = H5Dget_create_plist(column->dataset.id);
+    hid_t creation = ks_h5_temporary(H5Dget_create_plist(column->dataset.id));
     hsize_t size[2] = {0};
     if (H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, 2, size) > 0 &&
         size[0] > 0 && size[0] * column->dataset.item_bytes <= MAX_BLOCK_BYTES) {
@@ -140,7 +129,6 @@ static void follow_chunks(ks_h5_column *column)
             H5Pget_nfilters(creation) == 1 &&
             H5Pget_filter2(creation, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_DEFLATE;
     }
-    ks_h5_release(creation);
 }
 
 ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, size_t blocks)
@@ -153,13 +141,11 @@ ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, 
     column->zeros = ks_arena_alloc(dataset->arena, 1, dataset->item_bytes);
     if (!ks_h5_enter(file))
         return column;
-    hid_t access = ks_h5_make_access();
-    dataset->id = H5Dopen2(ks_h5_id(file), path, access);
+    dataset->id = H5Dopen2(ks_h5_id(file), path, ks_h5_make_access());
     dataset->type = ks_h5_make_type(spec);
     int64_t length = length_of(dataset->id, dataset->lanes);
     dataset->length = (uint64_t)KS_MAX(length, 0);
     follow_chunks(column);
-    ks_h5_release(access);
     ks_h5_leave(file, path);
     if (length < 0)
         ks_h5_reject(file, "%s has the wrong shape", path);

@@ -13,36 +13,26 @@ struct ks_h5_stream {
     uint64_t chunks_put;
 };
 
-static void put_attribute(hid_t object, const char *name, ks_h5_type kind, const void *value)
+static void put_attribute(hid_t object, const char *name, ks_value value)
 {
-    hid_t type = ks_h5_make_type((ks_h5_spec){.type = kind});
-    hid_t space = H5Screate(H5S_SCALAR);
+    ks_h5_spec spec = {.type = value.kind == KS_STRING ? KS_H5_TEXT : KS_H5_I64};
+    hid_t type = ks_h5_temporary(ks_h5_make_type(spec));
+    hid_t space = ks_h5_make_space(KS_H5_SCALAR, 0, false);
     hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    H5Awrite(attribute, type, value);
-    ks_h5_release(attribute);
-    ks_h5_release(space);
-    ks_h5_release(type);
+    H5Awrite(ks_h5_temporary(attribute), type, &value.i);
 }
 
 static void put_text_attribute(hid_t object, const char *name, const char *text)
 {
     if (text && text[0])
-        put_attribute(object, name, KS_H5_TEXT, (const void *)&text);
+        put_attribute(object, name, ks_string(text));
 }
 
-void ks_h5_set_number(ks_h5 *file, const char *name, int64_t number)
+void ks_h5_set_attribute(ks_h5 *file, const char *name, ks_value value)
 {
     if (!ks_h5_enter(file))
         return;
-    put_attribute(ks_h5_id(file), name, KS_H5_I64, &number);
-    ks_h5_leave(file, name);
-}
-
-void ks_h5_set_text(ks_h5 *file, const char *name, const char *text)
-{
-    if (!ks_h5_enter(file))
-        return;
-    put_text_attribute(ks_h5_id(file), name, text);
+    put_attribute(ks_h5_id(file), name, value);
     ks_h5_leave(file, name);
 }
 
@@ -50,29 +40,22 @@ void ks_h5_group(ks_h5 *file, const char *path)
 {
     if (ks_h5_has(file, path) || !ks_h5_enter(file))
         return;
-    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    hid_t creation = ks_h5_temporary(H5Pcreate(H5P_GROUP_CREATE));
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-    ks_h5_release(H5Gcreate2(ks_h5_id(file), path, H5P_DEFAULT, creation, H5P_DEFAULT));
-    ks_h5_release(creation);
+    ks_h5_temporary(H5Gcreate2(ks_h5_id(file), path, H5P_DEFAULT, creation, H5P_DEFAULT));
     ks_h5_leave(file, path);
 }
 
-/* Releases space and creation. */
 static hid_t create_dataset(ks_h5 *file, const char *path, ks_h5_spec spec, hid_t type, hid_t space,
                             hid_t creation)
 {
-    hid_t link = H5Pcreate(H5P_LINK_CREATE);
+    hid_t link = ks_h5_temporary(H5Pcreate(H5P_LINK_CREATE));
     H5Pset_char_encoding(link, H5T_CSET_UTF8);
     H5Pset_obj_track_times(creation, false);
-    hid_t access = ks_h5_make_access();
-    hid_t id = H5Dcreate2(ks_h5_id(file), path, type, space, link, creation, access);
+    hid_t id = H5Dcreate2(ks_h5_id(file), path, type, space, link, creation, ks_h5_make_access());
     put_text_attribute(id, "description", spec.meaning);
     put_text_attribute(id, "unit", spec.unit);
     put_text_attribute(id, "name", spec.name);
-    ks_h5_release(access);
-    ks_h5_release(link);
-    ks_h5_release(creation);
-    ks_h5_release(space);
     return id;
 }
 
@@ -81,8 +64,8 @@ void ks_h5_write(ks_h5 *file, const char *path, ks_h5_spec spec, const void *ite
     enum { COMPACT_ITEMS = 2048 }; /* of 16 bytes at most, within HDF5's limit of 64 KB */
     if (!ks_h5_enter(file))
         return;
-    hid_t type = ks_h5_make_type(spec);
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    hid_t type = ks_h5_temporary(ks_h5_make_type(spec));
+    hid_t creation = ks_h5_temporary(H5Pcreate(H5P_DATASET_CREATE));
     /* Both layouts put the data under a checksum. */
     if (count == KS_H5_SCALAR || (count > 0 && count <= COMPACT_ITEMS)) {
         H5Pset_layout(creation, H5D_COMPACT);
@@ -90,11 +73,10 @@ void ks_h5_write(ks_h5 *file, const char *path, ks_h5_spec spec, const void *ite
         H5Pset_chunk(creation, 1, &(hsize_t){COMPACT_ITEMS});
         H5Pset_fletcher32(creation);
     }
-    hid_t id = create_dataset(file, path, spec, type, ks_h5_make_space(count, 0, false), creation);
+    hid_t space = ks_h5_make_space(count, 0, false);
+    hid_t id = ks_h5_temporary(create_dataset(file, path, spec, type, space, creation));
     if (count > 0)
         H5Dwrite(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, items);
-    ks_h5_release(id);
-    ks_h5_release(type);
     ks_h5_leave(file, path);
 }
 
@@ -127,19 +109,29 @@ static void flush_block(ks_h5_dataset *dataset)
     stream->used = 0;
 }
 
-static hid_t chunked(const ks_h5_stream *stream)
+static void create_stream(ks_h5_stream *stream, ks_h5_spec spec, bool caller_deflates)
 {
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    const hsize_t size[] = {stream->block_items, stream->dataset.lanes};
-    H5Pset_chunk(creation, stream->dataset.lanes ? 2 : 1, size);
-    return creation;
-}
-
-static void create_stream(ks_h5_dataset *dataset, ks_h5_spec spec, hid_t creation)
-{
+    ks_h5_dataset *dataset = &stream->dataset;
+    if (!ks_h5_enter(dataset->file))
+        return;
+    hid_t creation = ks_h5_temporary(H5Pcreate(H5P_DATASET_CREATE));
+    const hsize_t size[] = {stream->block_items, dataset->lanes};
+    H5Pset_chunk(creation, dataset->lanes ? 2 : 1, size);
+    if (stream->of_doubles)
+        H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){NAN});
+    if (caller_deflates) {
+        H5Pset_deflate(creation, 4);
+    } else if (stream->of_doubles || (spec.type == KS_H5_U8 && spec.width > 0)) {
+        /* Measurements and hashes would deflate slowly, and hardly shrink. */
+        H5Pset_fletcher32(creation);
+    } else {
+        H5Pset_shuffle(creation);
+        H5Pset_deflate(creation, 1);
+    }
     dataset->type = ks_h5_make_type(spec);
     dataset->id = create_dataset(dataset->file, dataset->path, spec, dataset->type,
                                  ks_h5_make_space(0, dataset->lanes, true), creation);
+    ks_h5_leave(dataset->file, dataset->path);
 }
 
 ks_h5_stream *ks_h5_stream_create(ks_h5 *file, const char *path, ks_h5_spec spec, size_t expected)
@@ -151,20 +143,7 @@ ks_h5_stream *ks_h5_stream_create(ks_h5 *file, const char *path, ks_h5_spec spec
         ks_arena_alloc(stream->dataset.arena, stream->block_items, stream->dataset.item_bytes);
     stream->of_doubles = spec.type == KS_H5_F64;
     stream->dataset.flush = flush_block;
-    if (!ks_h5_enter(file))
-        return stream;
-    hid_t creation = chunked(stream);
-    if (stream->of_doubles)
-        H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){NAN});
-    /* Measurements and hashes would deflate slowly, and hardly shrink. */
-    if (stream->of_doubles || (spec.type == KS_H5_U8 && spec.width > 0)) {
-        H5Pset_fletcher32(creation);
-    } else {
-        H5Pset_shuffle(creation);
-        H5Pset_deflate(creation, 1);
-    }
-    create_stream(&stream->dataset, spec, creation);
-    ks_h5_leave(file, path);
+    create_stream(stream, spec, false);
     return stream;
 }
 
@@ -197,12 +176,7 @@ ks_h5_stream *ks_h5_chunks_create(ks_h5 *file, const char *path, ks_h5_spec spec
 {
     ks_h5_stream *stream = ks_h5_adopt(file, sizeof *stream, path, spec);
     stream->block_items = chunk_bytes;
-    if (!ks_h5_enter(file))
-        return stream;
-    hid_t creation = chunked(stream);
-    H5Pset_deflate(creation, 4);
-    create_stream(&stream->dataset, spec, creation);
-    ks_h5_leave(file, path);
+    create_stream(stream, spec, true);
     return stream;
 }
 

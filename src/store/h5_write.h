@@ -2,11 +2,11 @@
 #ifndef KS_STORE_H5_WRITE_H
 #define KS_STORE_H5_WRITE_H
 
+#include "base/value.h"
 #include "store/h5_read.h"
 
-/* Attributes of the root. */
-void ks_h5_set_number(ks_h5 *file, const char *name, int64_t number);
-void ks_h5_set_text(ks_h5 *file, const char *name, const char *text);
+/* Of the root. The value is an integer or a string. */
+void ks_h5_set_attribute(ks_h5 *file, const char *name, ks_value value);
 
 void ks_h5_group(ks_h5 *file, const char *path); /* unless it is there */
 
