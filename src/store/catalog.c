@@ -95,8 +95,7 @@ void ks_catalog_encode_item(ks_buf *out, const ks_manifest *manifest, ks_table_i
     if (table == KS_TABLE_FINALS) {
         const ks_final *final = item;
         put_values(out, final->params, manifest->param_count);
-        ks_put_u32(out, (uint32_t) final->round_count);
-        ks_buf_add(out, final->rounds_ms, final->round_count * sizeof(double));
+        ks_put_doubles(out, final->rounds_ms, final->round_count);
     }
 }
 
@@ -121,10 +120,7 @@ void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_schema_table 
     if (table.id == KS_TABLE_FINALS) {
         ks_final *final = item;
         final->params = get_values(in, arena, manifest->param_count);
-        final->round_count = ks_get_count(in, sizeof(double));
-        double *rounds_ms = ks_arena_alloc(arena, final->round_count, sizeof *rounds_ms);
-        ks_get_raw(in, rounds_ms, final->round_count * sizeof *rounds_ms);
-        final->rounds_ms = rounds_ms;
+        final->rounds_ms = ks_get_doubles(in, arena, &final->round_count);
     }
 }
 
@@ -164,6 +160,15 @@ void ks_catalog_copy(ks_catalog *catalog, const ks_contents *contents)
     ks_reader in = ks_read(ks_buf_bytes(&bytes));
     ks_catalog_decode(&in, catalog, ks_own_schema());
     ks_buf_free(&bytes);
+}
+
+ks_key ks_catalog_key(ks_table_id table, const void *item)
+{
+    ks_buf bytes = {0};
+    ks_catalog_encode_item(&bytes, &(ks_manifest){0}, table, item);
+    ks_key key = ks_key_of(bytes.data, bytes.size);
+    ks_buf_free(&bytes);
+    return key;
 }
 
 void ks_catalog_find_models(ks_catalog *catalog)

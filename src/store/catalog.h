@@ -30,6 +30,9 @@ void ks_catalog_decode_item(ks_reader *in, ks_catalog *catalog, ks_schema_table 
 void ks_catalog_encode(ks_buf *out, const ks_contents *contents);
 void ks_catalog_decode(ks_reader *in, ks_catalog *catalog, const ks_schema *schema);
 
+/* Equal for two devices, runs or ranks whose fields are all equal. */
+ks_key ks_catalog_key(ks_table_id table, const void *item);
+
 /* Call the first after devices were added. The second gives -1 for -1. */
 void ks_catalog_find_models(ks_catalog *catalog);
 int32_t ks_catalog_model(const ks_catalog *catalog, int32_t device);

@@ -77,15 +77,14 @@ static bool write_rows(builder *build)
     ks_value_writer *params =
         ks_arena_alloc(&arena, contents->manifest.param_count, sizeof *params);
     ks_text_writer *texts = ks_text_writer_create(build->file, 2 * contents->row_count);
-    ks_scorer *scorer = ks_scorer_create(&contents->manifest, build->err);
+    ks_scorer *scorer = ks_results_scorer(build->source);
     if (build->old->h5)
         ks_text_writer_inherit(texts, &build->old->texts,
                                ks_results_journal(build->source)->has_rows);
     bool ok =
-        scorer && survey_params(build, params) &&
+        survey_params(build, params) &&
         copy_rows(build, ks_variant_writer_create(build->file, contents, params, scorer, &arena),
                   texts, ks_scorer_columns(scorer));
-    ks_scorer_destroy(scorer);
     ks_text_writer_close(texts);
     for (size_t i = 0; i < contents->manifest.param_count; i++)
         ks_value_writer_free(&params[i]);

@@ -18,30 +18,6 @@ static int32_t find_name(const void *items, size_t count, size_t size, const cha
 #define FIND(manifest, kind, name)                                                                 \
     find_name((manifest)->kind##s, (manifest)->kind##_count, sizeof *(manifest)->kind##s, name)
 
-static const char *repeated(const void *items, size_t count, size_t size)
-{
-    for (size_t i = 0; i < count; i++) {
-        const char *name = *(const char *const *)((const char *)items + i * size);
-        if (find_name(items, i, size, name) >= 0)
-            return name;
-    }
-    return NULL;
-}
-
-const char *ks_manifest_repeated_name(const ks_manifest *manifest)
-{
-    const char *names[] = {
-        repeated(manifest->params, manifest->param_count, sizeof(ks_param)),
-        repeated(manifest->constants, manifest->constant_count, sizeof(ks_constant)),
-        repeated(manifest->workloads, manifest->workload_count, sizeof(ks_workload)),
-        repeated(manifest->metrics, manifest->metric_count, sizeof(ks_metric)),
-    };
-    for (size_t i = 0; i < KS_COUNT(names); i++)
-        if (names[i])
-            return names[i];
-    return NULL;
-}
-
 static const char *joined_sources(const ks_kernel *kernel, ks_arena *arena)
 {
     ks_buf all = {0};
@@ -244,5 +220,22 @@ ks_renumbering ks_manifest_renumber(const ks_manifest *from, const ks_manifest *
         workloads[i] = FIND(to, workload, from->workloads[i].name);
     for (size_t i = 0; i < from->metric_count; i++)
         metrics[i] = FIND(to, metric, from->metrics[i].name);
-    return (ks_renumbering){params, workloads, metrics};
+    ks_value *row_params = ks_arena_alloc(arena, to->param_count, sizeof *row_params);
+    double *row_metrics = ks_arena_alloc(arena, to->metric_count, sizeof *row_metrics);
+    return (ks_renumbering){params, workloads, metrics, row_params, row_metrics, to->metric_count};
+}
+
+void ks_renumber_row(const ks_renumbering *order, ks_row *row)
+{
+    for (size_t i = 0; i < row->param_count; i++)
+        order->row_params[order->params[i]] = row->params[i];
+    for (size_t i = 0; i < order->metric_count; i++)
+        order->row_metrics[i] = NAN;
+    for (size_t i = 0; i < row->metric_count; i++)
+        if (order->metrics[i] >= 0)
+            order->row_metrics[order->metrics[i]] = row->metrics[i];
+    row->workload = order->workloads[row->workload];
+    row->params = order->row_params;
+    row->metrics = order->row_metrics;
+    row->metric_count = order->metric_count;
 }

@@ -4,6 +4,7 @@
 #define KS_STORE_MANIFEST_H
 
 #include "job/job.h"
+#include "variant/row.h"
 
 /* /job and /workloads: what the rows are about. */
 typedef struct {
@@ -35,9 +36,6 @@ ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena);
 
 ks_hex ks_manifest_identity(const ks_manifest *manifest);
 
-/* A name that two parameters, constants, workloads or metrics have, or NULL. */
-const char *ks_manifest_repeated_name(const ks_manifest *manifest);
-
 /* Whether rows of the two mean the same. If not, err (KS_BAD_INPUT) lists what differs. */
 bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_error *err);
 
@@ -48,10 +46,17 @@ ks_manifest ks_manifest_join(const ks_manifest *old, const ks_manifest *fresh, k
 /* For each parameter, workload and metric of one manifest, its index in another, or -1. */
 typedef struct {
     const int32_t *params, *workloads, *metrics;
+    ks_value *row_params; /* room for one row of the other */
+    double *row_metrics;
+    size_t metric_count;
 } ks_renumbering;
 
 ks_renumbering ks_manifest_renumber(const ks_manifest *from, const ks_manifest *to,
                                     ks_arena *arena);
+
+/* Puts a row into the numbering of the other manifest, which must have its workload and the same
+ * parameters. Its parameters and metrics are good until the next call. */
+void ks_renumber_row(const ks_renumbering *order, ks_row *row);
 
 /* /runs: one launch of ksweep. */
 typedef struct {

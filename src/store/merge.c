@@ -24,7 +24,6 @@ typedef struct {
     int64_t shard_count;
     bool has_all_shards;
     ks_map unvouched; /* runs of an unfinished output that no input has shown again */
-    ks_buf scratch;
     ks_arena arena;
 } merge;
 
@@ -110,13 +109,6 @@ static bool join_manifests(merge *state, const char *const *inputs, size_t count
     return true;
 }
 
-static ks_key key_of(merge *state, ks_table_id table, const void *item)
-{
-    ks_buf_truncate(&state->scratch, 0);
-    ks_catalog_encode_item(&state->scratch, &state->joined.contents.manifest, table, item);
-    return ks_key_of(state->scratch.data, state->scratch.size);
-}
-
 static void note_shard(merge *state, const ks_run_info *run)
 {
     uint64_t count = (uint64_t)KS_MAX(run->shard_count, 1);
@@ -144,7 +136,7 @@ static void add_runs(merge *state, ks_merge_input *input, const ks_contents *con
     for (size_t i = 0; i < contents->run_count; i++) {
         ks_run_info run = contents->runs[i];
         run.end_s = 0; /* it may have gone on since an earlier merge */
-        ks_key key = key_of(state, KS_TABLE_RUNS, &run);
+        ks_key key = ks_catalog_key(KS_TABLE_RUNS, &run);
         if (input->is_output)
             ks_map_put(&state->runs, key, i);
         else if (ks_map_get(&state->runs, key) == KS_ABSENT)
@@ -174,7 +166,7 @@ static bool add_tables(merge *state, ks_merge_input *input, ks_error *err)
         rank.run = input->runs[rank.run];
         rank.device = input->devices[rank.device];
         bool fresh =
-            ks_map_put(&state->ranks, key_of(state, KS_TABLE_RANKS, &rank), 0) == KS_ABSENT;
+            ks_map_put(&state->ranks, ks_catalog_key(KS_TABLE_RANKS, &rank), 0) == KS_ABSENT;
         if (fresh && !input->is_output && !ks_store_add_rank(state->store, &rank, err))
             return false;
     }
@@ -186,15 +178,14 @@ static bool add_input(merge *state, const char *path, ks_merge_input input, ks_e
     const ks_manifest *manifest = &ks_results_contents(input.results)->manifest;
     if (!ks_results_are_known(input.results, err) || !check_same_job(state, path, manifest, err))
         return false;
-    const ks_renumbering order =
-        ks_manifest_renumber(manifest, &state->joined.contents.manifest, &state->arena);
-    input.order = order;
+    input.order = ks_manifest_renumber(manifest, &state->joined.contents.manifest, &state->arena);
     for (size_t i = 0; i < manifest->workload_count; i++)
-        if (order.workloads[i] < 0)
+        if (input.order.workloads[i] < 0)
             return ks_fail(err, KS_FAILED, "%s changed during the merge; merge again", path);
     for (size_t i = 0; i < manifest->metric_count; i++) {
         const char *name = ks_arena_format(&state->arena, "'%s'", manifest->metrics[i].name);
-        if (order.metrics[i] < 0 && !strstr(ks_buf_text(&state->report->dropped_metrics), name))
+        if (input.order.metrics[i] < 0 &&
+            !strstr(ks_buf_text(&state->report->dropped_metrics), name))
             list(&state->report->dropped_metrics, name);
     }
     return add_tables(state, &input, err) && ks_merger_add(state->merger, &input, err);
@@ -263,7 +254,6 @@ bool ks_merge(const char *const *inputs, size_t count, const char *out, bool ove
     ks_map_free(&state.ranks);
     ks_map_free(&state.shards);
     ks_map_free(&state.unvouched);
-    ks_buf_free(&state.scratch);
     ks_arena_free(&state.arena);
     return ok;
 }

@@ -1,7 +1,6 @@
 #include "store/merge_rows.h"
 
 #include "base/map.h"
-#include "store/scorer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,7 +28,6 @@ typedef struct {
 
 struct ks_merger {
     ks_store *store;
-    const ks_manifest *manifest;
     ks_merge_report *report;
     ks_scorer *scorer;
     ks_map models, indexes, groups;
@@ -37,8 +35,6 @@ struct ks_merger {
     size_t entry_count, entry_capacity;
     finalist *finalists;
     size_t finalist_count, finalist_capacity;
-    ks_value *params;
-    double *metrics;
     ks_buf scratch;
     ks_arena arena;
 };
@@ -50,9 +46,7 @@ ks_merger *ks_merger_create(ks_store *store, const ks_manifest *manifest, ks_mer
     if (!scorer)
         return NULL;
     ks_merger *merger = ks_alloc(1, sizeof *merger);
-    *merger = (ks_merger){.store = store, .manifest = manifest, .report = report, .scorer = scorer};
-    merger->params = ks_arena_alloc(&merger->arena, manifest->param_count, sizeof(ks_value));
-    merger->metrics = ks_arena_alloc(&merger->arena, manifest->metric_count, sizeof(double));
+    *merger = (ks_merger){.store = store, .report = report, .scorer = scorer};
     return merger;
 }
 
@@ -85,17 +79,7 @@ int32_t ks_merger_model(ks_merger *merger, const ks_device_info *device)
 /* Returns the row's point. */
 static ks_key renumber(ks_merger *merger, const ks_merge_input *input, ks_row *row)
 {
-    for (size_t i = 0; i < row->param_count; i++)
-        merger->params[input->order.params[i]] = row->params[i];
-    for (size_t i = 0; i < merger->manifest->metric_count; i++)
-        merger->metrics[i] = NAN;
-    for (size_t i = 0; i < row->metric_count; i++)
-        if (input->order.metrics[i] >= 0)
-            merger->metrics[input->order.metrics[i]] = row->metrics[i];
-    row->params = merger->params;
-    row->metrics = merger->metrics;
-    row->metric_count = merger->manifest->metric_count;
-    row->workload = input->order.workloads[row->workload];
+    ks_renumber_row(&input->order, row);
     row->device = input->devices[row->device];
     row->run = input->runs[row->run];
     return ks_point_key(row->workload, row->params, row->param_count, &merger->scratch);
@@ -162,14 +146,14 @@ static bool add_row(ks_merger *merger, const ks_merge_input *input, size_t index
     return input->is_output || ks_store_append(merger->store, &row, err);
 }
 
-static bool add_finalist(ks_merger *merger, const ks_merge_input *input, ks_scorer *own_scorer,
-                         const ks_final *final, ks_error *err)
+static bool add_finalist(ks_merger *merger, const ks_merge_input *input, const ks_final *final,
+                         ks_error *err)
 {
     ks_row row;
     if (!ks_results_row(input->results, (size_t) final->row, 0, &row, err))
         return false;
     finalist fresh = {*final, input->number, input->models[row.device], 0,
-                      ks_scorer_cost(own_scorer, &row)};
+                      ks_scorer_cost(ks_results_scorer(input->results), &row)};
     ks_key point = renumber(merger, input, &row);
     fresh.entry = (size_t)(rival_of(merger, point, fresh.model) - merger->entries);
     fresh.final.workload = row.workload;
@@ -186,13 +170,11 @@ static bool add_finalist(ks_merger *merger, const ks_merge_input *input, ks_scor
 bool ks_merger_add(ks_merger *merger, const ks_merge_input *input, ks_error *err)
 {
     const ks_contents *contents = ks_results_contents(input->results);
-    ks_scorer *own_scorer = ks_scorer_create(&contents->manifest, err);
-    bool ok = own_scorer != NULL;
+    bool ok = true;
     for (size_t i = 0; ok && i < contents->row_count; i++)
         ok = add_row(merger, input, i, err);
     for (size_t i = 0; ok && i < contents->final_count; i++)
-        ok = add_finalist(merger, input, own_scorer, &contents->finals[i], err);
-    ks_scorer_destroy(own_scorer);
+        ok = add_finalist(merger, input, &contents->finals[i], err);
     merger->report->rows = merger->entry_count;
     return ok;
 }

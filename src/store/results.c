@@ -141,6 +141,11 @@ int32_t ks_results_model(const ks_results *results, int32_t device)
     return ks_catalog_model(&results->catalog, device);
 }
 
+ks_scorer *ks_results_scorer(ks_results *results)
+{
+    return results->scorer;
+}
+
 const ks_results_file *ks_results_file_of(const ks_results *results)
 {
     return &results->file;

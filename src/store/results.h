@@ -3,6 +3,7 @@
 #ifndef KS_STORE_RESULTS_H
 #define KS_STORE_RESULTS_H
 
+#include "store/scorer.h"
 #include "store/winners.h"
 
 typedef struct ks_results ks_results;
@@ -44,6 +45,7 @@ bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_
 /* False if a newer build stored something that this one passes over, and so cannot write again. */
 bool ks_results_are_known(const ks_results *results, ks_error *err);
 
+ks_scorer *ks_results_scorer(ks_results *results); /* of its own manifest */
 const struct ks_results_file *ks_results_file_of(const ks_results *results);
 const struct ks_journal_extent *ks_results_journal(const ks_results *results);
 

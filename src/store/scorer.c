@@ -1,8 +1,9 @@
 #include "store/scorer.h"
 
+#include "base/suggest.h"
+
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef enum { PARAM, CONSTANT, METRIC, COLUMN, WORKLOAD_NAME, DEVICE_NAME } origin;
 
@@ -34,18 +35,11 @@ struct ks_scorer {
     ks_arena arena, scratch;
 };
 
-static bool is_taken(const ks_scorer *scorer, const char *name)
-{
-    for (size_t i = 0; i < scorer->slot_count; i++)
-        if (scorer->names[i] && strcmp(scorer->names[i], name) == 0)
-            return true;
-    return false;
-}
-
 /* The first use of a name hides later ones. */
 static void add_slot(ks_scorer *scorer, const char *name, slot_source source)
 {
-    scorer->names[scorer->slot_count] = is_taken(scorer, name) ? NULL : name;
+    bool is_taken = ks_name_index(name, scorer->names, scorer->slot_count) < scorer->slot_count;
+    scorer->names[scorer->slot_count] = is_taken ? NULL : name;
     scorer->sources[scorer->slot_count++] = source;
 }
 

@@ -1,12 +1,12 @@
 #include "store/store.h"
 
+#include "base/map.h"
 #include "store/build_scheduler.h"
 #include "store/catalog.h"
 #include "store/output_lock.h"
-#include "store/scorer.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct ks_store {
     ks_output_lock lock;
@@ -16,8 +16,8 @@ struct ks_store {
     ks_catalog given;     /* the manifest given at opening */
     ks_renumbering order; /* from that to the file's */
     int32_t run;
-    uint64_t rows; /* old and new */
-    ks_value *params;
+    uint64_t rows;  /* old and new */
+    ks_map devices; /* the key of each, to its index */
     ks_buf record, texts[KS_TEXT_COUNT];
 };
 
@@ -31,7 +31,7 @@ static void destroy(ks_store *store, bool remove_journal)
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
         ks_buf_free(&store->texts[kind]);
     ks_buf_free(&store->record);
-    free(store->params);
+    ks_map_free(&store->devices);
     free(store);
 }
 
@@ -41,27 +41,20 @@ static bool drop_stale_finals(ks_store *store, ks_error *err)
     ks_results *previous = store->lock.previous;
     const ks_contents *old = ks_results_contents(previous);
     const ks_manifest *joined = &store->catalog.contents.manifest;
-    const int32_t *sources =
-        ks_manifest_renumber(joined, &old->manifest, &store->given.arena).metrics;
-    double *metrics = ks_arena_alloc(&store->given.arena, joined->metric_count, sizeof *metrics);
-    ks_scorer *before = ks_scorer_create(&old->manifest, err);
-    ks_scorer *after = ks_scorer_create(joined, err);
-    bool ok = before && after;
+    ks_renumbering order = ks_manifest_renumber(&old->manifest, joined, &store->given.arena);
+    ks_scorer *scorer = ks_scorer_create(joined, err);
+    bool ok = scorer != NULL;
     for (size_t i = 0; ok && i < old->final_count; i++) {
         ks_row row;
         ok = ks_results_row(previous, (size_t)old->finals[i].row, 0, &row, err);
         if (!ok)
             break;
-        double cost = ks_scorer_cost(before, &row);
-        for (size_t m = 0; m < joined->metric_count; m++)
-            metrics[m] = sources[m] < 0 ? NAN : row.metrics[sources[m]];
-        row.metrics = metrics;
-        row.metric_count = joined->metric_count;
-        if (!ks_same_score(cost, ks_scorer_cost(after, &row)))
+        double cost = ks_scorer_cost(ks_results_scorer(previous), &row);
+        ks_renumber_row(&order, &row);
+        if (!ks_same_score(cost, ks_scorer_cost(scorer, &row)))
             ks_catalog_void_finals(&store->catalog, row.workload, row.device);
     }
-    ks_scorer_destroy(after);
-    ks_scorer_destroy(before);
+    ks_scorer_destroy(scorer);
     return ok;
 }
 
@@ -89,6 +82,8 @@ static bool take_over(ks_store *store, ks_error *err)
     contents.manifest = ks_manifest_join(&contents.manifest, given, &store->given.arena);
     ks_catalog_copy(&store->catalog, &contents);
     store->rows = contents.row_count;
+    for (size_t i = old->device_count; i > 0; i--) /* so that the first of equal ones stands */
+        ks_map_put(&store->devices, ks_catalog_key(KS_TABLE_DEVICES, &old->devices[i - 1]), i - 1);
     return drop_stale_finals(store, err);
 }
 
@@ -122,11 +117,26 @@ static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err
     return ks_journal_writer_flush(store->journal, err);
 }
 
+/* Of a table whose items start with their name. */
+static bool check_names(const ks_contents *contents, ks_table_id table, ks_error *err)
+{
+    for (size_t i = 0; i < ks_table_count(table, contents); i++) {
+        const char *name = *(const char *const *)ks_table_item(table, contents, i);
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(name, *(const char *const *)ks_table_item(table, contents, j)) == 0)
+                return ks_fail(err, KS_BAD_INPUT, "the name '%s' is given twice", name);
+    }
+    return true;
+}
+
 static bool check_manifest(const ks_manifest *manifest, ks_error *err)
 {
-    const char *twice = ks_manifest_repeated_name(manifest);
-    if (twice)
-        return ks_fail(err, KS_BAD_INPUT, "the name '%s' is given twice", twice);
+    const ks_contents given = {.manifest = *manifest};
+    if (!check_names(&given, KS_TABLE_PARAMS, err) ||
+        !check_names(&given, KS_TABLE_CONSTANTS, err) ||
+        !check_names(&given, KS_TABLE_WORKLOADS, err) ||
+        !check_names(&given, KS_TABLE_METRICS, err))
+        return false;
     ks_scorer *scorer = ks_scorer_create(manifest, err);
     bool parsed = scorer != NULL;
     ks_scorer_destroy(scorer);
@@ -147,7 +157,6 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
         return NULL;
     ks_store *store = ks_alloc(1, sizeof *store);
     ks_catalog_copy(&store->given, &(ks_contents){.manifest = *manifest});
-    store->params = ks_alloc(manifest->param_count, sizeof *store->params);
     if (!ks_output_lock_take(&store->lock, path, mode == KS_STORE_OVERWRITE, err) ||
         (mode == KS_STORE_NEW && !check_unused(store, path, err)) || !take_over(store, err) ||
         !ks_output_lock_commit(&store->lock, err) || !start_journal(store, run, err)) {
@@ -184,8 +193,10 @@ int32_t ks_store_add_run(ks_store *store, const ks_run_info *run)
 
 int32_t ks_store_add_device(ks_store *store, const ks_device_info *device)
 {
-    int32_t known = ks_table_find(KS_TABLE_DEVICES, &store->catalog.contents, device);
-    return known >= 0 ? known : add_item(store, KS_TABLE_DEVICES, device);
+    ks_key key = ks_catalog_key(KS_TABLE_DEVICES, device);
+    if (ks_map_get(&store->devices, key) == KS_ABSENT)
+        ks_map_put(&store->devices, key, (uint64_t)add_item(store, KS_TABLE_DEVICES, device));
+    return (int32_t)ks_map_get(&store->devices, key);
 }
 
 static bool explain_failure(ks_error *err)
@@ -206,10 +217,7 @@ static bool renumber(ks_store *store, ks_row *row, ks_error *err)
 {
     const ks_manifest *given = &store->given.contents.manifest;
     if ((size_t)row->workload < given->workload_count && row->param_count == given->param_count) {
-        for (size_t i = 0; i < row->param_count; i++)
-            store->params[store->order.params[i]] = row->params[i];
-        row->params = store->params;
-        row->workload = store->order.workloads[row->workload];
+        ks_renumber_row(&store->order, row);
         row->run = row->run < 0 ? store->run : row->run;
         if (ks_contents_admit(&store->catalog.contents, row))
             return true;
@@ -237,6 +245,7 @@ static void put_imported_metrics(ks_buf *out, const ks_manifest *manifest, const
 bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
 {
     ks_row own = *row;
+    own.metric_count = 0; /* the imported ones follow the row, by name */
     if (!renumber(store, &own, err))
         return false;
     own.metrics = NULL;

@@ -198,23 +198,6 @@ const void *ks_table_item(ks_table_id table, const ks_contents *contents, size_t
     return items + index * ks_tables[table].item_bytes;
 }
 
-int32_t ks_table_find(ks_table_id table, const ks_contents *contents, const void *item)
-{
-    ks_arena arena = {0};
-    int32_t found = -1;
-    for (size_t i = 0; found < 0 && i < ks_table_count(table, contents); i++) {
-        const void *other = ks_table_item(table, contents, i);
-        const ks_field *field = ks_tables[table].fields;
-        while (field->name &&
-               ks_value_same(ks_field_get(field, item, &arena), ks_field_get(field, other, &arena)))
-            field++;
-        found = field->name ? -1 : (int32_t)i;
-        ks_arena_reset(&arena);
-    }
-    ks_arena_free(&arena);
-    return found;
-}
-
 ks_kind ks_field_kind(const ks_field *field)
 {
     if (field->type <= KS_FIELD_DIGEST)

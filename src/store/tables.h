@@ -54,9 +54,6 @@ extern const ks_table ks_tables[KS_TABLE_COUNT];
 size_t ks_table_count(ks_table_id table, const ks_contents *contents);
 const void *ks_table_item(ks_table_id table, const ks_contents *contents, size_t index);
 
-/* The index of the first item whose fields all equal this one's, or -1. */
-int32_t ks_table_find(ks_table_id table, const ks_contents *contents, const void *item);
-
 ks_kind ks_field_kind(const ks_field *field); /* a flag is a KS_BOOL, and a digest a string */
 ks_value ks_field_get(const ks_field *field, const void *item, ks_arena *arena);
 

@@ -34,7 +34,7 @@ ks_row ks_row_empty(void)
     return layout.empty;
 }
 
-static void put_doubles(ks_buf *out, const double *numbers, size_t count)
+void ks_put_doubles(ks_buf *out, const double *numbers, size_t count)
 {
     ks_put_u32(out, (uint32_t)count);
     ks_buf_add(out, numbers, count * sizeof *numbers);
@@ -52,13 +52,13 @@ void ks_row_encode(ks_buf *out, const ks_row *row)
     ks_put_u32(out, (uint32_t)row->param_count);
     for (size_t i = 0; i < row->param_count; i++)
         ks_put_value(out, row->params[i]);
-    put_doubles(out, row->samples_ms, row->sample_count);
-    put_doubles(out, row->metrics, row->metrics ? row->metric_count : 0);
+    ks_put_doubles(out, row->samples_ms, row->sample_count);
+    ks_put_doubles(out, row->metrics, row->metrics ? row->metric_count : 0);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
         ks_put_bytes(out, row->texts[kind]);
 }
 
-static const double *get_doubles(ks_reader *in, ks_arena *arena, size_t *count)
+const double *ks_get_doubles(ks_reader *in, ks_arena *arena, size_t *count)
 {
     *count = ks_get_count(in, sizeof(double));
     if (*count == 0)
@@ -92,8 +92,8 @@ void ks_row_decode_from(ks_slots numbers, ks_slots texts, ks_reader *in, ks_aren
     for (size_t i = 0; i < row->param_count; i++)
         params[i] = ks_get_value(in, arena);
     row->params = params;
-    row->samples_ms = get_doubles(in, arena, &row->sample_count);
-    row->metrics = get_doubles(in, arena, &row->metric_count);
+    row->samples_ms = ks_get_doubles(in, arena, &row->sample_count);
+    row->metrics = ks_get_doubles(in, arena, &row->metric_count);
     for (size_t i = 0; i < texts.count; i++) {
         ks_text text = ks_get_bytes(in);
         in->failed = in->failed || !ks_text_is_well_formed(text);

@@ -12,6 +12,9 @@ void ks_row_encode(ks_buf *out, const ks_row *row);
 /* The row points into the input and into arena. Damage sets in->failed. */
 void ks_row_decode(ks_reader *in, ks_arena *arena, ks_row *row);
 
+void ks_put_doubles(ks_buf *out, const double *numbers, size_t count);
+const double *ks_get_doubles(ks_reader *in, ks_arena *arena, size_t *count); /* NULL for none */
+
 /* The numbers or the texts that some build encodes, in its order. */
 typedef struct {
     struct ks_slot {
