@@ -16,7 +16,6 @@ static void set_count(ks_catalog *catalog, ks_table_id table, size_t count)
     memcpy((char *)&catalog->contents + ks_tables[table].count_offset, &count, sizeof count);
 }
 
-/* No text of a manifest is NULL, not even `where`, which files do not keep. */
 static void *blank(ks_catalog *catalog, ks_table_id table, void *item)
 {
     for (const ks_field *field = ks_tables[table].fields; field->name; field++) {
@@ -26,12 +25,6 @@ static void *blank(ks_catalog *catalog, ks_table_id table, void *item)
                                               : ks_int(0);
         ks_field_set(field, item, nothing, &catalog->arena);
     }
-    if (table == KS_TABLE_PARAMS)
-        ((ks_param *)item)->where = "";
-    else if (table == KS_TABLE_METRICS)
-        ((ks_metric *)item)->where = "";
-    else if (table == KS_TABLE_OBJECTIVES)
-        ((ks_objective *)item)->where = "";
     return item;
 }
 

@@ -17,7 +17,7 @@ struct ks_overlay {
     const ks_results_file *file;
     ks_catalog *catalog;
     ks_contents *contents; /* the catalog's */
-    ks_journal_extent extent;
+    ks_journal_extent *extent;
     schema_span latest;
     uint64_t *offsets; /* of the journal's rows */
     size_t offset_count, offset_capacity;
@@ -114,8 +114,8 @@ static bool apply_finals(ks_overlay *overlay, ks_reader *in)
 
 static void note_unknown(ks_overlay *overlay, const char *name)
 {
-    if (!overlay->extent.unknown)
-        overlay->extent.unknown = name;
+    if (!overlay->extent->unknown)
+        overlay->extent->unknown = name;
 }
 
 static bool apply_schema(ks_overlay *overlay, ks_reader *in, uint64_t offset)
@@ -145,7 +145,7 @@ static bool apply(ks_overlay *overlay, const ks_record *record, uint64_t offset)
         note_unknown(overlay, ks_arena_format(&overlay->catalog->arena, "record %d", record->type));
         return true;
     }
-    overlay->extent.has_news = true;
+    overlay->extent->has_news = true;
     if (record->type == KS_RECORD_ROW)
         return apply_row(overlay, &in, offset);
     bool ok = (record->type == KS_RECORD_CATALOG && apply_catalog(overlay, &in)) ||
@@ -162,7 +162,7 @@ static bool apply_all(ks_overlay *overlay, uint64_t offset, ks_error *err)
     ks_journal *journal = overlay->journal;
     for (ks_record record; ks_journal_next(journal, offset, &record, err); offset = record.end) {
         if (record.type == 0) {
-            overlay->extent.end = offset;
+            overlay->extent->end = offset;
             return true;
         }
         if (!apply(overlay, &record, offset))
@@ -253,14 +253,15 @@ static void number_finals(ks_overlay *overlay)
 }
 
 bool ks_overlay_load(ks_overlay **loaded, ks_journal *journal, uint64_t limit,
-                     const ks_results_file *file, ks_catalog *catalog, ks_error *err)
+                     const ks_results_file *file, ks_catalog *catalog, ks_journal_extent *extent,
+                     ks_error *err)
 {
     ks_overlay *overlay = *loaded = ks_alloc(1, sizeof *overlay);
-    *overlay = (ks_overlay){journal, file, catalog, &catalog->contents,
-                            .extent.head = ks_journal_head_of(journal)};
+    *overlay = (ks_overlay){journal, file, catalog, &catalog->contents, .extent = extent};
+    *extent = (ks_journal_extent){.head = ks_journal_head_of(journal)};
     uint64_t start = KS_JOURNAL_HEAD_BYTES;
     overlay->latest.schema = ks_version_1_schema();
-    if (file->journal_id == overlay->extent.head.id) {
+    if (file->journal_id == extent->head.id) {
         /* The build that made the file is the one that was writing the journal at that point. */
         start = KS_MAX(start, file->journal_bytes);
         overlay->latest.schema = file->schema;
@@ -269,11 +270,11 @@ bool ks_overlay_load(ks_overlay **loaded, ks_journal *journal, uint64_t limit,
         return true;
     size_t file_rows = file->contents.row_count;
     overlay->replaced = (ks_buf){ks_alloc(file_rows + 1, 1), file_rows, file_rows + 1};
-    bool ok = apply_all(overlay, start, err) &&
-              (!overlay->extent.has_news || match_file_rows(overlay, err));
-    if (ok && overlay->extent.has_news) {
+    bool ok =
+        apply_all(overlay, start, err) && (!extent->has_news || match_file_rows(overlay, err));
+    if (ok && extent->has_news) {
         overlay->contents->complete = false;
-        overlay->extent.has_rows = overlay->offset_count > 0;
+        extent->has_rows = overlay->offset_count > 0;
         number_rows(overlay);
         number_finals(overlay);
     }
@@ -291,11 +292,6 @@ void ks_overlay_destroy(ks_overlay *overlay)
     free(overlay->places);
     free(overlay->offsets);
     free(overlay);
-}
-
-ks_journal_extent ks_overlay_extent(const ks_overlay *overlay)
-{
-    return overlay->extent;
 }
 
 size_t ks_overlay_place(const ks_overlay *overlay, size_t index)

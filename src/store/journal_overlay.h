@@ -8,13 +8,13 @@
 
 typedef struct ks_overlay ks_overlay;
 
-/* Borrows all three. `catalog` has what the file holds, and gets what the journal adds before
+/* Borrows all four. `catalog` has what the file holds, and gets what the journal adds before
  * `limit`. *overlay is for the caller to destroy, after a failure too. */
 bool ks_overlay_load(ks_overlay **overlay, ks_journal *journal, uint64_t limit,
-                     const ks_results_file *file, ks_catalog *catalog, ks_error *err);
+                     const ks_results_file *file, ks_catalog *catalog, ks_journal_extent *extent,
+                     ks_error *err);
 void ks_overlay_destroy(ks_overlay *overlay); /* accepts NULL */
 
-ks_journal_extent ks_overlay_extent(const ks_overlay *overlay);
 size_t ks_overlay_place(const ks_overlay *overlay, size_t index);
 
 /* Reads a row that is in the journal. Its strings and texts are good until the next call. If

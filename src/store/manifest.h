@@ -1,5 +1,5 @@
-/* The job, runs, ranks and finals of a results file. All fields are borrowed, and no text is NULL.
- */
+/* The job, runs, ranks and finals of a results file. All fields are borrowed, and no text is NULL
+ * but `where`, which files do not keep. */
 #ifndef KS_STORE_MANIFEST_H
 #define KS_STORE_MANIFEST_H
 

@@ -18,8 +18,6 @@ struct ks_results {
     ks_overlay *overlay;
     ks_journal_extent extent;
     ks_scorer *scorer;
-    const ks_winner *winners;
-    size_t winner_count;
     ks_arena arena, row_arena;
     ks_buf row_texts[KS_TEXT_COUNT];
 };
@@ -41,9 +39,8 @@ static bool read_journal(ks_results *results, uint64_t limit, ks_error *err)
                        "%s" KS_JOURNAL_SUFFIX " is the journal of another file than the present "
                        "%s; move one of the two away",
                        results->path, results->path);
-    bool ok =
-        ks_overlay_load(&results->overlay, results->journal, limit, file, &results->catalog, err);
-    results->extent = ks_overlay_extent(results->overlay);
+    bool ok = ks_overlay_load(&results->overlay, results->journal, limit, file, &results->catalog,
+                              &results->extent, err);
     if (!results->extent.has_news)
         close_journal(results);
     return ok;
@@ -139,6 +136,11 @@ const ks_contents *ks_results_contents(const ks_results *results)
 int32_t ks_results_model(const ks_results *results, int32_t device)
 {
     return ks_catalog_model(&results->catalog, device);
+}
+
+ks_arena *ks_results_arena(ks_results *results)
+{
+    return &results->arena;
 }
 
 ks_scorer *ks_results_scorer(ks_results *results)
@@ -260,23 +262,4 @@ bool ks_results_text(ks_results *results, size_t index, ks_text_kind kind, ks_bu
     ks_buf_free(&packed);
     ks_arena_free(&arena);
     return ok;
-}
-
-bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *count,
-                        ks_error *err)
-{
-    if (!results->winners) {
-        ks_winner_table *table = ks_winner_table_create(&results->catalog.contents,
-                                                        results->catalog.models, &results->arena);
-        for (size_t i = 0; i < results->catalog.contents.row_count; i++) {
-            ks_row row;
-            if (!ks_results_columns(results, i, ks_scorer_columns(results->scorer), 0, &row, err))
-                return false;
-            ks_winner_table_show(table, i, &row, ks_scorer_cost(results->scorer, &row));
-        }
-        results->winners = ks_winner_table_finish(table, &results->winner_count);
-    }
-    *winners = results->winners;
-    *count = results->winner_count;
-    return true;
 }

@@ -3,8 +3,8 @@
 #ifndef KS_STORE_RESULTS_H
 #define KS_STORE_RESULTS_H
 
+#include "store/contents.h"
 #include "store/scorer.h"
-#include "store/winners.h"
 
 typedef struct ks_results ks_results;
 
@@ -33,11 +33,19 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
 bool ks_results_text(ks_results *results, size_t index, ks_text_kind kind, ks_buf *out,
                      ks_error *err);
 
-/* One for each workload and model that has rows. They live as long as results. */
+/* The row that stands for the best of one workload on one device model. */
+typedef struct {
+    int32_t workload, device; /* device stands for the model; it is -1 if the rows have none */
+    int64_t row; /* the finals' winner, else the best by the first objective; -1 if none is ok */
+    const ks_final *final; /* or NULL */
+} ks_winner;
+
+/* One for each workload and model that has rows: by workload, then by model, with rows that have no
+ * device last. They live as long as results. */
 bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *count,
                         ks_error *err);
 
-/* The rest is for the store's writers. */
+/* The rest is for the store itself. */
 
 /* Reads no further than `limit` in the journal. *results is NULL where there is nothing yet. */
 bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_error *err);
@@ -45,6 +53,7 @@ bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_
 /* False if a newer build stored something that this one passes over, and so cannot write again. */
 bool ks_results_are_known(const ks_results *results, ks_error *err);
 
+ks_arena *ks_results_arena(ks_results *results);   /* freed with it */
 ks_scorer *ks_results_scorer(ks_results *results); /* of its own manifest */
 const struct ks_results_file *ks_results_file_of(const ks_results *results);
 const struct ks_journal_extent *ks_results_journal(const ks_results *results);

@@ -1,4 +1,5 @@
-#include "store/winners.h"
+/* Finds the best row of each workload on each device model. */
+#include "store/results.h"
 
 #include <math.h>
 
@@ -9,49 +10,50 @@ typedef struct {
 } cell;
 
 /* A line of cells for each workload: one for each model, then one for rows without a device. */
-struct ks_winner_table {
-    const ks_contents *contents;
-    const int32_t *models;
-    ks_arena *arena;
-    size_t *columns; /* of each device */
-    size_t width;
+typedef struct {
+    ks_results *results;
+    size_t *columns; /* of the first device of each model */
+    size_t width, cell_count;
     cell *cells;
-};
+} winner_table;
 
-ks_winner_table *ks_winner_table_create(const ks_contents *contents, const int32_t *models,
-                                        ks_arena *arena)
+static winner_table make_table(ks_results *results, const ks_contents *contents, ks_arena *arena)
 {
-    size_t *columns = ks_arena_alloc(arena, contents->device_count, sizeof *columns);
-    size_t count = 0;
+    winner_table table = {.results = results};
+    table.columns = ks_arena_alloc(arena, contents->device_count, sizeof *table.columns);
     for (int32_t i = 0; (size_t)i < contents->device_count; i++)
-        columns[i] = models[i] == i ? count++ : columns[models[i]];
-    ks_winner_table table = {contents, models, arena, columns, count + 1, NULL};
-    table.cells =
-        ks_arena_alloc(arena, contents->manifest.workload_count * table.width, sizeof(cell));
-    return ks_arena_copy(arena, &table, sizeof table);
+        if (ks_results_model(results, i) == i)
+            table.columns[i] = table.width++;
+    table.width++;
+    table.cell_count = contents->manifest.workload_count * table.width;
+    table.cells = ks_arena_alloc(arena, table.cell_count, sizeof(cell));
+    return table;
 }
 
-static cell *cell_of(ks_winner_table *table, int32_t workload, int32_t device)
+static cell *cell_of(const winner_table *table, int32_t workload, int32_t device)
 {
-    size_t column = device < 0 ? table->width - 1 : table->columns[device];
+    int32_t model = ks_results_model(table->results, device);
+    size_t column = model < 0 ? table->width - 1 : table->columns[model];
     cell *own = &table->cells[(size_t)workload * table->width + column];
     if (!own->has_rows)
-        *own = (cell){{workload, device < 0 ? -1 : table->models[device], -1, NULL}, NAN, true};
+        *own = (cell){{workload, model, -1, NULL}, NAN, true};
     return own;
 }
 
-void ks_winner_table_show(ks_winner_table *table, size_t index, const ks_row *row, double cost)
+static bool fill_table(const winner_table *table, const ks_contents *contents, ks_error *err)
 {
-    cell *own = cell_of(table, row->workload, row->device);
-    if (!isnan(cost) && (own->winner.row < 0 || cost < own->cost)) {
-        own->winner.row = (int64_t)index;
-        own->cost = cost;
+    ks_scorer *scorer = ks_results_scorer(table->results);
+    for (size_t i = 0; i < contents->row_count; i++) {
+        ks_row row;
+        if (!ks_results_columns(table->results, i, ks_scorer_columns(scorer), 0, &row, err))
+            return false;
+        double cost = ks_scorer_cost(scorer, &row);
+        cell *own = cell_of(table, row.workload, row.device);
+        if (!isnan(cost) && (own->winner.row < 0 || cost < own->cost)) {
+            own->winner.row = (int64_t)i;
+            own->cost = cost;
+        }
     }
-}
-
-const ks_winner *ks_winner_table_finish(ks_winner_table *table, size_t *count)
-{
-    const ks_contents *contents = table->contents;
     for (size_t i = 0; i < contents->final_count; i++) {
         const ks_final *final = &contents->finals[i];
         if (final->winner) {
@@ -60,14 +62,25 @@ const ks_winner *ks_winner_table_finish(ks_winner_table *table, size_t *count)
             winner->final = final;
         }
     }
-    size_t cells = contents->manifest.workload_count * table->width;
-    ks_winner *winners = ks_arena_alloc(table->arena, cells, sizeof *winners);
+    return true;
+}
+
+bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *count,
+                        ks_error *err)
+{
+    const ks_contents *contents = ks_results_contents(results);
+    ks_arena *arena = ks_results_arena(results);
+    winner_table table = make_table(results, contents, arena);
+    if (!fill_table(&table, contents, err))
+        return false;
+    ks_winner *found = ks_arena_alloc(arena, table.cell_count, sizeof *found);
     *count = 0;
-    for (size_t i = 0; i < cells; i++) {
-        ks_winner winner = table->cells[i].winner;
-        bool has_model = *count > 0 && winners[*count - 1].workload == winner.workload;
-        if (table->cells[i].has_rows && (winner.device >= 0 || winner.row >= 0 || !has_model))
-            winners[(*count)++] = winner;
+    for (size_t i = 0; i < table.cell_count; i++) {
+        ks_winner winner = table.cells[i].winner;
+        bool has_model = *count > 0 && found[*count - 1].workload == winner.workload;
+        if (table.cells[i].has_rows && (winner.device >= 0 || winner.row >= 0 || !has_model))
+            found[(*count)++] = winner;
     }
-    return winners;
+    *winners = found;
+    return true;
 }
