@@ -76,10 +76,8 @@ void ks_catalog_encode_item(ks_buf *out, const ks_manifest *manifest, ks_table_i
                             const void *item)
 {
     ks_arena scratch = {0};
-    uint32_t count = 0;
-    while (ks_tables[table].fields[count].name)
-        count++;
-    ks_put_u32(out, count);
+    size_t count = ks_own_schema()->tables[table].fields.count;
+    ks_put_u32(out, (uint32_t)count);
     for (size_t i = 0; i < count; i++)
         ks_put_value(out, ks_field_get(&ks_tables[table].fields[i], item, &scratch));
     ks_arena_free(&scratch);
