@@ -178,14 +178,15 @@ static bool add_input(merge *state, const char *path, ks_merge_input input, ks_e
     const ks_manifest *manifest = &ks_results_contents(input.results)->manifest;
     if (!ks_results_are_known(input.results, err) || !check_same_job(state, path, manifest, err))
         return false;
-    input.order = ks_manifest_renumber(manifest, &state->joined.contents.manifest, &state->arena);
+    const ks_renumbering order =
+        ks_manifest_renumber(manifest, &state->joined.contents.manifest, &state->arena);
+    input.order = order;
     for (size_t i = 0; i < manifest->workload_count; i++)
-        if (input.order.workloads[i] < 0)
+        if (order.workloads[i] < 0)
             return ks_fail(err, KS_FAILED, "%s changed during the merge; merge again", path);
     for (size_t i = 0; i < manifest->metric_count; i++) {
         const char *name = ks_arena_format(&state->arena, "'%s'", manifest->metrics[i].name);
-        if (input.order.metrics[i] < 0 &&
-            !strstr(ks_buf_text(&state->report->dropped_metrics), name))
+        if (order.metrics[i] < 0 && !strstr(ks_buf_text(&state->report->dropped_metrics), name))
             list(&state->report->dropped_metrics, name);
     }
     return add_tables(state, &input, err) && ks_merger_add(state->merger, &input, err);
