@@ -328,7 +328,5 @@ const char *ks_h5_path(ks_arena *arena, const char *group, const char *name)
         else
             ks_buf_add(&path, at, 1);
     }
-    const char *copy = ks_arena_strdup(arena, path.data);
-    ks_buf_free(&path);
-    return copy;
+    return ks_buf_keep(&path, arena);
 }

@@ -26,9 +26,7 @@ static const char *joined_sources(const ks_kernel *kernel, ks_arena *arena)
             ks_buf_add_text(&all, "\n");
         ks_buf_add_text(&all, kernel->sources[i].text);
     }
-    const char *text = ks_arena_strdup(arena, ks_buf_text(&all));
-    ks_buf_free(&all);
-    return text;
+    return ks_buf_keep(&all, arena);
 }
 
 static const char *text_of(ks_rule rule)
