@@ -1,6 +1,7 @@
 #include "cli/results_overview.h"
 
 #include "backend/backends.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>

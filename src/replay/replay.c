@@ -2,6 +2,7 @@
 
 #include "backend/backends.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "config.h"
 #include "replay/hint.h"
 #include "store/store.h"
@@ -9,7 +10,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* The facet that marks a replay, so that no run resumes one and no merge mixes one with real rows.
  */
@@ -157,19 +157,11 @@ static bool play_all(replayer *r, ks_error *err)
                        : "; replay needs the results of a run or an import");
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static ks_store *open_output(const replayer *r, ks_error *err)
 {
     const ks_replay_options *options = r->options;
-    if (is_same_file(options->output_path, options->input_path) ||
-        is_same_file(options->output_path, options->search.hint)) {
+    if (ks_same_file(options->output_path, options->input_path) ||
+        (options->search.hint && ks_same_file(options->output_path, options->search.hint))) {
         ks_error_set(err, KS_BAD_INPUT, "%s is an input of this replay; give another -o",
                      options->output_path);
         return NULL;

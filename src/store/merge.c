@@ -1,5 +1,6 @@
 #include "store/merge.h"
 
+#include "base/file.h"
 #include "base/map.h"
 #include "store/catalog.h"
 #include "store/journal.h"
@@ -8,7 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { LISTED_BYTES = 300 };
 
@@ -35,26 +35,21 @@ static void list(ks_buf *words, const char *item)
     }
 }
 
-static bool same_inode(const char *a, const char *b, const char *suffix)
+static char *journal_of(const char *path)
 {
-    char *paths[] = {ks_follow_links(a), ks_follow_links(b)};
-    for (size_t i = 0; i < KS_COUNT(paths); i++) {
-        char *whole = ks_format("%s%s", paths[i], suffix);
-        free(paths[i]);
-        paths[i] = whole;
-    }
-    struct stat x;
-    struct stat y;
-    bool same = stat(paths[0], &x) == 0 && stat(paths[1], &y) == 0 && x.st_ino == y.st_ino &&
-                x.st_dev == y.st_dev;
-    free(paths[0]);
-    free(paths[1]);
-    return same;
+    char *file = ks_follow_links(path);
+    char *journal = ks_format("%s" KS_JOURNAL_SUFFIX, file);
+    free(file);
+    return journal;
 }
 
 static bool same_results(const char *a, const char *b)
 {
-    return same_inode(a, b, "") || same_inode(a, b, KS_JOURNAL_SUFFIX);
+    char *journals[] = {journal_of(a), journal_of(b)};
+    bool same = ks_same_file(a, b) || ks_same_file(journals[0], journals[1]);
+    free(journals[0]);
+    free(journals[1]);
+    return same;
 }
 
 static bool check_same_job(const merge *state, const char *path, const ks_manifest *manifest,

@@ -1,4 +1,4 @@
-"""Compiles Triton variants for language/triton_python.c, which starts it as `python compile.py FOLDER`.
+"""Compiles Triton variants. language/triton_python.c starts it as `python compile.py FOLDER`.
 
 Frames go over descriptor 3 (process/child.h). All that a compile prints goes to FOLDER/log, where
 the parent finds it even after a crash.
