@@ -7,7 +7,7 @@
 /* Adds a whole file to out. A missing, unreadable or too large file is KS_BAD_INPUT. */
 bool ks_file_read(const char *path, size_t max_bytes, ks_buf *out, ks_error *err);
 bool ks_file_write(const char *path, ks_bytes bytes, ks_error *err);
-bool ks_file_exists(const char *path); /* and is a regular file */
+bool ks_file_exists(const char *path);           /* and is a regular file */
 bool ks_same_file(const char *a, const char *b); /* both exist, and are one */
 bool ks_make_folders(const char *path, ks_error *err);
 void ks_remove_tree(const char *path);

@@ -47,15 +47,16 @@ ks_health_verdict ks_device_health_review(ks_device_health *self, ks_task *task,
     ks_health_verdict verdict = {.judge = KS_ANY_RANK, .unfit = KS_ANY_RANK};
     ks_appeal *appeal = &task->appeal;
     standing *own = &self->ranks[rank];
-    standing *accused =
-        appeal->count > 0 && appeal->rank != rank ? &self->ranks[appeal->rank] : NULL;
+    standing *accused = &self->ranks[appeal->rank];
+    bool is_second_opinion = appeal->count > 0 && appeal->rank != rank;
     if (report->row.status == KS_STATUS_OK) {
         own->trusted = true;
-        if (accused && !accused->trusted && ++accused->overturned == OVERTURNED_TO_RETIRE) {
+        if (is_second_opinion && !accused->trusted &&
+            ++accused->overturned == OVERTURNED_TO_RETIRE) {
             verdict.unfit = appeal->rank;
             verdict.cause = accused->first_failure;
         }
-    } else if (accused && report->row.status == appeal->status) {
+    } else if (is_second_opinion && report->row.status == appeal->status) {
         accused->trusted = accused->trusted || ++accused->upheld >= UPHELD_TO_TRUST;
     } else if (!own->trusted && !ks_task_is_final(task) && appeal->count < MAX_APPEALS) {
         verdict.judge = find_judge(self, task->lane->model->queue, rank,

@@ -12,7 +12,7 @@ static ks_keyed_bytes keyed(const char *text)
 
 static bool holds(ks_bytes bytes, const char *text)
 {
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
+    return bytes.size == strlen(text) && (!bytes.size || memcmp(bytes.data, text, bytes.size) == 0);
 }
 
 static void add(ks_plan_queue *queue, uint64_t ticket, const char *plan)

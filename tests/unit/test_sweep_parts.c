@@ -113,8 +113,8 @@ static void check_request(ks_planner *planner, const ks_task *task, ks_arena *ar
     ks_request request = ks_planner_request(planner, task);
     ks_plan plan;
     ks_plan reference;
-    CU_ASSERT_FATAL(ks_plan_decode(request.plan, arena, &plan) &&
-                    ks_plan_decode(request.reference.bytes, arena, &reference));
+    CU_ASSERT_FATAL(ks_plan_decode(request.plan, arena, &plan));
+    CU_ASSERT_FATAL(ks_plan_decode(request.reference.bytes, arena, &reference));
     const char *macro = ks_arena_format(arena, "#define tile %d\n", (int)task->variant.slots[0].i);
     CU_ASSERT(memmem(plan.binary.data, plan.binary.size, macro, strlen(macro)) != NULL);
     CU_ASSERT(plan.step_count == 1 && plan.steps[0].launch.block[0] == task->variant.slots[1].i);

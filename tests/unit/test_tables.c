@@ -46,7 +46,7 @@ static void each_back_end_is_whole_and_offered_on_the_command_line(void)
         CU_ASSERT(!b->labels.is_emulated || (b->labels.caveat && b->labels.caution));
         CU_ASSERT(!b->checks_program == !b->load_checks && !b->identify == !b->build);
     }
-    CU_ASSERT_STRING_EQUAL(names.data, KS_BACKEND_NAMES);
+    CU_ASSERT_STRING_EQUAL(ks_buf_text(&names), KS_BACKEND_NAMES);
     CU_ASSERT(ks_time_labels_of("recorded")->caveat && ks_time_labels_of("a later kind")->caveat);
     ks_buf_free(&names);
 }
