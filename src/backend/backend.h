@@ -6,6 +6,7 @@
 #include "backend/embed/checks.h"
 #include "backend/info.h"
 #include "variant/program.h"
+#include "variant/view.h"
 
 enum { KS_MAX_DEVICES = 32, KS_MAX_BATCH = 32 };
 
@@ -35,7 +36,10 @@ typedef struct {
     void *kernel;
     uint32_t grid[3], block[3];
     uint32_t shared_bytes;
-    void **arguments; /* a pointer to the value of each */
+    void **arguments; /* a pointer to the value of each, aligned to 64 bytes if it is a struct */
+    bool is_function; /* `kernel` is a host function, and only `arguments` counts */
+    bool cooperative;
+    uint32_t cluster[3]; /* all 0 for none */
 } ks_device_step;
 
 /* One launch of a plan: its steps run in order, and are timed as one. */
@@ -46,6 +50,7 @@ typedef struct {
     const ks_transfer *restores;
     size_t restore_count;
     bool flush_l2;
+    ks_module *module; /* of its steps, and of the views that they use */
 } ks_launch_order;
 
 /* Any number of the checksums and comparisons of embed/checks.h, with room for their results. */
@@ -106,9 +111,18 @@ typedef struct {
     ks_fault (*inspect)(ks_device *device, const ks_inspection *inspection, ks_error *err);
 
     ks_fault (*load)(ks_device *device, ks_bytes binary, ks_module **module, ks_error *err);
-    /* Finds a kernel by its mangled name. It lasts as long as the module. */
-    ks_fault (*kernel)(ks_device *device, ks_module *module, const char *entry, void **kernel,
-                       ks_kernel_facts *facts, ks_error *err);
+    /* Finds number `index` of the program's entries, a kernel or a host function, whose mangled
+     * name is given too. It lasts as long as the module. */
+    ks_fault (*kernel)(ks_device *device, ks_module *module, size_t index, const char *entry,
+                       void **kernel, ks_kernel_facts *facts, ks_error *err);
+    /* Writes the ks_view_bytes that a kernel takes for a view of the array at `array`. The view
+     * lasts as long as the module. Where it is a copy, each launch below fills it from the array
+     * after the restores, and copies a surface back afterwards, both outside the time. */
+    ks_fault (*view)(ks_device *device, ks_module *module, const ks_view *view, ks_address array,
+                     void *value, ks_error *err);
+    /* Asked after a module is unloaded: whether host functions have left so much behind, such as
+     * memory or threads, that a new process should take over. May be NULL. */
+    bool (*is_littered)(ks_device *device);
     ks_fault (*unload)(ks_device *device, ks_module *module, ks_error *err);
     /* Finds number `index` of the program's symbols, whose mangled name is given too. */
     ks_fault (*symbol)(ks_device *device, ks_module *module, size_t index, const char *mangled,
@@ -121,6 +135,9 @@ typedef struct {
     /* Times up to KS_MAX_BATCH launches, each by itself, and waits. */
     ks_fault (*sample)(ks_device *device, const ks_launch_order *order, size_t count,
                        double *times_ms, ks_error *err);
+    /* Launches once, waits, and gives the time of each step. */
+    ks_fault (*time_steps)(ks_device *device, const ks_launch_order *order, double *times_ms,
+                           ks_error *err);
     /* Launches back to back, with no restores or flushes, waits, and gives the total time. */
     ks_fault (*repeat)(ks_device *device, const ks_launch_order *order, size_t count,
                        double *total_ms, ks_error *err);

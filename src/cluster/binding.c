@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct {
-    const ks_view *views;
+    const ks_visible_gpus *views;
     int *choices;
     ks_map owners;
     size_t *asked; /* for each rank: 1 + the rank for whose sake it was last asked to move */
@@ -37,7 +37,7 @@ static bool seat(matching *self, size_t rank, size_t newcomer)
     return false;
 }
 
-void ks_bind_gpus(const ks_view *views, size_t rank_count, int *choices)
+void ks_bind_gpus(const ks_visible_gpus *views, size_t rank_count, int *choices)
 {
     matching self = {views, choices, {0}, ks_alloc(rank_count, sizeof(size_t))};
     for (size_t rank = 0; rank < rank_count; rank++) {

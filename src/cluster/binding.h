@@ -11,9 +11,9 @@
 typedef struct {
     const ks_device_info *devices;
     size_t count;
-} ks_view;
+} ks_visible_gpus;
 
 /* Gives as many ranks as possible a GPU of their own: an index into the rank's view, or -1. */
-void ks_bind_gpus(const ks_view *views, size_t rank_count, int *choices);
+void ks_bind_gpus(const ks_visible_gpus *views, size_t rank_count, int *choices);
 
 #endif

@@ -97,7 +97,7 @@ static void give_device(ks_rank_setup *setup, ks_member *member, const ks_device
         snprintf(member->arch, sizeof member->arch, "sm_%d", (int)(device->arch % 1000));
 }
 
-static size_t count_unused(const ks_view *views, const int *choices, size_t rank_count)
+static size_t count_unused(const ks_visible_gpus *views, const int *choices, size_t rank_count)
 {
     ks_map seen = {0};
     size_t used = 0;
@@ -116,13 +116,13 @@ static size_t count_unused(const ks_view *views, const int *choices, size_t rank
 /* Each rank has sent its devices, and then why there are none, if so. */
 static void choose_devices(ks_rank_setup *setup, const ks_buf *gathered)
 {
-    ks_view *views = ks_alloc(setup->cluster.size, sizeof *views);
+    ks_visible_gpus *views = ks_alloc(setup->cluster.size, sizeof *views);
     int *choices = ks_alloc(setup->cluster.size, sizeof *choices);
     for (size_t i = 0; i < setup->cluster.size; i++) {
         char *reason = setup->members[i].no_gpu;
         size_t bytes = gathered[i].size - sizeof setup->members[i].no_gpu;
-        views[i] =
-            (ks_view){(const ks_device_info *)gathered[i].data, bytes / sizeof(ks_device_info)};
+        views[i] = (ks_visible_gpus){(const ks_device_info *)gathered[i].data,
+                                     bytes / sizeof(ks_device_info)};
         memcpy(reason, gathered[i].data + bytes, gathered[i].size - bytes);
     }
     bool is_exclusive = setup->cluster.backend->is_exclusive;

@@ -47,17 +47,41 @@ typedef struct {
 typedef struct {
     ks_rule block[3], grid[3], problem_size[3], grid_div[3];
     ks_rule shared_bytes;
+    ks_rule cluster[3], cooperative; /* neither, unless given */
 } ks_launch_rule;
+
+/* One item of `launches`: a kernel, a host function, or a group of the items that follow it. In its
+ * rules, `i` counts the repeats of the item, or else of the nearest group that repeats. */
+typedef struct {
+    const char *name; /* NULL for a group */
+    bool is_function;
+    size_t inner_count; /* of a group: the items in it, at any depth */
+    ks_launch_rule launch;
+    const char *const *arguments; /* names; NULL for all the job's arguments, in order */
+    size_t argument_count;
+    ks_rule repeat, when;
+    const char *where;
+} ks_step_rule;
+
+typedef struct ks_argument ks_argument;
 
 typedef struct ks_language ks_language; /* see language/language.h */
 
-/* A kernel and how to launch it. */
+/* What a variant runs: a kernel, a host function, or a list of steps. */
 typedef struct {
     const ks_language *language;
     const char *name; /* a C++ name or template-id, a PTX entry, or a Triton function */
     const ks_file *sources;
     size_t source_count;
     ks_launch_rule launch;
+    bool is_function; /* `name` is a host function, which needs no launch */
+    /* With no steps, `name` and `launch` are the only one, and it takes the job's arguments. With
+     * steps, `name` and `is_function` are the first one's, and `launch` is what they all inherit.
+     */
+    const ks_step_rule *steps;
+    size_t step_count;
+    const ks_argument *arguments; /* those that it declares for itself, beside the job's */
+    size_t argument_count;
     const char *where;
 } ks_kernel;
 
@@ -80,10 +104,11 @@ typedef struct {
     ks_digest digest; /* of the file */
 } ks_fill;
 
-typedef enum { KS_ACCESS_IN, KS_ACCESS_OUT, KS_ACCESS_INOUT } ks_access;
+/* A scratch array is written, but never compared. */
+typedef enum { KS_ACCESS_IN, KS_ACCESS_OUT, KS_ACCESS_INOUT, KS_ACCESS_SCRATCH } ks_access;
 
 /* An argument of the kernel, or a __constant__ or __device__ symbol. */
-typedef struct {
+struct ks_argument {
     const char *name;
     const char *where;
     ks_rule type; /* gives a name for ks_type_parse */
@@ -95,7 +120,7 @@ typedef struct {
     ks_fill expect;    /* KS_FILL_NONE, KS_FILL_RULE or KS_FILL_FILE */
     double rtol, atol; /* its own, else the job's, else NaN for the type's default */
     bool partial;      /* a symbol of a T1 file, which may be shorter than its variable */
-} ks_argument;
+};
 
 /* The reference kernel. Its sources and launch are the job's, where it gives none of its own. */
 typedef struct {
@@ -152,6 +177,8 @@ typedef struct {
     ks_digest digest;
 } ks_facet;
 
+typedef enum { KS_COMPILER_AUTO, KS_COMPILER_NVRTC, KS_COMPILER_NVCC } ks_compiler_choice;
+
 typedef struct ks_candidates ks_candidates;
 
 typedef struct {
@@ -169,6 +196,12 @@ typedef struct {
     size_t open_folder_count;
     const char *const *options; /* for NVRTC: none empty, and no -I, which `headers` has served */
     size_t option_count;
+    const ks_define *tuned_options; /* each name is an option, such as --maxrregcount */
+    size_t tuned_option_count;
+    const char *const *libraries; /* linked with host functions */
+    size_t library_count;
+    ks_compiler_choice compiler;
+    const char *arch; /* such as "sm_90a", or NULL for each GPU's own */
 
     const ks_param *params;
     size_t param_count;

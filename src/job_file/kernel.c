@@ -91,10 +91,13 @@ static bool read_sources(ks_job_reader *r, const ks_node *list, ks_kernel *kerne
         const char *path = "";
         if (!ks_field_path(r, node, "source", &path))
             return false;
+        kernel->language = ks_language_of_file(path);
+        files[i] = (ks_file){.name = ks_path_name(path), .text = ""};
+        if (r->skips_sources)
+            continue;
         if (!ks_file_exists(path))
             return ks_fail_at(r->err, node, "there is no file %s; paths start at the job file",
                               path);
-        kernel->language = ks_language_of_file(path);
         if (kernel->language->is_cxx) {
             if (!ks_read_cuda_source(r, path, &files[i]))
                 return ks_blame(r->err, node);
@@ -103,7 +106,6 @@ static bool read_sources(ks_job_reader *r, const ks_node *list, ks_kernel *kerne
         if (count > 1)
             return ks_fail_at(r->err, node, "a %s source cannot be joined with others",
                               kernel->language->title);
-        files[i].name = ks_path_name(path);
         if (!(files[i].text = ks_text_read(r->arena, path, KS_MAX_SOURCE_BYTES, r->err)))
             return ks_blame(r->err, node);
     }
@@ -228,7 +230,8 @@ bool ks_read_kernel(ks_job_reader *r)
 
 static bool is_mentioned(const ks_job_reader *r, const ks_kernel *kernel, const char *name)
 {
-    bool found = ks_find_word(kernel->name, name) || r->job->open_folder_count > 0;
+    bool found =
+        ks_find_word(kernel->name, name) || r->job->open_folder_count > 0 || r->skips_sources;
     for (size_t i = 0; !found && i < kernel->source_count; i++)
         found = ks_find_word(kernel->sources[i].text, name);
     for (size_t i = 0; !found && i < r->job->header_count; i++)

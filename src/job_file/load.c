@@ -16,7 +16,8 @@ typedef struct {
 static const char job_keys[] =
     "name task licence source kernel candidates compiler_options include_dirs constants workloads "
     "defines params restrictions problem_size block grid grid_div shared_bytes arguments symbols "
-    "seed verify metrics objective search timing license $schema";
+    "seed verify metrics objective search timing license $schema compiler arch tuned_options "
+    "function libraries launches cluster cooperative";
 
 static const ks_timing default_timing = {
     .min_samples = 7,
@@ -88,6 +89,8 @@ static bool read_identity(ks_job_reader *r)
 
 static bool read_job(ks_job_reader *r, ks_job_options options)
 {
+    r->multiprocessors = options.multiprocessors;
+    r->skips_sources = options.skips_sources;
     if (!read_document(r) || !ks_read_t1(r, options.space_only) || !read_identity(r) ||
         !ks_read_constants(r, options.sets, options.set_count) || !ks_read_params(r))
         return false;

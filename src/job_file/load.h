@@ -7,7 +7,9 @@
 typedef struct {
     const char *const *sets; /* NAME=VALUE, from --set */
     size_t set_count;
-    bool space_only; /* read only constants, workloads, parameters and restrictions */
+    bool space_only;         /* read only constants, workloads, parameters and restrictions */
+    int64_t multiprocessors; /* what that name stands for in expressions; 0 when it is not known */
+    bool skips_sources;      /* open no source or header: each source's text is then "" */
 } ks_job_options;
 
 /* Reads YAML, JSON or T1. On failure returns NULL, with the file, line, cause and cure in err. */

@@ -20,6 +20,8 @@ typedef struct {
     const char *folder; /* of the job file, absolute */
     ks_error *err;
     ks_texts warnings;
+    int64_t multiprocessors; /* these two are the caller's options */
+    bool skips_sources;
 
     /* What one step leaves for later ones. */
     bool is_t1;

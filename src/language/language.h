@@ -25,9 +25,10 @@ typedef struct {
 
 /* The little that sets one variant's text apart from its template, such as its #define lines. */
 typedef struct {
-    const char *kernel; /* the kernel's name, with the parameters' values put in */
-    const char *all;    /* for the source that is stored */
-    const char *seen;   /* only what the text can see: equal for variants that share a compile */
+    const char *kernel;  /* the kernel's name, with the parameters' values put in */
+    const char *all;     /* for the source that is stored */
+    const char *seen;    /* only what the text can see: equal for variants that share a compile */
+    const char *options; /* the tuned options that it gets, one on each line; or NULL */
 } ks_settings;
 
 struct ks_language {

@@ -8,7 +8,7 @@ static bool settle(const ks_source_template *text, const ks_value *slots, const 
                    ks_arena *arena, ks_settings *settings, ks_error *err)
 {
     (void)launch, (void)err;
-    *settings = (ks_settings){ks_kernel_name(text, slots, arena), "", ""};
+    *settings = (ks_settings){.kernel = ks_kernel_name(text, slots, arena), .all = "", .seen = ""};
     return true;
 }
 

@@ -121,7 +121,7 @@ static bool settle(const ks_source_template *text, const ks_value *slots, const 
     ks_buf literal = {0};
     bool ok = print_variant(&literal, text->job, slots, arena, err);
     const char *kept = ks_buf_keep(&literal, arena);
-    *settings = (ks_settings){text->kernel->name, kept, kept};
+    *settings = (ks_settings){.kernel = text->kernel->name, .all = kept, .seen = kept};
     return ok;
 }
 

@@ -104,7 +104,8 @@ ks_bound_plan *ks_plan_bind(const ks_plan *plan, ks_open_device *device, ks_buff
         .steps = ks_arena_alloc(arena, plan->step_count, sizeof(ks_device_step)),
         .restores = ks_arena_alloc(arena, plan->buffer_count, sizeof(ks_transfer)),
     };
-    bound->order = (ks_launch_order){bound->steps, plan->step_count, bound->restores, 0, flush_l2};
+    bound->order =
+        (ks_launch_order){bound->steps, plan->step_count, bound->restores, 0, flush_l2, NULL};
     for (size_t i = 0; i < plan->step_count; i++)
         bound->steps[i] = bind_step(bound, &plan->steps[i], arena);
     for (size_t i = 0; i < plan->buffer_count; i++)
@@ -168,7 +169,7 @@ bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts)
     if (!KS_DEVICE(bound->device, load, bound->plan->binary, &bound->module))
         return false;
     for (size_t i = bound->plan->step_count; i-- > 0;)
-        if (!KS_DEVICE(bound->device, kernel, bound->module, bound->plan->steps[i].entry,
+        if (!KS_DEVICE(bound->device, kernel, bound->module, 0, bound->plan->steps[i].entry,
                        &bound->steps[i].kernel, facts))
             return false;
     return fill_symbols(bound);

@@ -86,7 +86,7 @@ static bool prepare(ks_source *source, ks_error *err)
         source->reference_text = template_of(source, &job->reference->kernel, arena);
     for (size_t p = 0; p < job->param_count; p++) {
         source->inner[p] = !source->text->reads[p];
-        source->shapes_arguments[p] = ks_arguments_use(job, p);
+        source->shapes_arguments[p] = ks_arguments_shape_answer(job, p);
     }
     const ks_argument *absent = source->text->absent_symbol;
     if (absent)
@@ -183,26 +183,13 @@ static ks_variant start_variant(const ks_job *job, size_t workload, const uint32
     return variant;
 }
 
-static bool find_launch(ks_variant *variant, ks_arena *arena, ks_error *err)
-{
-    variant->has_launch = ks_launch_eval(&variant->text->kernel->launch, variant->slots, arena,
-                                         &variant->launch, err);
-    return variant->has_launch;
-}
-
-static bool settle(ks_variant *variant, ks_arena *arena, ks_error *err)
-{
-    return variant->text->kernel->language->settle(variant->text, variant->slots, &variant->launch,
-                                                   arena, &variant->settings, err);
-}
-
 ks_variant ks_source_variant(const ks_source *source, size_t workload, const uint32_t *point,
                              ks_arena *arena)
 {
     ks_variant variant = start_variant(source->job, workload, point, arena);
     ks_error err;
     if (!source->kind->find_text(source, &variant, arena, &err) ||
-        !find_launch(&variant, arena, &err) || !settle(&variant, arena, &err))
+        !ks_variant_find_launch(&variant, arena, &err) || !ks_variant_settle(&variant, arena, &err))
         variant.fault = ks_arena_strdup(arena, err.message);
     return variant;
 }
@@ -243,10 +230,10 @@ ks_variant ks_source_reference(const ks_source *source, size_t workload, const u
         ks_rule pin = job->reference->params[p]; /* it uses constants alone */
         ok = !pin.expr || ks_rule_eval(pin, reference.slots, arena, &reference.slots[p], &err);
     }
-    ok = ok && find_launch(&reference, arena, &err);
+    ok = ok && ks_variant_find_launch(&reference, arena, &err);
     if (ok)
         follow_own_block(source, &reference);
-    if (!ok || !settle(&reference, arena, &err))
+    if (!ok || !ks_variant_settle(&reference, arena, &err))
         reference.fault = ks_arena_strdup(arena, err.message);
     return reference;
 }

@@ -1,5 +1,6 @@
 #include "source/variant.h"
 
+#include "backend/limits.h"
 #include "variant/arguments.h"
 
 const char *ks_variant_name(const ks_variant *variant, ks_arena *arena)
@@ -15,50 +16,31 @@ const char *ks_variant_name(const ks_variant *variant, ks_arena *arena)
     return ks_buf_keep(&name, arena);
 }
 
-ks_key ks_variant_key(const ks_variant *variant, const ks_target *target)
+bool ks_variant_find_launch(ks_variant *variant, ks_arena *arena, ks_error *err)
 {
-    ks_buf facts = {0};
-    ks_buf_add(&facts, &target->family, sizeof target->family);
-    ks_buf_add(&facts, &variant->text->key, sizeof variant->text->key);
-    ks_put_text(&facts, target->arch);
-    ks_put_text(&facts, target->backend);
-    ks_put_text(&facts, variant->settings.kernel);
-    ks_put_text(&facts, variant->settings.seen);
-    ks_key key = ks_key_of(facts.data, facts.size);
-    ks_buf_free(&facts);
-    return key;
+    variant->has_launch = ks_launch_eval(&variant->text->kernel->launch, variant->slots, arena,
+                                         &variant->launch, err);
+    return variant->has_launch;
 }
 
-ks_program ks_shared_program(const ks_job *job, ks_arena *arena)
+bool ks_variant_settle(ks_variant *variant, ks_arena *arena, ks_error *err)
 {
-    const char **symbols = ks_arena_alloc(arena, job->symbol_count, sizeof *symbols);
-    for (size_t i = 0; i < job->symbol_count; i++)
-        symbols[i] = job->symbols[i].name;
-    return (ks_program){.symbols = symbols,
-                        .symbol_count = job->symbol_count,
-                        .options = job->options,
-                        .option_count = job->option_count,
-                        .headers = job->headers,
-                        .header_count = job->header_count,
-                        .folders = job->open_folders,
-                        .folder_count = job->open_folder_count};
+    if (!variant->text->kernel->language->settle(variant->text, variant->slots, &variant->launch,
+                                                 arena, &variant->settings, err))
+        return false;
+    ks_entry entry = {variant->settings.kernel, variant->text->kernel->is_function};
+    variant->entries = ks_arena_copy(arena, &entry, sizeof entry);
+    variant->entry_count = 1;
+    return true;
 }
 
-void ks_variant_program(const ks_variant *variant, const ks_target *target, ks_buf *encoded)
+bool ks_variant_fits(const ks_variant *variant, const ks_artifact *artifact,
+                     const ks_device_info *device, ks_error *why)
 {
-    const ks_language *language = variant->text->kernel->language;
-    ks_arena arena = {0};
-    ks_buf source = {0};
-    language->write(variant->text, variant->settings.seen, &source);
-    ks_program program = ks_shared_program(variant->job, &arena);
-    program.language = language->name;
-    program.source = source.data;
-    program.kernel = variant->settings.kernel;
-    program.arch = target->arch;
-    program.backend = target->backend;
-    ks_program_encode(encoded, &program);
-    ks_buf_free(&source);
-    ks_arena_free(&arena);
+    ks_launch launch =
+        artifact ? ks_launch_as_compiled(variant->launch, artifact->needs) : variant->launch;
+    return ks_launch_fits(&launch, artifact ? KS_MAX(artifact->static_shared_bytes, 0) : 0, device,
+                          why);
 }
 
 void ks_variant_source(const ks_variant *variant, ks_buf *out)

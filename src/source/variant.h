@@ -3,6 +3,7 @@
 #ifndef KS_SOURCE_VARIANT_H
 #define KS_SOURCE_VARIANT_H
 
+#include "backend/info.h"
 #include "language/language.h"
 #include "variant/plan.h"
 
@@ -21,7 +22,17 @@ typedef struct {
     const ks_source_template *text;
     ks_launch launch;
     ks_settings settings;
+    const ks_entry *entries; /* the kernels and host functions that its steps call */
+    size_t entry_count;
 } ks_variant;
+
+/* A source finishes a variant that has its slots and its text with these two, in this order. */
+bool ks_variant_find_launch(ks_variant *variant, ks_arena *arena, ks_error *err);
+bool ks_variant_settle(ks_variant *variant, ks_arena *arena, ks_error *err);
+
+/* Says why a device cannot take one of its launches. artifact is NULL until it is compiled. */
+bool ks_variant_fits(const ks_variant *variant, const ks_artifact *artifact,
+                     const ks_device_info *device, ks_error *why);
 
 const char *ks_variant_name(const ks_variant *variant, ks_arena *arena); /* "tile=4 unroll=2" */
 

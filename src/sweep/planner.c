@@ -1,6 +1,5 @@
 #include "sweep/planner.h"
 
-#include "backend/limits.h"
 #include "sweep/references.h"
 
 #include <stdlib.h>
@@ -101,8 +100,7 @@ static void hold_reference(ks_planner *self, item *it)
 static ks_status check_variant(const ks_task *task, ks_error *why)
 {
     const ks_variant *variant = &task->variant;
-    if (variant->has_launch &&
-        !ks_launch_fits(&variant->launch, 0, &task->lane->model->limits, why))
+    if (variant->has_launch && !ks_variant_fits(variant, NULL, &task->lane->model->limits, why))
         return KS_STATUS_INVALID_LAUNCH;
     if (!variant->fault)
         return KS_STATUS_OK;
@@ -150,10 +148,8 @@ static bool make_plan(ks_planner *self, item *it, ks_report *report)
         return fail(report,
                     ks_source_is_outside(self->source) ? KS_OUTCOME_ROW : KS_OUTCOME_JOB_FAULT,
                     KS_STATUS_LAUNCH_ERROR, why->message);
-    for (size_t i = 0; i < plan.step_count; i++)
-        if (!ks_launch_fits(&plan.steps[i].launch, KS_MAX(artifact.static_shared_bytes, 0),
-                            &it->task.lane->model->limits, why))
-            return fail(report, KS_OUTCOME_ROW, KS_STATUS_INVALID_LAUNCH, why->message);
+    if (!ks_variant_fits(&it->task.variant, &artifact, &it->task.lane->model->limits, why))
+        return fail(report, KS_OUTCOME_ROW, KS_STATUS_INVALID_LAUNCH, why->message);
     ks_buf_truncate(&self->encoded, 0);
     ks_plan_describe(&self->encoded, &plan);
     self->bytes -= it->arena.bytes;

@@ -1,7 +1,5 @@
 #include "sweep/references.h"
 
-#include "backend/limits.h"
-
 #include <stdlib.h>
 
 enum { RECENT_SLOTS = 64 };
@@ -53,7 +51,7 @@ static ks_reference_plan *start_plan(ks_references *self, const ks_lane *lane, k
     plan->variant = ks_source_reference(self->source, lane->workload, self->point, &plan->arena);
     ks_error err;
     if (plan->variant.has_launch &&
-        !ks_launch_fits(&plan->variant.launch, 0, &lane->model->limits, &err))
+        !ks_variant_fits(&plan->variant, NULL, &lane->model->limits, &err))
         plan->fault = ks_arena_strdup(&plan->arena, err.message);
     else if (!(plan->fault = plan->variant.fault))
         plan->program =

@@ -22,6 +22,8 @@ static void add_artifact(const ks_artifact *artifact, ks_row *row)
     row->spill_load_bytes = artifact->spill_load_bytes;
     row->texts[KS_TEXT_PTX] = artifact->ptx;
     row->texts[KS_TEXT_ENTRY] = artifact->packed_entry;
+    row->texts[KS_TEXT_COMPILER] = artifact->packed_compiler;
+    row->texts[KS_TEXT_OPTIONS] = artifact->packed_options;
 }
 
 static void add_launch(ks_launch launch, ks_row *row)

@@ -193,3 +193,8 @@ bool ks_arguments_use(const ks_job *job, size_t slot)
     }
     return false;
 }
+
+bool ks_arguments_shape_answer(const ks_job *job, size_t slot)
+{
+    return ks_arguments_use(job, slot);
+}

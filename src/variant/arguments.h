@@ -24,4 +24,7 @@ bool ks_arguments_bind(const ks_job *job, const ks_kernel *kernel, const ks_laun
 /* Whether a parameter reaches the type, size or contents of any argument or symbol. */
 bool ks_arguments_use(const ks_job *job, size_t slot);
 
+/* Whether a parameter reaches an output, a symbol or an argument that the reference takes. */
+bool ks_arguments_shape_answer(const ks_job *job, size_t slot);
+
 #endif

@@ -27,6 +27,16 @@ typedef struct {
     uint64_t bytes;
 } ks_symbol_place;
 
+/* What one of the program's entries became. */
+typedef struct {
+    const char *mangled; /* a kernel's name in the PTX; a host function's name as it was given */
+    const uint32_t *param_bytes; /* of a host function, without those that ksweep supplies */
+    size_t param_count;
+    int64_t static_shared_bytes; /* -1 when unknown */
+    int64_t cluster[3];          /* from __cluster_dims__; else all 0 */
+    bool syncs_grid;             /* it has a grid-wide barrier, so its launch must be cooperative */
+} ks_compiled_entry;
+
 /* A build as it is sent between ranks and cached. All its fields are borrowed. */
 typedef struct {
     ks_status status; /* compiled, compile_error or compile_timeout */
@@ -40,6 +50,9 @@ typedef struct {
     int64_t static_shared_bytes, local_bytes, spill_store_bytes, spill_load_bytes;
     const uint32_t *param_bytes;
     size_t param_count;
+    const ks_compiled_entry *entries; /* one for each of the program's */
+    size_t entry_count;
+    ks_text packed_compiler, packed_options; /* the row's texts of those names */
     const ks_symbol_place *symbols;
     size_t symbol_count;
 } ks_artifact;

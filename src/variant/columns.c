@@ -57,7 +57,8 @@ const char *const ks_status_names[KS_STATUS_COUNT] = {
     "launch_error", "runtime_error", "timeout",        "wrong_result",
 };
 
-const char *const ks_text_names[KS_TEXT_COUNT] = {"source", "ptx", "log", "entry", "meta"};
+const char *const ks_text_names[KS_TEXT_COUNT] = {"source", "ptx",      "log",    "entry",
+                                                  "meta",   "compiler", "options"};
 
 const char *const ks_text_meanings[KS_TEXT_COUNT] = {
     "the exact source, macros included",
@@ -65,6 +66,8 @@ const char *const ks_text_meanings[KS_TEXT_COUNT] = {
     "the reason for a failure on the first line, then the compiler's messages",
     "the kernel's mangled name",
     "an outside candidate's metadata, as JSON",
+    "the compiler and its version",
+    "the -arch option that it was compiled with, then the tuned options: one on each line",
 };
 
 ks_column_set ks_column_at(size_t offset)

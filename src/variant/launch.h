@@ -8,6 +8,8 @@
 typedef struct {
     int64_t grid[3], block[3];
     int64_t shared_bytes;
+    int64_t cluster[3];  /* in blocks; all 0 when the job asks for none */
+    int64_t cooperative; /* 0 or 1 */
 } ks_launch;
 
 bool ks_launch_eval(const ks_launch_rule *rule, const ks_value *slots, ks_arena *scratch,

@@ -25,6 +25,11 @@ void ks_program_encode(ks_buf *out, const ks_program *program)
     ks_put_text(out, program->backend);
     ks_put_text(out, program->source);
     ks_put_text(out, program->kernel);
+    ks_put_u32(out, (uint32_t)program->entry_count);
+    for (size_t i = 0; i < program->entry_count; i++) {
+        ks_put_text(out, program->entries[i].name);
+        ks_put_u8(out, program->entries[i].is_function);
+    }
     ks_put_text(out, program->arch);
     put_texts(out, program->symbols, program->symbol_count);
     put_texts(out, program->options, program->option_count);
@@ -43,6 +48,13 @@ void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
     program->backend = ks_get_text(in);
     program->source = ks_get_text(in);
     program->kernel = ks_get_text(in);
+    program->entry_count = ks_get_count(in, sizeof(uint32_t));
+    ks_entry *entries = ks_arena_alloc(arena, program->entry_count, sizeof *entries);
+    for (size_t i = 0; i < program->entry_count; i++) {
+        entries[i].name = ks_get_text(in);
+        entries[i].is_function = ks_get_u8(in);
+    }
+    program->entries = entries;
     program->arch = ks_get_text(in);
     program->symbols = get_texts(in, arena, &program->symbol_count);
     program->options = get_texts(in, arena, &program->option_count);

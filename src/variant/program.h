@@ -16,10 +16,18 @@ typedef struct {
     size_t folder_count;
 } ks_library;
 
+/* Something in a program that a step calls. */
 typedef struct {
-    const char *language;       /* a name in the table of languages */
-    const char *source;         /* macros first, then each file after a #line of its own */
-    const char *kernel;         /* a name expression, with the parameters' values put in */
+    const char *name; /* a name expression, with the parameters' values put in */
+    bool is_function; /* a host function, not a kernel */
+} ks_entry;
+
+typedef struct {
+    const char *language;    /* a name in the table of languages */
+    const char *source;      /* macros first, then each file after a #line of its own */
+    const char *kernel;      /* a name expression, with the parameters' values put in */
+    const ks_entry *entries; /* at least one, and all distinct */
+    size_t entry_count;
     const char *const *symbols; /* __constant__ and __device__ variables that will be filled */
     size_t symbol_count;
     const char *const *options; /* the job's */

@@ -22,11 +22,23 @@ typedef enum {
 typedef enum {
     KS_TEXT_SOURCE,
     KS_TEXT_PTX,
-    KS_TEXT_LOG,   /* for a failure its first line is the reason; then the compiler's messages */
-    KS_TEXT_ENTRY, /* the kernel's name in the PTX, mangled */
-    KS_TEXT_META,  /* an outside candidate's metadata, as JSON */
+    KS_TEXT_LOG,      /* for a failure its first line is the reason; then the compiler's messages */
+    KS_TEXT_ENTRY,    /* the kernel's name in the PTX, mangled */
+    KS_TEXT_META,     /* an outside candidate's metadata, as JSON */
+    KS_TEXT_COMPILER, /* the compiler and its version, such as "nvcc 13.0.88" */
+    KS_TEXT_OPTIONS,  /* its -arch option, then the tuned ones: one on each line */
     KS_TEXT_COUNT,
 } ks_text_kind;
+
+/* One kernel or host function of a variant, as its job lists it. */
+typedef struct {
+    const char *kernel; /* its name, with the parameters' values put in */
+    int32_t step;       /* its place among those that the job lists, from 0 */
+    int64_t count;      /* how many times it runs in one launch of the variant */
+    int64_t grid[3], block[3], cluster[3], shared_bytes; /* the first time; -1 for a function */
+    uint8_t cooperative;
+    double time_ms; /* of all `count` together, or NaN */
+} ks_row_launch;
 
 /* What is not known is NaN in a double, -1 in a signed integer, and 0 in a flag. */
 typedef struct {
@@ -69,6 +81,8 @@ typedef struct {
     size_t sample_count;
     const double *metrics; /* in the manifest's order; NULL where they have not been worked out */
     size_t metric_count;
+    const ks_row_launch *launches; /* none where the numbers above say it all: one plain kernel */
+    size_t launch_count;
     ks_text texts[KS_TEXT_COUNT];
 } ks_row;
 

@@ -53,7 +53,8 @@ static rig *load_program(ks_program program)
     r->arguments[0] = &r->address;
     CU_ASSERT_FATAL(!host->open("", &r->device, &r->err));
     CU_ASSERT_FATAL(!host->load(r->device, ks_buf_bytes(&binary), &r->module, &r->err));
-    CU_ASSERT_FATAL(!host->kernel(r->device, r->module, "", &r->step.kernel, &r->facts, &r->err));
+    CU_ASSERT_FATAL(
+        !host->kernel(r->device, r->module, 0, "", &r->step.kernel, &r->facts, &r->err));
     CU_ASSERT_FATAL(!host->allocate(r->device, OUT_COUNT * sizeof(int), &r->address, &r->err));
     r->out = (int *)r->address;
     ks_buf_free(&binary);

@@ -27,7 +27,7 @@ static void as_many_ranks_get_a_gpu_of_their_own_as_brute_force_can_seat(void)
     ks_rng rng = {6};
     for (int trial = 0; trial < 1000; trial++) {
         ks_device_info devices[RANKS][GPUS] = {0};
-        ks_view views[RANKS] = {0};
+        ks_visible_gpus views[RANKS] = {0};
         unsigned visible[RANKS] = {0};
         for (size_t rank = 0; rank < RANKS; rank++) {
             views[rank].devices = devices[rank];

@@ -87,7 +87,9 @@ static ks_keyed_bytes plan_of(rig *r, const int32_t *numbers, size_t count, int6
         *number = (ks_plan_buffer){.name = "number", .type = type, .count = 1};
         memcpy(number->value, &numbers[i], sizeof numbers[i]);
         uint32_t arguments[] = {OUTPUT, INPUT, FIRST_NUMBER + i};
-        ks_launch launch = {{1, 1, 1}, {i + 1 < count ? COUNT : threads, 1, 1}, i ? 16 : 60000};
+        ks_launch launch = {.grid = {1, 1, 1},
+                            .block = {i + 1 < count ? COUNT : threads, 1, 1},
+                            .shared_bytes = i ? 16 : 60000};
         plan.steps[i] =
             (ks_step){"add", launch, ks_arena_copy(&r->arena, arguments, sizeof arguments),
                       KS_COUNT(arguments)};

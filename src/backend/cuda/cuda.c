@@ -119,10 +119,10 @@ static ks_fault load(ks_device *gpu, ks_bytes binary, ks_module **module, ks_err
     return chain.fault;
 }
 
-static ks_fault find_kernel(ks_device *gpu, ks_module *module, const char *entry, void **kernel,
-                            ks_kernel_facts *facts, ks_error *err)
+static ks_fault find_kernel(ks_device *gpu, ks_module *module, size_t index, const char *entry,
+                            void **kernel, ks_kernel_facts *facts, ks_error *err)
 {
-    (void)gpu;
+    (void)gpu, (void)index;
     ks_chain chain = {.err = err};
     CUfunction function = NULL;
     int registers = 0;

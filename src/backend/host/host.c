@@ -220,10 +220,10 @@ static ks_fault host_load(ks_device *device, ks_bytes binary, ks_module **module
 }
 
 /* A binary holds one kernel. */
-static ks_fault host_kernel(ks_device *device, ks_module *module, const char *entry, void **kernel,
-                            ks_kernel_facts *facts, ks_error *err)
+static ks_fault host_kernel(ks_device *device, ks_module *module, size_t index, const char *entry,
+                            void **kernel, ks_kernel_facts *facts, ks_error *err)
 {
-    (void)device, (void)entry, (void)err;
+    (void)device, (void)index, (void)entry, (void)err;
     *kernel = module->kernel;
     *facts = (ks_kernel_facts){.registers = -1, .static_shared_bytes = -1, .local_bytes = -1};
     return KS_FAULT_NONE;
