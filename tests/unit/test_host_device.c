@@ -36,7 +36,11 @@ static bool build(ks_program program, ks_buf *binary, ks_buf *log)
     ks_error err;
     const char *scratch = ks_test_path("scratch folder");
     CU_ASSERT_FATAL(ks_make_folders(scratch, &err));
-    program.kernel = program.kernel ? program.kernel : "k";
+    ks_entry only = {program.kernel ? program.kernel : "k", false};
+    if (!program.entries) {
+        program.entries = &only;
+        program.entry_count = 1;
+    }
     program.arch = "sm_90";
     return ks_host_build(&program, scratch, binary, log);
 }
@@ -316,6 +320,30 @@ static void samples_restore_and_repeats_do_not(void)
     finish(r);
 }
 
+static void steps_run_different_kernels_and_take_the_largest_struct(void)
+{
+    static const ks_entry entries[] = {{"first", false}, {"second<3>", false}};
+    rig *r = load_program((ks_program){
+        .source = "struct Big { int v[8189]; };\n"
+                  "__global__ void first(int *out) { *out = 5; }\n"
+                  "template <int n> __global__ void second(int *out, __grid_constant__ const Big b)"
+                  "{ __syncthreads(); atomicAdd(out, n * b.v[8188]); }",
+        .entries = entries,
+        .entry_count = KS_COUNT(entries)});
+    static int big[8189] = {[8188] = 100};
+    r->arguments[1] = big;
+    ks_device_step steps[] = {r->step, r->step};
+    steps[1].block[0] = 4;
+    CU_ASSERT(host->kernel(r->device, r->module, 2, "", &steps[1].kernel, &r->facts, &r->err));
+    CU_ASSERT(!host->kernel(r->device, r->module, 1, "", &steps[1].kernel, &r->facts, &r->err));
+    r->order.steps = steps;
+    r->order.step_count = 2;
+    double times_ms[] = {NAN, NAN};
+    CU_ASSERT(!host->time_steps(r->device, &r->order, times_ms, &r->err));
+    CU_ASSERT(r->out[0] == 5 + 4 * 300 && times_ms[0] >= 0 && times_ms[1] >= 0);
+    finish(r);
+}
+
 const ks_test ks_tests[] = {
     KS_TEST(every_thread_runs_once_with_its_own_indices),
     KS_TEST(barriers_and_shared_memory_work_in_every_spelling),
@@ -329,5 +357,6 @@ const ks_test ks_tests[] = {
     KS_TEST(faults_that_a_gpu_would_meet_are_reported),
     KS_TEST(a_write_outside_an_array_kills_the_process),
     KS_TEST(samples_restore_and_repeats_do_not),
+    KS_TEST(steps_run_different_kernels_and_take_the_largest_struct),
     {0},
 };

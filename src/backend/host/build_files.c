@@ -115,15 +115,18 @@ static void compose_source(const ks_program *program, ks_buf *out)
     for (size_t i = 0; i < KS_COUNT(built_ins); i++)
         if (mentions(program, built_ins[i].mention))
             ks_buf_printf(out, "#include <%s>\n", built_ins[i].header);
-    const char *kernel = without_ampersand(program->kernel);
     ks_buf_printf(out,
                   "#line 1 \"" KS_PROGRAM_FILE "\"\n%s\n\n#line 1 \"<kernel and symbol names>\"\n"
-                  "__KS_EXPORT void *__ks_describe() {"
-                  " __ks_kernel<decltype(&%s), (&%s)>::__describe(&%s);",
-                  program->source, kernel, kernel, kernel);
+                  "__KS_EXPORT void *__ks_describe() { static const ks_host_entry __ks_all[] = {",
+                  program->source);
+    for (size_t i = 0; i < program->entry_count; i++) {
+        const char *name = without_ampersand(program->entries[i].name);
+        ks_buf_printf(out, "__ks_kernel<decltype(&%s), (&%s)>::__entry(&%s), ", name, name, name);
+    }
+    ks_buf_add_text(out, "};");
     for (size_t i = 0; i < program->symbol_count; i++)
         ks_buf_printf(out, " __ks_symbol(%s);", without_ampersand(program->symbols[i]));
-    ks_buf_add_text(out, " return &__ks_module; }\n");
+    ks_buf_add_text(out, " return __ks_module_of(__ks_all); }\n");
 }
 
 /* A folder so deep that no header's name can climb out of `top`. */

@@ -29,6 +29,7 @@ typedef struct {
 
 struct ks_grid {
     ks_host_module *module;
+    const ks_host_entry *entry;
     ks_fault fault;
     ks_error *err;
 
@@ -156,7 +157,7 @@ static void move_on(ks_grid *grid)
 
 static void fiber_main(void)
 {
-    active->module->run();
+    active->entry->run();
     move_on(active);
 }
 
@@ -245,7 +246,8 @@ ks_fault ks_grid_run(ks_grid *grid, const ks_device_step *step, ks_error *err)
 {
     active = grid;
     grid->err = err;
-    ks_host_module *module = step->kernel;
+    grid->entry = step->kernel;
+    ks_host_module *module = grid->entry->module;
     begin(grid, module, step);
     for (unsigned z = 0; z < step->grid[2]; z++) {
         for (unsigned y = 0; y < step->grid[1]; y++) {

@@ -10,7 +10,7 @@ typedef struct ks_grid ks_grid; /* the threads' stacks, kept from launch to laun
 ks_grid *ks_grid_create(void);
 void ks_grid_destroy(ks_grid *grid); /* accepts NULL */
 
-/* The step, whose kernel is a ks_host_module, must be within the device's limits. One grid runs at
+/* The step, whose kernel is a ks_host_entry, must be within the device's limits. One grid runs at
  * a time in a process. */
 ks_fault ks_grid_run(ks_grid *grid, const ks_device_step *step, ks_error *err);
 

@@ -40,7 +40,7 @@ struct ks_device {
 struct ks_module {
     int fd; /* its number is in the library's name, which must be unique while that is loaded */
     void *library;
-    ks_host_module *kernel;
+    ks_host_module *program;
 };
 
 static size_t memory_bytes(void)
@@ -204,7 +204,7 @@ static ks_fault open_library(ks_module *module, ks_bytes binary, ks_error *err)
     void *entry = module->library ? dlsym(module->library, KS_HOST_ENTRY) : NULL;
     if (!entry)
         return fault_of(KS_FAULT_REFUSED, err, "cannot load the kernel: %s", dlerror());
-    module->kernel = ((ks_host_module * (*)(void)) entry)();
+    module->program = ((ks_host_module * (*)(void)) entry)();
     return KS_FAULT_NONE;
 }
 
@@ -219,12 +219,13 @@ static ks_fault host_load(ks_device *device, ks_bytes binary, ks_module **module
     return fault;
 }
 
-/* A binary holds one kernel. */
 static ks_fault host_kernel(ks_device *device, ks_module *module, size_t index, const char *entry,
                             void **kernel, ks_kernel_facts *facts, ks_error *err)
 {
-    (void)device, (void)index, (void)entry, (void)err;
-    *kernel = module->kernel;
+    (void)device;
+    if (index >= module->program->entry_count)
+        return fault_of(KS_FAULT_REFUSED, err, "the program has no kernel '%s'", entry);
+    *kernel = (void *)&module->program->entries[index];
     *facts = (ks_kernel_facts){.registers = -1, .static_shared_bytes = -1, .local_bytes = -1};
     return KS_FAULT_NONE;
 }
@@ -233,9 +234,9 @@ static ks_fault host_symbol(ks_device *device, ks_module *module, size_t index, 
                             ks_address *address, size_t *bytes, ks_error *err)
 {
     (void)device;
-    if (index >= module->kernel->symbol_count)
+    if (index >= module->program->symbol_count)
         return fault_of(KS_FAULT_REFUSED, err, "the kernel has no symbol '%s'", mangled);
-    ks_host_span symbol = module->kernel->symbols[index];
+    ks_host_span symbol = module->program->symbols[index];
     if (!symbol.address)
         return fault_of(KS_FAULT_REFUSED, err, "symbol '%s' is const, so it cannot be filled",
                         mangled);
@@ -282,40 +283,65 @@ static void flush_l2(ks_device *device)
         device->sweeper[i]++;
 }
 
+static void prepare(ks_device *device, const ks_launch_order *order, ks_error *err)
+{
+    for (size_t k = 0; k < order->restore_count; k++)
+        host_copy(device, order->restores[k], err);
+    if (order->flush_l2)
+        flush_l2(device);
+}
+
 static ks_fault host_sample(ks_device *device, const ks_launch_order *order, size_t count,
                             double *times_ms, ks_error *err)
 {
     ks_fault fault = KS_FAULT_NONE;
     for (size_t i = 0; i < count && !fault; i++) {
-        for (size_t k = 0; k < order->restore_count; k++)
-            host_copy(device, order->restores[k], err);
-        if (order->flush_l2)
-            flush_l2(device);
+        prepare(device, order, err);
         fault = host_repeat(device, order, 1, &times_ms[i], err);
     }
+    return fault;
+}
+
+static ks_fault run_checked(ks_device *device, const ks_device_step *step, double *time_ms,
+                            ks_error *err)
+{
+    const ks_host_module *program = ((const ks_host_entry *)step->kernel)->module;
+    if (program->dynamic_shared)
+        memset(program->dynamic_shared, KS_HOST_POISON, KS_HOST_MAX_SHARED_BYTES);
+    ks_launch_order alone = {.steps = step, .step_count = 1};
+    ks_fault fault = host_repeat(device, &alone, 1, time_ms, err);
+    if (fault || !program->dynamic_shared)
+        return fault;
+    for (size_t i = step->shared_bytes; i < KS_HOST_MAX_SHARED_BYTES; i++)
+        if (program->dynamic_shared[i] != KS_HOST_POISON)
+            return fault_of(KS_FAULT_KERNEL, err,
+                            "the kernel wrote byte %zu of dynamic shared memory, but shared_bytes "
+                            "is %u",
+                            i, step->shared_bytes);
+    return KS_FAULT_NONE;
+}
+
+static ks_fault host_time_steps(ks_device *device, const ks_launch_order *order, double *times_ms,
+                                ks_error *err)
+{
+    prepare(device, order, err);
+    ks_fault fault = KS_FAULT_NONE;
+    for (size_t k = 0; k < order->step_count && !fault; k++)
+        fault = run_checked(device, &order->steps[k], &times_ms[k], err);
     return fault;
 }
 
 static ks_fault host_launch(ks_device *device, const ks_launch_order *order, double *time_ms,
                             double *occupancy, ks_error *err)
 {
-    const ks_host_module *kernel = order->steps[0].kernel;
-    uint32_t shared_bytes = 0;
-    for (size_t k = 0; k < order->step_count; k++)
-        shared_bytes = KS_MAX(shared_bytes, order->steps[k].shared_bytes);
+    double *times_ms = ks_alloc(order->step_count, sizeof *times_ms);
+    ks_fault fault = host_time_steps(device, order, times_ms, err);
     *occupancy = NAN;
-    if (kernel->dynamic_shared)
-        memset(kernel->dynamic_shared, KS_HOST_POISON, KS_HOST_MAX_SHARED_BYTES);
-    ks_fault fault = host_sample(device, order, 1, time_ms, err);
-    if (fault || !kernel->dynamic_shared)
-        return fault;
-    for (size_t i = shared_bytes; i < KS_HOST_MAX_SHARED_BYTES; i++)
-        if (kernel->dynamic_shared[i] != KS_HOST_POISON)
-            return fault_of(KS_FAULT_KERNEL, err,
-                            "the kernel wrote byte %zu of dynamic shared memory, but shared_bytes "
-                            "is %u",
-                            i, shared_bytes);
-    return KS_FAULT_NONE;
+    *time_ms = 0;
+    for (size_t k = 0; k < order->step_count; k++)
+        *time_ms += times_ms[k];
+    free(times_ms);
+    return fault;
 }
 
 const ks_backend ks_host_backend = {
@@ -347,5 +373,6 @@ const ks_backend ks_host_backend = {
     .symbol = host_symbol,
     .launch = host_launch,
     .sample = host_sample,
+    .time_steps = host_time_steps,
     .repeat = host_repeat,
 };

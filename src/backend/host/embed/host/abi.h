@@ -39,9 +39,17 @@ typedef struct {
     void (*stop)(int refused, const char *format, ...);
 } ks_host_services;
 
+typedef struct ks_host_module ks_host_module;
+
 typedef struct {
-    /* Set by the binary. */
+    ks_host_module *module;
     void (*run)(void); /* runs threads one after another, until all have started */
+} ks_host_entry;
+
+struct ks_host_module {
+    /* Set by the binary. */
+    const ks_host_entry *entries;
+    unsigned entry_count;
     ks_host_xyz *thread_index, *block_index, *block_size, *grid_size;
     unsigned char *dynamic_shared; /* KS_HOST_MAX_SHARED_BYTES, or null when it is never used */
     unsigned symbol_count, shared_count;
@@ -56,6 +64,6 @@ typedef struct {
 
     /* Set by both. */
     unsigned started, running; /* the count of the one, the number of the other */
-} ks_host_module;
+};
 
 #endif

@@ -90,15 +90,22 @@ template <class Pointer, Pointer kernel> struct __ks_kernel {
         loop(__ks::argument<A>(__ks_module.arguments[I]).value()...);
     }
 
-    template <class... A> static void __describe(void (*)(A...))
+    template <class... A> static ks_host_entry __entry(void (*)(A...))
     {
-        __ks_module.run = [] { unpack(kernel, __ks::count_to<sizeof...(A)>()); };
-        __ks_module.thread_index = (ks_host_xyz *)&threadIdx;
-        __ks_module.block_index = (ks_host_xyz *)&blockIdx;
-        __ks_module.block_size = (ks_host_xyz *)&blockDim;
-        __ks_module.grid_size = (ks_host_xyz *)&gridDim;
+        return {&__ks_module, [] { unpack(kernel, __ks::count_to<sizeof...(A)>()); }};
     }
 };
+
+template <unsigned count> inline void *__ks_module_of(const ks_host_entry (&entries)[count])
+{
+    __ks_module.entries = entries;
+    __ks_module.entry_count = count;
+    __ks_module.thread_index = (ks_host_xyz *)&threadIdx;
+    __ks_module.block_index = (ks_host_xyz *)&blockIdx;
+    __ks_module.block_size = (ks_host_xyz *)&blockDim;
+    __ks_module.grid_size = (ks_host_xyz *)&gridDim;
+    return &__ks_module;
+}
 
 template <class T> inline void __ks_symbol(T &symbol)
 {
