@@ -91,6 +91,10 @@ typedef struct {
     ks_program (*checks_program)(ks_file *header);
     ks_fault (*load_checks)(ks_device *device, ks_bytes binary, ks_error *err);
 
+    /* Adds to `setting` the NAME=VALUE under which a new process sees this device alone, as a host
+     * function that asks for the first device must. May be NULL. */
+    void (*single_out)(const ks_device_info *device, ks_buf *setting);
+
     /* Only the runner child calls the rest, so a crash or a hang costs that child alone. Work runs
      * in the order it is given, maybe after the call returns; the calls that give something back
      * wait for all earlier work. A function that returns a fault also fills err. */
@@ -129,7 +133,7 @@ typedef struct {
                        ks_address *address, size_t *bytes, ks_error *err);
 
     /* Launches once and waits. This comes before `sample`. Occupancy is the first step's, or NaN.
-     */
+     * The time of a host function's first call includes the start-up of its libraries. */
     ks_fault (*launch)(ks_device *device, const ks_launch_order *order, double *time_ms,
                        double *occupancy, ks_error *err);
     /* Times up to KS_MAX_BATCH launches, each by itself, and waits. */

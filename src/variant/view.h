@@ -20,7 +20,9 @@ typedef struct {
     uint32_t rank; /* up to 3, but for a tensor map */
     uint64_t shape[KS_MAX_VIEW_RANK];
     uint64_t stride_bytes[KS_MAX_VIEW_RANK]; /* the first is the size of an element */
-    bool is_written; /* some step may write to the array by its address, or through a surface */
+    bool is_written;   /* some step may write to the array by its address, or through a surface */
+    bool is_addressed; /* some step takes the array's address too, or a tensor map of it */
+    bool has_surface;  /* this or another view of the array is a surface */
 
     /* Of a tensor map. */
     uint32_t box[KS_MAX_VIEW_RANK];
@@ -33,6 +35,7 @@ typedef struct {
     bool is_linear;     /* it interpolates */
     bool is_normalized; /* its coordinates run from 0 to 1 */
     bool reads_unit;    /* it gives integers as floats from 0 or -1 to 1 */
+    bool is_sampled;    /* of one axis: it is read with tex1D, and not with tex1Dfetch */
 } ks_view;
 
 /* The size of a CUtensorMap, a cudaTextureObject_t or a cudaSurfaceObject_t. */

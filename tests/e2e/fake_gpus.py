@@ -56,9 +56,9 @@ def uuid(gpu, node="local"):
 
 
 class FakeGpus:
-    """Pass `env` to ksweep(). `models` has a letter for each GPU of a node: H is a "Fake H100",
-    and A a "Fake A100", on which kernels take twice as long. Slurm nodes differ in their UUIDs,
-    and those whose names start with c have no GPUs.
+    """Pass `env` to ksweep(). `models` has a letter for each GPU of a node: H is a "Fake H100"
+    of 4 multiprocessors, and A a "Fake A100" of 3, on which kernels take twice as long. Slurm nodes
+    differ in their UUIDs, and those whose names start with c have no GPUs.
 
     Settings: noise (a share of each time), hot_readings (so many of a process say "throttled"),
     privileged (clocks may be set), no_nvml.

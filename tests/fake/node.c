@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 static const fake_model models[] = {
-    {"Fake H100", 90, 232448, 1},
-    {"Fake A100", 80, 166912, 2},
+    {"Fake H100", 90, 4, 232448, 1},
+    {"Fake A100", 80, 3, 166912, 2},
 };
 
 const char *fake_text(const char *variable)

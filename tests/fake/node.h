@@ -12,7 +12,7 @@ enum { FAKE_MAX_GPUS = 32, FAKE_MAX_RULES = 256, FAKE_UUID_BYTES = 41, FAKE_CLOC
 
 typedef struct {
     const char *name;
-    int arch, max_shared_bytes;
+    int arch, multiprocessors, max_shared_bytes;
     double slowness;
 } fake_model;
 
