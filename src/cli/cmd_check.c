@@ -2,6 +2,7 @@
 #include "cli/progress.h"
 #include "cli/sweep_command.h"
 #include "language/cuda/nvrtc_build.h"
+#include "sweep/gpu_counts.h"
 #include "sweep/trial_compile.h"
 
 static bool verifies(const ks_job *job)
@@ -23,18 +24,20 @@ static void print_size(const ks_prepared_job *prepared)
 
 static bool run(const ks_args *args, ks_error *err)
 {
-    const char *arch = ks_args_text(args, "arch", KS_DEFAULT_ARCH);
     ks_progress_view view;
     ks_observer observer = ks_progress_observer(&view, false);
-    ks_job_options options = {0};
-    options.sets = ks_args_all(args, "set", &options.set_count);
+    ks_job_options options = ks_job_options_without_gpu(args);
     ks_prepared_job *prepared =
         ks_prepared_job_open(args->operands.items[0], &options, &observer, err);
     if (!prepared)
         return false;
+    ks_tell_assumed_count(prepared->job, &observer);
     print_size(prepared);
     ks_buf report = {0};
-    bool ok = ks_nvrtc_check_arch(arch, err) && ks_trial_compile(prepared, arch, &report, err);
+    const char *arch = NULL;
+    bool ok = ks_choose_arch(args, prepared->job, &arch, err);
+    arch = arch ? arch : KS_DEFAULT_ARCH;
+    ok = ok && ks_nvrtc_check_arch(arch, err) && ks_trial_compile(prepared, arch, &report, err);
     fputs(ks_harmless_lines(args->arena, ks_buf_text(&report)), stdout);
     if (ok && !verifies(prepared->job))
         ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
@@ -48,7 +51,7 @@ static bool run(const ks_args *args, ks_error *err)
 
 static const ks_option options[] = {
     KS_SET_OPTION,
-    {"arch", 0, "sm_NN", "compile for this architecture (default: " KS_DEFAULT_ARCH ")"},
+    {"arch", 0, "sm_NN", "compile for this (default: the job's arch, or " KS_DEFAULT_ARCH ")"},
     {0},
 };
 

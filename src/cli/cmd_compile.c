@@ -6,7 +6,7 @@ static bool run(const ks_args *args, ks_error *err)
 }
 
 static const ks_option options[] = {
-    {"arch", 0, "sm_NN", "the architecture of the GPU that will measure (required)"},
+    {"arch", 0, "sm_NN", "the architecture of the GPU that will measure (default: the job's arch)"},
     {"device", 0, KS_BACKEND_NAMES, "the device that will measure (default: cuda)"},
     KS_SWEEP_OPTIONS,
     {0},

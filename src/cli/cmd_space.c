@@ -1,8 +1,11 @@
 /* ksweep space: counts or lists a job's variants. */
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "job_file/load.h"
+#include "job_file/target.h"
 #include "space/exact_count.h"
 #include "space/walk.h"
+#include "sweep/gpu_counts.h"
 
 #include <string.h>
 
@@ -81,6 +84,10 @@ static bool run(const ks_args *args, ks_error *err)
         return false;
     for (size_t i = 0; i < job->warning_count; i++)
         ks_warn("%s", job->warnings[i]);
+    ks_progress_view view;
+    ks_observer observer = ks_progress_observer(&view, false);
+    if (ks_where_count_is_shared(job))
+        ks_tell_assumed_count(job, &observer);
     ks_space **spaces = ks_arena_alloc(args->arena, job->workload_count, sizeof *spaces);
     bool ok = true;
     for (size_t w = 0; ok && w < job->workload_count; w++) {

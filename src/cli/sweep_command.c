@@ -5,9 +5,12 @@
 #include "cli/overview_text.h"
 #include "cli/progress.h"
 #include "cli/sweep_options.h"
+#include "job_file/target.h"
 #include "language/cuda/nvrtc_build.h"
+#include "sweep/gpu_counts.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { MAX_COMPILERS = 1024 };
@@ -76,24 +79,69 @@ typedef struct {
     bool compile_only;
     double start_s;
     ks_rank_setup *setup;
-    ks_prepared_job *prepared;
+    ks_job_copies copies;
     ks_sweep_options options;
     ks_progress_view view;
     ks_observer observer;
     ks_tally tally;
 } sweeper;
 
-static bool prepare_job(sweeper *self, const ks_world *world, ks_error *err)
+ks_job_options ks_job_options_without_gpu(const ks_args *args)
+{
+    const char *arch = ks_args_text(args, "arch", NULL);
+    ks_job_options options = {.multiprocessors = arch ? ks_usual_multiprocessors(arch) : 0};
+    options.sets = ks_args_all(args, "set", &options.set_count);
+    return options;
+}
+
+bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, ks_error *err)
+{
+    *arch = ks_args_text(args, "arch", job->arch);
+    if (!job->arch || ks_args_has(args, "arch") || ks_nvrtc_check_arch(job->arch, err))
+        return true;
+    ks_error_prefix(err, "%s", ks_target_of(job)->arch_where);
+    return false;
+}
+
+/* A cubin runs within its generation, from its own GPU on; one with an "a" runs on that alone. */
+static bool can_run(const ks_device_info *device, const char *arch)
+{
+    int64_t number = ks_arch_number(arch);
+    return !device->arch || device->arch == number ||
+           (!strchr(arch, 'a') && device->arch > number && device->arch / 10 == number / 10);
+}
+
+static bool check_devices(const sweeper *self, ks_error *err)
+{
+    const ks_cluster *cluster = ks_rank_setup_cluster(self->setup);
+    const ks_job *job = self->copies.items[0]->job;
+    if (!cluster->arch || (job->kernel.language->is_assembly && !job->reference))
+        return true;
+    for (const ks_member *m = cluster->members; m < cluster->members + cluster->size; m++)
+        if (m->has_device && !can_run(&m->device, cluster->arch))
+            return ks_fail(err, KS_BAD_INPUT,
+                           "%s: the %s is sm_%" PRId64 ", and cannot run code for %s; leave this "
+                           "out to compile for each GPU's own architecture, or use other GPUs",
+                           ks_args_has(self->args, "arch") ? "--arch"
+                                                           : ks_target_of(job)->arch_where,
+                           m->device.name, m->device.arch, cluster->arch);
+    return true;
+}
+
+static bool read_options(sweeper *self, const ks_world *world, ks_error *err)
 {
     const ks_args *args = self->args;
-    ks_job_options job_options = {0};
-    job_options.sets = ks_args_all(args, "set", &job_options.set_count);
-    self->prepared =
-        ks_prepared_job_open(args->operands.items[0], &job_options, &self->observer, err);
-    if (!self->prepared ||
-        !ks_read_sweep_options(args, self->prepared->job, self->compile_only, &self->options, err))
+    const ks_job *job = self->copies.items[0]->job;
+    const char *arch = NULL;
+    if (!ks_choose_arch(args, job, &arch, err) ||
+        !ks_read_sweep_options(args, job, self->compile_only, &self->options, err))
         return false;
-    const ks_param *clock = ks_first_clock_param(self->prepared->job);
+    if (self->compile_only && !arch)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "compile needs --arch, such as --arch sm_90 for an H100, or `arch` in the "
+                       "job");
+    ks_rank_setup_set_arch(self->setup, arch);
+    const ks_param *clock = ks_first_clock_param(job);
     if (clock && !self->compile_only && !ks_args_has(args, "allow-clock-control"))
         return ks_fail(err, KS_BAD_INPUT,
                        "%s: '%s' changes the GPU's settings for everyone who uses it; if the "
@@ -107,26 +155,44 @@ static bool prepare_job(sweeper *self, const ks_world *world, ks_error *err)
     return true;
 }
 
+/* The devices are looked for while a job is read, unless it turns out to need them. */
+static bool prepare_job(sweeper *self, ks_world *world, ks_error *err)
+{
+    const char *path = self->args->operands.items[0];
+    bool leads = ks_world_rank(world) == 0;
+    ks_job_options options = ks_job_options_without_gpu(self->args);
+    if (!self->compile_only)
+        options.multiprocessors = KS_COUNT_TO_COME;
+    bool ok = !leads || ks_open_without_gpus(&self->copies, path, &options, &self->observer, err);
+    bool needs_devices = !ok && err->code == KS_FAILED && !self->compile_only;
+    ks_error unused = {.code = KS_FAILED};
+    if (!ks_world_agree(world, !needs_devices, &unused)) {
+        if (!ks_rank_setup_find_devices(self->setup, &self->observer, err))
+            return false;
+        ok = !leads || ks_open_for_gpus(&self->copies, path, options,
+                                        ks_rank_setup_cluster(self->setup), &self->observer, err);
+    }
+    return ks_world_agree(world, ok && (!leads || read_options(self, world, err)), err);
+}
+
 static bool sweep(sweeper *self, ks_world *world, ks_error *err)
 {
     ks_rank_options ranks;
-    bool ok = ks_read_rank_options(self->args, &ranks, err);
-    if (ok && self->compile_only && !ranks.arch)
-        ok = ks_fail(err, KS_BAD_INPUT, "compile needs --arch, such as --arch sm_90 for an H100");
-    if (!ks_world_agree(world, ok, err))
+    if (!ks_world_agree(world, ks_read_rank_options(self->args, &ranks, err), err))
         return false;
     ranks.compile_only = self->compile_only;
     self->setup = ks_rank_setup_begin(world, &ranks);
-    if (!ks_world_agree(world, ks_world_rank(world) != 0 || prepare_job(self, world, err), err))
+    if (!prepare_job(self, world, err))
         return false;
-    const ks_job *job = self->prepared ? self->prepared->job : NULL;
+    const ks_prepared_job *prepared = self->copies.count ? self->copies.items[0] : NULL;
+    const ks_job *job = prepared ? prepared->job : NULL;
     if (!ks_rank_setup_finish(self->setup, job ? job->kernel.language->name : "",
-                              job ? job->timing : (ks_timing){0}, &self->observer, err))
+                              job ? job->timing : (ks_timing){0}, &self->observer, err) ||
+        !ks_world_agree(world, !job || check_devices(self, err), err))
         return false;
     has_begun = true;
     return ks_sweep(ks_rank_setup_cluster(self->setup), ks_rank_setup_take_children(self->setup),
-                    self->prepared, &self->options, &self->observer, &caught_signal, &self->tally,
-                    err);
+                    prepared, &self->options, &self->observer, &caught_signal, &self->tally, err);
 }
 
 static bool summarise(sweeper *self, bool ok, ks_error *err)
@@ -155,7 +221,7 @@ bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err)
     self.observer = ks_progress_observer(&self.view, ks_args_has(args, "quiet"));
     bool ok = summarise(&self, sweep(&self, world, err), err);
     ks_rank_setup_destroy(self.setup);
-    ks_prepared_job_close(self.prepared);
+    ks_job_copies_free(&self.copies);
     return ks_leave_world(world, self.tally.abandon, ok, err);
 }
 

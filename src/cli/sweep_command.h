@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/search_options.h"
 #include "cluster/rank_setup.h"
+#include "job_file/load.h"
 
 // clang-format off
 #define KS_SET_OPTION {"set", 0, "NAME=VALUE", "override a constant; may be repeated"}
@@ -30,6 +31,12 @@
 
 /* Reads --device, --compilers and --arch. */
 bool ks_read_rank_options(const ks_args *args, ks_rank_options *options, ks_error *err);
+
+/* Reads --set, and takes the usual count of multiprocessors for --arch. */
+ks_job_options ks_job_options_without_gpu(const ks_args *args);
+
+/* Gives --arch, else the job's `arch` once that is checked, else NULL. */
+bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, ks_error *err);
 
 bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err);
 

@@ -18,6 +18,8 @@ struct ks_rank_setup {
     ks_member *members; /* the cluster's */
     ks_children children;
     size_t unused_gpus; /* known on rank 0 */
+    bool has_looked;    /* for devices */
+    char arch[sizeof((ks_member *)NULL)->arch];
     ks_buf compilers;
     ks_error no_gpu;
 };
@@ -61,7 +63,6 @@ ks_rank_setup *ks_rank_setup_begin(ks_world *world, const ks_rank_options *optio
                                   .backend = options->backend ? options->backend : ks_backends[0],
                                   .members = setup->members,
                                   .size = size,
-                                  .arch = options->arch,
                                   .compilers = "",
                                   .no_gpu = setup->no_gpu.message};
     ks_place place = ks_place_of_this_rank();
@@ -83,16 +84,15 @@ ks_rank_setup *ks_rank_setup_begin(ks_world *world, const ks_rank_options *optio
     return setup;
 }
 
-static void give_device(ks_rank_setup *setup, ks_member *member, const ks_device_info *device)
+static void give_device(ks_member *member, const ks_device_info *device)
 {
     member->has_device = true;
     member->device = *device;
     memcpy(member->device.host, member->host, sizeof member->host);
     if (!device->uuid[0])
         snprintf(member->device.uuid, sizeof member->device.uuid, "CPU-%.40s", member->host);
-    if (setup->options.arch || !device->arch)
-        snprintf(member->arch, sizeof member->arch, "%s",
-                 setup->options.arch ? setup->options.arch : KS_DEFAULT_ARCH);
+    if (!device->arch)
+        snprintf(member->arch, sizeof member->arch, "%s", KS_DEFAULT_ARCH);
     else
         snprintf(member->arch, sizeof member->arch, "sm_%d", (int)(device->arch % 1000));
 }
@@ -133,7 +133,7 @@ static void choose_devices(ks_rank_setup *setup, const ks_buf *gathered)
     for (size_t i = 0; i < setup->cluster.size; i++) {
         setup->members[i].visible_gpus = is_exclusive ? (int64_t)views[i].count : 0;
         if (views[i].count > 0 && choices[i] >= 0)
-            give_device(setup, &setup->members[i], &views[i].devices[choices[i]]);
+            give_device(&setup->members[i], &views[i].devices[choices[i]]);
     }
     free(views);
     free(choices);
@@ -202,8 +202,8 @@ static void explain_binding(const ks_rank_setup *setup, const ks_observer *obser
 }
 
 /* Returns whether any rank has a device of it. */
-static bool fall_back_on(ks_rank_setup *setup, const ks_backend *backend, const char *language,
-                         const ks_timing *timing, const ks_observer *observer)
+static bool fall_back_on(ks_rank_setup *setup, const ks_backend *backend,
+                         const ks_observer *observer)
 {
     if (ks_world_rank(setup->cluster.world) == 0)
         ks_notify(observer, KS_WARNING, "NO GPU FOUND (%s).\n%s", setup->no_gpu.message,
@@ -211,17 +211,18 @@ static bool fall_back_on(ks_rank_setup *setup, const ks_backend *backend, const 
     setup->cluster.backend = backend;
     ks_runner_destroy(setup->children.runner);
     setup->children.runner = ks_runner_create(backend);
-    ks_pool_introduce(setup->children.pool, language, backend->name, timing);
     ks_error why_not;
     return bind_devices(setup, &why_not);
 }
 
-static bool find_devices(ks_rank_setup *setup, const char *language, const ks_timing *timing,
-                         const ks_observer *observer, ks_error *err)
+bool ks_rank_setup_find_devices(ks_rank_setup *setup, const ks_observer *observer, ks_error *err)
 {
+    if (setup->has_looked || !setup->children.runner)
+        return true;
+    setup->has_looked = true;
     bool found = bind_devices(setup, &setup->no_gpu);
     for (size_t i = 1; !found && !setup->options.backend && ks_backends[i]; i++)
-        found = fall_back_on(setup, ks_backends[i], language, timing, observer);
+        found = fall_back_on(setup, ks_backends[i], observer);
     if (!found && !setup->options.device_optional)
         return ks_fail(err, KS_FAILED,
                        "no rank has a GPU (%s); use --device host to run on the CPU, or "
@@ -253,18 +254,39 @@ static bool compare_compilers(ks_rank_setup *setup, ks_error *err)
     return ks_world_agree(setup->cluster.world, works, err);
 }
 
+void ks_rank_setup_set_arch(ks_rank_setup *setup, const char *arch)
+{
+    setup->options.arch = arch;
+}
+
+static void adopt_arch(ks_rank_setup *setup, const char *arch)
+{
+    snprintf(setup->arch, sizeof setup->arch, "%s", arch);
+    setup->cluster.arch = setup->arch;
+    for (size_t i = 0; i < setup->cluster.size; i++)
+        if (setup->members[i].has_device)
+            memcpy(setup->members[i].arch, setup->arch, sizeof setup->arch);
+}
+
 bool ks_rank_setup_finish(ks_rank_setup *setup, const char *language, ks_timing timing,
                           const ks_observer *observer, ks_error *err)
 {
     ks_buf brief = {0};
     ks_put_text(&brief, language);
+    ks_put_text(&brief, setup->options.arch ? setup->options.arch : "");
     ks_buf_add(&brief, &timing, sizeof timing);
     ks_world_share(setup->cluster.world, &brief);
     ks_reader in = ks_read(ks_buf_bytes(&brief));
     language = ks_get_text(&in);
+    const char *arch = ks_get_text(&in);
     ks_get_raw(&in, &timing, sizeof timing);
-    ks_pool_introduce(setup->children.pool, language, setup->cluster.backend->name, &timing);
-    bool found = !setup->children.runner || find_devices(setup, language, &timing, observer, err);
+    const ks_backend *expected = setup->cluster.backend;
+    ks_pool_introduce(setup->children.pool, language, expected->name, &timing);
+    bool found = ks_rank_setup_find_devices(setup, observer, err);
+    if (setup->cluster.backend != expected)
+        ks_pool_introduce(setup->children.pool, language, setup->cluster.backend->name, &timing);
+    if (arch[0])
+        adopt_arch(setup, arch);
     ks_buf_free(&brief);
     if (found && setup->children.runner)
         ks_runner_open(setup->children.runner,

@@ -21,6 +21,12 @@ typedef struct {
 /* Takes this rank's cores, and starts looking for devices. Borrows world. */
 ks_rank_setup *ks_rank_setup_begin(ks_world *world, const ks_rank_options *options);
 
+/* Binds ranks to devices ahead of `finish`, for a job that cannot be read without knowing them. */
+bool ks_rank_setup_find_devices(ks_rank_setup *setup, const ks_observer *observer, ks_error *err);
+
+/* On rank 0, before `finish`: takes the place of the options' architecture. */
+void ks_rank_setup_set_arch(ks_rank_setup *setup, const char *arch);
+
 /* Starts the compilers, and binds ranks to devices. Only rank 0's language and timing are read;
  * the language "" is the default one. */
 bool ks_rank_setup_finish(ks_rank_setup *setup, const char *language, ks_timing timing,

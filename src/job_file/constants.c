@@ -1,6 +1,7 @@
 /* The job's names, and the value of each constant in each workload. */
 #include "base/suggest.h"
 #include "job_file/reader.h"
+#include "job_file/target.h"
 
 #include <string.h>
 
@@ -63,7 +64,33 @@ static bool add_workload_names(ks_job_reader *r, ks_texts *names, const ks_node 
     return true;
 }
 
-static bool read_names(ks_job_reader *r, const ks_node *workloads)
+static bool mentions_count(const ks_node *node)
+{
+    static const char *const no_expressions[] = {"name", "task", "source", "kernel", "candidates"};
+    bool found = ks_find_word(node->text, KS_MULTIPROCESSORS);
+    for (size_t i = 0; !found && i < node->count; i++)
+        found = (node->kind != KS_NODE_MAP ||
+                 ks_name_index(node->keys[i]->text, no_expressions, KS_COUNT(no_expressions)) ==
+                     KS_COUNT(no_expressions)) &&
+                mentions_count(node->items[i]);
+    return found;
+}
+
+static bool needs_count(const ks_job_reader *r, const ks_texts *names, const char *const *sets,
+                        size_t set_count)
+{
+    if (ks_name_index(KS_MULTIPROCESSORS, names->items, names->count) < names->count ||
+        ks_node_get(ks_node_get(r->root, "metrics"), KS_MULTIPROCESSORS))
+        return false;
+    for (size_t i = 0; i < set_count; i++)
+        if (ks_find_word(sets[i] + strcspn(sets[i], "="), KS_MULTIPROCESSORS))
+            return true;
+    return mentions_count(r->root);
+}
+
+/* If the job is given `multiprocessors`, that is the last of its constants. */
+static bool read_names(ks_job_reader *r, const ks_node *workloads, const char *const *sets,
+                       size_t set_count, bool *has_count)
 {
     ks_job *job = r->job;
     ks_texts names = {0};
@@ -80,9 +107,12 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads)
             !add_workload_names(r, &names, workloads, workload))
             return false;
     }
+    if ((*has_count = needs_count(r, &names, sets, set_count)))
+        ks_texts_add(r->arena, &names, KS_MULTIPROCESSORS);
     job->constant_count = names.count - job->param_count;
-    job->constants = r->constants =
-        ks_arena_alloc(r->arena, job->constant_count, sizeof *r->constants);
+    ks_job_target *target =
+        ks_arena_alloc(r->arena, 1, sizeof *target + job->constant_count * sizeof *r->constants);
+    job->constants = r->constants = (ks_constant *)(target + 1);
     const char **visible = ks_arena_alloc(r->arena, names.count, sizeof *visible);
     for (size_t i = job->param_count; i < names.count; i++)
         r->constants[i - job->param_count].name = visible[i] = names.items[i];
@@ -116,8 +146,31 @@ static bool read_sets(ks_job_reader *r, const char *const *sets, size_t set_coun
             ks_error_suggest(r->err, name, scope.names, scope.count);
             return false;
         }
-        values[slot] = ks_node_plain(r->scratch, equals + 1, &place);
+        if (strcmp(set, KS_MULTIPROCESSORS "=" KS_MULTIPROCESSORS) != 0)
+            values[slot] = ks_node_plain(r->scratch, equals + 1, &place);
     }
+    return true;
+}
+
+static bool read_target(ks_job_reader *r, bool has_count, const ks_node *const *sets)
+{
+    ks_job *job = r->job;
+    ks_job_target *target = ks_target_of(job);
+    const ks_node *arch = ks_node_get(r->root, "arch");
+    const ks_node *set = has_count ? sets[r->constant_scope.count - 1] : NULL;
+    target->follows_count = ks_arena_alloc(r->arena, job->constant_count, sizeof(bool));
+    target->portable_constants = ks_arena_alloc(r->arena, job->workload_count, sizeof(ks_value *));
+    target->arch_where = arch ? ks_node_where(r->arena, arch) : NULL;
+    if (!ks_field_text(r, arch, "arch", &job->arch))
+        return false;
+    if (set && (set->value.kind != KS_INT || set->value.i < 1))
+        return ks_fail_at(r->err, set, "give a whole number, 1 or more");
+    if (!has_count || set)
+        return true;
+    if (r->multiprocessors == KS_COUNT_TO_COME)
+        return ks_fail(r->err, KS_FAILED, "%s needs the GPU's count of multiprocessors", job->path);
+    target->multiprocessors =
+        r->multiprocessors ? r->multiprocessors : ks_usual_multiprocessors(job->arch);
     return true;
 }
 
@@ -130,6 +183,8 @@ typedef struct {
     const ks_node *const *sets;
     ks_value *slots;
     progress *states;
+    const char **formulas; /* of those that depend on the GPU's count of multiprocessors */
+    bool follows_count;    /* the one under way does */
     ks_arena scratch;
 } solver;
 
@@ -162,13 +217,27 @@ static bool evaluate(solver *s, const ks_node *node, ks_value *value)
     const ks_expr *expr = ks_expr_parse(&s->scratch, node->text, r->constant_scope, r->err);
     if (!expr)
         return ks_blame(r->err, node);
-    for (size_t slot = r->job->param_count; slot < r->constant_scope.count; slot++)
-        if (ks_expr_uses(expr, slot) && !solve(s, slot))
+    for (size_t slot = r->job->param_count; slot < r->constant_scope.count; slot++) {
+        if (!ks_expr_uses(expr, slot))
+            continue;
+        if (!solve(s, slot))
             return false;
+        s->follows_count |= s->formulas[slot] != NULL;
+    }
     if (!ks_expr_eval(expr, s->slots, &s->scratch, value, r->err))
         return ks_blame(r->err, node);
     return s->scratch.bytes + r->arena->bytes <= MAX_KEPT_BYTES ||
            ks_fail_at(r->err, node, "the constants are over the limit of %d bytes", MAX_KEPT_BYTES);
+}
+
+/* A results file may keep the formula in place of the value, so what it uses must not change. */
+static void keep_formula(solver *s, size_t slot, const char *formula)
+{
+    const ks_job *job = s->r->job;
+    s->formulas[slot] = ks_arena_format(&s->scratch, KS_PER_GPU "%s", formula);
+    ks_target_of(job)->follows_count[slot - job->param_count] = true;
+    for (size_t i = 0; i < job->constant_count; i++)
+        s->r->constants[i].binding |= ks_find_word(formula, job->constants[i].name) != NULL;
 }
 
 static bool solve(solver *s, size_t slot)
@@ -187,25 +256,41 @@ static bool solve(solver *s, size_t slot)
     if (s->states[slot] == UNDER_WAY)
         return ks_fail_at(s->r->err, node, "the constant '%s' depends on itself", name);
     s->states[slot] = UNDER_WAY;
+    bool outer_follows = s->follows_count;
+    s->follows_count = false;
     bool ok = evaluate(s, node, &s->slots[slot]);
+    if (ok && s->follows_count)
+        keep_formula(s, slot, ks_expression_text(s->r, node));
+    s->follows_count = outer_follows;
     s->states[slot] = KNOWN;
     return ok;
 }
 
 static bool solve_workload(ks_job_reader *r, const ks_node *node, const ks_node *const *sets,
-                           ks_workload *workload)
+                           size_t workload)
 {
+    ks_job_target *target = ks_target_of(r->job);
     size_t first = r->job->param_count;
     size_t count = r->constant_scope.count;
     solver s = {.r = r, .workload = node, .sets = sets};
     s.slots = ks_arena_alloc(&s.scratch, count, sizeof *s.slots);
     s.states = ks_arena_alloc(&s.scratch, count, sizeof *s.states);
+    s.formulas = ks_arena_alloc(&s.scratch, count, sizeof *s.formulas);
+    if (target->multiprocessors) {
+        s.slots[count - 1] = ks_int(target->multiprocessors);
+        s.states[count - 1] = KNOWN;
+        keep_formula(&s, count - 1, KS_MULTIPROCESSORS);
+    }
     bool ok = true;
     for (size_t slot = first; ok && slot < count; slot++)
         ok = solve(&s, slot);
+    ks_value constants = ks_list(s.slots + first, count - first);
     if (ok)
-        workload->constants =
-            ks_value_copy(r->arena, ks_list(s.slots + first, count - first)).items;
+        r->workloads[workload].constants = ks_value_copy(r->arena, constants).items;
+    for (size_t slot = first; slot < count; slot++)
+        s.slots[slot] = s.formulas[slot] ? ks_string(s.formulas[slot]) : s.slots[slot];
+    if (ok && target->multiprocessors)
+        target->portable_constants[workload] = ks_value_copy(r->arena, constants).items;
     ks_arena_free(&s.scratch);
     return ok;
 }
@@ -232,13 +317,15 @@ bool ks_read_constants(ks_job_reader *r, const char *const *sets, size_t set_cou
     ks_job *job = r->job;
     const ks_node *list = ks_node_get(r->root, "workloads");
     const char *task = "";
-    if (!ks_field_list(r, list, "workloads", MAX_WORKLOADS) || !read_names(r, list) ||
+    bool has_count = false;
+    if (!ks_field_list(r, list, "workloads", MAX_WORKLOADS) ||
+        !read_names(r, list, sets, set_count, &has_count) ||
         !ks_field_text(r, ks_node_get(r->root, "task"), "task", &task))
         return false;
     const ks_node **set_values = ks_arena_alloc(r->scratch, job->scope.count, sizeof *set_values);
-    if (!read_sets(r, sets, set_count, set_values))
-        return false;
     job->workload_count = KS_MAX(ks_node_length(list), 1);
+    if (!read_sets(r, sets, set_count, set_values) || !read_target(r, has_count, set_values))
+        return false;
     job->workloads = r->workloads =
         ks_arena_alloc(r->arena, job->workload_count, sizeof *r->workloads);
     const ks_node **names = ks_arena_alloc(r->scratch, job->workload_count, sizeof *names);
@@ -249,7 +336,7 @@ bool ks_read_constants(ks_job_reader *r, const char *const *sets, size_t set_cou
         names[w] = workload_name(r, node);
         if (!ks_field_text(r, names[w], "a workload's name", &workload->name) ||
             !ks_field_text(r, ks_node_get(node, "task"), "task", &workload->task) ||
-            !solve_workload(r, node, set_values, workload))
+            !solve_workload(r, node, set_values, w))
             return false;
     }
     return ks_node_check_distinct(names, job->workload_count, "workload", r->err);

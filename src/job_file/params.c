@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "job_file/reader.h"
+#include "job_file/target.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -99,6 +100,8 @@ static bool add_text(value_list *list, const ks_node *node, bool in_list)
         return ks_blame(r->err, node);
     bool uses_constants = ks_uses_any(expr, r->job->param_count, r->job->constant_count);
     list->uses_constants |= uses_constants;
+    if (uses_constants)
+        ks_note_space_rule(r->job, expr, ks_node_where(r->arena, node));
     bool literal = !uses_constants &&
                    (value.kind == KS_STRING || ks_plain_value(node->text).kind != KS_STRING);
     if (value.kind != KS_LIST)
@@ -188,6 +191,7 @@ static bool read_restrictions(ks_job_reader *r)
             return ks_fail_at(r->err, node, "a restriction cannot be a list; drop the brackets");
         if (!ks_field_rule(r, node, r->variant_scope, &rules[i]))
             return false;
+        ks_note_space_rule(r->job, rules[i].expr, rules[i].where);
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "job_file/candidates.h"
+#include "job_file/target.h"
 #include "variant/arguments.h"
 
 #include <stdlib.h>
@@ -22,6 +23,8 @@ struct ks_source {
     ks_space **spaces;      /* for each workload */
     bool *inner;            /* for each parameter: it does not change the compiled program */
     bool *shapes_arguments; /* for each parameter */
+    const ks_source **twins;
+    size_t twin_count, twin_capacity;
     ks_arena arena;
 };
 
@@ -119,6 +122,28 @@ void ks_source_close(ks_source *source)
         ks_space_destroy(source->spaces[w]);
     ks_arena_free(&source->arena);
     free(source);
+}
+
+bool ks_source_add_twin(ks_source *source, const ks_source *twin, ks_error *err)
+{
+    const ks_job *job = source->job;
+    bool same = job->workload_count == twin->job->workload_count;
+    for (size_t w = 0; same && w < job->workload_count; w++)
+        same = ks_value_same(ks_list(job->workloads[w].values, job->param_count),
+                             ks_list(twin->job->workloads[w].values, twin->job->param_count));
+    source->twins = ks_arena_grow(&source->arena, source->twins, &source->twin_capacity,
+                                  source->twin_count + 1, sizeof twin);
+    source->twins[source->twin_count++] = twin;
+    return same || ks_fail(err, KS_BAD_INPUT, "%s changed while it was being read; run it again",
+                           job->path);
+}
+
+const ks_source *ks_source_on(const ks_source *source, int64_t multiprocessors)
+{
+    for (size_t i = 0; i < source->twin_count; i++)
+        if (ks_target_of(source->twins[i]->job)->multiprocessors == multiprocessors)
+            return source->twins[i];
+    return source;
 }
 
 bool ks_source_is_outside(const ks_source *source)

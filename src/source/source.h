@@ -13,6 +13,13 @@ typedef struct ks_source ks_source;
 ks_source *ks_source_open(const ks_job *job, ks_library library, ks_error *err);
 void ks_source_close(ks_source *source); /* accepts NULL */
 
+/* A twin is the source of the same job, loaded for another count of multiprocessors. It is
+ * borrowed. Fails if its points are not this source's, as when a file has changed in between. */
+bool ks_source_add_twin(ks_source *source, const ks_source *twin, ks_error *err);
+
+/* The source to make variants with for a device that has this count: a twin, or else itself. */
+const ks_source *ks_source_on(const ks_source *source, int64_t multiprocessors);
+
 /* Whether each variant is a program of its own, from elsewhere. Then one that is broken says
  * nothing about the job, and none is trusted to do its work on every launch. */
 bool ks_source_is_outside(const ks_source *source);
