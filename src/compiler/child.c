@@ -3,9 +3,9 @@
 #include "backend/backends.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "compiler/describe.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
-#include "language/ptx_facts.h"
 #include "process/parent.h"
 
 #include <malloc.h>
@@ -16,7 +16,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { NICENESS = 10, REMOVAL_TRIES = 8, MAX_LOG_BYTES = 1 << 16, HEAP_STEP_BYTES = 32 << 20 };
+enum { NICENESS = 10, REMOVAL_TRIES = 8, HEAP_STEP_BYTES = 32 << 20 };
 static const double WATCH_PERIOD_S = 0.05;
 
 typedef struct {
@@ -72,20 +72,6 @@ static void introduce(const service *self, ks_reader *in, ks_buf *out)
     ks_buf_free(&identity);
 }
 
-static bool read_interface(const ks_program *program, const char *ptx, ks_arena *arena,
-                           ks_artifact *artifact)
-{
-    ks_symbol_place *places = ks_arena_alloc(arena, program->symbol_count, sizeof *places);
-    for (size_t i = 0; i < program->symbol_count; i++)
-        places[i] = ks_ptx_find_symbol(ptx, program->symbols[i], arena);
-    artifact->symbols = places;
-    artifact->symbol_count = program->symbol_count;
-    if (ks_ptx_read_params(ptx, arena, artifact))
-        return true;
-    artifact->log = ks_arena_format(arena, "'%s' is not a __global__ function", program->kernel);
-    return false;
-}
-
 static bool build_for_backend(const service *self, const ks_backend *backend, ks_program program,
                               ks_arena *arena, ks_artifact *artifact, ks_buf *binary)
 {
@@ -100,7 +86,7 @@ static bool build_for_backend(const service *self, const ks_backend *backend, ks
     ks_buf_truncate(binary, 0);
     bool built = backend->build(&program, self->scratch, binary, &log);
     if (!built) {
-        artifact->log = ks_arena_copy(arena, log.data, KS_MIN(log.size, MAX_LOG_BYTES));
+        artifact->log = ks_arena_copy(arena, log.data, KS_MIN(log.size, KS_MAX_LOG_BYTES));
         artifact->transient = true; /* unlike NVRTC, it also fails when a disk is full */
     }
     ks_buf_free(&log);
@@ -116,33 +102,21 @@ static void build(const service *self, ks_reader *in, ks_buf *out)
     ks_build raw = {0};
     const ks_language *language = ks_language_named(program.language);
     const ks_backend *backend = ks_backend_named(program.backend);
+    program.skips_link = backend->build != NULL;
     bool built = (!backend->accepts || backend->accepts(language, &raw.log)) &&
                  language->compile(&program, self->scratch, &raw);
 
-    ks_artifact artifact = ks_artifact_bare(KS_STATUS_COMPILE_ERROR, "");
-    artifact.entry = ks_buf_text(&raw.entry);
-    artifact.needs = raw.needs;
-    artifact.transient = raw.transient;
-    ks_ptx_read_report(ks_buf_text(&raw.log), &arena, &artifact);
-    artifact.log = ks_arena_copy(&arena, artifact.log, strnlen(artifact.log, MAX_LOG_BYTES));
-    built = built && read_interface(&program, ks_buf_text(&raw.ptx), &arena, &artifact);
+    ks_artifact artifact;
+    built = ks_artifact_describe(&program, &raw, built, &arena, &artifact);
+    program.compiler = raw.choice;
     built = built && (!backend->build ||
                       build_for_backend(self, backend, program, &arena, &artifact, &raw.binary));
-
-    ks_buf ptx = {0};
-    ks_buf entry = {0};
-    ks_text_pack(&ptx, raw.ptx.data, raw.ptx.size);
-    ks_text_pack(&entry, raw.entry.data, raw.entry.size);
-    artifact.ptx = ks_buf_bytes(&ptx);
-    artifact.packed_entry = ks_buf_bytes(&entry);
     if (built) {
         artifact.status = KS_STATUS_COMPILED;
         artifact.binary = ks_buf_bytes(&raw.binary);
     }
     artifact.compile_ms = (ks_now_s() - start_s) * 1e3;
     ks_artifact_encode(out, &artifact);
-    ks_buf_free(&ptx);
-    ks_buf_free(&entry);
     ks_build_free(&raw);
     ks_arena_free(&arena);
 }

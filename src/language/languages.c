@@ -31,3 +31,8 @@ const ks_language *ks_language_of_row(const char *job_language, const char *sour
     bool is_own_ptx = *ptx && (!*source || strstr(source, ptx));
     return language->is_cxx && is_own_ptx ? &ks_ptx_language : language;
 }
+
+const char *ks_job_toolchain(const ks_job *job, ks_arena *arena)
+{
+    return ks_arena_strdup(arena, job->kernel.language->name);
+}

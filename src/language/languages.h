@@ -14,4 +14,8 @@ const ks_language *ks_language_of_file(const char *path);
 const ks_language *ks_language_of_row(const char *job_language, const char *source,
                                       const char *ptx);
 
+/* What a job's compilers are introduced with: its language's name, then, if it surely needs nvcc,
+ * a line that says why. */
+const char *ks_job_toolchain(const ks_job *job, ks_arena *arena);
+
 #endif

@@ -21,9 +21,16 @@ static void write_source(const ks_source_template *text, const char *settings, k
 static bool compile(const ks_program *program, const char *scratch, ks_build *build)
 {
     (void)scratch;
-    if (!ks_ptx_find_entry(program->source, program->kernel, &build->entry)) {
-        ks_buf_printf(&build->log, "the PTX has no entry '%s'", program->kernel);
-        return false;
+    size_t count = ks_entry_count(program);
+    for (size_t i = 0; i < count; i++) {
+        ks_entry entry = ks_entry_at(program, i);
+        ks_buf_add_text(&build->entry, i ? "\n" : "");
+        if (entry.is_function ||
+            !ks_ptx_find_entry(program->source, entry.name, count == 1, &build->entry)) {
+            ks_buf_printf(&build->log, "the PTX has no %s '%s'",
+                          entry.is_function ? "host function" : "entry", entry.name);
+            return false;
+        }
     }
     ks_buf_add_text(&build->ptx, program->source);
     ks_buf_add(&build->binary, program->source, strlen(program->source) + 1);

@@ -1,5 +1,7 @@
 #include "language/ptx_facts.h"
 
+#include "base/map.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,15 +101,33 @@ static word read_declaration(const char **cursor, word *name, uint64_t *bytes)
     return w;
 }
 
-static word next_entry(const char **cursor)
+/* Moves past the head of a function to its body. False for a declaration, which has none. */
+static bool find_body(const char **cursor)
 {
-    word w = next_word(cursor);
-    while (w.length && !is(w, ".entry"))
-        w = next_word(cursor);
-    return next_word(cursor);
+    bool in_pragma = false;
+    for (word w; (w = next_word(cursor)).length;) {
+        if (is(w, "{") || (is(w, ";") && !in_pragma))
+            return is(w, "{");
+        in_pragma = is(w, ".pragma") || (in_pragma && !is(w, ";"));
+    }
+    return false;
 }
 
-bool ks_ptx_find_entry(const char *ptx, const char *kernel, ks_buf *out)
+/* The name of the next kernel that is defined. */
+static word next_entry(const char **cursor)
+{
+    for (word w; (w = next_word(cursor)).length;) {
+        if (!is(w, ".entry"))
+            continue;
+        word name = next_word(cursor);
+        const char *body = *cursor;
+        if (find_body(&body))
+            return name;
+    }
+    return (word){"", 0};
+}
+
+bool ks_ptx_find_entry(const char *ptx, const char *kernel, bool or_only, ks_buf *out)
 {
     ks_arena arena = {0};
     word best = {"", 0};
@@ -118,30 +138,92 @@ bool ks_ptx_find_entry(const char *ptx, const char *kernel, ks_buf *out)
             best = w;
         last = w;
     }
-    best = !best.length && count == 1 ? last : best;
+    best = !best.length && or_only && count == 1 ? last : best;
     ks_buf_add(out, best.at, best.length);
     ks_arena_free(&arena);
     return best.length > 0;
 }
 
-bool ks_ptx_read_params(const char *ptx, ks_arena *arena, ks_artifact *artifact)
+static void read_cluster(const char *head, int64_t cluster[3])
 {
-    word w = next_entry(&ptx);
-    while (w.length && !is(w, artifact->entry))
-        w = next_entry(&ptx);
+    word w = next_word(&head);
+    while (w.length && !is(w, "{") && !is(w, ".reqnctapercluster"))
+        w = next_word(&head);
+    if (!is(w, ".reqnctapercluster"))
+        return;
+    cluster[0] = cluster[1] = cluster[2] = 1;
+    for (size_t axis = 0; axis < 3 && (axis == 0 || is(next_word(&head), ",")); axis++)
+        cluster[axis] = strtoll(next_word(&head).at, NULL, 0);
+}
+
+/* For each .func that is defined, by its name: where its body starts. */
+static void list_functions(const char *ptx, ks_map *bodies)
+{
+    for (word w; (w = next_word(&ptx)).length;) {
+        if (!is(w, ".func"))
+            continue;
+        int depth = 0; /* its result comes first, in brackets */
+        while ((w = next_word(&ptx)).length && (depth > 0 || !is_word_char(w.at[0])))
+            depth += is(w, "(") - is(w, ")");
+        if (find_body(&ptx))
+            ks_map_put_pointer(bodies, ks_key_of(w.at, w.length), (void *)ptx);
+    }
+}
+
+/* A grid's barrier finds its counter through %envreg, as this_grid() alone may. What sets it apart
+ * is that one block adds 0x80000000 - (blocks - 1) to that counter. */
+static bool syncs_grid(const char *ptx, const char *body)
+{
+    if (!strstr(ptx, "%envreg") || !find_body(&body))
+        return false;
+    ks_map unvisited = {0};
+    list_functions(ptx, &unvisited);
+    ks_buf waiting = {0};
+    ks_buf_add(&waiting, &body, sizeof body);
+    bool finds_counter = false, flips_sign = false, adds = false;
+    for (size_t done = 0; done < waiting.size; done += sizeof body) {
+        memcpy(&body, waiting.data + done, sizeof body);
+        int depth = 1;
+        for (word w; depth > 0 && (w = next_word(&body)).length;) {
+            depth += is(w, "{") - is(w, "}");
+            finds_counter = finds_counter || is(w, "%envreg1");
+            flips_sign = flips_sign || is(w, "2147483647") || is(w, "2147483648");
+            adds = adds || is(w, "atom");
+            if (!unvisited.count || (w.at[0] != '_' && !isalpha((unsigned char)w.at[0])))
+                continue;
+            ks_key name = ks_key_of(w.at, w.length);
+            const char *called = ks_map_get_pointer(&unvisited, name);
+            if (called) {
+                ks_buf_add(&waiting, &called, sizeof called);
+                ks_map_remove(&unvisited, name);
+            }
+        }
+    }
+    ks_buf_free(&waiting);
+    ks_map_free(&unvisited);
+    return finds_counter && flips_sign && adds;
+}
+
+bool ks_ptx_read_entry(const char *ptx, ks_arena *arena, ks_compiled_entry *entry)
+{
+    const char *at = ptx;
+    word w = next_entry(&at);
+    while (w.length && !is(w, entry->mangled))
+        w = next_entry(&at);
     if (!w.length)
         return false;
+    read_cluster(at, entry->cluster);
+    entry->syncs_grid = syncs_grid(ptx, at);
     ks_buf sizes = {0};
-    for (w = next_word(&ptx); is(w, "(") || is(w, ",");) {
+    for (w = next_word(&at); is(w, "(") || is(w, ",");) {
         word name;
         uint64_t bytes = 0;
-        w = read_declaration(&ptx, &name, &bytes);
+        w = read_declaration(&at, &name, &bytes);
         if (name.length)
             ks_put_u32(&sizes, (uint32_t)bytes);
     }
-    artifact->param_bytes = ks_arena_copy(arena, sizes.data, sizes.size);
-    artifact->param_count = sizes.size / sizeof(uint32_t);
-    ks_buf_free(&sizes);
+    entry->param_count = sizes.size / sizeof(uint32_t);
+    entry->param_bytes = ks_buf_keep(&sizes, arena);
     return true;
 }
 
@@ -173,29 +255,56 @@ static int64_t number_before(const char *line, const char *unit, int64_t fallbac
     return strtoll(start, NULL, 10);
 }
 
-void ks_ptx_read_report(const char *log, ks_arena *arena, ks_artifact *artifact)
+static void raise_to(int64_t *most, int64_t value)
 {
-    const char *heading = ks_arena_format(arena, "Function properties for %s", artifact->entry);
+    *most = KS_MAX(*most, value);
+}
+
+void ks_ptx_read_report(const char *log, ks_compiled_entry *entries, size_t count, bool counts_all,
+                        ks_arena *arena, ks_artifact *artifact)
+{
+    static const char heading[] = "Function properties for ";
     ks_buf rest = {0};
-    bool ours = false;
+    ks_compiled_entry *entry = NULL;
+    const char *name = "";
     char *lines = ks_arena_strdup(arena, log);
     for (char *line; (line = strsep(&lines, "\n"));) {
-        const char *properties = strstr(line, "Function properties for ");
-        ours = properties ? strcmp(properties, heading) == 0 : ours;
+        const char *properties = strstr(line, heading);
+        if (properties) {
+            name = properties + strlen(heading);
+            entry = NULL;
+            for (size_t i = 0; i < count; i++)
+                entry = strcmp(entries[i].mangled, name) == 0 ? &entries[i] : entry;
+        }
         if (strstr(line, " bytes stack frame")) {
-            if (!ours)
+            if (!entry && !counts_all)
                 continue;
-            artifact->local_bytes = number_before(line, " bytes stack frame", -1);
-            artifact->spill_store_bytes = number_before(line, " bytes spill stores", -1);
-            artifact->spill_load_bytes = number_before(line, " bytes spill loads", -1);
-        } else if (strncmp(line, "ptxas info", strlen("ptxas info")) != 0) {
+            raise_to(&artifact->local_bytes, number_before(line, " bytes stack frame", -1));
+            raise_to(&artifact->spill_store_bytes, number_before(line, " bytes spill stores", -1));
+            raise_to(&artifact->spill_load_bytes, number_before(line, " bytes spill loads", -1));
+        } else if (strncmp(line, "ptxas info", strlen("ptxas info")) != 0 ||
+                   strstr(line, "Performance Loss")) {
             ks_buf_printf(&rest, "%s\n", line);
-        } else if (ours && strstr(line, " registers")) {
-            artifact->registers = (int32_t)number_before(line, " registers", -1);
-            artifact->static_shared_bytes = number_before(line, " bytes smem", 0);
+        } else if ((entry || counts_all) && strstr(line, "Used ") && strstr(line, " registers")) {
+            int64_t shared_bytes = number_before(line, " bytes smem", 0);
+            artifact->registers =
+                (int32_t)KS_MAX(artifact->registers, number_before(line, " registers", -1));
+            raise_to(&artifact->static_shared_bytes, shared_bytes);
+            for (size_t i = 0; i < count; i++)
+                if (strcmp(entries[i].mangled, name) == 0)
+                    entries[i].static_shared_bytes = shared_bytes;
         }
     }
     while (rest.size && isspace((unsigned char)rest.data[rest.size - 1]))
         ks_buf_truncate(&rest, rest.size - 1);
     artifact->log = ks_buf_keep(&rest, arena);
+}
+
+const char *ks_ptx_arch(const char *ptx, ks_arena *arena)
+{
+    word w = next_word(&ptx);
+    while (w.length && !is(w, ".target"))
+        w = next_word(&ptx);
+    w = next_word(&ptx);
+    return ks_arena_copy(arena, w.at, w.length);
 }

@@ -5,16 +5,21 @@
 #include "variant/artifact.h"
 
 /* Adds the entry that `kernel` names to out: the entry of that name, else the one whose mangled
- * name holds it, else the only one. */
-bool ks_ptx_find_entry(const char *ptx, const char *kernel, ks_buf *out);
+ * name holds it, else, with or_only, the only one. */
+bool ks_ptx_find_entry(const char *ptx, const char *kernel, bool or_only, ks_buf *out);
 
-/* Sets the artifact's param_bytes, from its entry. False when the PTX has no such kernel. */
-bool ks_ptx_read_params(const char *ptx, ks_arena *arena, ks_artifact *artifact);
+/* Sets the parameters, cluster and barrier of the kernel with the entry's mangled name. False when
+ * the PTX has no such kernel. */
+bool ks_ptx_read_entry(const char *ptx, ks_arena *arena, ks_compiled_entry *entry);
+
+const char *ks_ptx_arch(const char *ptx, ks_arena *arena); /* "sm_90a", or "" */
 
 /* Finds a __constant__ or __device__ variable by its C++ name. */
 ks_symbol_place ks_ptx_find_symbol(const char *ptx, const char *name, ks_arena *arena);
 
-/* Sets the artifact's resource use from the report in log, and its log to all the rest. */
-void ks_ptx_read_report(const char *log, ks_arena *arena, ks_artifact *artifact);
+/* From the report in log, sets each entry's shared memory, and the artifact's resource use to the
+ * most that any entry has, or with counts_all any kernel. The artifact's log is all the rest. */
+void ks_ptx_read_report(const char *log, ks_compiled_entry *entries, size_t count, bool counts_all,
+                        ks_arena *arena, ks_artifact *artifact);
 
 #endif

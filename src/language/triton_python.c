@@ -135,6 +135,14 @@ bool ks_triton_compile(const ks_program *program, const char *scratch, ks_build 
         build->transient = true;
         return false;
     }
+    const char *version = ks_buf_text(&triton.identity);
+    version += strcspn(version, " ");
+    snprintf(build->compiler, sizeof build->compiler, "triton%.*s", (int)strcspn(version, "\n"),
+             version);
+    if (ks_entry_count(program) > 1 || ks_program_has_function(program)) {
+        ks_buf_add_text(&build->log, "a Triton variant has one kernel, and no host function");
+        return false;
+    }
     ks_buf request = {0};
     ks_buf_printf(&request, "%s\n%s", program->arch, program->source);
     ks_child_send(triton.python, TAG_COMPILE, ks_buf_bytes(&request));

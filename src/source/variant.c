@@ -28,7 +28,7 @@ bool ks_variant_settle(ks_variant *variant, ks_arena *arena, ks_error *err)
     if (!variant->text->kernel->language->settle(variant->text, variant->slots, &variant->launch,
                                                  arena, &variant->settings, err))
         return false;
-    ks_entry entry = {variant->settings.kernel, variant->text->kernel->is_function};
+    ks_entry entry = {variant->settings.kernel, variant->text->kernel->is_function, 0};
     variant->entries = ks_arena_copy(arena, &entry, sizeof entry);
     variant->entry_count = 1;
     return true;

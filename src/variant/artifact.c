@@ -5,6 +5,7 @@ void ks_build_free(ks_build *build)
     ks_buf_free(&build->ptx);
     ks_buf_free(&build->binary);
     ks_buf_free(&build->entry);
+    ks_buf_free(&build->function_params);
     ks_buf_free(&build->log);
 }
 
@@ -18,6 +19,30 @@ ks_artifact ks_artifact_bare(ks_status status, const char *log)
                          .local_bytes = -1,
                          .spill_store_bytes = -1,
                          .spill_load_bytes = -1};
+}
+
+static void put_entry(ks_buf *out, const ks_compiled_entry *entry)
+{
+    ks_put_text(out, entry->mangled);
+    ks_put_u64(out, (uint64_t)entry->static_shared_bytes);
+    ks_buf_add(out, entry->cluster, sizeof entry->cluster);
+    ks_put_u8(out, entry->syncs_grid);
+    ks_put_u32(out, (uint32_t)entry->param_count);
+    for (size_t i = 0; i < entry->param_count; i++)
+        ks_put_u32(out, entry->param_bytes[i]);
+}
+
+static void get_entry(ks_reader *in, ks_arena *arena, ks_compiled_entry *entry)
+{
+    entry->mangled = ks_get_text(in);
+    entry->static_shared_bytes = (int64_t)ks_get_u64(in);
+    ks_get_raw(in, entry->cluster, sizeof entry->cluster);
+    entry->syncs_grid = ks_get_u8(in);
+    entry->param_count = ks_get_count(in, sizeof(uint32_t));
+    uint32_t *param_bytes = ks_arena_alloc(arena, entry->param_count, sizeof *param_bytes);
+    for (size_t i = 0; i < entry->param_count; i++)
+        param_bytes[i] = ks_get_u32(in);
+    entry->param_bytes = param_bytes;
 }
 
 void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
@@ -39,6 +64,12 @@ void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
     ks_put_u32(out, (uint32_t)artifact->param_count);
     for (size_t i = 0; i < artifact->param_count; i++)
         ks_put_u32(out, artifact->param_bytes[i]);
+    ks_put_bytes(out, artifact->packed_compiler);
+    ks_put_bytes(out, artifact->packed_options);
+    ks_put_u64(out, artifact->stamp);
+    ks_put_u32(out, (uint32_t)artifact->entry_count);
+    for (size_t i = 0; i < artifact->entry_count; i++)
+        put_entry(out, &artifact->entries[i]);
     ks_put_u32(out, (uint32_t)artifact->symbol_count);
     for (size_t i = 0; i < artifact->symbol_count; i++) {
         ks_put_text(out, artifact->symbols[i].mangled);
@@ -68,6 +99,14 @@ bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact)
     for (size_t i = 0; i < artifact->param_count; i++)
         param_bytes[i] = ks_get_u32(&in);
     artifact->param_bytes = param_bytes;
+    artifact->packed_compiler = ks_get_bytes(&in);
+    artifact->packed_options = ks_get_bytes(&in);
+    artifact->stamp = ks_get_u64(&in);
+    artifact->entry_count = ks_get_count(&in, sizeof(uint64_t));
+    ks_compiled_entry *entries = ks_arena_alloc(arena, artifact->entry_count, sizeof *entries);
+    for (size_t i = 0; i < artifact->entry_count; i++)
+        get_entry(&in, arena, &entries[i]);
+    artifact->entries = entries;
     artifact->symbol_count = ks_get_count(&in, sizeof(uint64_t));
     ks_symbol_place *symbols = ks_arena_alloc(arena, artifact->symbol_count, sizeof *symbols);
     for (size_t i = 0; i < artifact->symbol_count; i++) {

@@ -2,6 +2,7 @@
 #ifndef KS_VARIANT_ARTIFACT_H
 #define KS_VARIANT_ARTIFACT_H
 
+#include "job/job.h"
 #include "variant/row.h"
 
 /* What a compiler adds to a launch. Zeros where the job decides it all. */
@@ -13,7 +14,13 @@ typedef struct {
 
 /* A compiler's raw output. Starts as {0}. */
 typedef struct {
-    ks_buf ptx, binary, entry;
+    ks_buf ptx, binary;
+    ks_buf entry;              /* each entry's mangled name, with line ends between them */
+    ks_buf function_params;    /* for each host function, as u32s: a count, then that many sizes */
+    ks_compiler_choice choice; /* the one that was taken, of a language that has two */
+    char compiler[48];         /* "nvcc 13.0.88" */
+    char arch[24];             /* the one that it was compiled for, if not the program's */
+    uint64_t stamp;            /* as in the artifact */
     ks_buf log; /* may hold the report of ptxas -v. After a failure, it starts with the reason. */
     ks_launch_needs needs;
     bool transient; /* the failure was the machine's, so another try may succeed */
@@ -53,6 +60,7 @@ typedef struct {
     const ks_compiled_entry *entries; /* one for each of the program's */
     size_t entry_count;
     ks_text packed_compiler, packed_options; /* the row's texts of those names */
+    uint64_t stamp; /* stands for a compiler that the program's key leaves out; else 0 */
     const ks_symbol_place *symbols;
     size_t symbol_count;
 } ks_artifact;

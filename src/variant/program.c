@@ -29,8 +29,13 @@ void ks_program_encode(ks_buf *out, const ks_program *program)
     for (size_t i = 0; i < program->entry_count; i++) {
         ks_put_text(out, program->entries[i].name);
         ks_put_u8(out, program->entries[i].is_function);
+        ks_put_u32(out, (uint32_t)program->entries[i].argument_count);
     }
     ks_put_text(out, program->arch);
+    ks_put_u8(out, (uint8_t)program->compiler);
+    ks_put_u8(out, program->wants_own_arch);
+    ks_put_u32(out, (uint32_t)program->tuned_option_count);
+    put_texts(out, program->libraries, program->library_count);
     put_texts(out, program->symbols, program->symbol_count);
     put_texts(out, program->options, program->option_count);
     put_texts(out, program->folders, program->folder_count);
@@ -53,9 +58,15 @@ void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
     for (size_t i = 0; i < program->entry_count; i++) {
         entries[i].name = ks_get_text(in);
         entries[i].is_function = ks_get_u8(in);
+        entries[i].argument_count = ks_get_u32(in);
     }
     program->entries = entries;
     program->arch = ks_get_text(in);
+    program->compiler = (ks_compiler_choice)ks_get_u8(in);
+    program->wants_own_arch = ks_get_u8(in);
+    program->skips_link = false;
+    program->tuned_option_count = ks_get_u32(in);
+    program->libraries = get_texts(in, arena, &program->library_count);
     program->symbols = get_texts(in, arena, &program->symbol_count);
     program->options = get_texts(in, arena, &program->option_count);
     program->folders = get_texts(in, arena, &program->folder_count);
@@ -67,6 +78,24 @@ void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
         headers[i].standard = ks_get_u8(in);
     }
     program->headers = headers;
+}
+
+size_t ks_entry_count(const ks_program *program)
+{
+    return KS_MAX(program->entry_count, 1);
+}
+
+ks_entry ks_entry_at(const ks_program *program, size_t index)
+{
+    return program->entry_count ? program->entries[index] : (ks_entry){.name = program->kernel};
+}
+
+bool ks_program_has_function(const ks_program *program)
+{
+    bool has = false;
+    for (size_t i = 0; i < program->entry_count; i++)
+        has = has || program->entries[i].is_function;
+    return has;
 }
 
 int32_t ks_arch_number(const char *arch)

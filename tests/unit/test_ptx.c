@@ -20,7 +20,7 @@ static const char PTX[] =
 static bool finds(const char *ptx, const char *kernel, const char *entry)
 {
     ks_buf found = {0};
-    bool right = ks_ptx_find_entry(ptx, kernel, &found) == (entry[0] != '\0') &&
+    bool right = ks_ptx_find_entry(ptx, kernel, true, &found) == (entry[0] != '\0') &&
                  strcmp(ks_buf_text(&found), entry) == 0;
     ks_buf_free(&found);
     return right;
@@ -39,15 +39,15 @@ static void entries_are_found_by_their_cpp_names(void)
 static void parameters_have_their_sizes(void)
 {
     ks_arena arena = {0};
-    ks_artifact a = {.entry = "_ZN2ns3mulIfEEvPT_"};
-    CU_ASSERT(ks_ptx_read_params(PTX, &arena, &a) && a.param_count == 3 && a.param_bytes[0] == 8 &&
+    ks_compiled_entry a = {.mangled = "_ZN2ns3mulIfEEvPT_"};
+    CU_ASSERT(ks_ptx_read_entry(PTX, &arena, &a) && a.param_count == 3 && a.param_bytes[0] == 8 &&
               a.param_bytes[1] == 1 && a.param_bytes[2] == 4);
-    a.entry = "_Z3add6float4";
-    CU_ASSERT(ks_ptx_read_params(PTX, &arena, &a) && a.param_count == 1 && a.param_bytes[0] == 16);
-    a.entry = "empty";
-    CU_ASSERT(ks_ptx_read_params(PTX, &arena, &a) && a.param_count == 0);
-    a.entry = "decoy";
-    CU_ASSERT(!ks_ptx_read_params(PTX, &arena, &a));
+    a.mangled = "_Z3add6float4";
+    CU_ASSERT(ks_ptx_read_entry(PTX, &arena, &a) && a.param_count == 1 && a.param_bytes[0] == 16);
+    a.mangled = "empty";
+    CU_ASSERT(ks_ptx_read_entry(PTX, &arena, &a) && a.param_count == 0);
+    a.mangled = "decoy";
+    CU_ASSERT(!ks_ptx_read_entry(PTX, &arena, &a));
     ks_arena_free(&arena);
 }
 
@@ -78,8 +78,8 @@ static void cut_ptx_never_gives_more_than_the_whole(void)
     ks_arena arena = {0};
     for (size_t size = 0; size < sizeof PTX; size++) {
         const char *cut = ks_arena_copy(&arena, PTX, size);
-        ks_artifact a = {.entry = "_ZN2ns3mulIfEEvPT_"};
-        CU_ASSERT(!ks_ptx_read_params(cut, &arena, &a) || a.param_count <= 3);
+        ks_compiled_entry a = {.mangled = "_ZN2ns3mulIfEEvPT_"};
+        CU_ASSERT(!ks_ptx_read_entry(cut, &arena, &a) || a.param_count <= 3);
         CU_ASSERT(ks_ptx_find_symbol(cut, "counter", &arena).bytes <= 4);
     }
     ks_arena_free(&arena);
@@ -89,7 +89,7 @@ static void the_report_of_the_right_kernel_is_read(void)
 {
     ks_arena arena = {0};
     ks_artifact a = ks_artifact_bare(KS_STATUS_COMPILED, "");
-    a.entry = "k";
+    ks_compiled_entry k = {.mangled = "k"};
     ks_ptx_read_report("k.cu(3): warning: unused\n"
                        "ptxas info    : Function properties for k\n"
                        "ptxas         .     24 bytes stack frame, 8 bytes spill stores, "
@@ -98,7 +98,8 @@ static void the_report_of_the_right_kernel_is_read(void)
                        "ptxas info    : Function properties for k2\n"
                        "    0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n"
                        "ptxas info    : Used 9 registers\n",
-                       &arena, &a);
+                       &k, 1, false, &arena, &a);
+    CU_ASSERT(k.static_shared_bytes == 512);
     CU_ASSERT(a.registers == 40 && a.static_shared_bytes == 512 && a.local_bytes == 24);
     CU_ASSERT(a.spill_store_bytes == 8 && a.spill_load_bytes == 12);
     CU_ASSERT_STRING_EQUAL(a.log, "k.cu(3): warning: unused");

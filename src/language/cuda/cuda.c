@@ -1,6 +1,6 @@
 /* CUDA C++. A variant's settings are #define lines, which go before the kernel's files. */
 #include "cxx/scanner.h"
-#include "language/cuda/nvrtc_build.h"
+#include "language/cuda/compile.h"
 #include "language/cuda/template.h"
 #include "language/kernel_name.h"
 
@@ -120,7 +120,7 @@ const ks_language ks_cuda_language = {
     .prepare = ks_cuda_template_prepare,
     .settle = settle,
     .write = write_source,
-    .compile = ks_nvrtc_build,
+    .compile = ks_cuda_compile,
     .title = "CUDA C++",
     .fence = "cuda",
     .version_field = "nvrtc_version",

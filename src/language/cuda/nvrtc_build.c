@@ -1,9 +1,13 @@
 #include "language/cuda/nvrtc_build.h"
 
 #include "base/library.h"
+#include "language/cuda/diagnosis.h"
 #include "language/cuda/toolkit.h"
+#include "language/ptx_facts.h"
 
+#include <ctype.h>
 #include <nvrtc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,12 +19,19 @@
     X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 // clang-format on
 
-enum { OWN_OPTIONS = 12, FIRST_WITH_PCH = 1208, FIRST_WITH_CACHE = 1209 };
+enum {
+    MAX_STATIC_SHARED_BYTES = 48 << 10,
+    OWN_OPTIONS = 12,
+    FIRST_WITH_PCH = 1208,
+    FIRST_WITH_CACHE = 1209,
+    FIRST_WITH_FAMILIES = 1209
+};
 
 static struct {
     NVRTC_FUNCTIONS(KS_FUNCTION_MEMBER)
     const ks_toolkit *toolkit;
-    int version; /* 1208 for 12.8 */
+    int version;      /* 1208 for 12.8 */
+    char release[24]; /* "12.8.93", once it is known */
 } nvrtc;
 
 static bool load(ks_error *err)
@@ -43,12 +54,13 @@ static bool load(ks_error *err)
     return true;
 }
 
-static size_t list_options(const ks_program *program, const char *scratch, ks_arena *arena,
-                           const char **options)
+static size_t list_options(const ks_program *program, const char *scratch, bool reports,
+                           ks_arena *arena, const char **options)
 {
     size_t count = 0;
     options[count++] = ks_arena_format(arena, "-arch=%s", program->arch);
-    options[count++] = "--ptxas-options=-v";
+    if (reports)
+        options[count++] = "--ptxas-options=-v";
     /* NVRTC's own cache would start the driver in every compiler, and hide what compiling costs. */
     if (nvrtc.version >= FIRST_WITH_CACHE)
         options[count++] = "--no-cache";
@@ -94,37 +106,72 @@ static nvrtcResult fetch(nvrtcProgram handle, nvrtcResult (*get_size)(nvrtcProgr
 
 static nvrtcResult collect(nvrtcProgram handle, const ks_program *program, ks_build *build)
 {
-    const char *entry = NULL;
-    nvrtcResult result = nvrtc.nvrtcGetLoweredName(handle, program->kernel, &entry);
-    if (result != NVRTC_SUCCESS)
-        return result;
-    ks_buf_add_text(&build->entry, entry);
-    result = fetch(handle, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, true, &build->ptx);
+    for (size_t i = 0; i < ks_entry_count(program); i++) {
+        const char *entry = NULL;
+        nvrtcResult result =
+            nvrtc.nvrtcGetLoweredName(handle, ks_entry_at(program, i).name, &entry);
+        if (result != NVRTC_SUCCESS)
+            return result;
+        ks_buf_printf(&build->entry, "%s%s", i ? "\n" : "", entry);
+    }
+    nvrtcResult result = fetch(handle, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, true, &build->ptx);
     if (result != NVRTC_SUCCESS)
         return result;
     return fetch(handle, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, false, &build->binary);
 }
 
-/* Puts the log's first error, or else NVRTC's own words, on a line before it. */
-static void state_reason(nvrtcResult result, ks_buf *log)
+/* Only the head of a PTX text gives the version's third number. */
+static void note_release(const ks_buf *ptx)
 {
-    const char *text = ks_buf_text(log);
-    const char *start = NULL;
-    static const char *const marks[] = {": error", "catastrophic error", "ptxas error",
-                                        "ptxas fatal"};
-    for (size_t i = 0; i < KS_COUNT(marks); i++) {
-        const char *found = strstr(text, marks[i]);
-        start = found && (!start || found < start) ? found : start;
+    const char *release = nvrtc.release[0] ? NULL : strstr(ks_buf_text(ptx), ", V");
+    if (release)
+        snprintf(nvrtc.release, sizeof nvrtc.release, "%.*s", (int)strcspn(release + 3, "\n"),
+                 release + 3);
+}
+
+static nvrtcResult compile(const ks_program *program, const char *scratch, bool reports,
+                           ks_build *build)
+{
+    ks_arena arena = {0};
+    const char **options = ks_arena_alloc(
+        &arena, OWN_OPTIONS + program->folder_count + program->option_count, sizeof *options);
+    size_t option_count = list_options(program, scratch, reports, &arena, options);
+    nvrtcProgram handle = NULL;
+    nvrtcResult result = create(program, &arena, &handle);
+    for (size_t i = 0; result == NVRTC_SUCCESS && i < ks_entry_count(program); i++)
+        result = nvrtc.nvrtcAddNameExpression(handle, ks_entry_at(program, i).name);
+    if (result == NVRTC_SUCCESS) {
+        result = nvrtc.nvrtcCompileProgram(handle, (int)option_count, options);
+        fetch(handle, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, true, &build->log);
     }
-    while (start && start > text && start[-1] != '\n')
-        start--;
-    if (start == text)
-        return;
-    const char *reason = start ? start : nvrtc.nvrtcGetErrorString(result);
-    ks_buf whole = {0};
-    ks_buf_printf(&whole, "%.*s\n%s", (int)strcspn(reason, "\n"), reason, text);
-    ks_buf_free(log);
-    *log = whole;
+    if (result == NVRTC_SUCCESS)
+        result = collect(handle, program, build);
+    note_release(&build->ptx);
+    if (handle)
+        nvrtc.nvrtcDestroyProgram(&handle);
+    ks_arena_free(&arena);
+    return result;
+}
+
+/* When ptxas makes its report, NVRTC loses its errors about limits. The report shows the commonest,
+ * which many variants of a sweep may have. The others take a second compile, with no report. */
+static void find_lost_reason(const ks_program *program, const char *scratch, ks_build *build)
+{
+    ks_arena arena = {0};
+    ks_artifact use = ks_artifact_bare(KS_STATUS_COMPILE_ERROR, "");
+    ks_ptx_read_report(ks_buf_text(&build->log), NULL, 0, true, &arena, &use);
+    bool is_plain_arch = isdigit((unsigned char)program->arch[strlen(program->arch) - 1]);
+    if (is_plain_arch && use.static_shared_bytes > MAX_STATIC_SHARED_BYTES) {
+        ks_buf_printf(&build->log,
+                      "ptxas: error: a kernel uses too much shared data (%lld bytes, %d max)\n",
+                      (long long)use.static_shared_bytes, MAX_STATIC_SHARED_BYTES);
+    } else {
+        ks_build quiet = {0};
+        compile(program, scratch, false, &quiet);
+        ks_buf_add_text(&build->log, ks_buf_text(&quiet.log));
+        ks_build_free(&quiet);
+    }
+    ks_arena_free(&arena);
 }
 
 bool ks_nvrtc_build(const ks_program *program, const char *scratch, ks_build *build)
@@ -135,28 +182,14 @@ bool ks_nvrtc_build(const ks_program *program, const char *scratch, ks_build *bu
         ks_buf_add_text(&build->log, err.message);
         return false;
     }
-    ks_arena arena = {0};
-    const char **options = ks_arena_alloc(
-        &arena, OWN_OPTIONS + program->folder_count + program->option_count, sizeof *options);
-    size_t option_count = list_options(program, scratch, &arena, options);
-    nvrtcProgram handle = NULL;
-    nvrtcResult result = create(program, &arena, &handle);
+    nvrtcResult result = compile(program, scratch, true, build);
     if (result == NVRTC_SUCCESS)
-        result = nvrtc.nvrtcAddNameExpression(handle, program->kernel);
-    if (result == NVRTC_SUCCESS) {
-        result = nvrtc.nvrtcCompileProgram(handle, (int)option_count, options);
-        fetch(handle, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, true, &build->log);
-    }
-    if (result == NVRTC_SUCCESS)
-        result = collect(handle, program, build);
-    if (result != NVRTC_SUCCESS) {
-        build->transient = result != NVRTC_ERROR_COMPILATION;
-        state_reason(result, &build->log);
-    }
-    if (handle)
-        nvrtc.nvrtcDestroyProgram(&handle);
-    ks_arena_free(&arena);
-    return result == NVRTC_SUCCESS;
+        return true;
+    build->transient = result != NVRTC_ERROR_COMPILATION;
+    if (!build->transient && !ks_log_has_reason(ks_buf_text(&build->log)))
+        find_lost_reason(program, scratch, build);
+    ks_state_reason(&build->log, nvrtc.nvrtcGetErrorString(result));
+    return false;
 }
 
 static size_t supported_archs(ks_arena *arena, int **archs)
@@ -177,8 +210,10 @@ bool ks_nvrtc_check_arch(const char *arch, ks_error *err)
     size_t count = supported_archs(&arena, &archs);
     char *suffix = NULL;
     long number = strncmp(arch, "sm_", 3) == 0 ? strtol(arch + 3, &suffix, 10) : 0;
-    bool well_formed =
-        number > 0 && (!suffix[0] || (number >= 90 && strchr("af", suffix[0]) && !suffix[1]));
+    bool has_family = number >= 100 && nvrtc.version >= FIRST_WITH_FAMILIES;
+    bool well_formed = number > 0 && arch[3] >= '1' && arch[3] <= '9' &&
+                       (!suffix[0] || (number >= 90 && strcmp(suffix, "a") == 0) ||
+                        (has_family && strcmp(suffix, "f") == 0));
     bool known = false;
     ks_error_set(err, KS_BAD_INPUT, "NVRTC %d.%d cannot compile for '%s'; it knows",
                  nvrtc.version / 100, nvrtc.version % 100, arch);
@@ -186,6 +221,8 @@ bool ks_nvrtc_check_arch(const char *arch, ks_error *err)
         known = known || archs[i] == number;
         ks_error_append(err, " sm_%d", archs[i]);
     }
+    ks_error_append(err, ". From sm_90 on they may end in 'a'%s",
+                    nvrtc.version >= FIRST_WITH_FAMILIES ? ", and from sm_100 on in 'f'" : "");
     ks_arena_free(&arena);
     return well_formed && known;
 }
@@ -194,7 +231,6 @@ bool ks_nvrtc_identify(ks_buf *identity, ks_error *err)
 {
     if (!load(err))
         return false;
-    /* Only the head of a PTX text gives the version's third number. */
     ks_arena arena = {0};
     int *archs = NULL;
     size_t count = supported_archs(&arena, &archs);
@@ -202,13 +238,12 @@ bool ks_nvrtc_identify(ks_buf *identity, ks_error *err)
                         .kernel = "probe",
                         .arch = ks_arena_format(&arena, "compute_%d", archs[count / 2])};
     ks_build build = {0};
-    bool works = ks_nvrtc_build(&probe, NULL, &build);
-    const char *release = works ? strstr(build.ptx.data, ", V") : NULL;
-    if (release)
-        ks_buf_printf(identity, "%.*s", (int)strcspn(release + 3, "\n"), release + 3);
-    else if (works)
-        ks_buf_printf(identity, "%d.%d", nvrtc.version / 100, nvrtc.version % 100);
-    else
+    bool works = nvrtc.release[0] || ks_nvrtc_build(&probe, NULL, &build);
+    if (works && !nvrtc.release[0])
+        snprintf(nvrtc.release, sizeof nvrtc.release, "%d.%d", nvrtc.version / 100,
+                 nvrtc.version % 100);
+    ks_buf_add_text(identity, nvrtc.release);
+    if (!works)
         ks_error_set(err, KS_FAILED, "%s does not work: %s", nvrtc.toolkit->path, build.log.data);
     ks_build_free(&build);
     ks_arena_free(&arena);

@@ -28,6 +28,9 @@ static void scan_texts(survey *s, ks_library library)
     for (size_t i = 0; i < s->text->kernel->source_count; i++)
         ks_names_scan(own, s->text->kernel->sources[i].text);
     ks_names_scan(&s->in_name, s->text->kernel->name);
+    for (size_t i = 0; i < s->text->kernel->step_count; i++)
+        if (s->text->kernel->steps[i].name)
+            ks_names_scan(&s->in_name, s->text->kernel->steps[i].name);
     /* Outside kernels are many, and share no compiles. */
     if (s->text->is_outside) {
         ks_names outside = {0};
@@ -122,19 +125,27 @@ static void find_preamble(const survey *s, ks_library library, ks_buf *out)
     ks_preamble_of(s->text->job, s->text->kernel->sources[0].text, library, out);
 }
 
+static bool launch_gives(const ks_launch_rule *launch, const ks_macro *m, size_t param)
+{
+    return (m->origin == KS_FROM_BLOCK && ks_expr_uses(launch->block[m->index].expr, param)) ||
+           (m->origin == KS_FROM_GRID && ks_launch_uses(launch, param));
+}
+
+static bool gives(const ks_kernel *kernel, const ks_macro *m, size_t param)
+{
+    bool uses = (m->origin == KS_FROM_PARAM && m->index == param) ||
+                (m->origin == KS_FROM_RULE && ks_expr_uses(m->rule.expr, param)) ||
+                launch_gives(&kernel->launch, m, param);
+    for (size_t i = 0; !uses && i < kernel->step_count; i++)
+        uses = launch_gives(&kernel->steps[i].launch, m, param);
+    return uses;
+}
+
 static bool reads_param(const survey *s, size_t param)
 {
     bool reads = s->text->is_outside || ks_names_has(&s->in_name, s->text->job->params[param].name);
-    const ks_launch_rule *launch = &s->text->kernel->launch;
-    for (size_t i = 0; !reads && i < s->macro_count; i++) {
-        const ks_macro *m = &s->macros[i];
-        reads =
-            m->seen &&
-            ((m->origin == KS_FROM_PARAM && m->index == param) ||
-             (m->origin == KS_FROM_RULE && ks_expr_uses(m->rule.expr, param)) ||
-             (m->origin == KS_FROM_BLOCK && ks_expr_uses(launch->block[m->index].expr, param)) ||
-             (m->origin == KS_FROM_GRID && ks_launch_uses(launch, param)));
-    }
+    for (size_t i = 0; !reads && i < s->macro_count; i++)
+        reads = s->macros[i].seen && gives(s->text->kernel, &s->macros[i], param);
     return reads;
 }
 
