@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "job_file/reader.h"
+#include "job_file/standard_headers.h"
 #include "language/languages.h"
 
 #include <stdlib.h>
@@ -94,9 +95,13 @@ static bool read_job(ks_job_reader *r, ks_job_options options)
     if (!read_document(r) || !ks_read_t1(r, options.space_only) || !read_identity(r) ||
         !ks_read_constants(r, options.sets, options.set_count) || !ks_read_params(r))
         return false;
-    return options.space_only ||
-           (ks_read_compiler_options(r) && ks_read_kernel(r) && ks_read_arguments(r) &&
-            ks_read_reference(r) && ks_read_settings(r) && ks_check_rules(r) && ks_make_facets(r));
+    if (options.space_only)
+        return true;
+    if (!ks_read_compiler_options(r) || !ks_read_kernel(r) || !ks_read_arguments(r) ||
+        !ks_read_reference(r))
+        return false;
+    ks_fit_standard_headers(r);
+    return ks_read_settings(r) && ks_check_rules(r) && ks_make_facets(r);
 }
 
 ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *err)

@@ -2,6 +2,7 @@
 
 #include "cxx/names.h"
 #include "language/cuda/preamble.h"
+#include "language/implied_headers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -167,6 +168,7 @@ void ks_cuda_template_prepare(ks_source_template *text, ks_library library, ks_a
     scan_texts(&s, library);
     list_macros(&s);
     find_preamble(&s, library, &preamble);
+    ks_implied_includes(text->job, text->kernel, &preamble);
     for (size_t p = 0; p < text->job->param_count; p++)
         text->reads[p] = reads_param(&s, p);
     text->absent_symbol = find_absent_symbol(&s);
