@@ -202,8 +202,7 @@ static bool write_rows(const replayer *r, ks_store *store, ks_error *err)
         const ks_replay_outcome *o = &r->report->outcomes[i];
         for (const ks_replayed *step = o->log; step < o->log + o->tried; step++) {
             ks_row row;
-            if (!ks_results_row(r->input, step->record->row, KS_READ_SAMPLES | KS_READ_TEXTS, &row,
-                                err))
+            if (!ks_results_row(r->input, step->record->row, KS_READ_ALL, &row, err))
                 return false;
             row.metrics = ks_scorer_metrics(r->selection.scorer, &row);
             row.metric_count = r->manifest.metric_count;

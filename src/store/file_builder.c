@@ -19,6 +19,9 @@ typedef struct {
     const ks_results_file *old;
     ks_h5 *file;
     ks_error *err;
+    ks_variant_writer *variants;
+    ks_launch_writer *launches;
+    ks_text_writer *texts;
 } builder;
 
 static bool read_row(builder *build, size_t index, ks_column_set columns, int parts, ks_row *row)
@@ -28,44 +31,61 @@ static bool read_row(builder *build, size_t index, ks_column_set columns, int pa
 }
 
 /* A column's type must be known before its first value is written. */
-static bool survey_params(builder *build, ks_value_writer *params)
+static bool survey(builder *build, ks_value_writer *params, size_t *longest_kernel)
 {
+    const ks_results_file *old = build->old;
+    *longest_kernel = old->launches ? ks_launch_reader_longest(old->launches) : 0;
     for (size_t i = 0; i < build->contents->row_count; i++) {
+        bool is_known =
+            old->launches && ks_results_place(build->source, i) < old->contents.row_count;
         ks_row row;
-        if (!read_row(build, i, 0, 0, &row))
+        if (!read_row(build, i, 0, is_known ? 0 : KS_READ_LAUNCHES, &row))
             return false;
+        for (size_t n = 0; n < row.launch_count; n++)
+            *longest_kernel = KS_MAX(*longest_kernel, strlen(row.launches[n].kernel));
         for (size_t p = 0; p < row.param_count; p++)
             ks_value_writer_show(&params[p], row.params[p]);
     }
     return true;
 }
 
-static bool copy_rows(builder *build, ks_variant_writer *variants, ks_text_writer *texts,
-                      ks_column_set scored)
+static bool inherit_rows(builder *build, ks_column_set scored)
+{
+    const ks_results_file *old = build->old;
+    ks_variant_writer_inherit(build->variants, old->variants);
+    if (old->launches)
+        ks_launch_writer_inherit(build->launches, old->launches);
+    for (size_t i = 0; i < old->contents.row_count; i++) {
+        ks_row row;
+        if (!read_row(build, i, scored, old->launches ? 0 : KS_READ_LAUNCHES, &row))
+            return false;
+        ks_variant_writer_complete(build->variants, &row);
+        if (!old->launches)
+            ks_launch_writer_add(build->launches, &row);
+    }
+    return true;
+}
+
+static bool copy_rows(builder *build, ks_column_set scored)
 {
     /* While no row of the file is replaced, its columns are copied whole, which is far faster. */
     size_t old_rows = build->old->contents.row_count;
     bool whole = old_rows > 0 && old_rows <= build->contents->row_count &&
                  ks_results_place(build->source, old_rows - 1) == old_rows - 1;
-    if (whole)
-        ks_variant_writer_inherit(variants, build->old->variants);
-    ks_row row;
-    for (size_t i = 0; whole && i < old_rows; i++) {
-        if (!read_row(build, i, scored, 0, &row))
-            return false;
-        ks_variant_writer_complete(variants, &row);
-    }
+    if (whole && !inherit_rows(build, scored))
+        return false;
     for (size_t i = whole ? old_rows : 0; i < build->contents->row_count; i++) {
         size_t place = ks_results_place(build->source, i);
         bool in_file = place < old_rows;
-        if (!read_row(build, i, KS_ALL_COLUMNS, KS_READ_SAMPLES | (in_file ? 0 : KS_READ_TEXTS),
-                      &row))
+        ks_row row;
+        if (!read_row(build, i, KS_ALL_COLUMNS, KS_READ_ALL & ~(in_file ? KS_READ_TEXTS : 0), &row))
             return false;
         int64_t indexes[KS_TEXT_COUNT];
         for (ks_text_kind kind = 0; kind < KS_TEXT_COUNT; kind++)
             indexes[kind] = in_file ? ks_variant_text(build->old->variants, place, kind)
-                                    : ks_text_writer_add(texts, row.texts[kind]);
-        ks_variant_writer_add(variants, &row, indexes);
+                                    : ks_text_writer_add(build->texts, row.texts[kind]);
+        ks_variant_writer_add(build->variants, &row, indexes);
+        ks_launch_writer_add(build->launches, &row);
     }
     return !build->old->h5 || ks_h5_ok(build->old->h5, build->err);
 }
@@ -76,16 +96,20 @@ static bool write_rows(builder *build)
     ks_arena arena = {0};
     ks_value_writer *params =
         ks_arena_alloc(&arena, contents->manifest.param_count, sizeof *params);
-    ks_text_writer *texts = ks_text_writer_create(build->file, 2 * contents->row_count);
+    build->texts = ks_text_writer_create(build->file, 2 * contents->row_count);
     ks_scorer *scorer = ks_results_scorer(build->source);
     if (build->old->h5)
-        ks_text_writer_inherit(texts, &build->old->texts,
+        ks_text_writer_inherit(build->texts, &build->old->texts,
                                ks_results_journal(build->source)->has_rows);
-    bool ok =
-        survey_params(build, params) &&
-        copy_rows(build, ks_variant_writer_create(build->file, contents, params, scorer, &arena),
-                  texts, ks_scorer_columns(scorer));
-    ks_text_writer_close(texts);
+    size_t longest_kernel = 0;
+    bool ok = survey(build, params, &longest_kernel);
+    if (ok) {
+        build->variants = ks_variant_writer_create(build->file, contents, params, scorer, &arena);
+        build->launches =
+            ks_launch_writer_create(build->file, contents->row_count, longest_kernel, &arena);
+        ok = copy_rows(build, ks_scorer_columns(scorer));
+    }
+    ks_text_writer_close(build->texts);
     for (size_t i = 0; i < contents->manifest.param_count; i++)
         ks_value_writer_free(&params[i]);
     ks_arena_free(&arena);
@@ -96,7 +120,8 @@ static bool write_file(const ks_build_order *order, ks_results *source, const ch
                        const atomic_bool *cancelled, ks_error *err)
 {
     ks_h5 *file = ks_h5_create(path, order->path, cancelled);
-    builder build = {source, ks_results_contents(source), ks_results_file_of(source), file, err};
+    builder build = {source, ks_results_contents(source), ks_results_file_of(source), file,
+                     .err = err};
     struct stat status;
     if (build.old->h5 && stat(order->path, &status) == 0)
         chmod(path, status.st_mode & ACCESSPERMS);

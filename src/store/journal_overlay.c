@@ -30,14 +30,27 @@ struct ks_overlay {
     ks_arena row_arena;
 };
 
-/* Leaves `in` at the row's imported metrics. */
+/* Sets them in `metrics`, unless that is NULL. */
+static void get_imported_metrics(ks_reader *in, const ks_manifest *manifest, double *metrics)
+{
+    for (size_t left = ks_get_count(in, 13); left > 0; left--) {
+        const char *name = ks_get_text(in);
+        double value = ks_get_f64(in);
+        for (size_t i = 0; metrics && i < manifest->metric_count; i++)
+            if (strcmp(manifest->metrics[i].name, name) == 0)
+                metrics[i] = value;
+    }
+}
+
 static bool decode_row(const ks_overlay *overlay, uint64_t offset, ks_reader *in, ks_arena *arena,
-                       ks_row *row)
+                       ks_row *row, double *metrics)
 {
     const schema_span *span = &overlay->latest;
     while (span->start > offset)
         span = span->before;
-    ks_row_decode_from(span->schema->numbers, span->schema->texts, in, arena, row);
+    ks_row_decode_head(span->schema->numbers, span->schema->texts, in, arena, row);
+    get_imported_metrics(in, &overlay->contents->manifest, metrics);
+    ks_row_decode_launches(span->schema->launches, in, arena, row);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
         in->failed = in->failed || !ks_text_is_deflated(row->texts[kind]);
     return !in->failed && row->param_count == overlay->contents->manifest.param_count &&
@@ -59,7 +72,7 @@ static bool apply_row(ks_overlay *overlay, ks_reader *in, uint64_t offset)
 {
     ks_row row;
     ks_arena_reset(&overlay->row_arena);
-    if (!decode_row(overlay, offset, in, &overlay->row_arena, &row))
+    if (!decode_row(overlay, offset, in, &overlay->row_arena, &row, NULL))
         return false;
     ks_key point = key_of(overlay, &row);
     ks_key key = ks_key_on_model(point, ks_catalog_model(overlay->catalog, row.device));
@@ -302,20 +315,11 @@ size_t ks_overlay_place(const ks_overlay *overlay, size_t index)
 bool ks_overlay_row(ks_overlay *overlay, size_t place, ks_arena *arena, ks_row *row,
                     double *metrics, ks_error *err)
 {
-    const ks_manifest *manifest = &overlay->contents->manifest;
     uint64_t offset = overlay->offsets[place - overlay->file->contents.row_count];
     ks_record record;
     if (!ks_journal_again(overlay->journal, offset, &record, err))
         return false;
     ks_reader in = ks_read(record.payload);
-    if (!decode_row(overlay, offset, &in, arena, row))
-        return ks_journal_damaged(overlay->journal, offset, err);
-    for (size_t left = metrics ? ks_get_count(&in, 13) : 0; left > 0; left--) {
-        const char *name = ks_get_text(&in);
-        double value = ks_get_f64(&in);
-        for (size_t i = 0; i < manifest->metric_count; i++)
-            if (strcmp(manifest->metrics[i].name, name) == 0)
-                metrics[i] = value;
-    }
-    return true;
+    return decode_row(overlay, offset, &in, arena, row, metrics) ||
+           ks_journal_damaged(overlay->journal, offset, err);
 }

@@ -34,6 +34,15 @@ static const char *text_of(ks_rule rule)
     return rule.expr ? ks_expr_text(rule.expr) : "";
 }
 
+static const ks_tuned_option *tuned_options_of(const ks_job *job, ks_arena *arena)
+{
+    ks_tuned_option *options = ks_arena_alloc(arena, job->tuned_option_count, sizeof *options);
+    for (size_t i = 0; i < job->tuned_option_count; i++)
+        options[i] =
+            (ks_tuned_option){job->tuned_options[i].name, text_of(job->tuned_options[i].value)};
+    return options;
+}
+
 ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena)
 {
     const ks_kernel *reference = job->reference ? &job->reference->kernel : NULL;
@@ -47,10 +56,17 @@ ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena)
         .job_text = job->text,
         .reference_kernel = reference ? reference->name : "",
         .reference_source = reference ? joined_sources(reference, arena) : "",
+        .is_function = job->kernel.is_function,
+        .reference_differs = reference && (reference->is_function || reference->step_count > 0 ||
+                                           reference->argument_count > 0),
         .problem_size = {text_of(problem_size[0]), text_of(problem_size[1]),
                          text_of(problem_size[2])},
         .options = job->options,
         .option_count = job->option_count,
+        .tuned_options = tuned_options_of(job, arena),
+        .tuned_option_count = job->tuned_option_count,
+        .libraries = job->libraries,
+        .library_count = job->library_count,
         .headers = job->headers,
         .header_count = job->header_count,
         .params = job->params,

@@ -6,14 +6,24 @@
 #include "job/job.h"
 #include "variant/row.h"
 
+typedef struct {
+    const char *name, *expression;
+} ks_tuned_option;
+
 /* /job and /workloads: what the rows are about. */
 typedef struct {
     const char *name, *kernel, *language, *licence;
     const char *job_path, *job_text;
     const char *reference_kernel, *reference_source; /* "" when there is none */
-    const char *problem_size[3];                     /* expressions; "" where not given */
-    const char *const *options; /* give these and -arch=sm_ARCH to NVRTC to get a row's PTX */
+    bool is_function;                                /* `kernel` is a host function */
+    bool reference_differs;      /* it is not one kernel that takes the job's arguments */
+    const char *problem_size[3]; /* expressions; "" where not given */
+    const char *const *options;  /* with a row's own, its compiler makes its PTX */
     size_t option_count;
+    const ks_tuned_option *tuned_options;
+    size_t tuned_option_count;
+    const char *const *libraries;
+    size_t library_count;
     const ks_file *headers;
     size_t header_count;
     const ks_param *params;
@@ -64,7 +74,7 @@ typedef struct {
     const char *ksweep_version, *nvrtc_version, *mpi_version, *slurm_job, *host;
     int64_t ranks, seed, shard_index, shard_count;
     double start_s, end_s; /* since 1970; the store keeps end_s up to date */
-    const char *triton_version;
+    const char *triton_version, *nvcc_version;
 } ks_run_info;
 
 /* /ranks: how one rank spent one run. */

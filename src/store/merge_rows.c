@@ -122,7 +122,7 @@ static bool contest(ks_merge_report *report, entry *rival, const entry *fresh)
 static bool add_row(ks_merger *merger, const ks_merge_input *input, size_t index, ks_error *err)
 {
     ks_row row;
-    int parts = input->is_output ? 0 : KS_READ_SAMPLES | KS_READ_TEXTS;
+    int parts = input->is_output ? 0 : KS_READ_ALL;
     if (!ks_results_row(input->results, index, parts, &row, err))
         return false;
     int32_t model = input->models[row.device];

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "store/journal_overlay.h"
+#include "store/plain_launch.h"
 #include "store/system.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ struct ks_results {
     ks_overlay *overlay;
     ks_journal_extent extent;
     ks_scorer *scorer;
+    ks_column_set launch_columns;
     ks_arena arena, row_arena;
     ks_buf row_texts[KS_TEXT_COUNT];
 };
@@ -91,6 +93,7 @@ bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_
 {
     ks_results *loaded = ks_alloc(1, sizeof *loaded);
     loaded->path = ks_follow_links(path);
+    loaded->launch_columns = ks_plain_launch_columns();
     bool ok = read_both(loaded, limit, err) || blame_the_unknown(loaded, err);
     *results = ok && (loaded->file.h5 || loaded->journal) ? loaded : NULL;
     if (!*results)
@@ -174,6 +177,8 @@ static bool row_from_file(ks_results *results, size_t place, ks_column_set colum
             metrics[i] = ks_variant_metric(file->variants, place, (size_t)results->file_metrics[i]);
     if (parts & KS_READ_SAMPLES)
         ks_variant_samples(file->variants, place, &results->row_arena, row);
+    if (parts & KS_READ_LAUNCHES && file->launches)
+        ks_launch_reader_get(file->launches, place, &results->row_arena, row);
     for (ks_text_kind kind = 0; parts & KS_READ_TEXTS && kind < KS_TEXT_COUNT; kind++) {
         ks_buf_truncate(&results->row_texts[kind], 0);
         ks_results_file_text(file, place, kind, &results->row_texts[kind]);
@@ -197,6 +202,19 @@ static void detach(ks_results *results, int parts, ks_row *row)
     }
     if (!(parts & KS_READ_SAMPLES))
         row->sample_count = 0;
+    if (!(parts & KS_READ_LAUNCHES))
+        row->launch_count = 0;
+}
+
+static bool add_plain_launch(ks_results *results, size_t index, ks_row *row, ks_error *err)
+{
+    ks_buf text = {0};
+    bool is_outside = row->candidate_key >= 0;
+    bool ok = !is_outside || ks_results_text(results, index, KS_TEXT_ENTRY, &text, err);
+    ks_add_plain_launch(&results->catalog.contents.manifest,
+                        is_outside ? ks_buf_keep(&text, &results->row_arena) : NULL,
+                        &results->row_arena, row);
+    return ok;
 }
 
 static bool check_index(const ks_results *results, size_t index, ks_error *err)
@@ -219,6 +237,7 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
         metrics[i] = NAN;
     /* A journal may have changed the metrics, so they are worked out again. */
     columns |= results->journal ? ks_scorer_columns(results->scorer) : 0;
+    columns |= parts & KS_READ_LAUNCHES ? results->launch_columns : 0;
     size_t place = ks_results_place(results, index);
     bool in_file = place < results->file.contents.row_count;
     if (!(in_file
@@ -231,7 +250,8 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
     row->metric_count = count;
     if (results->journal && count > 0)
         memcpy(metrics, ks_scorer_metrics(results->scorer, row), count * sizeof *metrics);
-    return true;
+    return !(parts & KS_READ_LAUNCHES) || row->launch_count > 0 ||
+           add_plain_launch(results, index, row, err);
 }
 
 bool ks_results_row(ks_results *results, size_t index, int parts, ks_row *row, ks_error *err)

@@ -17,8 +17,9 @@ const ks_contents *ks_results_contents(const ks_results *results);
 /* The first device of a device's model; -1 for -1. */
 int32_t ks_results_model(const ks_results *results, int32_t device);
 
-/* What to read besides the numbers, parameters and metrics. */
-enum { KS_READ_SAMPLES = 1, KS_READ_TEXTS = 2 };
+/* What to read besides the numbers, parameters and metrics. With its launches, a row of one plain
+ * kernel has that one: see store/plain_launch.h. */
+enum { KS_READ_SAMPLES = 1, KS_READ_TEXTS = 2, KS_READ_LAUNCHES = 4, KS_READ_ALL = 7 };
 
 /* The row's pointers are good until the next call. Reading in order is fast, and takes memory that
  * does not grow with the file. */

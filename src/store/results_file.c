@@ -79,6 +79,7 @@ bool ks_results_file_read(ks_results_file *file, ks_catalog *catalog, ks_error *
     if (!ks_h5_ok(h5, err))
         return false;
     file->variants = ks_variant_reader_open(h5, file->schema, &contents->manifest, &catalog->arena);
+    file->launches = ks_launch_reader_open(h5, file->schema, &catalog->arena);
     file->texts = ks_text_reader_open(h5);
     contents->row_count = ks_variant_count(file->variants);
     for (size_t i = 0; i < contents->final_count; i++) {

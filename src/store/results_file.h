@@ -3,6 +3,7 @@
 #define KS_STORE_RESULTS_FILE_H
 
 #include "store/catalog.h"
+#include "store/launches_h5.h"
 #include "store/texts_h5.h"
 #include "store/variants_h5.h"
 
@@ -15,6 +16,7 @@ typedef struct ks_results_file {
     ks_contents contents;
     uint64_t journal_id, journal_bytes; /* how much of which journal it holds */
     ks_variant_reader *variants;
+    ks_launch_reader *launches; /* NULL where the file has none */
     ks_text_reader texts;
 } ks_results_file;
 

@@ -38,21 +38,27 @@ static const char version_1_text[] =
 #define TABLE "table:"
 
 /* The lines of this build's schema. */
-enum { NUMBERS = KS_TABLE_COUNT, TEXTS, STATUSES, LINE_COUNT };
+enum { NUMBERS = KS_TABLE_COUNT, TEXTS, LAUNCHES, STATUSES, LINE_COUNT };
 
 static const char *own_heading(int32_t line, ks_arena *arena)
 {
-    static const char *const others[] = {"numbers", "texts", "statuses"};
+    static const char *const others[] = {"numbers", "texts", "launches", "statuses"};
     return line < NUMBERS ? ks_arena_format(arena, TABLE "%s", ks_tables[line].name)
                           : others[line - NUMBERS];
+}
+
+static const char *sized_name(const ks_column *column, ks_arena *arena)
+{
+    return ks_arena_format(arena, "%s:%zu", column->name, ks_column_bytes(column));
 }
 
 /* NULL after the last. */
 static const char *own_word(int32_t line, int32_t i, ks_arena *arena)
 {
     if (line == NUMBERS && i < KS_COLUMN_COUNT)
-        return ks_arena_format(arena, "%s:%zu", ks_columns[i].name,
-                               ks_column_bytes(&ks_columns[i]));
+        return sized_name(&ks_columns[i], arena);
+    if (line == LAUNCHES && i < KS_LAUNCH_COLUMN_COUNT)
+        return sized_name(&ks_launch_columns[i], arena);
     if (line == TEXTS && i < KS_TEXT_COUNT)
         return ks_text_names[i];
     if (line == STATUSES && i < KS_STATUS_COUNT)
@@ -95,8 +101,12 @@ static void parse_line(ks_schema *schema, char *words, ks_arena *arena)
         if (index < 0 && !schema->unknown)
             schema->unknown = ks_arena_format(arena, "%.*s", (int)strcspn(word, ":"), word);
     }
-    if (line == NUMBERS || line == TEXTS)
-        *(line == NUMBERS ? &schema->numbers : &schema->texts) = list;
+    if (line == NUMBERS)
+        schema->numbers = list;
+    else if (line == TEXTS)
+        schema->texts = list;
+    else if (line == LAUNCHES)
+        schema->launches = list;
     else if (strncmp(heading, TABLE, strlen(TABLE)) == 0)
         schema->tables[schema->table_count++] = (ks_schema_table){line, list};
     ks_arena_free(&scratch);

@@ -1,6 +1,6 @@
-/* A schema names all that a build writes: the numbers, texts and statuses of a row, and the small
- * tables with their fields. Files and journals carry their writer's, so adding to any of these
- * needs no new format version. docs/results-file.md describes its text. */
+/* A schema names all that a build writes: the numbers, texts, launches and statuses of a row, and
+ * the small tables with their fields. Files and journals carry their writer's, so adding to any of
+ * these needs no new format version. docs/results-file.md describes its text. */
 #ifndef KS_STORE_SCHEMA_H
 #define KS_STORE_SCHEMA_H
 
@@ -14,7 +14,7 @@ typedef struct {
 /* A writer's names, in its order, each matched with this build's. */
 typedef struct {
     const char *text;
-    ks_slots numbers, texts;
+    ks_slots numbers, texts, launches;
     ks_schema_table *tables;
     size_t table_count;
     const char *unknown; /* the first name that this build lacks, or NULL */

@@ -4,6 +4,7 @@
 #include "store/build_scheduler.h"
 #include "store/catalog.h"
 #include "store/output_lock.h"
+#include "store/plain_launch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -258,8 +259,10 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
             own.texts[kind] = ks_buf_bytes(&store->texts[kind]);
         }
     }
-    ks_row_encode(begin_record(store, KS_RECORD_ROW), &own);
+    ks_row_encode_head(begin_record(store, KS_RECORD_ROW), &own);
     put_imported_metrics(&store->record, &store->given.contents.manifest, row);
+    own.launch_count = ks_has_plain_launch(&own) ? 0 : own.launch_count;
+    ks_row_encode_launches(&store->record, &own);
     if (store->record.size > KS_MAX_RECORD_BYTES)
         return ks_fail(err, KS_FAILED, "a row is over the limit of %d bytes", KS_MAX_RECORD_BYTES);
     send_record(store, 1);

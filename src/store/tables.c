@@ -24,6 +24,9 @@ static const ks_field job[] = {
     NAMED("problem_size_x", ks_manifest, problem_size[0], TEXT, "", "an expression, or empty"),
     NAMED("problem_size_y", ks_manifest, problem_size[1], TEXT, "", "an expression, or empty"),
     NAMED("problem_size_z", ks_manifest, problem_size[2], TEXT, "", "an expression, or empty"),
+    FIELD(ks_manifest, is_function, FLAG, "", "1 if `kernel` is a host function"),
+    FIELD(ks_manifest, reference_differs, FLAG, "",
+          "1 if the reference is a host function, or has steps or arguments of its own"),
     {0},
 };
 
@@ -45,12 +48,23 @@ static const ks_field timing[] = {
 };
 
 static const ks_field options[] = {
-    {"options", KS_FIELD_TEXT, 0, sizeof(char *), "", "options for NVRTC, besides -arch"},
+    {"options", KS_FIELD_TEXT, 0, sizeof(char *), "", "compiler options of every variant"},
+    {0},
+};
+
+static const ks_field tuned_options[] = {
+    FIELD(ks_tuned_option, name, TEXT, "", "a compiler option that is tuned"),
+    FIELD(ks_tuned_option, expression, TEXT, "", "its value; a boolean adds or omits it"),
+    {0},
+};
+
+static const ks_field libraries[] = {
+    {"libraries", KS_FIELD_TEXT, 0, sizeof(char *), "", "libraries linked with host functions"},
     {0},
 };
 
 static const ks_field headers[] = {
-    FIELD(ks_file, name, TEXT, "", "the name to give NVRTC"),
+    FIELD(ks_file, name, TEXT, "", "the name that it is included by"),
     FIELD(ks_file, text, TEXT, "", "the header"),
     FIELD(ks_file, standard, FLAG, "", "1 for ksweep's stand-in for a standard header"),
     {0},
@@ -118,6 +132,7 @@ static const ks_field runs[] = {
     FIELD(ks_run_info, strategy, TEXT, "", "the search strategy"),
     FIELD(ks_run_info, ksweep_version, TEXT, "", "version of ksweep"),
     FIELD(ks_run_info, nvrtc_version, TEXT, "", "version of NVRTC"),
+    FIELD(ks_run_info, nvcc_version, TEXT, "", "version of nvcc, if the job uses it"),
     FIELD(ks_run_info, triton_version, TEXT, "", "version of Triton, if the job uses it"),
     FIELD(ks_run_info, mpi_version, TEXT, "", "version of the MPI library"),
     FIELD(ks_run_info, slurm_job, TEXT, "", "Slurm's job id, if any"),
@@ -165,6 +180,9 @@ const ks_table ks_tables[KS_TABLE_COUNT] = {
     {"job", "/job", job, 0, offsetof(ks_contents, manifest), 0},
     {"timing", "/job/timing", timing, 0, offsetof(ks_contents, manifest.timing), 0},
     LIST("options", "/job", options, char *, manifest.options, manifest.option_count),
+    LIST("tuned_options", "/job/tuned_options", tuned_options, ks_tuned_option,
+         manifest.tuned_options, manifest.tuned_option_count),
+    LIST("libraries", "/job", libraries, char *, manifest.libraries, manifest.library_count),
     LIST("headers", "/job/headers", headers, ks_file, manifest.headers, manifest.header_count),
     LIST("params", "/job/params", params, ks_param, manifest.params, manifest.param_count),
     LIST("constants", "/job/constants", constants, ks_constant, manifest.constants,

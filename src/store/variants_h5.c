@@ -36,18 +36,22 @@ struct ks_variant_writer {
     uint64_t sample_total;
 };
 
-static ks_h5_spec spec_of(size_t index, ks_arena *arena, const char **path)
+ks_h5_spec ks_spec_of_column(const ks_column *column)
 {
     static const ks_h5_type types[] = {
         [KS_COLUMN_STATUS] = KS_H5_STATUS, [KS_COLUMN_FLAG] = KS_H5_U8,
         [KS_COLUMN_INDEX] = KS_H5_I32,     [KS_COLUMN_INT32] = KS_H5_I32,
         [KS_COLUMN_INT64] = KS_H5_I64,     [KS_COLUMN_DOUBLE] = KS_H5_F64,
     };
+    return (ks_h5_spec){types[column->type], column->lanes > 1 ? column->lanes : 0, column->unit,
+                        column->meaning, NULL};
+}
+
+static ks_h5_spec spec_of(size_t index, ks_arena *arena, const char **path)
+{
     if (index < FIRST_TEXT) {
-        const ks_column *column = &ks_columns[index];
-        *path = ks_h5_path(arena, GROUP, column->name);
-        return (ks_h5_spec){types[column->type], column->lanes > 1 ? column->lanes : 0,
-                            column->unit, column->meaning, NULL};
+        *path = ks_h5_path(arena, GROUP, ks_columns[index].name);
+        return ks_spec_of_column(&ks_columns[index]);
     }
     if (index < SAMPLE_OFFSET) {
         *path = ks_h5_path(arena, GROUP, ks_text_names[index - FIRST_TEXT]);

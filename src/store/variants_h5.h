@@ -6,6 +6,8 @@
 #include "store/scorer.h"
 #include "store/value_column.h"
 
+ks_h5_spec ks_spec_of_column(const ks_column *column);
+
 typedef struct ks_variant_reader ks_variant_reader;
 
 /* A column that the file's schema lacks reads as not known. */

@@ -8,6 +8,8 @@
     {#field, KS_COLUMN_##type, offsetof(ks_row, field), 1, unit, meaning}
 #define TRIPLE(field, unit, meaning) \
     {#field, KS_COLUMN_INT64, offsetof(ks_row, field), 3, unit, meaning}
+#define OF_LAUNCH(field, type, lanes, unit, meaning) \
+    {#field, KS_COLUMN_##type, offsetof(ks_row_launch, field), lanes, unit, meaning}
 // clang-format on
 
 const ks_column ks_columns[] = {
@@ -52,6 +54,17 @@ const ks_column ks_columns[] = {
     COLUMN(candidate_key, INT64, "", "63 bits of the hash of an outside candidate, or -1"),
 };
 
+const ks_column ks_launch_columns[] = {
+    OF_LAUNCH(step, INT32, 1, "", "its place among the steps that the job lists, from 0"),
+    OF_LAUNCH(count, INT64, 1, "", "how many times it runs in one launch of the variant"),
+    OF_LAUNCH(grid, INT64, 3, "blocks", "grid size the first time; -1 for a host function"),
+    OF_LAUNCH(block, INT64, 3, "threads", "block size the first time; -1 for a host function"),
+    OF_LAUNCH(cluster, INT64, 3, "blocks", "cluster size; 0 for none, -1 for a host function"),
+    OF_LAUNCH(shared_bytes, INT64, 1, "bytes", "shared memory given at the launch"),
+    OF_LAUNCH(cooperative, FLAG, 1, "", "1 for a cooperative launch"),
+    OF_LAUNCH(time_ms, DOUBLE, 1, "ms", "time of all `count` together"),
+};
+
 const char *const ks_status_names[KS_STATUS_COUNT] = {
     "ok",           "compiled",      "invalid_launch", "compile_error", "compile_timeout",
     "launch_error", "runtime_error", "timeout",        "wrong_result",
@@ -92,12 +105,12 @@ static ks_value known(int64_t number)
     return number == -1 ? ks_float(NAN) : ks_int(number);
 }
 
-ks_value ks_column_value(const ks_column *column, size_t lane, const ks_row *row)
+ks_value ks_column_value(const ks_column *column, size_t lane, const void *row)
 {
     const void *field = (const char *)row + column->offset;
     switch (column->type) {
     case KS_COLUMN_STATUS:
-        return ks_string(ks_status_names[row->status]);
+        return ks_string(ks_status_names[*(const uint8_t *)field]);
     case KS_COLUMN_FLAG:
         return ks_int(*(const uint8_t *)field);
     case KS_COLUMN_INDEX:

@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     const char *name;
     ks_column_type type;
-    size_t offset;    /* in ks_row */
+    size_t offset;    /* in ks_row, or in ks_row_launch */
     size_t lanes;     /* 1, or 3 for x, y and z */
     const char *unit; /* "" when it has none */
     const char *meaning;
@@ -28,6 +28,10 @@ typedef struct {
 
 enum { KS_COLUMN_COUNT = 38 };
 extern const ks_column ks_columns[KS_COLUMN_COUNT];
+
+/* The numbers of a ks_row_launch, by the same rules. */
+enum { KS_LAUNCH_COLUMN_COUNT = 8 };
+extern const ks_column ks_launch_columns[KS_LAUNCH_COLUMN_COUNT];
 
 /* The columns to read, at least. Bit i stands for columns i, i + 64 and so on, so the table may be
  * of any length. */
@@ -41,7 +45,7 @@ size_t ks_column_bytes(const ks_column *column); /* of all its lanes */
 
 /* Sets all its lanes. Every cell that is read passes here, so the usual size avoids a call. */
 static inline void ks_column_store(const ks_column *column, const void *cell, size_t bytes,
-                                   ks_row *row)
+                                   void *row)
 {
     if (bytes == sizeof(double))
         memcpy((char *)row + column->offset, cell, sizeof(double));
@@ -51,7 +55,7 @@ static inline void ks_column_store(const ks_column *column, const void *cell, si
 
 /* A status is its name and a flag is 0 or 1. What is not known is the float NaN, whatever the
  * column's type. */
-ks_value ks_column_value(const ks_column *column, size_t lane, const ks_row *row);
+ks_value ks_column_value(const ks_column *column, size_t lane, const void *row);
 
 /* Its name, or grid_x and the like for a column of three lanes. */
 const char *ks_column_lane_name(const ks_column *column, size_t lane, ks_arena *arena);

@@ -6,6 +6,7 @@
 
 /* A row in which nothing is known. */
 ks_row ks_row_empty(void);
+ks_row_launch ks_row_launch_empty(void);
 
 void ks_row_encode(ks_buf *out, const ks_row *row);
 
@@ -14,6 +15,11 @@ void ks_row_decode(ks_reader *in, ks_arena *arena, ks_row *row);
 
 void ks_put_doubles(ks_buf *out, const double *numbers, size_t count);
 const double *ks_get_doubles(ks_reader *in, ks_arena *arena, size_t *count); /* NULL for none */
+
+/* The two parts of ks_row_encode. The journal has more between them, where earlier builds look for
+ * it. */
+void ks_row_encode_head(ks_buf *out, const ks_row *row);
+void ks_row_encode_launches(ks_buf *out, const ks_row *row);
 
 /* The numbers or the texts that some build encodes, in its order. */
 typedef struct {
@@ -24,8 +30,9 @@ typedef struct {
     size_t count;
 } ks_slots;
 
-/* The same for a row of another build. What that lacks is not known. */
-void ks_row_decode_from(ks_slots numbers, ks_slots texts, ks_reader *in, ks_arena *arena,
+/* These decode the two parts as any build wrote them. What that one lacks is not known. */
+void ks_row_decode_head(ks_slots numbers, ks_slots texts, ks_reader *in, ks_arena *arena,
                         ks_row *row);
+void ks_row_decode_launches(ks_slots numbers, ks_reader *in, ks_arena *arena, ks_row *row);
 
 #endif

@@ -71,6 +71,11 @@ static void append_row(ks_store *store, uint64_t index, ks_buf *pool, ks_rng *rn
     row.time_std_ms = samples_ms[3], row.compile_ms = samples_ms[4], row.run_ms = samples_ms[5];
     row.timestamp_s = row.elapsed_s = ks_unix_s();
     row.registers = (int32_t)ks_rng_below(rng, 255);
+    row.dynamic_shared_bytes = 0;
+    for (size_t axis = 0; axis < 3; axis++) {
+        row.block[axis] = axis < 2 ? 1 + values[axis].i : 1;
+        row.grid[axis] = axis < 2 ? 4096 / row.block[axis] : 1;
+    }
     row.params = values, row.param_count = PARAMS;
     row.samples_ms = samples_ms, row.sample_count = SAMPLES;
     for (uint64_t kind = KS_TEXT_SOURCE; kind <= KS_TEXT_PTX; kind++) {

@@ -27,7 +27,7 @@ static bool read_everything(ks_results *results, ks_error *err)
     bool ok = true;
     for (size_t i = 0; ok && i < ks_results_contents(results)->row_count; i++) {
         ks_row row;
-        ok = ks_results_row(results, i, KS_READ_SAMPLES | KS_READ_TEXTS, &row, err);
+        ok = ks_results_row(results, i, KS_READ_ALL, &row, err);
         for (int kind = 0; ok && kind < KS_TEXT_COUNT; kind++)
             ok = ks_results_text(results, i, (ks_text_kind)kind, &text, err);
     }

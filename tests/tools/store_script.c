@@ -68,7 +68,7 @@ static void *fill(ks_table_id table, void *item, const json_t *json)
     return item;
 }
 
-static void set_column(ks_row *row, const ks_column *column, const json_t *given)
+static void set_column(void *row, const ks_column *column, const json_t *given)
 {
     size_t bytes = ks_column_bytes(column) / column->lanes;
     for (size_t lane = 0; given && lane < column->lanes; lane++) {
@@ -79,6 +79,21 @@ static void set_column(ks_row *row, const ks_column *column, const json_t *given
     }
 }
 
+static void set_launches(ks_row *row, const json_t *list)
+{
+    row->launch_count = json_array_size(list);
+    ks_row_launch *launches = ks_arena_alloc(&arena, row->launch_count, sizeof *launches);
+    for (size_t n = 0; n < row->launch_count; n++) {
+        const json_t *json = json_array_get(list, n);
+        launches[n] = ks_row_launch_empty();
+        launches[n].kernel = json_string_value(json_object_get(json, "kernel"));
+        for (size_t i = 0; i < KS_LAUNCH_COLUMN_COUNT; i++)
+            set_column(&launches[n], &ks_launch_columns[i],
+                       json_object_get(json, ks_launch_columns[i].name));
+    }
+    row->launches = launches;
+}
+
 static void add_row(const json_t *json)
 {
     ks_row row = ks_row_empty();
@@ -87,6 +102,7 @@ static void add_row(const json_t *json)
     row.params = values_of(json_object_get(json, "params"));
     row.param_count = json_array_size(json_object_get(json, "params"));
     row.samples_ms = numbers_of(json_object_get(json, "samples_ms"), &row.sample_count);
+    set_launches(&row, json_object_get(json, "launches"));
     ks_buf texts[KS_TEXT_COUNT] = {0};
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++) {
         const json_t *text = json_object_get(json, ks_text_names[kind]);
