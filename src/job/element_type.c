@@ -25,6 +25,8 @@ static const struct {
     [KS_TYPE_BFLOAT16] = {"bfloat16", 2, 0, 0},
     [KS_TYPE_FLOAT] = {"float", 4, 0, 0},
     [KS_TYPE_DOUBLE] = {"double", 8, 0, 0},
+    [KS_TYPE_FP8_E4M3] = {"fp8_e4m3", 1, 0, 0},
+    [KS_TYPE_FP8_E5M2] = {"fp8_e5m2", 1, 0, 0},
 };
 
 /* Each list has a comma before and after every name. */
@@ -49,6 +51,12 @@ static const struct {
     {{KS_TYPE_BFLOAT16, 1}, ",bfloat16,__nv_bfloat16,nv_bfloat16,bf16,"},
     {{KS_TYPE_FLOAT, 1}, ",float,float32,fp32,"},
     {{KS_TYPE_DOUBLE, 1}, ",double,float64,fp64,"},
+    {{KS_TYPE_FP8_E4M3, 1}, ",fp8_e4m3,fp8,e4m3,__nv_fp8_e4m3,float8_e4m3,float8_e4m3fn,"},
+    {{KS_TYPE_FP8_E5M2, 1}, ",fp8_e5m2,e5m2,__nv_fp8_e5m2,float8_e5m2,"},
+    {{KS_TYPE_FP8_E4M3, 2}, ",__nv_fp8x2_e4m3,"},
+    {{KS_TYPE_FP8_E5M2, 2}, ",__nv_fp8x2_e5m2,"},
+    {{KS_TYPE_FP8_E4M3, 4}, ",__nv_fp8x4_e4m3,"},
+    {{KS_TYPE_FP8_E5M2, 4}, ",__nv_fp8x4_e5m2,"},
     {{KS_TYPE_HALF, 2}, ",half2,__half2,"},
     {{KS_TYPE_BFLOAT16, 2}, ",bfloat162,__nv_bfloat162,nv_bfloat162,"},
     {{KS_TYPE_FLOAT, 2}, ",complex64,cuComplex,cuFloatComplex,"},
@@ -147,39 +155,46 @@ bool ks_scalar_is_float(ks_scalar scalar)
     return scalar >= KS_TYPE_HALF;
 }
 
-/* The two 16-bit formats differ only in how they share 15 bits between fraction and exponent. */
-static int fraction_bits(ks_scalar scalar)
-{
-    return scalar == KS_TYPE_HALF ? 10 : 7;
-}
+/* A float of 8 or 16 bits. The last four are bit patterns. */
+typedef struct {
+    int fraction_bits, bias;
+    int sign, largest, infinity, nan; /* infinity is 0 where there is none */
+} short_format;
 
-static uint16_t narrow(double number, int fraction)
+static const short_format short_formats[] = {
+    [KS_TYPE_HALF] = {10, 15, 0x8000, 0x7bff, 0x7c00, 0x7e00},
+    [KS_TYPE_BFLOAT16] = {7, 127, 0x8000, 0x7f7f, 0x7f80, 0x7fc0},
+    [KS_TYPE_FP8_E4M3] = {3, 7, 0x80, 0x7e, 0, 0x7f},
+    [KS_TYPE_FP8_E5M2] = {2, 15, 0x80, 0x7b, 0x7c, 0x7f},
+};
+
+static uint16_t narrow(double number, ks_scalar scalar)
 {
-    int bias = (1 << (14 - fraction)) - 1;
-    int infinity = (2 * bias + 1) << fraction;
-    int sign = signbit(number) ? 0x8000 : 0;
+    const short_format *f = &short_formats[scalar];
+    int sign = signbit(number) ? f->sign : 0;
     if (!isfinite(number))
-        return (uint16_t)(sign | infinity | (isnan(number) ? 1 << (fraction - 1) : 0));
-    int exponent = number == 0 ? 1 - bias : KS_MAX(ilogb(number), 1 - bias);
+        return (uint16_t)(sign | (isnan(number) || !f->infinity ? f->nan : f->infinity));
+    int exponent = number == 0 ? 1 - f->bias : KS_MAX(ilogb(number), 1 - f->bias);
     /* The leading 1 adds to the exponent's field, and so does a carry out of the rounding. */
-    int bits = ((exponent + bias - 1) << fraction) +
-               (int)nearbyint(ldexp(fabs(number), fraction - exponent));
-    return (uint16_t)(sign | KS_MIN(bits, infinity));
+    int bits = ((exponent + f->bias - 1) << f->fraction_bits) +
+               (int)nearbyint(ldexp(fabs(number), f->fraction_bits - exponent));
+    return (uint16_t)(sign | KS_MIN(bits, scalars[scalar].bytes == 1 ? f->largest : f->infinity));
 }
 
-static double widen(uint16_t bits, int fraction)
+static double widen(uint16_t bits, ks_scalar scalar)
 {
-    int bias = (1 << (14 - fraction)) - 1;
-    int field = (bits & 0x7fff) >> fraction;
-    int digits = bits & ((1 << fraction) - 1);
+    const short_format *f = &short_formats[scalar];
+    int size = bits & (f->sign - 1);
+    int field = size >> f->fraction_bits;
+    int digits = size & ((1 << f->fraction_bits) - 1);
     double magnitude = 0;
-    if (field == 2 * bias + 1)
-        magnitude = digits ? NAN : INFINITY;
+    if (size > f->largest)
+        magnitude = size == f->infinity ? INFINITY : NAN;
     else if (field == 0)
-        magnitude = ldexp(digits, 1 - bias - fraction);
+        magnitude = ldexp(digits, 1 - f->bias - f->fraction_bits);
     else
-        magnitude = ldexp(digits + (1 << fraction), field - bias - fraction);
-    return bits & 0x8000 ? -magnitude : magnitude;
+        magnitude = ldexp(digits + (1 << f->fraction_bits), field - f->bias - f->fraction_bits);
+    return bits & f->sign ? -magnitude : magnitude;
 }
 
 static bool integer_bits(ks_scalar scalar, ks_value number, uint64_t *bits)
@@ -222,7 +237,7 @@ bool ks_scalar_store(ks_scalar scalar, void *items, size_t index, ks_value numbe
     else if (scalar == KS_TYPE_FLOAT)
         item.single = number.kind == KS_FLOAT ? (float)number.f : (float)number.i;
     else if (ks_scalar_is_float(scalar))
-        item.short_float = narrow(ks_value_number(number), fraction_bits(scalar));
+        item.short_float = narrow(ks_value_number(number), scalar);
     else if (!integer_bits(scalar, number, &item.bits))
         return false;
     memcpy((char *)items + index * scalars[scalar].bytes, &item, scalars[scalar].bytes);
@@ -238,7 +253,7 @@ ks_value ks_scalar_load(ks_scalar scalar, const void *items, size_t index)
     if (scalar == KS_TYPE_FLOAT)
         return ks_float(item.single);
     if (ks_scalar_is_float(scalar))
-        return ks_float(widen(item.short_float, fraction_bits(scalar)));
+        return ks_float(widen(item.short_float, scalar));
     if (scalar == KS_TYPE_BOOL)
         return ks_int(item.bits != 0);
     if (item.bits > scalars[scalar].most) /* negative: extend the sign */

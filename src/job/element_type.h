@@ -18,6 +18,8 @@ typedef enum {
     KS_TYPE_BFLOAT16,
     KS_TYPE_FLOAT,
     KS_TYPE_DOUBLE,
+    KS_TYPE_FP8_E4M3, /* it has no infinities */
+    KS_TYPE_FP8_E5M2,
 } ks_scalar;
 
 /* float4 is four lanes of float. Fills and comparisons see an array as its flat run of scalars. */
@@ -33,7 +35,8 @@ const char *ks_scalar_name(ks_scalar scalar); /* int32, half, bfloat16, float, d
 size_t ks_scalar_bytes(ks_scalar scalar);
 bool ks_scalar_is_float(ks_scalar scalar);
 
-/* Writes a number as items[index]. Floats round to nearest even. An integer type drops the
+/* Writes a number as items[index]. Floats round to nearest even, and finite ones
+ * saturate in eight bits, as in CUDA's conversions. An integer type drops the
  * fraction, and the result is false when the number is out of its range, or is no number. */
 bool ks_scalar_store(ks_scalar scalar, void *items, size_t index, ks_value number);
 

@@ -40,3 +40,15 @@ bool ks_rule_integer(ks_rule rule, const ks_value *slots, ks_arena *scratch, int
     ks_buf_free(&text);
     return false;
 }
+
+bool ks_rule_holds(ks_rule rule, const ks_value *slots, ks_arena *scratch, bool *result,
+                   ks_error *err)
+{
+    ks_value value;
+    if (!rule.expr)
+        return true;
+    if (!ks_rule_eval(rule, slots, scratch, &value, err))
+        return false;
+    *result = ks_expr_truth(value);
+    return true;
+}

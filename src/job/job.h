@@ -50,6 +50,8 @@ typedef struct {
     ks_rule cluster[3], cooperative; /* neither, unless given */
 } ks_launch_rule;
 
+#define KS_JOB_ARGUMENTS "" /* in place of a name: all the job's arguments, in order */
+
 /* One item of `launches`: a kernel, a host function, or a group of the items that follow it. In its
  * rules, `i` counts the repeats of the item, or else of the nearest group that repeats. */
 typedef struct {
@@ -57,7 +59,7 @@ typedef struct {
     bool is_function;
     size_t inner_count; /* of a group: the items in it, at any depth */
     ks_launch_rule launch;
-    const char *const *arguments; /* names; NULL for all the job's arguments, in order */
+    const char *const *arguments; /* names, of which the first may be KS_JOB_ARGUMENTS */
     size_t argument_count;
     ks_rule repeat, when;
     const char *where;
@@ -107,7 +109,39 @@ typedef struct {
 /* A scratch array is written, but never compared. */
 typedef enum { KS_ACCESS_IN, KS_ACCESS_OUT, KS_ACCESS_INOUT, KS_ACCESS_SCRATCH } ks_access;
 
-/* An argument of the kernel, or a __constant__ or __device__ symbol. */
+static inline bool ks_access_is_output(ks_access access)
+{
+    return access == KS_ACCESS_OUT || access == KS_ACCESS_INOUT;
+}
+
+typedef enum {
+    KS_FORM_NUMBERS, /* a scalar or an array */
+    KS_FORM_ALIAS,   /* what the argument `target` passes: of an array, its address plus `offset` */
+    KS_FORM_STRUCT,
+    KS_FORM_TENSOR_MAP, /* these three are views of the array `target` */
+    KS_FORM_TEXTURE,
+    KS_FORM_SURFACE,
+} ks_form;
+
+/* A view's settings. Each is a word of its row in ks_view_choices (variant/view_rules.h). */
+typedef enum {
+    KS_CHOICE_SWIZZLE,
+    KS_CHOICE_L2_PROMOTION,
+    KS_CHOICE_OUTSIDE,
+    KS_CHOICE_FILTER,
+    KS_CHOICE_ADDRESS,
+    KS_CHOICE_COORDINATES,
+    KS_CHOICE_READ,
+    KS_CHOICE_COUNT,
+} ks_view_choice;
+
+/* The first three give lists, with the contiguous axis first. */
+typedef struct {
+    ks_rule shape, strides, box;
+    ks_rule choices[KS_CHOICE_COUNT];
+} ks_view_rule;
+
+/* An argument of the kernel, a field of one, or a __constant__ or __device__ symbol. */
 struct ks_argument {
     const char *name;
     const char *where;
@@ -118,8 +152,16 @@ struct ks_argument {
     ks_access access;
     ks_fill fill;
     ks_fill expect;    /* KS_FILL_NONE, KS_FILL_RULE or KS_FILL_FILE */
+    ks_rule compare;   /* how many elements, from the first, are the answer; default: all */
     double rtol, atol; /* its own, else the job's, else NaN for the type's default */
-    bool partial;      /* a symbol of a T1 file, which may be shorter than its variable */
+
+    ks_form form;
+    const char *target;
+    ks_rule offset; /* in elements of the target */
+    const ks_argument *fields;
+    size_t field_count;
+    uint64_t alignment; /* of a field or a struct, where it is more than C would give; else 0 */
+    const ks_view_rule *view;
 };
 
 /* The reference kernel. Its sources and launch are the job's, where it gives none of its own. */
@@ -169,6 +211,7 @@ typedef struct {
     uint32_t finalists;       /* 16 leading variants are measured again; 0 for none */
     bool energy;              /* also set when a metric or objective uses energy_j or power_w */
     double energy_time_s;     /* 1 */
+    bool has_functions;       /* host functions run, and may use several streams at once */
 } ks_timing;
 
 /* One part of what rows mean. A resume or merge that finds it changed is refused by this name. */
@@ -201,7 +244,8 @@ typedef struct {
     const char *const *libraries; /* linked with host functions */
     size_t library_count;
     ks_compiler_choice compiler;
-    const char *arch; /* such as "sm_90a", or NULL for each GPU's own */
+    const char *arch;                   /* such as "sm_90a", or NULL for each GPU's own */
+    const struct ks_job_target *target; /* see job_file/target.h */
 
     const ks_param *params;
     size_t param_count;
@@ -215,6 +259,7 @@ typedef struct {
     const ks_define *defines;
     size_t define_count;
 
+    uint64_t seed; /* of its random fills */
     const ks_argument *arguments;
     size_t argument_count;
     const ks_argument *symbols;
@@ -250,5 +295,9 @@ bool ks_rule_eval(ks_rule rule, const ks_value *slots, ks_arena *scratch, ks_val
  * given leaves *result alone. */
 bool ks_rule_integer(ks_rule rule, const ks_value *slots, ks_arena *scratch, int64_t *result,
                      ks_error *err);
+
+/* The same for a condition. */
+bool ks_rule_holds(ks_rule rule, const ks_value *slots, ks_arena *scratch, bool *result,
+                   ks_error *err);
 
 #endif

@@ -8,9 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_ARGUMENTS = 1024 };
-
-static bool read_type(ks_job_reader *r, const ks_node *node, ks_rule *rule)
+bool ks_read_type(ks_job_reader *r, const ks_node *node, ks_rule *rule)
 {
     ks_scope scope = r->variant_scope;
     const char *text = NULL;
@@ -71,20 +69,49 @@ static void set_random(ks_fill_kind kind, uint64_t seed, const char *name, ks_fi
     fill->seed = ks_mix(ks_key_of(name, strlen(name)).low ^ ks_mix(seed));
 }
 
+/* The same numbers as an earlier argument, whose type and size it takes unless it has its own. */
+static bool copy_contents(ks_job_reader *r, const ks_node *node, ks_argument *argument,
+                          ks_fill *fill)
+{
+    const ks_job *job = r->job;
+    const ks_argument *from = job->arguments;
+    const ks_argument *end = from + job->argument_count;
+    while (from < end && strcmp(from->name, node->text) != 0)
+        from++;
+    if (from == end || from->form != KS_FORM_NUMBERS)
+        return ks_fail_at(
+            r->err, node,
+            "'%.200s' is no array or scalar among the arguments above; name one to copy",
+            node->text);
+    *fill = from->is_array ? from->fill : (ks_fill){.kind = KS_FILL_RULE, .rule = from->value};
+    argument->type = argument->type.expr ? argument->type : from->type;
+    argument->size = argument->size.expr ? argument->size : from->size;
+    if (fill->kind == KS_FILL_NONE) {
+        fill->kind = KS_FILL_RULE;
+        return ks_rule_from_text(r, "0", node, r->variant_scope, &fill->rule);
+    }
+    return from->is_array || argument->size.expr ||
+           ks_rule_from_text(r, "1", node, r->variant_scope, &argument->size);
+}
+
 static bool read_fill_map(ks_job_reader *r, const ks_node *map, uint64_t seed,
                           ks_argument *argument, ks_fill *fill)
 {
     bool expect = fill == &argument->expect;
     if (!ks_field_keys(r, map, expect ? "expect" : "fill",
-                       expect ? "file raw" : "file raw random normal seed"))
+                       expect ? "file raw argument" : "file raw random normal seed argument"))
         return false;
     const ks_node *file = ks_node_get(map, "file");
     const ks_node *raw = ks_node_get(map, "raw");
     bool random = ks_node_get(map, "random");
     bool normal = ks_node_get(map, "normal");
-    if ((file != NULL) + (raw != NULL) + random + normal != 1)
+    const ks_node *other = ks_node_get(map, "argument");
+    if ((file != NULL) + (raw != NULL) + (other != NULL) + random + normal != 1)
         return ks_fail_at(r->err, map, "give exactly one of %s",
-                          expect ? "file and raw" : "file, raw, random and normal");
+                          expect ? "file, raw and argument"
+                                 : "file, raw, random, normal and argument");
+    if (other)
+        return copy_contents(r, other, argument, fill);
     if (file || raw)
         return read_file(r, raw ? raw : file, raw != NULL, argument, fill);
     if (!ks_key_count(r, map, "seed", 0, INT64_MAX, &seed))
@@ -114,6 +141,9 @@ static bool read_fill(ks_job_reader *r, const ks_node *node, uint64_t seed, ks_a
     fill->kind = KS_FILL_RULE;
     if (text && ks_rule_from_text(r, text, node, r->job->scope, &fill->rule))
         return true;
+    for (size_t i = 0; i < r->job->argument_count; i++)
+        if (strcmp(r->job->arguments[i].name, node->text) == 0)
+            return copy_contents(r, node, argument, fill);
     if (fill == &argument->fill && ks_is_identifier(node->text))
         ks_error_append(r->err, " (a fill is a number, random, normal, or an expression in i)");
     return false;
@@ -121,7 +151,8 @@ static bool read_fill(ks_job_reader *r, const ks_node *node, uint64_t seed, ks_a
 
 static bool read_scalar(ks_job_reader *r, const ks_node *map, ks_argument *argument)
 {
-    static const char *const array_keys[] = {"size", "fill", "file", "expect", "rtol", "atol"};
+    static const char *const array_keys[] = {"size",    "fill", "file", "expect",
+                                             "compare", "rtol", "atol"};
     for (size_t i = 0; i < KS_COUNT(array_keys); i++)
         if (ks_node_get(map, array_keys[i]))
             return ks_fail_at(r->err, ks_node_get(map, array_keys[i]),
@@ -145,13 +176,20 @@ static bool read_array(ks_job_reader *r, const ks_node *map, uint64_t seed, ks_a
     if (file && fill)
         return ks_fail_at(r->err, fill, "'%s' has both `file` and `fill`; remove one",
                           argument->name);
-    const char *output_key = expect ? "expect" : ks_node_get(map, "rtol") ? "rtol" : "atol";
-    if (argument->access == KS_ACCESS_IN && ks_node_get(map, output_key))
+    const char *output_key = expect                        ? "expect"
+                             : ks_node_get(map, "compare") ? "compare"
+                             : ks_node_get(map, "rtol")    ? "rtol"
+                                                           : "atol";
+    if (!ks_access_is_output(argument->access) && ks_node_get(map, output_key))
         return ks_fail_at(r->err, ks_node_get(map, output_key),
-                          "`%s` is for outputs, but '%s' is an input; add `access: out` or "
+                          "`%s` is for outputs, but '%s' is %s `access: out` or "
                           "`access: inout`",
-                          output_key, argument->name);
+                          output_key, argument->name,
+                          argument->access == KS_ACCESS_IN
+                              ? "an input; add"
+                              : "scratch, which is never compared; give it");
     if (!ks_field_product(r, ks_node_get(map, "size"), &argument->size) ||
+        !ks_field_product(r, ks_node_get(map, "compare"), &argument->compare) ||
         (file && !read_file(r, file, false, argument, &argument->fill)) ||
         !read_fill(r, fill, seed, argument, &argument->fill) ||
         !read_fill(r, expect, seed, argument, &argument->expect) ||
@@ -176,23 +214,20 @@ static bool read_scalar_symbol(ks_job_reader *r, const ks_node *map, ks_argument
            read_fill(r, ks_node_get(map, "value"), 0, symbol, &symbol->fill);
 }
 
-static bool read_one(ks_job_reader *r, const ks_node *map, bool is_symbol, uint64_t seed,
-                     ks_argument *argument)
+static bool read_numbers(ks_job_reader *r, const ks_node *map, bool is_symbol,
+                         ks_argument *argument)
 {
-    const char *keys = is_symbol ? "name type size value fill file"
-                                 : "name type size value fill file access expect rtol atol";
+    /* The keys of the other forms are here to be suggested. */
+    const char *keys =
+        is_symbol ? "name type size value fill file " KS_FORM_KEYS
+                  : "name type size value fill file access expect compare rtol atol " KS_FORM_KEYS;
     size_t access = KS_ACCESS_IN;
+    uint64_t seed = r->job->seed;
     if (!ks_field_keys(r, map, is_symbol ? "a symbol" : "an argument", keys) ||
-        !ks_field_text(r, ks_node_get(map, "name"), "name", &argument->name) ||
-        !ks_field_choice(r, ks_node_get(map, "access"), "access", "in out inout", &access) ||
-        !read_type(r, ks_node_get(map, "type"), &argument->type))
+        !ks_field_choice(r, ks_node_get(map, "access"), "access", "in out inout scratch",
+                         &access) ||
+        !ks_read_type(r, ks_node_get(map, "type"), &argument->type) || !ks_field_filled(r, map))
         return false;
-    for (size_t i = 0; i < map->count; i++) /* a blank `expect` would switch the check off unseen */
-        if (map->items[i]->kind == KS_NODE_NULL)
-            return ks_fail_at(r->err, map->keys[i], "`%s` has no value; fill it in or remove it",
-                              map->keys[i]->text);
-    if (is_symbol && !ks_node_get(map, "name"))
-        return ks_fail_at(r->err, map, "a symbol needs the `name` of its variable");
     argument->access = (ks_access)access;
     bool ok = !ks_node_get(map, "value") ? read_array(r, map, seed, argument)
               : is_symbol                ? read_scalar_symbol(r, map, argument)
@@ -202,42 +237,52 @@ static bool read_one(ks_job_reader *r, const ks_node *map, bool is_symbol, uint6
             ks_fail_at(r->err, map, "'%s' needs a `type`, such as float or int32", argument->name));
 }
 
-static bool read_list(ks_job_reader *r, const char *key, uint64_t seed, const ks_argument *defaults,
+bool ks_read_argument(ks_job_reader *r, const ks_node *map, bool is_symbol, ks_argument *argument)
+{
+    argument->where = ks_node_where(r->arena, map);
+    argument->fill.scale = argument->expect.scale = 1;
+    if (!ks_field_text(r, ks_node_get(map, "name"), "name", &argument->name))
+        return false;
+    if (is_symbol && map->kind == KS_NODE_MAP && !ks_node_get(map, "name"))
+        return ks_fail_at(r->err, map, "a symbol needs the `name` of its variable");
+    return ks_is_composite(map) ? ks_read_composite(r, map, argument)
+                                : read_numbers(r, map, is_symbol, argument);
+}
+
+/* The count grows as they are read, so that each can refer to those above it. */
+static bool read_list(ks_job_reader *r, const char *key, const ks_argument *defaults,
                       const ks_argument **result, size_t *count)
 {
     const ks_node *list = ks_node_get(r->root, key);
     bool is_symbol = result == &r->job->symbols;
-    if (!ks_field_list(r, list, key, MAX_ARGUMENTS))
+    if (!ks_field_list(r, list, key, KS_MAX_ARGUMENTS))
         return false;
-    *count = ks_node_length(list);
-    ks_argument *arguments = ks_arena_alloc(r->arena, *count, sizeof *arguments);
-    const ks_node **names = ks_arena_alloc(r->scratch, *count, sizeof *names);
+    size_t length = ks_node_length(list);
+    ks_argument *arguments = ks_arena_alloc(r->arena, length, sizeof *arguments);
+    const ks_node **names = ks_arena_alloc(r->scratch, length, sizeof *names);
     *result = arguments;
-    for (size_t i = 0; i < *count; i++) {
+    for (size_t i = 0; i < length; *count = ++i) {
         const ks_node *map = ks_node_item(list, i);
         arguments[i] = *defaults;
         arguments[i].name = ks_arena_format(r->arena, "arg%zu", i);
-        arguments[i].where = ks_node_where(r->arena, map);
-        arguments[i].partial = is_symbol && r->is_t1;
-        if (!read_one(r, map, is_symbol, seed, &arguments[i]))
+        if (!ks_read_argument(r, map, is_symbol, &arguments[i]))
             return false;
         names[i] = ks_node_string(r->scratch, arguments[i].name, map);
     }
-    return ks_node_check_distinct(names, *count, is_symbol ? "symbol" : "argument", r->err);
+    return ks_node_check_distinct(names, length, is_symbol ? "symbol" : "argument", r->err);
 }
 
 bool ks_read_arguments(ks_job_reader *r)
 {
-    static const char verify_keys[] =
-        "kernel source params block grid grid_div problem_size shared_bytes rtol atol";
+    static const char verify_keys[] = "source params rtol atol " KS_CALL_KEYS;
     ks_job *job = r->job;
     const ks_node *verify = ks_node_get(r->root, "verify");
-    uint64_t seed = 0;
-    ks_argument defaults = {.fill.scale = 1, .expect.scale = 1, .rtol = NAN, .atol = NAN};
+    ks_argument defaults = {.rtol = NAN, .atol = NAN};
     return ks_field_keys(r, verify, "verify", verify_keys) &&
            ks_key_number(r, verify, "rtol", 0, DBL_MAX, &defaults.rtol) &&
            ks_key_number(r, verify, "atol", 0, DBL_MAX, &defaults.atol) &&
-           ks_key_count(r, r->root, "seed", 0, INT64_MAX, &seed) &&
-           read_list(r, "arguments", seed, &defaults, &job->arguments, &job->argument_count) &&
-           read_list(r, "symbols", seed, &defaults, &job->symbols, &job->symbol_count);
+           ks_key_count(r, r->root, "seed", 0, INT64_MAX, &job->seed) &&
+           read_list(r, "arguments", &defaults, &job->arguments, &job->argument_count) &&
+           read_list(r, "symbols", &defaults, &job->symbols, &job->symbol_count) &&
+           ks_check_steps(job, &job->kernel, r->err);
 }

@@ -130,7 +130,7 @@ static const char *parse(const ks_job *job, const entry *at, const record *from,
         ks_node_error(err, map, "a candidate needs an `id`: one line of 1 to %d bytes", LONGEST_ID);
         return NULL;
     }
-    return read_source(&r, map, at, from, kernel) && ks_read_call(&r, map, kernel) &&
+    return read_source(&r, map, at, from, kernel) && ks_read_plain_call(&r, map, kernel) &&
                    ks_check_call(&r, map, kernel, "this candidate")
                ? id
                : NULL;

@@ -1,7 +1,6 @@
 /* Evaluates, in every workload, the rules that use no parameter: a fault in one would otherwise
  * show only once variants run, and in every one of them. */
 #include "job_file/reader.h"
-#include "variant/arguments.h"
 
 #include <inttypes.h>
 
@@ -36,7 +35,8 @@ static bool check_launch(checker *c, const ks_launch_rule *launch)
         if (!check_count(c, launch->block[axis], "block", 1, &count) ||
             !check_count(c, launch->grid[axis], "grid", 1, &count) ||
             !check_count(c, launch->problem_size[axis], "problem_size", 1, &count) ||
-            !check_count(c, launch->grid_div[axis], "grid_div", 1, &count))
+            !check_count(c, launch->grid_div[axis], "grid_div", 1, &count) ||
+            !check_count(c, launch->cluster[axis], "cluster", 1, &count))
             return false;
     return check_count(c, launch->shared_bytes, "shared_bytes", 0, &count);
 }
@@ -128,6 +128,8 @@ static bool check_argument(checker *c, const ks_argument *argument)
     ks_type type = {0};
     int64_t size = 0;
     ks_arena_reset(&c->scratch);
+    if (argument->form != KS_FORM_NUMBERS)
+        return true; /* it is tried with a variant */
     if (!check_type(c, argument->type, &type) || !check_count(c, argument->size, "size", 1, &size))
         return false;
     if (size > most_elements)
@@ -136,7 +138,8 @@ static bool check_argument(checker *c, const ks_argument *argument)
     uint64_t scalars = argument->size.expr ? (uint64_t)size * type.lanes : argument->fill.count;
     return check_value(c, argument->value, type) &&
            check_fill(c, argument, &argument->fill, type, scalars) &&
-           check_fill(c, argument, &argument->expect, type, scalars);
+           check_count(c, argument->compare, "compare", 1, &size) &&
+           check_fill(c, argument, &argument->expect, type, argument->compare.expr ? 0 : scalars);
 }
 
 static bool check_macro(checker *c, ks_rule rule)
@@ -162,8 +165,10 @@ static bool check_workload(checker *c)
         ok = check_macro(c, reference->params[i]);
     for (size_t i = 0; ok && reference && i < reference->define_count; i++)
         ok = check_macro(c, reference->defines[i].value);
-    for (size_t i = 0; ok && i < job->argument_count + job->symbol_count; i++)
-        ok = check_argument(c, ks_argument_at(job, i));
+    for (size_t i = 0; ok && i < job->argument_count; i++)
+        ok = check_argument(c, &job->arguments[i]);
+    for (size_t i = 0; ok && i < job->symbol_count; i++)
+        ok = check_argument(c, &job->symbols[i]);
     return ok;
 }
 

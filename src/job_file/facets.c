@@ -1,5 +1,6 @@
 /* Digests of the parts of a job that give its rows their meaning. They are kept in results files,
  * so a change to what is hashed here makes every older file refuse to resume. */
+#include "base/file.h"
 #include "cxx/scanner.h"
 #include "job_file/reader.h"
 #include "language/language.h"
@@ -55,7 +56,7 @@ static const char *squeeze(hasher *h, const char *text)
 static const char *rule_text(hasher *h, ks_rule rule)
 {
     const ks_job *job = h->r->job;
-    for (size_t i = 0; i < job->constant_count; i++)
+    for (size_t i = 0; job && i < job->constant_count; i++)
         h->r->constants[i].binding |=
             job->candidates || ks_expr_uses(rule.expr, job->param_count + i);
     return rule.expr ? squeeze(h, ks_expr_text(rule.expr)) : "";
@@ -106,16 +107,78 @@ static void put_fill(hasher *h, const ks_fill *fill)
     ks_buf_add(&h->bytes, &fill->digest, sizeof fill->digest);
 }
 
+static void put_arguments(hasher *h, const ks_argument *arguments, size_t count);
+
+static void put_composite(hasher *h, const ks_argument *argument)
+{
+    ks_put_u8(&h->bytes, (uint8_t)argument->form);
+    ks_put_text(&h->bytes, argument->target ? argument->target : "");
+    put_rule(h, argument->offset);
+    ks_put_u64(&h->bytes, argument->alignment);
+    ks_put_u64(&h->bytes, argument->field_count);
+    put_arguments(h, argument->fields, argument->field_count);
+    const ks_view_rule *view = argument->view;
+    if (!view)
+        return;
+    put_rule(h, view->shape);
+    put_rule(h, view->strides);
+    put_rule(h, view->box);
+    for (size_t i = 0; i < KS_CHOICE_COUNT; i++)
+        put_rule(h, view->choices[i]);
+}
+
 static void put_arguments(hasher *h, const ks_argument *arguments, size_t count)
 {
-    for (const ks_argument *argument = arguments; argument < arguments + count; argument++) {
+    for (size_t i = 0; i < count; i++) {
+        const ks_argument *argument = &arguments[i];
         ks_put_text(&h->bytes, argument->name);
         put_rule(h, argument->type);
         put_rule(h, argument->size);
         put_rule(h, argument->value);
         ks_put_u8(&h->bytes, (uint8_t)argument->access);
         put_fill(h, &argument->fill);
+        if (argument->form != KS_FORM_NUMBERS || argument->alignment)
+            put_composite(h, argument);
     }
+}
+
+static void put_cluster(hasher *h, const ks_launch_rule *launch)
+{
+    for (size_t axis = 0; axis < 3; axis++)
+        put_rule(h, launch->cluster[axis]);
+    put_rule(h, launch->cooperative);
+}
+
+static void put_steps(hasher *h, const ks_kernel *kernel)
+{
+    if (!kernel->is_function && !kernel->step_count && !kernel->launch.cluster[0].expr &&
+        !kernel->launch.cooperative.expr)
+        return;
+    ks_put_u8(&h->bytes, kernel->is_function);
+    put_cluster(h, &kernel->launch);
+    for (size_t s = 0; s < kernel->step_count; s++) {
+        const ks_step_rule *step = &kernel->steps[s];
+        ks_put_text(&h->bytes, step->name ? squeeze(h, step->name) : "");
+        ks_put_u8(&h->bytes, step->is_function);
+        ks_put_u64(&h->bytes, step->inner_count);
+        put_launch(h, &step->launch);
+        put_cluster(h, &step->launch);
+        put_rule(h, step->repeat);
+        put_rule(h, step->when);
+        ks_put_u64(&h->bytes, step->argument_count);
+        for (size_t i = 0; i < step->argument_count; i++)
+            ks_put_text(&h->bytes, step->arguments[i]);
+    }
+    put_arguments(h, kernel->arguments, kernel->argument_count);
+}
+
+void ks_steps_describe(ks_buf *out, const ks_kernel *kernel)
+{
+    ks_arena scratch = {0};
+    hasher h = {.r = &(ks_job_reader){.scratch = &scratch}, .bytes = *out};
+    put_steps(&h, kernel);
+    *out = h.bytes;
+    ks_arena_free(&scratch);
 }
 
 static void put_verification(hasher *h, const ks_job *job)
@@ -123,9 +186,11 @@ static void put_verification(hasher *h, const ks_job *job)
     const ks_reference *reference = job->reference;
     for (size_t i = 0; i < job->argument_count; i++) {
         const ks_argument *argument = &job->arguments[i];
-        if (argument->access == KS_ACCESS_IN)
+        if (!ks_access_is_output(argument->access))
             continue;
         put_fill(h, &argument->expect);
+        if (argument->compare.expr)
+            put_rule(h, argument->compare);
         ks_put_f64(&h->bytes, isnan(argument->rtol) ? -1 : argument->rtol);
         ks_put_f64(&h->bytes, isnan(argument->atol) ? -1 : argument->atol);
     }
@@ -137,6 +202,7 @@ static void put_verification(hasher *h, const ks_job *job)
         put_sources(h, &reference->kernel);
     if (memcmp(&reference->kernel.launch, &job->kernel.launch, sizeof job->kernel.launch) != 0)
         put_launch(h, &reference->kernel.launch);
+    put_steps(h, &reference->kernel);
     put_defines(h, reference->defines, reference->define_count);
     for (size_t i = 0; i < job->param_count; i++)
         if (reference->params[i].expr)
@@ -171,8 +237,12 @@ static void hash_program(hasher *h, const ks_job *job)
     finish(h, "kernel");
     for (size_t i = 0; i < job->option_count; i++)
         ks_put_text(&h->bytes, job->options[i]);
+    for (size_t i = 0; i < job->library_count; i++)
+        ks_put_text(&h->bytes, ks_path_name(job->libraries[i]));
+    put_defines(h, job->tuned_options, job->tuned_option_count);
     finish(h, "compiler_options");
-    for (size_t i = 0; i < job->param_count; i++)
+    for (size_t i = 0; i < (job->candidates ? 1 : job->param_count);
+         i++) /* the rest are their own */
         put_named(h, job->params[i].name, job->params[i].define ? "macro" : "");
     finish(h, "parameter names");
     put_defines(h, job->defines, job->define_count);
@@ -191,6 +261,7 @@ bool ks_make_facets(ks_job_reader *r)
     put_arguments(&h, job->symbols, job->symbol_count);
     finish(&h, "symbols");
     put_launch(&h, &job->kernel.launch);
+    put_steps(&h, &job->kernel);
     finish(&h, "launch");
     put_verification(&h, job);
     finish(&h, "verification");

@@ -69,6 +69,15 @@ bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, cons
     return true;
 }
 
+bool ks_field_filled(ks_job_reader *r, const ks_node *map)
+{
+    for (size_t i = 0; i < map->count; i++)
+        if (map->items[i]->kind == KS_NODE_NULL)
+            return ks_fail_at(r->err, map->keys[i], "`%s` has no value; fill it in or remove it",
+                              map->keys[i]->text);
+    return true;
+}
+
 bool ks_field_text(ks_job_reader *r, const ks_node *node, const char *what, const char **text)
 {
     if (node && node->kind != KS_NODE_SCALAR)
@@ -258,6 +267,17 @@ bool ks_field_rule(ks_job_reader *r, const ks_node *node, ks_scope scope, ks_rul
         return true;
     const char *text = ks_expression_text(r, node);
     return text && ks_rule_from_text(r, text, node, scope, rule);
+}
+
+bool ks_field_condition(ks_job_reader *r, const ks_node *node, ks_rule *rule)
+{
+    static const char *const words[] = {"no", "yes", "off", "on"};
+    if (node && node->kind == KS_NODE_LIST)
+        return wrong_kind(r, node, "a condition", "true, false or one expression");
+    for (size_t i = 0; node && i < KS_COUNT(words); i++)
+        if (strcasecmp(node->text, words[i]) == 0 && !ks_scope_has(r->variant_scope, node->text))
+            return ks_rule_from_text(r, i % 2 ? "True" : "False", node, r->variant_scope, rule);
+    return ks_field_rule(r, node, r->variant_scope, rule);
 }
 
 bool ks_field_product(ks_job_reader *r, const ks_node *node, ks_rule *rule)

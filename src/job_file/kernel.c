@@ -7,75 +7,6 @@
 
 #include <string.h>
 
-/* The items of "(x, y)" or "[x, y]" as a list; any other node as it is. */
-static const ks_node *split_axes(ks_job_reader *r, const ks_node *node)
-{
-    if (!ks_node_is_string(node) || (node->text[0] != '(' && node->text[0] != '['))
-        return node;
-    ks_node *list = ks_node_new(r->scratch, KS_NODE_LIST, node);
-    const char *start = node->text + 1;
-    int depth = 1;
-    for (const char *at = start; *at;
-         at = *at == '"' || *at == '\'' ? ks_skip_quoted(at) : at + 1) {
-        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
-        if (depth > 1 || (depth == 1 && *at != ','))
-            continue;
-        const char *item = ks_arena_copy(r->scratch, start, (size_t)(at - start));
-        if (item[strspn(item, " ")])
-            ks_node_add(r->scratch, list, NULL, ks_node_string(r->scratch, item, node));
-        if (depth == 0)
-            return at[1] ? node : list;
-        start = at + 1;
-    }
-    return node;
-}
-
-static bool read_axes(ks_job_reader *r, const ks_node *map, const char *key, ks_rule axes[3])
-{
-    const ks_node *node = split_axes(r, ks_node_get(map, key));
-    size_t count = ks_node_length(node);
-    if (node && (count < 1 || count > 3))
-        return ks_fail_at(r->err, node, "%s has %zu axes; give 1 to 3, as [x, y, z]", key, count);
-    for (size_t axis = 0; node && axis < 3; axis++) {
-        axes[axis] = (ks_rule){0};
-        if (axis < count && !ks_field_product(r, ks_node_item(node, axis), &axes[axis]))
-            return false;
-    }
-    return true;
-}
-
-static bool read_launch(ks_job_reader *r, const ks_node *map, ks_launch_rule *launch)
-{
-    const ks_node *grid_div = ks_node_get(map, "grid_div");
-    if (grid_div && ks_node_get(map, "grid"))
-        return ks_fail_at(r->err, grid_div,
-                          "`grid` leaves nothing for `grid_div` to do; remove one");
-    bool own_block = ks_node_get(map, "block");
-    if (own_block)
-        memset(launch->grid_div, 0, sizeof launch->grid_div);
-    if (grid_div || ks_node_get(map, "problem_size") || (own_block && launch->problem_size[0].expr))
-        memset(launch->grid, 0, sizeof launch->grid);
-    if (ks_node_get(map, "grid")) { /* or they would still decide the axes that it leaves out */
-        memset(launch->problem_size, 0, sizeof launch->problem_size);
-        memset(launch->grid_div, 0, sizeof launch->grid_div);
-    }
-    return read_axes(r, map, "block", launch->block) && read_axes(r, map, "grid", launch->grid) &&
-           read_axes(r, map, "problem_size", launch->problem_size) &&
-           read_axes(r, map, "grid_div", launch->grid_div) &&
-           ks_field_rule(r, ks_node_get(map, "shared_bytes"), r->variant_scope,
-                         &launch->shared_bytes);
-}
-
-static bool has_block(const ks_launch_rule *launch)
-{
-    return launch->block[0].expr || launch->block[1].expr || launch->block[2].expr;
-}
-
-static bool has_grid(const ks_launch_rule *launch)
-{
-    return launch->grid[0].expr || launch->problem_size[0].expr;
-}
-
 static bool read_sources(ks_job_reader *r, const ks_node *list, ks_kernel *kernel)
 {
     size_t count = ks_node_length(list);
@@ -112,51 +43,20 @@ static bool read_sources(ks_job_reader *r, const ks_node *list, ks_kernel *kerne
     return true;
 }
 
-bool ks_read_call(ks_job_reader *r, const ks_node *map, ks_kernel *kernel)
-{
-    const ks_node *node = ks_node_get(map, "kernel");
-    kernel->where = ks_node_where(r->arena, node ? node : map);
-    if (!ks_field_text(r, node, "kernel", &kernel->name))
-        return false;
-    if (node && (!node->text[0] || strchr(node->text, '\n')))
-        return ks_fail_at(r->err, node, "kernel must be a function's name, on one line");
-    return read_launch(r, map, &kernel->launch);
-}
-
-bool ks_check_call(ks_job_reader *r, const ks_node *map, const ks_kernel *kernel, const char *what)
-{
-    const char *missing = !kernel->name[0]              ? "a `kernel`, the name of its function"
-                          : !has_block(&kernel->launch) ? "a `block`"
-                          : !has_grid(&kernel->launch)  ? "a `grid` or a `problem_size`"
-                                                        : NULL;
-    return !missing ||
-           ks_fail_at(r->err, map, "%s needs %s, and the job has none to lend it", what, missing);
-}
-
-static bool default_block(ks_job_reader *r, ks_launch_rule *launch)
-{
-    static const char *const names[] = {"block_size_x", "block_size_y", "block_size_z"};
-    const ks_job *job = r->job;
-    for (size_t axis = 0; axis < 3; axis++) {
-        size_t index = ks_name_index(names[axis], job->scope.names, job->param_count);
-        if (index < job->param_count &&
-            !ks_rule_from_text(r, names[axis], ks_node_get(r->root, "params")->keys[index],
-                               r->variant_scope, &launch->block[axis]))
-            return false;
-    }
-    return has_block(launch) || ks_fail_at(r->err, r->root,
-                                           "the job gives no block size; add `block: [128]`, or a "
-                                           "parameter named block_size_x");
-}
-
 static bool complete_launch(ks_job_reader *r, ks_kernel *kernel)
 {
     ks_launch_rule *launch = &kernel->launch;
-    if (!has_grid(launch))
+    if (kernel->is_function || kernel->step_count)
+        return ks_check_call(r, r->root, kernel, "the job");
+    if (!ks_has_grid(launch))
         return ks_fail_at(r->err, r->root, "the job gives no grid; add `problem_size` or `grid`");
     if (!kernel->language->chooses_block)
-        return has_block(launch) || default_block(r, launch);
-    const ks_node *own = ks_node_get(r->root, has_block(launch) ? "block" : "shared_bytes");
+        return (ks_has_block(launch) || ks_read_default_block(r, launch)) &&
+               (ks_has_block(launch) ||
+                ks_fail_at(r->err, r->root,
+                           "the job gives no block size; add `block: [128]`, or a "
+                           "parameter named block_size_x"));
+    const ks_node *own = ks_node_get(r->root, ks_has_block(launch) ? "block" : "shared_bytes");
     if (own)
         return ks_fail_at(r->err, own,
                           "%s chooses the block and shared memory; remove this, "
@@ -224,7 +124,9 @@ bool ks_read_kernel(ks_job_reader *r)
     if (!source)
         return ks_fail_at(r->err, r->root, "the job has no `source`; name the kernel's file");
     if (!kernel->name[0])
-        return ks_fail_at(r->err, r->root, "the job has no `kernel`; name the function to tune");
+        return ks_fail_at(
+            r->err, r->root,
+            "the job has no `kernel`; name the function to tune, or give `function` or `launches`");
     return read_sources(r, source, kernel) && complete_launch(r, kernel);
 }
 
@@ -232,6 +134,8 @@ static bool is_mentioned(const ks_job_reader *r, const ks_kernel *kernel, const 
 {
     bool found =
         ks_find_word(kernel->name, name) || r->job->open_folder_count > 0 || r->skips_sources;
+    for (size_t i = 0; !found && i < kernel->step_count; i++)
+        found = kernel->steps[i].name && ks_find_word(kernel->steps[i].name, name);
     for (size_t i = 0; !found && i < kernel->source_count; i++)
         found = ks_find_word(kernel->sources[i].text, name);
     for (size_t i = 0; !found && i < r->job->header_count; i++)
@@ -270,19 +174,34 @@ static bool read_reference_params(ks_job_reader *r, const ks_node *map, ks_refer
     return true;
 }
 
+static bool names_own_code(const ks_node *verify)
+{
+    return ks_node_get(verify, "kernel") || ks_node_get(verify, "function") ||
+           ks_node_get(verify, "launches");
+}
+
 static bool read_reference_kernel(ks_job_reader *r, const ks_node *verify, ks_kernel *kernel)
 {
     const ks_node *source = ks_node_get(verify, "source");
     *kernel = r->job->kernel;
+    const ks_node *name = ks_node_get(verify, "kernel");
+    if (names_own_code(verify) && !(name && !source &&
+                                    strcmp(name->text, kernel->name) ==
+                                        0)) { /* only the job's kernel is known to need these */
+        memset(kernel->launch.cluster, 0, sizeof kernel->launch.cluster);
+        kernel->launch.cooperative = (ks_rule){0};
+    }
+    /* Another function with another block has no use for the job's shared memory. */
+    if (ks_node_get(verify, "launches") ||
+        (ks_node_get(verify, "block") &&
+         (source || (name && strcmp(name->text, kernel->name) != 0))))
+        kernel->launch.shared_bytes = (ks_rule){0};
     if (!ks_read_call(r, verify, kernel) || (source && !read_sources(r, source, kernel)))
         return false;
     if (kernel->source_count == 0 || kernel->language->chooses_block)
         return ks_fail_at(r->err, verify, "the reference needs a `source` of its own, in CUDA");
-    /* Another function with another block has no use for the job's shared memory. */
-    if (ks_node_get(verify, "block") && !ks_node_get(verify, "shared_bytes") &&
-        (source || strcmp(kernel->name, r->job->kernel.name) != 0))
-        kernel->launch.shared_bytes = (ks_rule){0};
-    return ks_check_call(r, verify, kernel, "the reference");
+    return ks_check_call(r, verify, kernel, "the reference") &&
+           ks_check_steps(r->job, kernel, r->err);
 }
 
 static bool check_outputs(ks_job_reader *r, const ks_node *verify, bool has_reference)
@@ -290,7 +209,7 @@ static bool check_outputs(ks_job_reader *r, const ks_node *verify, bool has_refe
     const ks_job *job = r->job;
     for (size_t i = 0; i < job->argument_count; i++) {
         const ks_argument *argument = &job->arguments[i];
-        if (has_reference ? argument->access != KS_ACCESS_IN
+        if (has_reference ? ks_access_is_output(argument->access)
                           : argument->expect.kind != KS_FILL_NONE)
             return true;
     }
@@ -307,7 +226,7 @@ bool ks_read_reference(ks_job_reader *r)
 {
     const ks_node *verify = ks_node_get(r->root, "verify");
     const ks_node *params = ks_node_get(verify, "params");
-    if (!ks_node_get(verify, "kernel") && !ks_node_get(verify, "source") && !params) {
+    if (!names_own_code(verify) && !ks_node_get(verify, "source") && !params) {
         for (size_t i = 0; verify && i < verify->count; i++)
             if (!ks_has_suffix(verify->keys[i]->text, "tol"))
                 return ks_fail_at(r->err, verify->keys[i],

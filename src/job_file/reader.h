@@ -9,8 +9,13 @@
 
 enum {
     KS_MAX_NAMES = 256, /* of parameters; also of constants, defines, metrics and so on */
+    KS_MAX_ARGUMENTS = 1024,
     KS_MAX_SOURCE_BYTES = 16 << 20,
 };
+
+#define KS_LAUNCH_KEYS "block grid grid_div problem_size shared_bytes cluster cooperative"
+#define KS_CALL_KEYS "kernel function launches arguments " KS_LAUNCH_KEYS
+#define KS_FORM_KEYS "array argument fields tensor_map texture surface"
 
 typedef struct {
     ks_job *job;
@@ -24,7 +29,6 @@ typedef struct {
     bool skips_sources;
 
     /* What one step leaves for later ones. */
-    bool is_t1;
     ks_scope variant_scope;  /* job->scope without `i` */
     ks_scope constant_scope; /* the same with the parameters hidden */
     ks_constant *constants;  /* these two are the job's, still to be completed */
@@ -50,7 +54,30 @@ bool ks_read_candidates(ks_job_reader *r, ks_value *ids);
 
 /* Reads the keys kernel, block, grid, problem_size, grid_div and shared_bytes. What map leaves out
  * stays as it is in kernel, except for a grid that went with another block. */
+bool ks_read_plain_call(ks_job_reader *r, const ks_node *map, ks_kernel *kernel);
+
+/* The same for all of KS_CALL_KEYS, but the job's own `arguments`. Arguments are held by name. */
 bool ks_read_call(ks_job_reader *r, const ks_node *map, ks_kernel *kernel);
+
+/* The parts of those: KS_LAUNCH_KEYS, and the parameters block_size_x, y and z as a block. */
+bool ks_read_launch(ks_job_reader *r, const ks_node *map, ks_launch_rule *launch);
+bool ks_read_plain_launch(ks_job_reader *r, const ks_node *map, ks_launch_rule *launch);
+bool ks_read_default_block(ks_job_reader *r, ks_launch_rule *launch);
+bool ks_has_block(const ks_launch_rule *launch);
+bool ks_has_grid(const ks_launch_rule *launch);
+
+/* Once the job's arguments are read: refuses a name that stands for none, or for the wrong kind. */
+bool ks_check_steps(const ks_job *job, const ks_kernel *kernel, ks_error *err);
+
+/* Adds, for hashing, all that ks_read_plain_call does not read. That is nothing for most kernels.
+ */
+void ks_steps_describe(ks_buf *out, const ks_kernel *kernel);
+
+/* Reads an argument or a symbol that has a default name. A composite has one of KS_FORM_KEYS. */
+bool ks_read_argument(ks_job_reader *r, const ks_node *map, bool is_symbol, ks_argument *argument);
+bool ks_is_composite(const ks_node *map);
+bool ks_read_composite(ks_job_reader *r, const ks_node *map, ks_argument *argument);
+bool ks_read_type(ks_job_reader *r, const ks_node *node, ks_rule *rule);
 
 /* For a kernel that is not the job's own: refuses one without a name, a block or a grid. */
 bool ks_check_call(ks_job_reader *r, const ks_node *map, const ks_kernel *kernel, const char *what);
@@ -58,6 +85,7 @@ bool ks_check_call(ks_job_reader *r, const ks_node *map, const ks_kernel *kernel
 /* Fields. `what` names the node in messages. A NULL node is fine, and leaves the result alone. */
 bool ks_field_map(ks_job_reader *r, const ks_node *node, const char *what, size_t most);
 bool ks_field_list(ks_job_reader *r, const ks_node *node, const char *what, size_t most);
+bool ks_field_filled(ks_job_reader *r, const ks_node *map); /* refuses a key with no value */
 bool ks_field_text(ks_job_reader *r, const ks_node *node, const char *what, const char **text);
 bool ks_field_path(ks_job_reader *r, const ks_node *node, const char *what, const char **path);
 bool ks_field_name(ks_job_reader *r, const ks_node *node, const char *what); /* an identifier */
@@ -78,6 +106,7 @@ bool ks_key_count(ks_job_reader *r, const ks_node *map, const char *key, int64_t
 const char *ks_expression_text(ks_job_reader *r, const ks_node *node);
 const char *ks_quoted(ks_arena *arena, const char *text); /* as a string in an expression */
 bool ks_field_rule(ks_job_reader *r, const ks_node *node, ks_scope scope, ks_rule *rule);
+bool ks_field_condition(ks_job_reader *r, const ks_node *node, ks_rule *rule); /* or yes or no */
 bool ks_field_product(ks_job_reader *r, const ks_node *node, ks_rule *rule); /* of a list's items */
 bool ks_rule_from_text(ks_job_reader *r, const char *text, const ks_node *place, ks_scope scope,
                        ks_rule *rule);

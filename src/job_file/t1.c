@@ -413,7 +413,6 @@ bool ks_read_t1(ks_job_reader *r, bool space_only)
     const ks_node *space = ks_node_get(c.t1, "ConfigurationSpace");
     if (!space && !ks_node_get(c.t1, "KernelSpecification"))
         return true;
-    r->is_t1 = true;
     r->root = c.job = new_map(&c, c.t1);
     note_unused(
         &c, c.t1,

@@ -1,6 +1,7 @@
 #include "runner/bound_plan.h"
 
 #include "runner/array_contents.h"
+#include "variant/buffers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +11,11 @@ struct ks_bound_plan {
     ks_open_device *device;
     ks_buffer_cache *cache;
     double *kernel_ms;
-    ks_address *addresses; /* for each buffer that is not a value */
+    ks_address *addresses; /* for each array, and each symbol of numbers */
+    void **values;         /* for each buffer: the bytes that stand for it in a call */
+    void **kernels;        /* for each entry */
+    bool is_loaded;
     ks_address null;
-    ks_module *module;
     ks_device_step *steps;
     ks_transfer *restores;
     ks_launch_order order;
@@ -54,11 +57,11 @@ static bool obtain(ks_bound_plan *bound, const ks_plan_buffer *buffer, const ks_
 
 static bool bind_buffer(ks_bound_plan *bound, const ks_plan_buffer *buffer, ks_address *address)
 {
-    if (buffer->kind == KS_BUFFER_VALUE)
-        return true;
-    if (buffer->kind == KS_BUFFER_SYMBOL)
+    if (buffer->kind == KS_BUFFER_SYMBOL && !buffer->value.size)
         return obtain(bound, buffer, &buffer->fill, KS_BLOCK_HIDDEN, address);
-    if (!ks_buffer_is_output(buffer))
+    if (buffer->kind != KS_BUFFER_ARRAY)
+        return true;
+    if (!ks_buffer_is_written(buffer))
         return obtain(bound, buffer, &buffer->fill, KS_BLOCK_INPUT, address);
     if (!obtain(bound, buffer, NULL, KS_BLOCK_OUTPUT, address))
         return false;
@@ -69,24 +72,34 @@ static bool bind_buffer(ks_bound_plan *bound, const ks_plan_buffer *buffer, ks_a
     return obtain(bound, buffer, &buffer->fill, KS_BLOCK_HIDDEN, &restore->from);
 }
 
+/* Addresses and views are put in once the program is loaded. */
+static void *value_of(const ks_plan_buffer *buffer, ks_address *address, ks_arena *arena)
+{
+    if (buffer->kind == KS_BUFFER_ARRAY)
+        return address;
+    size_t bytes = ks_passed_bytes(buffer);
+    size_t alignment =
+        bytes < KS_TENSOR_MAP_ALIGNMENT ? KS_TENSOR_MAP_ALIGNMENT / 2 : KS_TENSOR_MAP_BYTES;
+    char *room = ks_arena_alloc(arena, bytes + alignment, 1);
+    room += -(uintptr_t)room % alignment;
+    return buffer->value.size ? memcpy(room, buffer->value.data, bytes) : room;
+}
+
 static ks_device_step bind_step(ks_bound_plan *bound, const ks_step *step, ks_arena *arena)
 {
     ks_device_step made = {.shared_bytes = (uint32_t)step->launch.shared_bytes,
+                           .is_function = bound->plan->entries[step->entry].is_function,
+                           .cooperative = step->launch.cooperative,
                            .arguments =
                                ks_arena_alloc(arena, step->argument_count, sizeof(void *))};
     for (int axis = 0; axis < 3; axis++) {
         made.grid[axis] = (uint32_t)step->launch.grid[axis];
         made.block[axis] = (uint32_t)step->launch.block[axis];
+        made.cluster[axis] = (uint32_t)step->launch.cluster[axis];
     }
-    const ks_plan_buffer *buffers = bound->plan->buffers;
     for (size_t i = 0; i < step->argument_count; i++) {
         uint32_t index = step->arguments[i];
-        if (index == KS_NULL_ARGUMENT)
-            made.arguments[i] = &bound->null;
-        else if (buffers[index].kind == KS_BUFFER_VALUE)
-            made.arguments[i] = ks_arena_copy(arena, buffers[index].value, KS_MAX_VALUE_BYTES);
-        else
-            made.arguments[i] = &bound->addresses[index];
+        made.arguments[i] = index == KS_NULL_ARGUMENT ? &bound->null : bound->values[index];
     }
     return made;
 }
@@ -101,11 +114,15 @@ ks_bound_plan *ks_plan_bind(const ks_plan *plan, ks_open_device *device, ks_buff
         .cache = cache,
         .kernel_ms = kernel_ms,
         .addresses = ks_arena_alloc(arena, plan->buffer_count, sizeof(ks_address)),
+        .values = ks_arena_alloc(arena, plan->buffer_count, sizeof(void *)),
+        .kernels = ks_arena_alloc(arena, plan->entry_count, sizeof(void *)),
         .steps = ks_arena_alloc(arena, plan->step_count, sizeof(ks_device_step)),
         .restores = ks_arena_alloc(arena, plan->buffer_count, sizeof(ks_transfer)),
     };
     bound->order =
         (ks_launch_order){bound->steps, plan->step_count, bound->restores, 0, flush_l2, NULL};
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        bound->values[i] = value_of(&plan->buffers[i], &bound->addresses[i], arena);
     for (size_t i = 0; i < plan->step_count; i++)
         bound->steps[i] = bind_step(bound, &plan->steps[i], arena);
     for (size_t i = 0; i < plan->buffer_count; i++)
@@ -142,6 +159,36 @@ bool ks_bound_wipe_outputs(ks_bound_plan *bound)
     return true;
 }
 
+static bool make_views(ks_bound_plan *bound)
+{
+    for (size_t i = 0; i < bound->plan->buffer_count; i++) {
+        const ks_plan_buffer *buffer = &bound->plan->buffers[i];
+        if (buffer->kind != KS_BUFFER_VIEW ||
+            KS_DEVICE(bound->device, view, bound->order.module, buffer->view,
+                      bound->addresses[buffer->links->buffer] + buffer->links->offset_bytes,
+                      bound->values[i]))
+            continue;
+        ks_error_prefix(&bound->device->err, "'%s'", buffer->name);
+        return false;
+    }
+    return true;
+}
+
+static void complete_values(ks_bound_plan *bound)
+{
+    const ks_plan_buffer *buffers = bound->plan->buffers;
+    for (size_t i = 0; i < bound->plan->buffer_count; i++) {
+        for (size_t k = 0; buffers[i].value.size && k < buffers[i].link_count; k++) {
+            ks_link link = buffers[i].links[k];
+            const ks_plan_buffer *target = &buffers[link.buffer];
+            ks_address address = bound->addresses[link.buffer] + link.offset_bytes;
+            memcpy((char *)bound->values[i] + link.at,
+                   target->kind == KS_BUFFER_ARRAY ? &address : bound->values[link.buffer],
+                   ks_passed_bytes(target));
+        }
+    }
+}
+
 static bool fill_symbols(ks_bound_plan *bound)
 {
     size_t symbols = 0;
@@ -151,47 +198,68 @@ static bool fill_symbols(ks_bound_plan *bound)
             continue;
         ks_transfer fill = {.from = bound->addresses[i], .bytes = ks_buffer_bytes(buffer)};
         size_t room = 0;
-        if (!KS_DEVICE(bound->device, symbol, bound->module, symbols++, buffer->mangled, &fill.to,
-                       &room))
+        if (!KS_DEVICE(bound->device, symbol, bound->order.module, symbols++, buffer->mangled,
+                       &fill.to, &room))
             return false;
         if (fill.bytes > room)
             return ks_refuse(bound->device, "the symbol '%s' holds %zu bytes, not %zu",
                              buffer->name, room, fill.bytes);
-        if (fill.bytes && !KS_DEVICE(bound->device, copy, fill))
+        ks_bytes value = {bound->values[i], buffer->value.size};
+        if (value.size ? !KS_DEVICE(bound->device, upload, fill.to, value)
+                       : fill.bytes && !KS_DEVICE(bound->device, copy, fill))
             return false;
     }
     return true;
 }
 
+double ks_load_timeout_s(const ks_plan *plan, const ks_timing *timing)
+{
+    return plan->is_assembly || ks_plan_has_function(plan) ? timing->compile_timeout_s
+                                                           : KS_ARRAY_TIMEOUT_S;
+}
+
 bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts)
 {
     /* Loaded afresh each time, so that no variant inherits another's __device__ variables. */
-    if (!KS_DEVICE(bound->device, load, bound->plan->binary, &bound->module))
+    if (!KS_DEVICE(bound->device, load, bound->plan->binary, &bound->order.module))
         return false;
-    for (size_t i = bound->plan->step_count; i-- > 0;)
-        if (!KS_DEVICE(bound->device, kernel, bound->module, 0, bound->plan->steps[i].entry,
-                       &bound->steps[i].kernel, facts))
+    const ks_plan *plan = bound->plan;
+    *facts = (ks_kernel_facts){-1, -1, -1};
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        ks_kernel_facts own = {-1, -1, -1};
+        if (!KS_DEVICE(bound->device, kernel, bound->order.module, i, plan->entries[i].mangled,
+                       &bound->kernels[i], &own))
             return false;
+        facts->registers = KS_MAX(facts->registers, own.registers);
+        facts->static_shared_bytes = KS_MAX(facts->static_shared_bytes, own.static_shared_bytes);
+        facts->local_bytes = KS_MAX(facts->local_bytes, own.local_bytes);
+    }
+    for (size_t i = 0; i < plan->step_count; i++)
+        bound->steps[i].kernel = bound->kernels[plan->steps[i].entry];
+    bound->is_loaded = true;
+    if (!make_views(bound))
+        return false;
+    complete_values(bound);
     return fill_symbols(bound);
 }
 
 bool ks_bound_is_loaded(const ks_bound_plan *bound)
 {
-    return bound->steps[0].kernel != NULL;
+    return bound->is_loaded;
 }
 
 bool ks_bound_unload(ks_bound_plan *bound)
 {
     ks_open_device *device = bound->device;
-    if (bound->module && device->fault < KS_FAULT_KERNEL) {
+    if (bound->order.module && device->fault < KS_FAULT_KERNEL) {
         ks_error err;
-        ks_fault fault = device->backend->unload(device->handle, bound->module, &err);
+        ks_fault fault = device->backend->unload(device->handle, bound->order.module, &err);
         if (fault) {
             device->fault = KS_MAX(fault, KS_FAULT_KERNEL);
             device->err = err;
         }
     }
-    bound->module = NULL;
+    bound->order.module = NULL;
     return device->fault == KS_FAULT_NONE;
 }
 
@@ -212,6 +280,12 @@ bool ks_bound_sample(ks_bound_plan *bound, size_t count, double *times_ms)
 {
     return KS_DEVICE(bound->device, sample, &bound->order, count, times_ms) &&
            count_times(bound, times_ms, count);
+}
+
+bool ks_bound_time_steps(ks_bound_plan *bound, double *times_ms)
+{
+    return KS_DEVICE(bound->device, time_steps, &bound->order, times_ms) &&
+           count_times(bound, times_ms, bound->order.step_count);
 }
 
 bool ks_bound_repeat(ks_bound_plan *bound, size_t count)

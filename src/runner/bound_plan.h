@@ -17,7 +17,10 @@ ks_address ks_bound_address(const ks_bound_plan *bound, size_t buffer);
 /* From now on, each launch finds all ones in the outputs that have no fill. */
 bool ks_bound_wipe_outputs(ks_bound_plan *bound);
 
-/* Loads its program and fills its symbols. The facts are those of the first step's kernel. */
+/* How long loading may take: the driver may compile, and a library runs its constructors. */
+double ks_load_timeout_s(const ks_plan *plan, const ks_timing *timing);
+
+/* Loads its program, makes its views and fills its symbols. Each fact is its kernels' largest. */
 bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts);
 bool ks_bound_is_loaded(const ks_bound_plan *bound); /* its kernels were found, even if unloaded */
 
@@ -27,6 +30,7 @@ bool ks_bound_unload(ks_bound_plan *bound);
 /* As in backend.h. */
 bool ks_bound_launch(ks_bound_plan *bound, double *time_ms, double *occupancy);
 bool ks_bound_sample(ks_bound_plan *bound, size_t count, double *times_ms);
+bool ks_bound_time_steps(ks_bound_plan *bound, double *times_ms);
 bool ks_bound_repeat(ks_bound_plan *bound, size_t count);
 
 /* The key of a block that holds a buffer's recipe in some way, named by `purpose`. */

@@ -29,6 +29,7 @@ ks_element ks_element_of(ks_scalar scalar)
     bool is_signed = scalar == KS_TYPE_INT8 || scalar == KS_TYPE_INT16 || scalar == KS_TYPE_INT32 ||
                      scalar == KS_TYPE_INT64;
     return (ks_element){scalar == KS_TYPE_BFLOAT16   ? KS_BRAIN_FLOAT
+                        : scalar == KS_TYPE_FP8_E4M3 ? KS_E4M3
                         : ks_scalar_is_float(scalar) ? KS_IEEE
                         : is_signed                  ? KS_SIGNED
                                                      : KS_UNSIGNED,
@@ -96,14 +97,15 @@ static bool keep_answer(const finder *self, ks_key key, const char *name, const 
 static bool obtain_expected(const finder *self, const ks_plan_buffer *buffer, ks_block **block)
 {
     ks_key key = ks_block_key("expected", buffer, &buffer->expect);
+    key.low += buffer->ignored;
     if (!ks_buffer_cache_find(self->cache, key, block) || *block)
         return !self->device->fault;
     bool widen =
         buffer->expect.fill.kind == KS_FILL_RULE && ks_scalar_is_float(buffer->type.scalar);
     ks_array array;
     ks_error err;
-    if (!ks_array_make(&buffer->expect, widen ? KS_TYPE_DOUBLE : buffer->type.scalar, buffer->count,
-                       true, &array, &err))
+    if (!ks_array_make(&buffer->expect, widen ? KS_TYPE_DOUBLE : buffer->type.scalar,
+                       buffer->count - buffer->ignored, true, &array, &err))
         return ks_refuse(self->device, "cannot work out what '%s' should be: %s", buffer->name,
                          err.message);
     bool kept = keep_answer(self, key, buffer->name, &array, NULL, block);
@@ -135,10 +137,10 @@ static bool run_from(const finder *self, ks_bound_plan *bound, uint8_t poison, o
         const ks_plan_buffer *buffer = outputs[i].buffer;
         if (!buffer)
             continue;
-        size_t bytes = ks_buffer_bytes(buffer);
+        size_t count = buffer->count - buffer->ignored;
+        size_t bytes = count * ks_scalar_bytes(buffer->type.scalar);
         ks_array *array = poison == FIRST_POISON ? &outputs[i].first : &outputs[i].second;
-        *array = (ks_array){
-            buffer->type.scalar, buffer->count, ks_realloc(NULL, bytes + buffer->count, 1), {{0}}};
+        *array = (ks_array){buffer->type.scalar, count, ks_realloc(NULL, bytes + count, 1), {{0}}};
         if (bytes &&
             !KS_DEVICE(self->device, download, array->items, ks_bound_address(bound, i), bytes))
             return false;
@@ -181,9 +183,12 @@ static bool find_unwritten(const finder *self, output *out)
     return true;
 }
 
-static bool time_reference(ks_bound_plan *bound, double *time_ms)
+static bool time_reference(const ks_plan *plan, ks_bound_plan *bound, double *time_ms)
 {
     double samples[REFERENCE_SAMPLES];
+    /* A host function's first call starts its libraries. */
+    if (ks_plan_has_function(plan) && !ks_bound_sample(bound, 1, time_ms))
+        return false;
     if (*time_ms > QUICK_REFERENCE_MS)
         return true;
     if (!ks_bound_sample(bound, REFERENCE_SAMPLES, samples))
@@ -213,7 +218,7 @@ static bool run_reference(const finder *self, const ks_plan *plan, output *outpu
     }
     ks_damage damage = KS_INTACT;
     const char *deed = NULL;
-    ok = ok && time_reference(bound, time_ms) &&
+    ok = ok && time_reference(plan, bound, time_ms) &&
          ks_buffer_cache_audit(self->cache, NULL, 0, NULL, &damage, &deed);
     if (ok && damage != KS_INTACT)
         (void)ks_refuse(self->device, "it %s", deed);

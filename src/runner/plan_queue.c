@@ -148,13 +148,14 @@ static bool judge_canary(ks_plan_queue *queue, const ks_report *report)
 {
     /* A wrong answer is far more likely a race in the kernel than a fault of the device. */
     ks_status status = report->row.status;
-    if (report->spoilt || (status != KS_STATUS_OK && status != KS_STATUS_WRONG_RESULT)) {
+    if (status != KS_STATUS_OK && (report->spoilt || status != KS_STATUS_WRONG_RESULT)) {
         ks_plan_queue_take_fault(queue, report->reason);
         return false;
     }
     queue->faults = 0;
     convict(queue);
-    return true;
+    queue->sent = report->spoilt ? 0 : queue->sent; /* it worked, but left litter */
+    return !report->spoilt;
 }
 
 static void take_fatal_report(ks_plan_queue *queue, order *item, const ks_report *report)

@@ -16,6 +16,7 @@ void ks_report_encode(ks_buf *out, const ks_report *report)
     ks_put_text(out, report->printed);
     ks_put_text(out, report->notes);
     ks_put_f64(out, report->kernel_s);
+    ks_put_doubles(out, report->steps_ms, report->step_count);
     ks_row_encode(out, &report->row);
 }
 
@@ -27,5 +28,6 @@ void ks_report_decode(ks_reader *in, ks_arena *arena, ks_report *report)
     report->printed = ks_get_text(in);
     report->notes = ks_get_text(in);
     report->kernel_s = ks_get_f64(in);
+    report->steps_ms = ks_get_doubles(in, arena, &report->step_count);
     ks_row_decode(in, arena, &report->row);
 }

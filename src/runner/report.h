@@ -18,6 +18,8 @@ typedef struct {
     const char *printed; /* by the kernel */
     const char *notes;   /* warnings for the user, a line each */
     double kernel_s;
+    const double *steps_ms; /* by the steps' numbers, for a plan of several */
+    size_t step_count;
     ks_row row; /* only what the device found out */
 } ks_report;
 

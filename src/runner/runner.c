@@ -40,7 +40,8 @@ static void start_child(ks_runner *runner)
 {
     const char *argv[] = {"ksweep", KS_RUNNER_ROLE, runner->backend->name, NULL};
     /* One stream needs one channel, and each channel slows the making of a context. */
-    const char *environment[] = {"CUDA_DEVICE_MAX_CONNECTIONS=1", NULL};
+    const char *environment[] = {
+        runner->timing.has_functions ? NULL : "CUDA_DEVICE_MAX_CONNECTIONS=1", NULL};
     ks_child_options options = {
         .argv = argv, .is_self = true, .environment = environment, .own_group = true};
     ks_error err;
@@ -143,6 +144,10 @@ void ks_runner_open(ks_runner *runner, const ks_device_info *device, const ks_ti
 {
     runner->device = *device;
     runner->timing = *timing;
+    if (timing->has_functions) { /* their streams must not queue behind each other */
+        stop_child(runner, 0, NULL);
+        start_child(runner);
+    }
     send_opening(runner);
 }
 
@@ -188,11 +193,12 @@ static void note_loss(ks_runner *runner, bool overran)
     double run_s = ks_awake_s() - runner->started_s;
     ks_child_end end;
     stop_child(runner, overran ? 0 : 0.5, &end);
-    const char *who = is_job ? "the reference kernel" : had_plan ? "the kernel" : "the runner";
+    const char *variant = runner->timing.has_functions ? "the variant" : "the kernel";
+    const char *who = is_job ? "the reference kernel" : had_plan ? variant : "the runner";
     const char *reason =
         !overran ? ks_arena_format(&runner->arena, "%s crashed: its process %s", who, end.text)
         : had_plan && !is_job
-            ? ks_arena_format(&runner->arena, "the kernel ran for over %g s (timing.timeout)",
+            ? ks_arena_format(&runner->arena, "%s ran for over %g s (timing.timeout)", who,
                               runner->timing.timeout_s)
             : ks_arena_format(&runner->arena, "%s did not finish in time", who);
     if (!had_plan) {

@@ -4,6 +4,7 @@
 #include "process/output.h"
 #include "runner/energy.h"
 #include "runner/sampler.h"
+#include "runner/step_times.h"
 #include "runner/verifier.h"
 
 #include <math.h>
@@ -110,8 +111,7 @@ static const char *take_printed(ks_session *self)
 
 static bool load(ks_session *self, const ks_plan *plan, ks_bound_plan *bound, ks_row *row)
 {
-    self->device.watch(KS_BLAME_VARIANT,
-                       plan->is_assembly ? self->timing.compile_timeout_s : KS_ARRAY_TIMEOUT_S);
+    self->device.watch(KS_BLAME_VARIANT, ks_load_timeout_s(plan, &self->timing));
     ks_kernel_facts facts;
     if (!ks_bound_load(bound, &facts))
         return false;
@@ -128,9 +128,29 @@ static bool is_right(ks_session *self, const ks_verifier *verifier, bool audit, 
     return ks_verifier_judge(verifier, audit, row, verdict) && !verdict->flaw;
 }
 
+/* A host function's first call starts its libraries, so it says nothing of the calls to come. */
+static bool warm_up(ks_session *self, const ks_plan *plan, ks_bound_plan *bound, double *time_ms)
+{
+    double occupancy = 0;
+    if (!ks_plan_has_function(plan))
+        return true;
+    self->device.watch(KS_BLAME_VARIANT, self->timing.timeout_s);
+    return ks_bound_launch(bound, time_ms, &occupancy);
+}
+
+static bool time_steps(ks_session *self, const ks_method *method, const ks_plan *plan,
+                       ks_bound_plan *bound, ks_report *report)
+{
+    if (plan->step_count == 1 || method->final_samples || report->row.gave_up)
+        return true;
+    self->device.watch(KS_BLAME_VARIANT, self->timing.timeout_s + 2e-3 * report->row.time_ms);
+    return ks_time_steps(plan, bound, &self->arena, report);
+}
+
 /* Stops at a fault of the device, or at a flaw in the verdict. */
-static void check_and_time(ks_session *self, const ks_method *method, ks_bound_plan *bound,
-                           const ks_verifier *verifier, ks_report *report, ks_verdict *verdict)
+static void check_and_time(ks_session *self, const ks_method *method, const ks_plan *plan,
+                           ks_bound_plan *bound, const ks_verifier *verifier, ks_report *report,
+                           ks_verdict *verdict)
 {
     ks_row *row = &report->row;
     ks_buffer_cache_expose(self->cache);
@@ -142,8 +162,10 @@ static void check_and_time(ks_session *self, const ks_method *method, ks_bound_p
     /* Poisoned again: a kernel that works only once must not be timed doing nothing. */
     bool timed =
         ran && is_right(self, verifier, false, row, verdict) &&
+        warm_up(self, plan, bound, &first_ms) &&
         (method->distrusted ? ks_bound_wipe_outputs(bound) : ks_verifier_poison(verifier)) &&
         ks_sampler_time(self->sampler, bound, method, first_ms, row) &&
+        time_steps(self, method, plan, bound, report) &&
         is_right(self, verifier, true, row, verdict);
     if (timed && self->timing.energy && !row->gave_up &&
         ks_energy_take(&self->device, self->sensors, &self->timing, bound, row) &&
@@ -181,7 +203,7 @@ static void carry_out(ks_session *self, const ks_method *method, const ks_expect
     }
     ks_verdict verdict = {0};
     if (load(self, plan, bound, &report->row))
-        check_and_time(self, method, bound,
+        check_and_time(self, method, plan, bound,
                        ks_verifier_create(device, self->cache, ask, answers, bound), report,
                        &verdict);
     if (!ks_bound_unload(bound)) {
@@ -195,8 +217,25 @@ static void carry_out(ks_session *self, const ks_method *method, const ks_expect
     }
 }
 
-static void forget_times(ks_row *row)
+/* The row stands, but the next variant must not pay for what this one left behind. */
+static void look_for_litter(ks_session *self, const ks_expectation *ask, ks_report *report)
 {
+    const ks_open_device *device = &self->device;
+    bool ran_function =
+        ks_plan_has_function(ask->plan) || (ask->reference && ks_plan_has_function(ask->reference));
+    if (!ran_function || report->spoilt || !device->backend->is_littered ||
+        !device->backend->is_littered(device->handle))
+        return;
+    report->spoilt = true;
+    ks_buf_add_text(
+        &self->notes,
+        "a host function left memory, threads or files behind, so its process was replaced\n");
+}
+
+static void forget_times(ks_report *report)
+{
+    ks_row *row = &report->row;
+    report->step_count = 0;
     row->time_ms = row->time_min_ms = row->time_mean_ms = row->time_std_ms = NAN;
     row->power_w = row->energy_j = NAN;
     row->sample_count = 0;
@@ -227,8 +266,9 @@ ks_report ks_session_measure(ks_session *self, const ks_request *request)
         return ks_report_of(KS_OUTCOME_JOB_FAULT, KS_STATUS_LAUNCH_ERROR, "a damaged plan");
     ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_OK, "");
     carry_out(self, &request->method, &ask, &report);
+    look_for_litter(self, &ask, &report);
     if (report.row.status != KS_STATUS_OK)
-        forget_times(&report.row);
+        forget_times(&report);
     report.notes = ks_buf_text(&self->notes);
     report.kernel_s = kernel_ms / 1e3;
     report.row.run_ms = (ks_now_s() - start_s) * 1e3;

@@ -27,6 +27,10 @@ static double default_rtol(ks_scalar scalar)
         return 1e-2;
     case KS_TYPE_BFLOAT16:
         return 5e-2;
+    case KS_TYPE_FP8_E4M3: /* one step between neighbours */
+        return 0.125;
+    case KS_TYPE_FP8_E5M2:
+        return 0.25;
     default:
         return 0;
     }
@@ -40,7 +44,8 @@ static double input_rtol(const ks_plan *plan, const ks_plan *reference)
     for (size_t i = 0; i < count; i++) {
         const ks_plan_buffer *own = &plan->buffers[i];
         const ks_plan_buffer *theirs = &reference->buffers[i];
-        if (strcmp(own->name, theirs->name) == 0 && own->type.scalar != theirs->type.scalar)
+        if (own->kind == theirs->kind && strcmp(own->name, theirs->name) == 0 &&
+            own->type.scalar != theirs->type.scalar)
             rtol = fmax(rtol, default_rtol(own->type.scalar));
     }
     return rtol;

@@ -5,6 +5,7 @@
 
 #include "backend/info.h"
 #include "language/language.h"
+#include "variant/calls.h"
 #include "variant/plan.h"
 
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct {
     const char *fault;
     bool has_launch;
     const ks_source_template *text;
-    ks_launch launch;
+    ks_calls calls;
+    ks_launch launch; /* that of its first call */
     ks_settings settings;
     const ks_entry *entries; /* the kernels and host functions that its steps call */
     size_t entry_count;
@@ -35,6 +37,7 @@ bool ks_variant_fits(const ks_variant *variant, const ks_artifact *artifact,
                      const ks_device_info *device, ks_error *why);
 
 const char *ks_variant_name(const ks_variant *variant, ks_arena *arena); /* "tile=4 unroll=2" */
+void ks_variant_params(const ks_variant *variant, ks_buf *out); /* the same, without its workload */
 
 /* The rest is for variants without a fault. */
 
@@ -51,7 +54,11 @@ void ks_variant_program(const ks_variant *variant, const ks_target *target, ks_b
 /* The text that is stored: it has all the variant's settings, and compiles to the same PTX. */
 void ks_variant_source(const ks_variant *variant, ks_buf *out);
 
-/* Fails when its arguments cannot be worked out, or do not match the compiled kernel. */
+/* A row for each of its steps that runs, with no times; none for one plain kernel. */
+ks_row_launch *ks_variant_launches(const ks_variant *variant, ks_arena *arena, size_t *count);
+
+/* Fails when its arguments cannot be worked out, or do not match the compiled kernel. With a NULL
+ * artifact it only tries the first, and the plan cannot be run. */
 bool ks_variant_plan(const ks_variant *variant, ks_key program, const ks_artifact *artifact,
                      ks_arena *arena, ks_plan *plan, ks_error *err);
 

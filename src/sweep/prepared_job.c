@@ -27,6 +27,23 @@ static bool check_fill(const ks_job *job, const ks_fill *fill, const ks_plan_buf
     return true;
 }
 
+static bool check_arguments(const ks_variant *variant, ks_arena *arena, ks_error *err)
+{
+    const ks_job *job = variant->job;
+    ks_plan plan;
+    if (variant->fault)
+        return ks_fail(err, KS_BAD_INPUT, "%s", variant->fault);
+    if (!ks_variant_plan(variant, (ks_key){0}, NULL, arena, &plan, err))
+        return false;
+    for (size_t i = 0; i < ks_argument_count(job, variant->text->kernel); i++) {
+        const ks_argument *argument = ks_argument_at(job, variant->text->kernel, i);
+        if (!check_fill(job, &argument->fill, &plan.buffers[i], variant->slots, arena, err) ||
+            !check_fill(job, &argument->expect, &plan.buffers[i], variant->slots, arena, err))
+            return false;
+    }
+    return true;
+}
+
 static bool check_variant(const ks_prepared_job *prepared, size_t workload, const uint32_t *point,
                           ks_arena *arena, ks_error *err)
 {
@@ -34,21 +51,12 @@ static bool check_variant(const ks_prepared_job *prepared, size_t workload, cons
     ks_variant variant = ks_source_variant(prepared->source, workload, point, arena);
     if (!variant.has_launch && ks_source_is_outside(prepared->source))
         return true; /* one bad candidate is only a row */
-    const char *fault = variant.fault;
-    if (!fault && job->reference)
-        fault = ks_source_reference(prepared->source, workload, point, arena).fault;
-    if (fault)
-        return ks_fail(err, KS_BAD_INPUT, "%s", fault);
-    ks_plan plan;
-    if (!ks_arguments_eval(job, variant.slots, arena, &plan, err))
+    if (!check_arguments(&variant, arena, err))
         return false;
-    for (size_t i = 0; i < plan.buffer_count; i++) {
-        const ks_argument *argument = ks_argument_at(job, i);
-        if (!check_fill(job, &argument->fill, &plan.buffers[i], variant.slots, arena, err) ||
-            !check_fill(job, &argument->expect, &plan.buffers[i], variant.slots, arena, err))
-            return false;
-    }
-    return true;
+    if (!job->reference)
+        return true;
+    ks_variant reference = ks_source_reference(prepared->source, workload, point, arena);
+    return check_arguments(&reference, arena, err);
 }
 
 /* A misspelt type may be anywhere in a parameter's list, so each value is tried. */
@@ -61,8 +69,8 @@ static bool check_types(const ks_job *job, size_t workload, const uint32_t *poin
         ks_job_bind(job, workload, point, slots);
         for (size_t v = 0; v < KS_MIN(values.count, MAX_TRIED_VALUES); v++) {
             slots[p] = values.items[v];
-            for (size_t i = 0; i < job->argument_count + job->symbol_count; i++) {
-                const ks_argument *argument = ks_argument_at(job, i);
+            for (size_t i = 0; i < ks_argument_count(job, &job->kernel); i++) {
+                const ks_argument *argument = ks_argument_at(job, &job->kernel, i);
                 ks_type type;
                 if (ks_expr_uses(argument->type.expr, p) &&
                     !ks_argument_type(argument, slots, arena, &type, err))
@@ -92,10 +100,10 @@ static bool check_workloads(ks_prepared_job *prepared, ks_error *err)
 static void warn_of_unused_params(const ks_prepared_job *prepared, const ks_observer *observer)
 {
     const ks_job *job = prepared->job;
-    for (size_t p = 0; p < job->param_count; p++) {
+    for (size_t p = 0; !job->candidates && p < job->param_count; p++) {
         const ks_param *param = &job->params[p];
         if (!ks_source_reads(prepared->source, p) && job->workloads[0].values[p].count > 1 &&
-            !ks_param_is_clock(param->name) && !ks_launch_uses(&job->kernel.launch, p) &&
+            !ks_param_is_clock(param->name) && !ks_calls_use(&job->kernel, p) &&
             !ks_arguments_use(job, p))
             ks_notify(observer, KS_WARNING,
                       "%s: neither the source, the launch nor the arguments use the parameter "

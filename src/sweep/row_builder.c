@@ -33,6 +33,20 @@ static void add_launch(ks_launch launch, ks_row *row)
     row->dynamic_shared_bytes = launch.shared_bytes;
 }
 
+/* The only call of a variant has its whole time. */
+static void add_steps(const ks_variant *variant, const ks_report *report, ks_arena *arena,
+                      ks_row *row)
+{
+    ks_row_launch *steps = ks_variant_launches(variant, arena, &row->launch_count);
+    row->launches = steps;
+    for (size_t i = 0; i < row->launch_count; i++) {
+        if (variant->calls.count == 1)
+            steps[i].time_ms = row->time_ms;
+        else if ((size_t)steps[i].step < report->step_count)
+            steps[i].time_ms = report->steps_ms[steps[i].step];
+    }
+}
+
 static void write_log(ks_buf *log, const ks_report *report, const char *compiler_log)
 {
     const char *parts[] = {report->reason, compiler_log, report->printed};
@@ -56,7 +70,9 @@ ks_row ks_row_build(const ks_variant *variant, const ks_artifact *artifact, cons
     row.texts[KS_TEXT_META] = packed(variant->meta, arena);
     if (artifact)
         add_artifact(artifact, &row);
-    if (variant->has_launch)
+    if (!variant->fault)
+        add_steps(variant, report, arena, &row);
+    if (variant->has_launch && !variant->calls.items[0].rule->is_function)
         add_launch(artifact ? ks_launch_as_compiled(variant->launch, artifact->needs)
                             : variant->launch,
                    &row);

@@ -8,7 +8,7 @@ enum { MAX_LAUNCH_TRIES = 10000, POLL_MS = 50 };
 
 static bool fits(const ks_variant *variant, const ks_device_info *limits, ks_error *err)
 {
-    return variant->has_launch ? ks_launch_fits(&variant->launch, 0, limits, err)
+    return variant->has_launch ? ks_variant_fits(variant, NULL, limits, err)
                                : ks_fail(err, KS_BAD_INPUT, "%s", variant->fault);
 }
 
@@ -67,23 +67,21 @@ static bool try_one(ks_pool *pool, const ks_variant *variant, const char *arch, 
     if (!compile(pool, variant, arch, arena, &artifact, err) ||
         !ks_variant_plan(variant, (ks_key){0}, &artifact, arena, &plan, err))
         return false;
-    ks_buf_printf(report, "%s compiles for %s in %.2f s", variant->settings.kernel, arch,
-                  artifact.compile_ms / 1e3);
+    ks_device_info limits = ks_limits_of_arch(ks_arch_number(arch));
+    if (!ks_variant_fits(variant, &artifact, &limits, err)) {
+        if (!variant->text->kernel->step_count)
+            ks_error_prefix(err, "%s", variant->text->kernel->where);
+        return false;
+    }
+    for (size_t i = 0; i < variant->entry_count; i++)
+        ks_buf_printf(report, "%s%s", i ? " with " : "", variant->entries[i].name);
+    ks_buf_printf(report, " compiles for %s in %.2f s", arch, artifact.compile_ms / 1e3);
     if (artifact.registers >= 0)
         ks_buf_printf(report, " (%d registers, %lld bytes of static shared memory)",
                       artifact.registers, (long long)artifact.static_shared_bytes);
     ks_buf_printf(report, ", and takes the job's arguments\n%s%s", artifact.log,
                   artifact.log[0] ? "\n" : "");
     return true;
-}
-
-static void name_variant(const ks_job *job, const ks_variant *variant, ks_buf *report)
-{
-    for (size_t p = 0; p < job->param_count; p++) {
-        ks_buf_printf(report, "%s %s=", p ? "" : "With", job->params[p].name);
-        ks_value_print(report, variant->slots[p]);
-    }
-    ks_buf_add_text(report, job->param_count ? ":\n" : "");
 }
 
 static bool try_with_reference(const ks_prepared_job *prepared, const ks_variant *variant,
@@ -115,7 +113,9 @@ bool ks_trial_compile(const ks_prepared_job *prepared, const char *arch, ks_buf 
     ks_variant variant;
     bool ok = find_variant(prepared, &limits, &arena, &variant, err);
     if (ok) {
-        name_variant(prepared->job, &variant, report);
+        ks_buf_add_text(report, prepared->job->param_count ? "With" : "");
+        ks_variant_params(&variant, report);
+        ks_buf_add_text(report, prepared->job->param_count ? ":\n" : "");
         ok = try_with_reference(prepared, &variant, arch, &arena, report, err);
     }
     ks_arena_free(&arena);

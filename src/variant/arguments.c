@@ -1,6 +1,8 @@
 #include "variant/arguments.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const int64_t MAX_ELEMENTS = INT64_C(1) << 40;
 
@@ -19,17 +21,26 @@ bool ks_argument_type(const ks_argument *argument, const ks_value *slots, ks_are
     return false;
 }
 
-static bool eval_value(const ks_argument *argument, const ks_value *slots, ks_arena *arena,
-                       ks_plan_buffer *buffer, ks_error *err)
+bool ks_argument_value(const ks_argument *argument, const ks_value *slots, ks_arena *arena,
+                       ks_type *type, ks_bytes *bytes, ks_error *err)
 {
     ks_value value;
-    if (!ks_rule_eval(argument->value, slots, arena, &value, err))
+    int64_t size = 1;
+    if (!ks_argument_type(argument, slots, arena, type, err) ||
+        !ks_rule_integer(argument->size, slots, arena, &size, err) ||
+        !ks_rule_eval(argument->value, slots, arena, &value, err))
         return false;
-    buffer->count = buffer->type.lanes;
-    bool fits = value.kind != KS_LIST || value.count == buffer->count;
-    for (size_t lane = 0; fits && lane < buffer->count; lane++)
-        fits = ks_scalar_store(buffer->type.scalar, buffer->value, lane,
-                               value.kind == KS_LIST ? value.items[lane] : value);
+    if (size < 1 || size > KS_MAX_VALUE_BYTES)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s: the size of '%s' is %" PRId64 "; it must be from 1 to %d",
+                       argument->where, argument->name, size, KS_MAX_VALUE_BYTES);
+    uint64_t count = (uint64_t)size * type->lanes;
+    void *items = ks_arena_alloc(arena, count, ks_scalar_bytes(type->scalar));
+    *bytes = (ks_bytes){items, count * ks_scalar_bytes(type->scalar)};
+    bool fits = value.kind != KS_LIST || value.count == count;
+    for (size_t i = 0; fits && i < count; i++)
+        fits =
+            ks_scalar_store(type->scalar, items, i, value.kind == KS_LIST ? value.items[i] : value);
     if (fits)
         return true;
     ks_buf shown = {0};
@@ -37,8 +48,8 @@ static bool eval_value(const ks_argument *argument, const ks_value *slots, ks_ar
     ks_error_set(err, KS_BAD_INPUT,
                  "%s: the value of '%s' is %.200s, which does not fit in %" PRIu64
                  " %s; change the value or the type",
-                 argument->value.where, argument->name, ks_buf_text(&shown), buffer->count,
-                 ks_scalar_name(buffer->type.scalar));
+                 argument->value.where, argument->name, ks_buf_text(&shown), count,
+                 ks_scalar_name(type->scalar));
     ks_buf_free(&shown);
     return false;
 }
@@ -54,14 +65,24 @@ static bool eval_count(const ks_argument *argument, const ks_value *slots, ks_ar
         return ks_fail(err, KS_BAD_INPUT,
                        "%s: the size of '%s' is %" PRId64 "; it must be from 0 to 2**40",
                        argument->where, argument->name, size);
+    int64_t compared = size;
+    if (!ks_rule_integer(argument->compare, slots, arena, &compared, err))
+        return false;
+    if (argument->compare.expr && (compared < 1 || compared > size))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s: compare is %" PRId64
+                       "; it must be from 1 to the size of '%s', %" PRId64,
+                       argument->compare.where, compared, argument->name, size);
     buffer->count = (uint64_t)size * buffer->type.lanes;
+    buffer->ignored = (uint64_t)(size - compared) * buffer->type.lanes;
+    const uint64_t counts[] = {buffer->count, buffer->count - buffer->ignored};
     const ks_fill *fills[] = {&argument->fill, &argument->expect};
     for (size_t i = 0; i < KS_COUNT(fills); i++)
-        if (fills[i]->kind == KS_FILL_FILE && fills[i]->count != buffer->count)
+        if (fills[i]->kind == KS_FILL_FILE && fills[i]->count != counts[i])
             return ks_fail(err, KS_BAD_INPUT,
                            "%s: '%s' has %" PRIu64 " numbers, but %s holds %zu; "
                            "change the size or the file",
-                           argument->where, argument->name, buffer->count, fills[i]->path,
+                           argument->where, argument->name, counts[i], fills[i]->path,
                            fills[i]->count);
     return true;
 }
@@ -84,117 +105,116 @@ static ks_recipe recipe_of(const ks_job *job, const ks_fill *fill, const ks_valu
     return recipe;
 }
 
-const ks_argument *ks_argument_at(const ks_job *job, size_t index)
+bool ks_argument_array(const ks_job *job, const ks_argument *argument, const ks_value *slots,
+                       ks_arena *arena, ks_plan_buffer *buffer, ks_error *err)
 {
-    return index < job->argument_count ? &job->arguments[index]
-                                       : &job->symbols[index - job->argument_count];
+    *buffer = (ks_plan_buffer){
+        .name = argument->name,
+        .kind = KS_BUFFER_ARRAY,
+        .access = argument->access,
+        .fill = recipe_of(job, &argument->fill, slots, arena),
+        .expect = recipe_of(job, &argument->expect, slots, arena),
+        .rtol = argument->rtol,
+        .atol = argument->atol,
+    };
+    return ks_argument_type(argument, slots, arena, &buffer->type, err) &&
+           eval_count(argument, slots, arena, buffer, err);
 }
 
-bool ks_arguments_eval(const ks_job *job, const ks_value *slots, ks_arena *arena, ks_plan *plan,
-                       ks_error *err)
+size_t ks_argument_count(const ks_job *job, const ks_kernel *kernel)
 {
-    plan->buffer_count = job->argument_count + job->symbol_count;
-    plan->buffers = ks_arena_alloc(arena, plan->buffer_count, sizeof *plan->buffers);
-    for (size_t i = 0; i < plan->buffer_count; i++) {
-        const ks_argument *argument = ks_argument_at(job, i);
-        ks_plan_buffer *buffer = &plan->buffers[i];
-        *buffer = (ks_plan_buffer){
-            .name = argument->name,
-            .kind = i >= job->argument_count ? KS_BUFFER_SYMBOL
-                    : argument->is_array     ? KS_BUFFER_ARRAY
-                                             : KS_BUFFER_VALUE,
-            .access = argument->access,
-            .fill = recipe_of(job, &argument->fill, slots, arena),
-            .expect = recipe_of(job, &argument->expect, slots, arena),
-            .rtol = argument->rtol,
-            .atol = argument->atol,
-        };
-        if (!ks_argument_type(argument, slots, arena, &buffer->type, err) ||
-            !(argument->is_array ? eval_count : eval_value)(argument, slots, arena, buffer, err))
-            return false;
-    }
-    return true;
+    return job->argument_count + kernel->argument_count + job->symbol_count;
 }
 
-static bool match_arguments(const ks_job *job, const ks_kernel *kernel, const ks_artifact *artifact,
-                            const ks_plan *plan, ks_error *err)
+const ks_argument *ks_argument_at(const ks_job *job, const ks_kernel *kernel, size_t index)
 {
-    size_t taken =
-        artifact->param_count - KS_MIN(artifact->param_count, (size_t)artifact->needs.hidden_args);
-    if (taken != job->argument_count)
-        return ks_fail(err, KS_BAD_INPUT,
-                       "%s: the kernel '%s' takes %zu parameters, but the job gives "
-                       "%zu arguments; list one for each parameter, in order",
-                       kernel->where, kernel->name, taken, job->argument_count);
-    for (size_t i = 0; i < taken; i++) {
-        const ks_plan_buffer *buffer = &plan->buffers[i];
-        bool is_array = buffer->kind == KS_BUFFER_ARRAY;
-        size_t given = is_array ? sizeof(uint64_t) : ks_buffer_bytes(buffer);
-        if (given != artifact->param_bytes[i])
-            return ks_fail(err, KS_BAD_INPUT,
-                           "%s: the argument '%s' (%s) is %zu bytes, but parameter %zu of "
-                           "the kernel '%s' is %" PRIu32 " bytes; change its type, or the order",
-                           job->arguments[i].where, buffer->name,
-                           is_array ? "a pointer" : ks_scalar_name(buffer->type.scalar), given,
-                           i + 1, kernel->name, artifact->param_bytes[i]);
-    }
-    return true;
+    if (index < job->argument_count)
+        return &job->arguments[index];
+    index -= job->argument_count;
+    return index < kernel->argument_count ? &kernel->arguments[index]
+                                          : &job->symbols[index - kernel->argument_count];
 }
 
-static bool match_symbols(const ks_job *job, const ks_artifact *artifact, bool may_lack,
-                          ks_plan *plan, ks_error *err)
+size_t ks_argument_index(const ks_job *job, const ks_kernel *kernel, const char *name)
 {
-    plan->buffer_count = job->argument_count;
-    for (size_t i = 0; i < job->symbol_count && i < artifact->symbol_count; i++) {
-        const ks_argument *symbol = &job->symbols[i];
-        ks_symbol_place place = artifact->symbols[i];
-        ks_plan_buffer buffer = plan->buffers[job->argument_count + i];
-        size_t bytes = ks_buffer_bytes(&buffer);
-        if (!place.mangled[0] && may_lack)
-            continue;
-        if (!place.mangled[0])
-            return ks_fail(err, KS_BAD_INPUT,
-                           "%s: the source has no __constant__ or __device__ variable '%s'",
-                           symbol->where, symbol->name);
-        if (bytes > place.bytes || (bytes < place.bytes && !symbol->partial))
-            return ks_fail(err, KS_BAD_INPUT,
-                           "%s: the symbol '%s' is %zu bytes in the job, but %" PRIu64
-                           " bytes in the source; change its size or type",
-                           symbol->where, symbol->name, bytes, place.bytes);
-        buffer.mangled = place.mangled;
-        plan->buffers[plan->buffer_count++] = buffer;
-    }
-    return true;
+    size_t index = 0;
+    while (index < job->argument_count + kernel->argument_count &&
+           strcmp(ks_argument_at(job, kernel, index)->name, name) != 0)
+        index++;
+    return index;
 }
 
-bool ks_arguments_bind(const ks_job *job, const ks_kernel *kernel, const ks_launch *launch,
-                       const ks_artifact *artifact, bool symbols_may_lack, ks_arena *arena,
-                       ks_plan *plan, ks_error *err)
+bool ks_argument_uses(const ks_argument *a, size_t slot)
 {
-    uint32_t *arguments = ks_arena_alloc(arena, artifact->param_count, sizeof *arguments);
-    for (size_t i = 0; i < artifact->param_count; i++)
-        arguments[i] = i < job->argument_count ? (uint32_t)i : KS_NULL_ARGUMENT;
-    ks_step step = {artifact->entry, ks_launch_as_compiled(*launch, artifact->needs), arguments,
-                    artifact->param_count};
-    plan->steps = ks_arena_copy(arena, &step, sizeof step);
-    plan->step_count = 1;
-    return match_arguments(job, kernel, artifact, plan, err) &&
-           match_symbols(job, artifact, symbols_may_lack, plan, err);
+    const ks_rule own[] = {a->type,        a->size,    a->value, a->fill.rule,
+                           a->expect.rule, a->compare, a->offset};
+    bool used = false;
+    for (size_t i = 0; i < KS_COUNT(own); i++)
+        used = used || ks_expr_uses(own[i].expr, slot);
+    for (size_t i = 0; i < a->field_count; i++)
+        used = used || ks_argument_uses(&a->fields[i], slot);
+    if (!a->view)
+        return used;
+    for (size_t i = 0; i < KS_CHOICE_COUNT; i++)
+        used = used || ks_expr_uses(a->view->choices[i].expr, slot);
+    return used || ks_expr_uses(a->view->shape.expr, slot) ||
+           ks_expr_uses(a->view->strides.expr, slot) || ks_expr_uses(a->view->box.expr, slot);
 }
 
 bool ks_arguments_use(const ks_job *job, size_t slot)
 {
-    for (size_t i = 0; i < job->argument_count + job->symbol_count; i++) {
-        const ks_argument *a = ks_argument_at(job, i);
-        if (ks_expr_uses(a->type.expr, slot) || ks_expr_uses(a->size.expr, slot) ||
-            ks_expr_uses(a->value.expr, slot) || ks_expr_uses(a->fill.rule.expr, slot) ||
-            ks_expr_uses(a->expect.rule.expr, slot))
+    for (size_t i = 0; i < ks_argument_count(job, &job->kernel); i++)
+        if (ks_argument_uses(ks_argument_at(job, &job->kernel, i), slot))
             return true;
-    }
     return false;
+}
+
+/* The arguments that a kernel reaches, each marked once. */
+typedef struct {
+    const ks_job *job;
+    const ks_kernel *kernel;
+    bool *marks;
+} reach;
+
+static void mark(const reach *r, size_t index);
+
+static void mark_targets(const reach *r, const ks_argument *argument)
+{
+    if (argument->target)
+        mark(r, ks_argument_index(r->job, r->kernel, argument->target));
+    for (size_t i = 0; i < argument->field_count; i++)
+        mark_targets(r, &argument->fields[i]);
+}
+
+static void mark(const reach *r, size_t index)
+{
+    if (r->marks[index])
+        return;
+    r->marks[index] = true;
+    mark_targets(r, ks_argument_at(r->job, r->kernel, index));
 }
 
 bool ks_arguments_shape_answer(const ks_job *job, size_t slot)
 {
-    return ks_arguments_use(job, slot);
+    const ks_kernel *kernel = job->reference ? &job->reference->kernel : &job->kernel;
+    size_t count = ks_argument_count(job, kernel);
+    reach r = {job, kernel, ks_alloc(count, sizeof(bool))};
+    bool takes_all = kernel->step_count == 0;
+    for (size_t s = 0; s < kernel->step_count; s++) {
+        const ks_step_rule *step = &kernel->steps[s];
+        for (size_t i = 0; step->name && i < step->argument_count; i++) {
+            takes_all = takes_all || !step->arguments[i][0];
+            if (step->arguments[i][0])
+                mark(&r, ks_argument_index(job, kernel, step->arguments[i]));
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        if (takes_all || i >= count - job->symbol_count ||
+            ks_access_is_output(ks_argument_at(job, kernel, i)->access))
+            mark(&r, i);
+    bool used = false;
+    for (size_t i = 0; i < count; i++)
+        used = used || (r.marks[i] && ks_argument_uses(ks_argument_at(job, kernel, i), slot));
+    free(r.marks);
+    return used;
 }

@@ -1,30 +1,33 @@
-/* A job's arguments and symbols made concrete, and held against the compiled kernel. */
+/* Finds a job's arguments, and makes those that are plain numbers concrete. */
 #ifndef KS_VARIANT_ARGUMENTS_H
 #define KS_VARIANT_ARGUMENTS_H
 
 #include "variant/plan.h"
 
-/* Counts through the job's arguments, then its symbols. */
-const ks_argument *ks_argument_at(const ks_job *job, size_t index);
+/* These count through the job's arguments, then the kernel's own, then the job's symbols. */
+size_t ks_argument_count(const ks_job *job, const ks_kernel *kernel);
+const ks_argument *ks_argument_at(const ks_job *job, const ks_kernel *kernel, size_t index);
+
+/* Symbols are not searched. Gives the place of the first of them for a name that is unknown. */
+size_t ks_argument_index(const ks_job *job, const ks_kernel *kernel, const char *name);
 
 bool ks_argument_type(const ks_argument *argument, const ks_value *slots, ks_arena *arena,
                       ks_type *type, ks_error *err);
 
-/* Sets the plan's buffers: the job's arguments, then all its symbols. */
-bool ks_arguments_eval(const ks_job *job, const ks_value *slots, ks_arena *arena, ks_plan *plan,
-                       ks_error *err);
+/* Of a scalar, or of a field, which may be several. */
+bool ks_argument_value(const ks_argument *argument, const ks_value *slots, ks_arena *arena,
+                       ks_type *type, ks_bytes *bytes, ks_error *err);
 
-/* Gives the plan one step, which passes the job's arguments to the compiled kernel. Fails, naming
- * both sides, when they do not match it in number or size. A symbol that the program lacks is an
- * error unless `symbols_may_lack`; its buffer is then dropped. */
-bool ks_arguments_bind(const ks_job *job, const ks_kernel *kernel, const ks_launch *launch,
-                       const ks_artifact *artifact, bool symbols_may_lack, ks_arena *arena,
-                       ks_plan *plan, ks_error *err);
+bool ks_argument_array(const ks_job *job, const ks_argument *argument, const ks_value *slots,
+                       ks_arena *arena, ks_plan_buffer *buffer, ks_error *err);
 
-/* Whether a parameter reaches the type, size or contents of any argument or symbol. */
+/* Whether a slot reaches the argument's own rules, or those of its fields. */
+bool ks_argument_uses(const ks_argument *argument, size_t slot);
+
+/* Whether a parameter reaches any argument or symbol of the job's kernel. */
 bool ks_arguments_use(const ks_job *job, size_t slot);
 
-/* Whether a parameter reaches an output, a symbol or an argument that the reference takes. */
+/* Whether it reaches an output, a symbol or an argument that the reference takes. */
 bool ks_arguments_shape_answer(const ks_job *job, size_t slot);
 
 #endif

@@ -29,7 +29,22 @@ bool ks_launch_eval(const ks_launch_rule *rule, const ks_value *slots, ks_arena 
     for (int axis = 0; axis < 3; axis++)
         if (!eval_axis(rule, axis, slots, scratch, launch, err))
             return false;
-    return ks_rule_integer(rule->shared_bytes, slots, scratch, &launch->shared_bytes, err);
+    for (int axis = 0; rule->cluster[0].expr && axis < 3; axis++) {
+        launch->cluster[axis] = 1;
+        if (!ks_rule_integer(rule->cluster[axis], slots, scratch, &launch->cluster[axis], err))
+            return false;
+        if (launch->cluster[axis] < 1)
+            return ks_fail(err, KS_BAD_INPUT,
+                           "%s: the cluster is %" PRId64 " in %c; it must be at least 1",
+                           rule->cluster[axis].where, launch->cluster[axis], "xyz"[axis]);
+    }
+    /* A cluster of one block is none, which GPUs without clusters can launch too. */
+    if (launch->cluster[0] == 1 && launch->cluster[1] == 1 && launch->cluster[2] == 1)
+        launch->cluster[0] = launch->cluster[1] = launch->cluster[2] = 0;
+    bool cooperative = false;
+    bool ok = ks_rule_holds(rule->cooperative, slots, scratch, &cooperative, err);
+    launch->cooperative = cooperative;
+    return ok && ks_rule_integer(rule->shared_bytes, slots, scratch, &launch->shared_bytes, err);
 }
 
 ks_launch ks_launch_as_compiled(ks_launch launch, ks_launch_needs needs)
@@ -44,9 +59,11 @@ ks_launch ks_launch_as_compiled(ks_launch launch, ks_launch_needs needs)
 
 bool ks_launch_uses(const ks_launch_rule *rule, size_t slot)
 {
-    bool used = ks_expr_uses(rule->shared_bytes.expr, slot);
+    bool used =
+        ks_expr_uses(rule->shared_bytes.expr, slot) || ks_expr_uses(rule->cooperative.expr, slot);
     for (int axis = 0; axis < 3; axis++)
         used = used || ks_expr_uses(rule->block[axis].expr, slot) ||
+               ks_expr_uses(rule->cluster[axis].expr, slot) ||
                ks_expr_uses(rule->grid[axis].expr, slot) ||
                ks_expr_uses(rule->problem_size[axis].expr, slot) ||
                ks_expr_uses(rule->grid_div[axis].expr, slot);

@@ -50,8 +50,14 @@ static void put_buffer(ks_buf *out, const ks_plan_buffer *buffer)
     ks_put_u8(out, (uint8_t)buffer->kind);
     ks_put_u8(out, (uint8_t)buffer->type.scalar);
     ks_put_u32(out, buffer->type.lanes);
-    ks_buf_add(out, buffer->value, sizeof buffer->value);
+    ks_put_bytes(out, buffer->value);
+    ks_put_u32(out, (uint32_t)buffer->link_count);
+    for (size_t i = 0; i < buffer->link_count; i++)
+        ks_buf_add(out, &buffer->links[i], sizeof buffer->links[i]);
+    if (buffer->kind == KS_BUFFER_VIEW)
+        ks_buf_add(out, buffer->view, sizeof *buffer->view);
     ks_put_u64(out, buffer->count);
+    ks_put_u64(out, buffer->ignored);
     ks_put_u8(out, (uint8_t)buffer->access);
     ks_recipe_describe(out, &buffer->fill);
     ks_recipe_describe(out, &buffer->expect);
@@ -60,14 +66,27 @@ static void put_buffer(ks_buf *out, const ks_plan_buffer *buffer)
     ks_put_text(out, buffer->mangled);
 }
 
-static void get_buffer(ks_reader *in, ks_arena *arena, ks_plan_buffer *buffer)
+static void get_buffer(ks_reader *in, ks_arena *arena, size_t buffer_count, ks_plan_buffer *buffer)
 {
     buffer->name = ks_get_text(in);
     buffer->kind = (ks_buffer_kind)ks_get_u8(in);
     buffer->type.scalar = (ks_scalar)ks_get_u8(in);
     buffer->type.lanes = ks_get_u32(in);
-    ks_get_raw(in, buffer->value, sizeof buffer->value);
+    buffer->value = ks_get_bytes(in);
+    buffer->link_count = ks_get_count(in, sizeof(ks_link));
+    ks_link *links = ks_arena_alloc(arena, buffer->link_count, sizeof *links);
+    for (size_t i = 0; i < buffer->link_count; i++) {
+        ks_get_raw(in, &links[i], sizeof links[i]);
+        in->failed |= links[i].buffer >= buffer_count;
+    }
+    buffer->links = links;
+    if (buffer->kind == KS_BUFFER_VIEW) {
+        ks_view *view = ks_arena_alloc(arena, 1, sizeof *view);
+        ks_get_raw(in, view, sizeof *view);
+        buffer->view = view;
+    }
     buffer->count = ks_get_u64(in);
+    buffer->ignored = ks_get_u64(in);
     buffer->access = (ks_access)ks_get_u8(in);
     get_recipe(in, arena, &buffer->fill);
     get_recipe(in, arena, &buffer->expect);
@@ -78,21 +97,24 @@ static void get_buffer(ks_reader *in, ks_arena *arena, ks_plan_buffer *buffer)
 
 static void put_step(ks_buf *out, const ks_step *step)
 {
-    ks_put_text(out, step->entry);
+    ks_put_u32(out, step->entry);
+    ks_put_u32(out, step->number);
     ks_buf_add(out, &step->launch, sizeof step->launch);
     ks_put_u32(out, (uint32_t)step->argument_count);
     ks_buf_add(out, step->arguments, step->argument_count * sizeof *step->arguments);
 }
 
-static void get_step(ks_reader *in, ks_arena *arena, size_t buffer_count, ks_step *step)
+static void get_step(ks_reader *in, ks_arena *arena, const ks_plan *plan, ks_step *step)
 {
-    step->entry = ks_get_text(in);
+    step->entry = ks_get_u32(in);
+    step->number = ks_get_u32(in);
+    in->failed |= step->entry >= plan->entry_count;
     ks_get_raw(in, &step->launch, sizeof step->launch);
     step->argument_count = ks_get_count(in, sizeof *step->arguments);
     uint32_t *arguments = ks_arena_alloc(arena, step->argument_count, sizeof *arguments);
     for (size_t i = 0; i < step->argument_count; i++) {
         arguments[i] = ks_get_u32(in);
-        in->failed |= arguments[i] >= buffer_count && arguments[i] != KS_NULL_ARGUMENT;
+        in->failed |= arguments[i] >= plan->buffer_count && arguments[i] != KS_NULL_ARGUMENT;
     }
     step->arguments = arguments;
 }
@@ -101,6 +123,11 @@ void ks_plan_describe(ks_buf *out, const ks_plan *plan)
 {
     ks_buf_add(out, &plan->program, sizeof plan->program);
     ks_put_u8(out, plan->is_assembly);
+    ks_put_u32(out, (uint32_t)plan->entry_count);
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        ks_put_text(out, plan->entries[i].mangled);
+        ks_put_u8(out, plan->entries[i].is_function);
+    }
     ks_put_u32(out, (uint32_t)plan->buffer_count);
     for (size_t i = 0; i < plan->buffer_count; i++)
         put_buffer(out, &plan->buffers[i]);
@@ -114,24 +141,44 @@ bool ks_plan_decode(ks_bytes bytes, ks_arena *arena, ks_plan *plan)
     ks_reader in = ks_read(bytes);
     ks_get_raw(&in, &plan->program, sizeof plan->program);
     plan->is_assembly = ks_get_u8(&in);
-    plan->buffer_count = ks_get_count(&in, KS_MAX_VALUE_BYTES);
+    plan->entry_count = ks_get_count(&in, sizeof(uint32_t));
+    plan->entries = ks_arena_alloc(arena, plan->entry_count, sizeof *plan->entries);
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        plan->entries[i].mangled = ks_get_text(&in);
+        plan->entries[i].is_function = ks_get_u8(&in);
+    }
+    plan->buffer_count = ks_get_count(&in, 4 * sizeof(uint64_t));
     plan->buffers = ks_arena_alloc(arena, plan->buffer_count, sizeof *plan->buffers);
     for (size_t i = 0; i < plan->buffer_count; i++)
-        get_buffer(&in, arena, &plan->buffers[i]);
+        get_buffer(&in, arena, plan->buffer_count, &plan->buffers[i]);
     plan->step_count = ks_get_count(&in, sizeof(ks_launch));
     plan->steps = ks_arena_alloc(arena, plan->step_count, sizeof *plan->steps);
     for (size_t i = 0; i < plan->step_count; i++)
-        get_step(&in, arena, plan->buffer_count, &plan->steps[i]);
+        get_step(&in, arena, plan, &plan->steps[i]);
     plan->binary = ks_get_bytes(&in);
     return !in.failed && plan->step_count > 0;
 }
 
+bool ks_plan_has_function(const ks_plan *plan)
+{
+    bool any = false;
+    for (size_t i = 0; i < plan->entry_count; i++)
+        any = any || plan->entries[i].is_function;
+    return any;
+}
+
 size_t ks_buffer_bytes(const ks_plan_buffer *buffer)
 {
-    return buffer->count * ks_scalar_bytes(buffer->type.scalar);
+    return buffer->value.size ? buffer->value.size
+                              : buffer->count * ks_scalar_bytes(buffer->type.scalar);
 }
 
 bool ks_buffer_is_output(const ks_plan_buffer *buffer)
+{
+    return buffer->kind == KS_BUFFER_ARRAY && ks_access_is_output(buffer->access);
+}
+
+bool ks_buffer_is_written(const ks_plan_buffer *buffer)
 {
     return buffer->kind == KS_BUFFER_ARRAY && buffer->access != KS_ACCESS_IN;
 }

@@ -70,7 +70,7 @@ def test_arguments_and_answers():
     assert (out["access"], out["fill"]["kind"], out["expect"]["rule"]) == ("out", "rule", 6)
     assert (out["rtol"], out["atol"]) == (0, 0.1)
     assert (unnamed["size"], unnamed["fill"]["scale"], scalar["value"]) == (106, 9, 5)
-    assert job["symbols"] == {"f": {**constant, "partial": True}}
+    assert job["symbols"] == {"f": constant}
 
 
 def test_a_t1_file_runs_and_verifies():

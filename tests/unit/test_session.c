@@ -73,7 +73,9 @@ static ks_keyed_bytes plan_of(rig *r, const int32_t *numbers, size_t count, int6
     ks_type type = {KS_TYPE_INT32, 1};
     ks_plan_buffer array = {
         .kind = KS_BUFFER_ARRAY, .type = type, .count = COUNT, .rtol = NAN, .atol = NAN};
-    ks_plan plan = {.buffers = ks_arena_alloc(&r->arena, FIRST_NUMBER + count, sizeof array),
+    ks_plan plan = {.entries = &(ks_plan_entry){.mangled = "add"},
+                    .entry_count = 1,
+                    .buffers = ks_arena_alloc(&r->arena, FIRST_NUMBER + count, sizeof array),
                     .buffer_count = FIRST_NUMBER + count,
                     .steps = ks_arena_alloc(&r->arena, count, sizeof(ks_step)),
                     .step_count = count};
@@ -84,14 +86,14 @@ static ks_keyed_bytes plan_of(rig *r, const int32_t *numbers, size_t count, int6
     plan.buffers[INPUT].fill = (ks_recipe){.fill.kind = KS_FILL_RULE, .text = "i + 1"};
     for (uint32_t i = 0; i < count; i++) {
         ks_plan_buffer *number = &plan.buffers[FIRST_NUMBER + i];
-        *number = (ks_plan_buffer){.name = "number", .type = type, .count = 1};
-        memcpy(number->value, &numbers[i], sizeof numbers[i]);
+        *number = (ks_plan_buffer){
+            .name = "number", .type = type, .value = {&numbers[i], sizeof numbers[i]}};
         uint32_t arguments[] = {OUTPUT, INPUT, FIRST_NUMBER + i};
         ks_launch launch = {.grid = {1, 1, 1},
                             .block = {i + 1 < count ? COUNT : threads, 1, 1},
                             .shared_bytes = i ? 16 : 60000};
         plan.steps[i] =
-            (ks_step){"add", launch, ks_arena_copy(&r->arena, arguments, sizeof arguments),
+            (ks_step){0, i, launch, ks_arena_copy(&r->arena, arguments, sizeof arguments),
                       KS_COUNT(arguments)};
     }
     ks_buf encoded = {0};

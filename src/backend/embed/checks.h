@@ -11,7 +11,8 @@
 
 typedef unsigned long long ks_u64;
 
-typedef enum { KS_UNSIGNED, KS_SIGNED, KS_IEEE, KS_BRAIN_FLOAT } ks_encoding;
+/* KS_IEEE in one byte is E5M2, the top of a half. */
+typedef enum { KS_UNSIGNED, KS_SIGNED, KS_IEEE, KS_BRAIN_FLOAT, KS_E4M3 } ks_encoding;
 
 typedef struct {
     int encoding; /* a ks_encoding */
@@ -76,6 +77,15 @@ KS_CHECK double ks_check_double(ks_u64 bits)
     return both.number;
 }
 
+KS_CHECK double ks_check_half(ks_u64 bits)
+{
+    /* Move the fields into a float, whose exponent is biased by 112 more. */
+    unsigned int moved = (unsigned int)((bits & 0x8000) << 16 | (bits & 0x7fff) << 13);
+    if ((bits & 0x7c00) == 0x7c00)
+        return ks_check_float(moved | 0x7f800000);
+    return ks_check_float(moved) * 5192296858534827628530496329220096.0; /* 2 ** 112 */
+}
+
 /* An integer's bits, widened to 64 with its sign. */
 KS_CHECK ks_u64 ks_check_widen(ks_element type, ks_u64 bits)
 {
@@ -95,11 +105,10 @@ KS_CHECK double ks_check_number(ks_element type, ks_u64 bits)
         return ks_check_double(bits);
     if (type.bytes == 4)
         return ks_check_float((unsigned int)bits);
-    /* Half precision: move the fields into a float, whose exponent is biased by 112 more. */
-    unsigned int moved = (unsigned int)((bits & 0x8000) << 16 | (bits & 0x7fff) << 13);
-    if ((bits & 0x7c00) == 0x7c00)
-        return ks_check_float(moved | 0x7f800000);
-    return ks_check_float(moved) * 5192296858534827628530496329220096.0; /* 2 ** 112 */
+    if (type.encoding == KS_E4M3) /* a half whose exponent is biased by 8 less */
+        return (bits & 0x7f) == 0x7f ? ks_check_float(0x7fc00000)
+                                     : ks_check_half((bits & 0x80) << 8 | (bits & 0x7f) << 7) * 256;
+    return ks_check_half(type.bytes == 1 ? bits << 8 : bits);
 }
 
 KS_CHECK void ks_check_compare(const ks_comparison *c, ks_u64 index, ks_difference *total)
