@@ -132,6 +132,7 @@ typedef enum {
     KS_CHOICE_ADDRESS,
     KS_CHOICE_COORDINATES,
     KS_CHOICE_READ,
+    KS_CHOICE_LOOKUP,
     KS_CHOICE_COUNT,
 } ks_view_choice;
 

@@ -17,7 +17,8 @@ static const struct {
     {"fields", KS_FORM_STRUCT, NULL},
     {"tensor_map", KS_FORM_TENSOR_MAP,
      "array offset type shape strides box swizzle l2_promotion outside"},
-    {"texture", KS_FORM_TEXTURE, "array offset type shape strides filter address coordinates read"},
+    {"texture", KS_FORM_TEXTURE,
+     "array offset type shape strides filter address coordinates read lookup"},
     {"surface", KS_FORM_SURFACE, "array offset type shape strides"},
 };
 

@@ -39,13 +39,22 @@ struct ks_runner {
 static void start_child(ks_runner *runner)
 {
     const char *argv[] = {"ksweep", KS_RUNNER_ROLE, runner->backend->name, NULL};
-    /* One stream needs one channel, and each channel slows the making of a context. */
-    const char *environment[] = {
-        runner->timing.has_functions ? NULL : "CUDA_DEVICE_MAX_CONNECTIONS=1", NULL};
-    ks_child_options options = {
-        .argv = argv, .is_self = true, .environment = environment, .own_group = true};
+    /* One stream needs one channel, and each channel slows the making of a context. Host functions
+     * may use more, and must find this device when they ask for the first. */
+    ks_buf setting = {0};
+    bool has_functions = runner->timing.has_functions;
+    if (has_functions && runner->backend->single_out)
+        runner->backend->single_out(&runner->device, &setting);
+    const char *environment[] = {has_functions ? setting.data : "CUDA_DEVICE_MAX_CONNECTIONS=1",
+                                 NULL};
+    ks_child_options options = {.argv = argv,
+                                .is_self = true,
+                                .environment = environment,
+                                .overrides = has_functions,
+                                .own_group = true};
     ks_error err;
     runner->child = ks_child_start(&options, &err);
+    ks_buf_free(&setting);
     if (!runner->child) {
         ks_plan_queue_take_fault(runner->queue, err.message);
         runner->lost_s = ks_awake_s();
@@ -144,7 +153,7 @@ void ks_runner_open(ks_runner *runner, const ks_device_info *device, const ks_ti
 {
     runner->device = *device;
     runner->timing = *timing;
-    if (timing->has_functions) { /* their streams must not queue behind each other */
+    if (timing->has_functions) { /* they need another environment */
         stop_child(runner, 0, NULL);
         start_child(runner);
     }

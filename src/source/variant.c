@@ -42,14 +42,16 @@ bool ks_variant_find_launch(ks_variant *variant, ks_arena *arena, ks_error *err)
 static ks_entry entry_of(const ks_variant *variant, const ks_step_rule *rule, ks_arena *arena)
 {
     return (ks_entry){
-        .name = rule->name ? ks_entry_name(variant->text, rule->name, variant->slots, arena) : variant->settings.kernel,
+        .name = rule->name ? ks_entry_name(variant->text, rule->name, variant->slots, arena)
+                           : variant->settings.kernel,
         .is_function = rule->is_function,
         .argument_count = rule->is_function ? ks_passed_count(variant->job, rule) : 0};
 }
 
 static bool same_entry(const ks_entry *a, const ks_entry *b)
 {
-    return strcmp(a->name, b->name) == 0 && a->is_function == b->is_function && a->argument_count == b->argument_count;
+    return strcmp(a->name, b->name) == 0 && a->is_function == b->is_function &&
+           a->argument_count == b->argument_count;
 }
 
 /* Only the steps that run are compiled: the others' kernels may be under an #if. */

@@ -3,6 +3,9 @@
 #include "backend/backends.h"
 #include "backend/limits.h"
 #include "compiler/pool.h"
+#include "language/languages.h"
+
+#include <string.h>
 
 enum { MAX_LAUNCH_TRIES = 10000, POLL_MS = 50 };
 
@@ -59,6 +62,20 @@ static bool compile(ks_pool *pool, const ks_variant *variant, const char *arch, 
     return true;
 }
 
+static const char *unpacked(ks_text text, ks_arena *arena)
+{
+    ks_buf plain = {0};
+    ks_text_unpack(text, &plain);
+    return ks_buf_keep(&plain, arena);
+}
+
+/* The compiler may have taken sm_90a for sm_90. */
+static const char *arch_of(const ks_artifact *artifact, const char *asked, ks_arena *arena)
+{
+    const char *used = strstr(unpacked(artifact->packed_options, arena), asked);
+    return used ? ks_arena_copy(arena, used, strcspn(used, "\n")) : asked;
+}
+
 static bool try_one(ks_pool *pool, const ks_variant *variant, const char *arch, ks_arena *arena,
                     ks_buf *report, ks_error *err)
 {
@@ -74,8 +91,12 @@ static bool try_one(ks_pool *pool, const ks_variant *variant, const char *arch, 
         return false;
     }
     for (size_t i = 0; i < variant->entry_count; i++)
-        ks_buf_printf(report, "%s%s", i ? " with " : "", variant->entries[i].name);
-    ks_buf_printf(report, " compiles for %s in %.2f s", arch, artifact.compile_ms / 1e3);
+        ks_buf_printf(report, "%s%s", i ? " + " : "", variant->entries[i].name);
+    ks_buf_printf(report, " compiles for %s in %.2f s", arch_of(&artifact, arch, arena),
+                  artifact.compile_ms / 1e3);
+    const char *compiler = unpacked(artifact.packed_compiler, arena);
+    if (compiler[0])
+        ks_buf_printf(report, " with %s", compiler);
     if (artifact.registers >= 0)
         ks_buf_printf(report, " (%d registers, %lld bytes of static shared memory)",
                       artifact.registers, (long long)artifact.static_shared_bytes);
@@ -90,7 +111,7 @@ static bool try_with_reference(const ks_prepared_job *prepared, const ks_variant
     const ks_job *job = prepared->job;
     ks_pool *pool = ks_pool_create(1);
     ks_buf identity = {0};
-    ks_pool_introduce(pool, job->kernel.language->name, ks_backends[0]->name, &job->timing);
+    ks_pool_introduce(pool, ks_job_toolchain(job, arena), ks_backends[0]->name, &job->timing);
     bool ok =
         ks_pool_identity(pool, &identity, err) && try_one(pool, variant, arch, arena, report, err);
     if (ok && job->reference) {

@@ -108,10 +108,8 @@ static bool bind_call(const binder *b, const ks_call *call, ks_step *step)
     const ks_artifact *artifact = b->in.artifact;
     const ks_compiled_entry *entry = artifact ? &artifact->entries[call->entry] : NULL;
     size_t hidden = entry ? KS_MIN(entry->param_count, (size_t)artifact->needs.hidden_args) : 0;
-    size_t most =
-        call->rule->argument_count + hidden +
-        (passes_all(call->rule) ? b->in.job->argument_count
-                                                                    : 0);
+    size_t most = call->rule->argument_count + hidden +
+                  (passes_all(call->rule) ? b->in.job->argument_count : 0);
     uint32_t *list = ks_arena_alloc(b->arena, most, sizeof *list);
     size_t given = list_arguments(b, call->rule, false, list);
     size_t taken = entry ? entry->param_count - hidden : given;
@@ -185,6 +183,7 @@ static bool bind_all(binder *b, size_t map_alignment)
     for (size_t i = 0; i < job->symbol_count; i++)
         if (!bind_symbol(b, i))
             return false;
+    ks_buffers_finish(b->maker);
     return true;
 }
 

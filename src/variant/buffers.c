@@ -1,5 +1,6 @@
 #include "variant/buffers.h"
 
+#include "cxx/scanner.h"
 #include "variant/arguments.h"
 #include "variant/view_rules.h"
 
@@ -94,6 +95,24 @@ static bool link_array(ks_buffer_maker *m, const ks_argument *argument, ks_link 
                    argument->offset.where, offset, array->name, size);
 }
 
+static bool has_name(const ks_file *file, const char *name)
+{
+    ks_token token = ks_scan(strstr(file->text, name) ? file->text : "");
+    while (token.kind != KS_TOKEN_END && !ks_token_spells(&token, name))
+        ks_scan_next(&token);
+    return token.kind != KS_TOKEN_END;
+}
+
+static bool mentions(const ks_buffer_maker *m, const char *word)
+{
+    bool found = false;
+    for (size_t i = 0; !found && i < m->kernel->source_count; i++)
+        found = has_name(&m->kernel->sources[i], word);
+    for (size_t i = 0; !found && i < m->job->header_count; i++)
+        found = has_name(&m->job->headers[i], word);
+    return found;
+}
+
 static bool make_view(ks_buffer_maker *m, const ks_argument *argument, ks_plan_buffer *buffer)
 {
     ks_link *link = ks_arena_alloc(m->arena, 1, sizeof *link);
@@ -103,9 +122,15 @@ static bool make_view(ks_buffer_maker *m, const ks_argument *argument, ks_plan_b
                                .links = link,
                                .link_count = 1,
                                .view = view};
-    return link_array(m, argument, link) &&
-           ks_view_eval(argument, &m->plan->buffers[link->buffer], link->offset_bytes, m->slots,
-                        m->arena, view, m->err);
+    if (!link_array(m, argument, link) ||
+        !ks_view_eval(argument, &m->plan->buffers[link->buffer], link->offset_bytes, m->slots,
+                      m->arena, view, m->err))
+        return false;
+    if (view->kind == KS_VIEW_TEXTURE && view->rank == 1 &&
+        !argument->view->choices[KS_CHOICE_LOOKUP].expr)
+        view->is_sampled = view->is_linear || view->is_normalized ||
+                           (mentions(m, "tex1D") && !mentions(m, "tex1Dfetch"));
+    return true;
 }
 
 static bool lay_out(ks_buffer_maker *m, const ks_argument *argument, layout *out);
@@ -231,4 +256,29 @@ bool ks_buffer_of(ks_buffer_maker *m, size_t index, int64_t repeat, uint32_t *bu
     else
         m->plan->buffers[index] = made;
     return true;
+}
+
+void ks_buffers_finish(ks_buffer_maker *m)
+{
+    const ks_plan *plan = m->plan;
+    bool *is_addressed = ks_arena_alloc(m->arena, plan->buffer_count, sizeof(bool));
+    bool *has_surface = ks_arena_alloc(m->arena, plan->buffer_count, sizeof(bool));
+    for (const ks_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        for (size_t i = 0; i < step->argument_count; i++)
+            if (step->arguments[i] != KS_NULL_ARGUMENT)
+                is_addressed[step->arguments[i]] = true;
+    const ks_plan_buffer *end = plan->buffers + plan->buffer_count;
+    for (const ks_plan_buffer *buffer = plan->buffers; buffer < end; buffer++) {
+        const ks_view *view = buffer->view;
+        for (size_t i = 0; i < buffer->link_count; i++) {
+            is_addressed[buffer->links[i].buffer] |= !view || view->kind == KS_VIEW_TENSOR_MAP;
+            has_surface[buffer->links[i].buffer] |= view && view->kind == KS_VIEW_SURFACE;
+        }
+    }
+    for (const ks_plan_buffer *buffer = plan->buffers; buffer < end; buffer++) {
+        if (!buffer->view)
+            continue;
+        buffer->view->is_addressed = is_addressed[buffer->links->buffer];
+        buffer->view->has_surface = has_surface[buffer->links->buffer];
+    }
 }

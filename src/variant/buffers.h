@@ -15,6 +15,9 @@ ks_buffer_maker *ks_buffers_start(const ks_job *job, const ks_kernel *kernel, co
 /* Gives the buffer of an argument where `i` is `repeat`. This may move plan->buffers. */
 bool ks_buffer_of(ks_buffer_maker *maker, size_t argument, int64_t repeat, uint32_t *buffer);
 
+/* Once the plan has its steps: tells each view how else its array is reached. */
+void ks_buffers_finish(ks_buffer_maker *maker);
+
 /* The bytes that a step passes for a buffer. */
 size_t ks_passed_bytes(const ks_plan_buffer *buffer);
 

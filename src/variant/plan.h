@@ -39,7 +39,7 @@ typedef struct {
     ks_bytes value; /* of a value, and of a symbol that is not numbers */
     const ks_link *links;
     size_t link_count;
-    const ks_view *view;
+    ks_view *view;
     uint64_t count;   /* of scalars, in an array or a symbol */
     uint64_t ignored; /* of an output: the scalars at its end that are no part of the answer */
     ks_access access;

@@ -18,6 +18,7 @@ const ks_choice_words ks_view_choices[KS_CHOICE_COUNT] = {
     [KS_CHOICE_ADDRESS] = {"address", {"clamp", "border", "wrap", "mirror"}}, /* as ks_edge */
     [KS_CHOICE_COORDINATES] = {"coordinates", {"element", "normalized"}},
     [KS_CHOICE_READ] = {"read", {"element", "normalized"}},
+    [KS_CHOICE_LOOKUP] = {"lookup", {"tex1Dfetch", "tex1D"}},
 };
 
 bool ks_choice_find(const ks_choice_words *choice, const char *word, size_t *index, ks_error *err)
@@ -70,6 +71,7 @@ static bool eval_choices(const maker *m)
     view->is_linear = chosen[KS_CHOICE_FILTER];
     view->edge = (ks_edge)chosen[KS_CHOICE_ADDRESS];
     view->is_normalized = chosen[KS_CHOICE_COORDINATES];
+    view->is_sampled = chosen[KS_CHOICE_LOOKUP];
     view->reads_unit = chosen[KS_CHOICE_READ];
     return true;
 }

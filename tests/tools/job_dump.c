@@ -89,8 +89,8 @@ static json_t *dump_arguments(const ks_job *job, const ks_argument *arguments, s
     for (const ks_argument *a = arguments; a && a < arguments + count; a++)
         json_object_set_new(
             map, a->name,
-            json_pack("{so sb so so ss so so so so}", "type", dump_rule(job, a->type),
-                      "is_array", a->is_array, "size", dump_rule(job, a->size), "value",
+            json_pack("{so sb so so ss so so so so}", "type", dump_rule(job, a->type), "is_array",
+                      a->is_array, "size", dump_rule(job, a->size), "value",
                       dump_rule(job, a->value), "access", accesses[a->access], "fill",
                       dump_fill(job, &a->fill), "expect", dump_fill(job, &a->expect), "rtol",
                       dump_value(ks_float(a->rtol)), "atol", dump_value(ks_float(a->atol))));
