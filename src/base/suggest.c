@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 64, MOST_LISTED = 32 };
+enum { LONGEST_NAME = 64, MOST_LISTED = 48 };
 
 static bool alike(char a, char b)
 {

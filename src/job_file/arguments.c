@@ -228,6 +228,9 @@ static bool read_numbers(ks_job_reader *r, const ks_node *map, bool is_symbol,
                          &access) ||
         !ks_read_type(r, ks_node_get(map, "type"), &argument->type) || !ks_field_filled(r, map))
         return false;
+    if (!ks_refuse_keys(r, map, "offset", "it goes with `array`") ||
+        !ks_refuse_keys(r, map, "align", "it is for a struct and its fields"))
+        return false;
     argument->access = (ks_access)access;
     bool ok = !ks_node_get(map, "value") ? read_array(r, map, seed, argument)
               : is_symbol                ? read_scalar_symbol(r, map, argument)
@@ -243,10 +246,10 @@ bool ks_read_argument(ks_job_reader *r, const ks_node *map, bool is_symbol, ks_a
     argument->fill.scale = argument->expect.scale = 1;
     if (!ks_field_text(r, ks_node_get(map, "name"), "name", &argument->name))
         return false;
-    if (is_symbol && map->kind == KS_NODE_MAP && !ks_node_get(map, "name"))
-        return ks_fail_at(r->err, map, "a symbol needs the `name` of its variable");
-    return ks_is_composite(map) ? ks_read_composite(r, map, argument)
-                                : read_numbers(r, map, is_symbol, argument);
+    bool ok = ks_is_composite(map) ? ks_read_composite(r, map, argument)
+                                   : read_numbers(r, map, is_symbol, argument);
+    return ok && (!is_symbol || ks_node_get(map, "name") ||
+                  ks_fail_at(r->err, map, "a symbol needs the `name` of its variable"));
 }
 
 /* The count grows as they are read, so that each can refer to those above it. */

@@ -44,7 +44,9 @@ static bool read_alignment(ks_job_reader *r, const ks_node *map, ks_argument *ar
 
 static bool read_number_field(ks_job_reader *r, const ks_node *map, ks_argument *field)
 {
-    if (!ks_field_keys(r, map, "a field", "name type value size align " KS_FORM_KEYS))
+    if (!ks_field_keys(r, map, "a field", "name type value size " KS_FORM_KEYS))
+        return false;
+    if (!ks_refuse_keys(r, map, "offset", "it goes with `array`") || !ks_field_filled(r, map))
         return false;
     if (!ks_node_get(map, "type") || !ks_node_get(map, "value"))
         return ks_fail_at(r->err, map,

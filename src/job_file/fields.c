@@ -69,6 +69,16 @@ bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, cons
     return true;
 }
 
+bool ks_refuse_keys(ks_job_reader *r, const ks_node *map, const char *keys, const char *why)
+{
+    ks_texts list = split_words(r->scratch, keys);
+    for (size_t i = 0; i < list.count; i++)
+        if (ks_node_get(map, list.items[i]))
+            return ks_fail_at(r->err, ks_node_get(map, list.items[i]), "remove `%s`: %s",
+                              list.items[i], why);
+    return true;
+}
+
 bool ks_field_filled(ks_job_reader *r, const ks_node *map)
 {
     for (size_t i = 0; i < map->count; i++)

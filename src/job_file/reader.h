@@ -15,7 +15,7 @@ enum {
 
 #define KS_LAUNCH_KEYS "block grid grid_div problem_size shared_bytes cluster cooperative"
 #define KS_CALL_KEYS "kernel function launches arguments " KS_LAUNCH_KEYS
-#define KS_FORM_KEYS "array argument fields tensor_map texture surface"
+#define KS_FORM_KEYS "array argument offset fields align tensor_map texture surface"
 
 typedef struct {
     ks_job *job;
@@ -73,7 +73,7 @@ bool ks_check_steps(const ks_job *job, const ks_kernel *kernel, ks_error *err);
  */
 void ks_steps_describe(ks_buf *out, const ks_kernel *kernel);
 
-/* Reads an argument or a symbol that has a default name. A composite has one of KS_FORM_KEYS. */
+/* Reads an argument or a symbol that has a default name. A composite has a key such as `fields`. */
 bool ks_read_argument(ks_job_reader *r, const ks_node *map, bool is_symbol, ks_argument *argument);
 bool ks_is_composite(const ks_node *map);
 bool ks_read_composite(ks_job_reader *r, const ks_node *map, ks_argument *argument);
@@ -92,6 +92,7 @@ bool ks_field_name(ks_job_reader *r, const ks_node *node, const char *what); /* 
 
 /* The allowed `keys` and `choices` are like "warm flush". *choice is a place among them. */
 bool ks_field_keys(ks_job_reader *r, const ks_node *node, const char *what, const char *keys);
+bool ks_refuse_keys(ks_job_reader *r, const ks_node *map, const char *keys, const char *why);
 bool ks_field_choice(ks_job_reader *r, const ks_node *node, const char *what, const char *choices,
                      size_t *choice);
 

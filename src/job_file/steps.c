@@ -24,27 +24,16 @@ static bool read_name(ks_job_reader *r, const ks_node *node, const char *key, co
             ks_fail_at(r->err, node, "%s must be a function's name, on one line", key));
 }
 
-/* Refuses the first of the keys, which are like "block grid", that map has. */
-static bool refuse_keys(ks_job_reader *r, const ks_node *map, const char *keys, const char *why)
-{
-    for (char *rest = ks_arena_strdup(r->scratch, keys); rest;) {
-        const char *key = strsep(&rest, " ");
-        if (ks_node_get(map, key))
-            return ks_fail_at(r->err, ks_node_get(map, key), "remove `%s`: %s", key, why);
-    }
-    return true;
-}
-
 /* Reads what one call runs and its launch, over those that it inherits. */
 static bool read_target(ks_job_reader *r, const ks_node *map, ks_step_rule *step)
 {
     const ks_node *kernel = ks_node_get(map, "kernel");
     const ks_node *function = ks_node_get(map, "function");
-    if (function && !refuse_keys(r, map, "kernel launches",
-                                 "give only one of `kernel`, `function` and `launches`"))
+    if (function && !ks_refuse_keys(r, map, "kernel launches",
+                                    "give only one of `kernel`, `function` and `launches`"))
         return false;
     if (kernel &&
-        !refuse_keys(r, map, "launches", "give only one of `kernel`, `function` and `launches`"))
+        !ks_refuse_keys(r, map, "launches", "give only one of `kernel`, `function` and `launches`"))
         return false;
     step->is_function = function || (step->is_function && !kernel && !ks_node_get(map, "launches"));
     step->where = ks_node_where(r->arena, function ? function : kernel ? kernel : map);
@@ -53,7 +42,7 @@ static bool read_target(ks_job_reader *r, const ks_node *map, ks_step_rule *step
     return read_name(r, kernel, "kernel", &step->name) &&
            read_name(r, function, "function", &step->name) &&
            (step->is_function
-                ? refuse_keys(r, map, KS_LAUNCH_KEYS, "a host function makes its own launches")
+                ? ks_refuse_keys(r, map, KS_LAUNCH_KEYS, "a host function makes its own launches")
                 : ks_read_launch(r, map, &step->launch));
 }
 
@@ -174,7 +163,7 @@ static bool read_counted_steps(step_reader *s, const ks_node *list, const ks_ste
 /* Steps have taken in the launch that they inherit, so it is too late to change it. */
 static bool keep_steps(ks_job_reader *r, const ks_node *map, const char *keys)
 {
-    return refuse_keys(
+    return ks_refuse_keys(
         r, map, keys,
         "it cannot apply to the job's `launches`; name a `kernel` here, or give `launches`");
 }

@@ -20,6 +20,11 @@ PLACES = {
     "symbol": {"symbols": [STRANGER]},
     "fill_map": {"arguments": [{**OUTPUT, "fill": STRANGER}]},
     "expect_map": {"arguments": [{**OUTPUT, "expect": STRANGER}]},
+    "launch": {"kernel": None, "launches": [STRANGER]},
+    "field": {"arguments": [{"fields": [STRANGER]}]},
+    "tensor_map": {"arguments": [{"tensor_map": STRANGER}]},
+    "texture": {"arguments": [{"texture": STRANGER}]},
+    "surface": {"arguments": [{"surface": STRANGER}]},
     "verify": {"verify": STRANGER},
     "objective": {"objective": STRANGER},
     "search": {"search": STRANGER},
@@ -38,7 +43,8 @@ def test_schema_is_valid_and_every_closed_map_is_compared():
 def test_reader_schema_and_manual_know_the_same_keys(place):
     known = refusal(job_file(**PLACES[place])).split("known names: ")[1].strip().split(", ")
     assert set(known) == set(PARTS[place]["properties"])
-    manual = " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs" / "job-file.md").read_text()))
+    pages = [ROOT / "docs" / name for name in ("job-file.md", "launches.md")]
+    manual = " ".join(re.findall(r"`[^`\n]+`", "".join(page.read_text() for page in pages)))
     assert [key for key in known if key not in manual] == []
 
 

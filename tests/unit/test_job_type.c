@@ -1,4 +1,5 @@
 #include "job/element_type.h"
+#include "runner/expected_output.h"
 #include "unit.h"
 
 #include <math.h>
@@ -60,6 +61,28 @@ static void short_floats_round_to_nearest_even(void)
     CU_ASSERT_EQUAL(narrowed(KS_TYPE_HALF, 65520), 0x7c00);
 }
 
+/* The figures are those of the OCP's specification of 8-bit floats. */
+static void eight_bit_floats_saturate_and_read_back_alike_in_the_checks(void)
+{
+    CU_ASSERT(widened(KS_TYPE_FP8_E4M3, 0x7e) == 448 && widened(KS_TYPE_FP8_E4M3, 0x01) == 0x1p-9);
+    CU_ASSERT(widened(KS_TYPE_FP8_E5M2, 0x7b) == 57344 &&
+              widened(KS_TYPE_FP8_E5M2, 0x01) == 0x1p-16);
+    CU_ASSERT(isnan(widened(KS_TYPE_FP8_E4M3, 0x7f)) && isinf(widened(KS_TYPE_FP8_E5M2, 0x7c)));
+    CU_ASSERT(narrowed(KS_TYPE_FP8_E4M3, 1e9) == 0x7e && narrowed(KS_TYPE_FP8_E5M2, -1e9) == 0xfb);
+    CU_ASSERT(narrowed(KS_TYPE_FP8_E4M3, 1.0625) == 0x38 &&
+              narrowed(KS_TYPE_FP8_E4M3, 1.1875) == 0x3a);
+    size_t wrong = 0;
+    for (ks_scalar scalar = KS_TYPE_FP8_E4M3; scalar <= KS_TYPE_FP8_E5M2; scalar++) {
+        for (uint16_t bits = 0; bits <= UINT8_MAX; bits++) {
+            double number = widened(scalar, bits);
+            double checked = ks_check_number(ks_element_of(scalar), bits);
+            wrong += isnan(number) ? !isnan(checked)
+                                   : checked != number || narrowed(scalar, number) != bits;
+        }
+    }
+    CU_ASSERT_EQUAL(wrong, 0);
+}
+
 static void bfloat16_is_the_top_of_a_float(void)
 {
     size_t wrong = 0;
@@ -91,6 +114,7 @@ const ks_test ks_tests[] = {
     KS_TEST(names_give_their_scalar_and_lanes),
     KS_TEST(short_floats_round_to_nearest_even),
     KS_TEST(bfloat16_is_the_top_of_a_float),
+    KS_TEST(eight_bit_floats_saturate_and_read_back_alike_in_the_checks),
     KS_TEST(integers_keep_to_their_range),
     {0},
 };

@@ -60,7 +60,11 @@ static bool open_rig(const ks_backend *backend, rig *r)
     ks_buf checks = backend->checks_program
                         ? compile(backend, arch, backend->checks_program(&header))
                         : (ks_buf){0};
-    r->binary = compile(backend, arch, (ks_program){.source = source, .kernel = "add"});
+    r->binary = compile(backend, arch,
+                        (ks_program){.source = source,
+                                     .kernel = "add",
+                                     .entries = &(ks_entry){.name = "add"},
+                                     .entry_count = 1});
     r->session = ks_session_open(backend, devices, &timing, ignore_deadline, &err);
     CU_ASSERT_FATAL(r->session && ks_session_self_test(r->session, ks_buf_bytes(&checks), &err));
     ks_buf_free(&checks);
