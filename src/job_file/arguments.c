@@ -8,25 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-bool ks_read_type(ks_job_reader *r, const ks_node *node, ks_rule *rule)
-{
-    ks_scope scope = r->variant_scope;
-    const char *text = NULL;
-    if (!node || !ks_field_text(r, node, "type", &text))
-        return !node;
-    bool named = ks_scope_has(scope, text);
-    if (!named && ks_is_type_name(text))
-        return ks_rule_from_text(r, ks_quoted(r->scratch, text), node, scope, rule);
-    if (named || strpbrk(text, "'\"[("))
-        return ks_field_rule(r, node, scope, rule);
-    ks_type type;
-    ks_type_parse(text, &type, r->err);
-    const char *nearest = ks_nearest_name(text, scope.names, scope.count);
-    if (nearest && !strstr(r->err->message, "did you mean"))
-        ks_error_append(r->err, "; or did you mean '%s'?", nearest);
-    return ks_blame(r->err, node);
-}
-
 /* A raw file says nothing of its own type, so the argument's must be the same for all variants. */
 static bool fixed_scalar(ks_job_reader *r, const ks_node *node, ks_rule rule, ks_scalar *scalar)
 {
@@ -226,7 +207,7 @@ static bool read_numbers(ks_job_reader *r, const ks_node *map, bool is_symbol,
     if (!ks_field_keys(r, map, is_symbol ? "a symbol" : "an argument", keys) ||
         !ks_field_choice(r, ks_node_get(map, "access"), "access", "in out inout scratch",
                          &access) ||
-        !ks_read_type(r, ks_node_get(map, "type"), &argument->type) || !ks_field_filled(r, map))
+        !ks_field_type(r, ks_node_get(map, "type"), &argument->type) || !ks_field_filled(r, map))
         return false;
     if (!ks_refuse_keys(r, map, "offset", "it goes with `array`") ||
         !ks_refuse_keys(r, map, "align", "it is for a struct and its fields"))

@@ -51,7 +51,7 @@ static bool read_number_field(ks_job_reader *r, const ks_node *map, ks_argument 
     if (!ks_node_get(map, "type") || !ks_node_get(map, "value"))
         return ks_fail_at(r->err, map,
                           "a field needs a `type` and a `value`; a pointer is {array: NAME}");
-    return ks_read_type(r, ks_node_get(map, "type"), &field->type) &&
+    return ks_field_type(r, ks_node_get(map, "type"), &field->type) &&
            ks_field_rule(r, ks_node_get(map, "value"), r->variant_scope, &field->value) &&
            ks_field_product(r, ks_node_get(map, "size"), &field->size) &&
            read_alignment(r, map, field);
@@ -110,7 +110,7 @@ static bool read_view(ks_job_reader *r, const ks_node *map, size_t form, ks_argu
             return false;
     ks_scope scope = r->variant_scope;
     return ks_field_text(r, ks_node_get(map, "array"), "array", &argument->target) &&
-           ks_read_type(r, ks_node_get(map, "type"), &argument->type) &&
+           ks_field_type(r, ks_node_get(map, "type"), &argument->type) &&
            ks_field_rule(r, ks_node_get(map, "offset"), scope, &argument->offset) &&
            ks_field_rule(r, ks_node_get(map, "shape"), scope, &view->shape) &&
            ks_field_rule(r, ks_node_get(map, "strides"), scope, &view->strides) &&

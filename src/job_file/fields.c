@@ -306,6 +306,25 @@ bool ks_field_product(ks_job_reader *r, const ks_node *node, ks_rule *rule)
     return ok;
 }
 
+bool ks_field_type(ks_job_reader *r, const ks_node *node, ks_rule *rule)
+{
+    ks_scope scope = r->variant_scope;
+    const char *text = NULL;
+    if (!node || !ks_field_text(r, node, "type", &text))
+        return !node;
+    bool named = ks_scope_has(scope, text);
+    if (!named && ks_is_type_name(text))
+        return ks_rule_from_text(r, ks_quoted(r->scratch, text), node, scope, rule);
+    if (named || strpbrk(text, "'\"[("))
+        return ks_field_rule(r, node, scope, rule);
+    ks_type type;
+    ks_type_parse(text, &type, r->err);
+    const char *nearest = ks_nearest_name(text, scope.names, scope.count);
+    if (nearest && !strstr(r->err->message, "did you mean"))
+        ks_error_append(r->err, "; or did you mean '%s'?", nearest);
+    return ks_blame(r->err, node);
+}
+
 bool ks_is_type_name(const char *text)
 {
     ks_type type;

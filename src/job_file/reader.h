@@ -77,7 +77,6 @@ void ks_steps_describe(ks_buf *out, const ks_kernel *kernel);
 bool ks_read_argument(ks_job_reader *r, const ks_node *map, bool is_symbol, ks_argument *argument);
 bool ks_is_composite(const ks_node *map);
 bool ks_read_composite(ks_job_reader *r, const ks_node *map, ks_argument *argument);
-bool ks_read_type(ks_job_reader *r, const ks_node *node, ks_rule *rule);
 
 /* For a kernel that is not the job's own: refuses one without a name, a block or a grid. */
 bool ks_check_call(ks_job_reader *r, const ks_node *map, const ks_kernel *kernel, const char *what);
@@ -111,6 +110,7 @@ bool ks_field_condition(ks_job_reader *r, const ks_node *node, ks_rule *rule); /
 bool ks_field_product(ks_job_reader *r, const ks_node *node, ks_rule *rule); /* of a list's items */
 bool ks_rule_from_text(ks_job_reader *r, const char *text, const ks_node *place, ks_scope scope,
                        ks_rule *rule);
+bool ks_field_type(ks_job_reader *r, const ks_node *node, ks_rule *rule);
 bool ks_is_type_name(const char *text);
 bool ks_scope_has(ks_scope scope, const char *name);
 bool ks_uses_any(const ks_expr *expr, size_t first_slot, size_t count);

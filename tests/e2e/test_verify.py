@@ -223,4 +223,4 @@ def test_a_symbol_of_the_wrong_name_or_size_is_refused(device):
     done = sweep_symbols(device, array("filter::wieghts", size=4), 2)
     assert "no __constant__ or __device__ variable 'filter::wieghts'" in done.stderr
     done = sweep_symbols(device, array("filter::weights", size=5), 2)
-    assert "is 12 bytes in the job, but 16 bytes in the source" in done.stderr
+    assert "is 20 bytes in the job, but 16 bytes in the source" in done.stderr
