@@ -1,8 +1,9 @@
 """Made-up GPUs, through the test-only driver and NVML in tests/fake, so that ksweep's real `cuda`
 code runs where there is no GPU. They run no GPU code, and all their times are scripted.
 
-The kernel `scripted` does what its arguments say. Any other writes nothing and takes a microsecond
-for each thread of a block; its registers, shared memory and variables are those of its real cubin.
+The kernel `scripted` does what its arguments say, and tests/fake/cuda_views.c has three that use
+views. Any other writes nothing. All but `scripted` take a microsecond for each thread of a block.
+A kernel's registers, shared memory, cluster and variables are those of its real cubin.
 """
 
 import enum
@@ -18,6 +19,7 @@ needs_nvml = pytest.mark.skipif(
 
 # Errors for fail(). With HANG the call never returns.
 INVALID_VALUE, OUT_OF_MEMORY, ECC, ILLEGAL_ADDRESS, UNKNOWN, HANG = 1, 2, 214, 700, 999, -1
+NOT_SUPPORTED = 801
 
 SCRIPTED = """
 extern "C" __global__ void scripted(float *out, const float *in, int n, float time_ms, int act)
@@ -61,7 +63,8 @@ class FakeGpus:
     differ in their UUIDs, and those whose names start with c have no GPUs.
 
     Settings: noise (a share of each time), hot_readings (so many of a process say "throttled"),
-    privileged (clocks may be set), no_nvml.
+    privileged (clocks may be set), no_nvml, host_delay_ms (before each launch, unless the GPU is
+    held while it is queued).
     """
 
     def __init__(self, models="H", **settings):
@@ -87,7 +90,9 @@ class FakeGpus:
 
     def events(self, kind, gpu=None):
         """The details of each: context, failed (the function), ran (the time asked for, once a
-        module is unloaded with no call failed since its loading), peak_bytes, hot, clocks."""
+        module is unloaded with no call failed since its loading), peak_bytes, hot, clocks, launch
+        (with a cluster, or cooperative), tensor_map, texture, views (how many are alive), race
+        (between ksweep's stream and another)."""
         path = self.folder / "events"
         lines = [line.split() for line in path.read_text().splitlines()] if path.exists() else []
         return ["".join(w[3:]) for w in lines if w[2] == kind and gpu in (None, int(w[1]))]

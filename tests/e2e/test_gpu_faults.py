@@ -21,8 +21,8 @@ from fake_gpus import (
 from harness import ROOT, ksweep, read_rows, read_table
 from launches import OUTPUT, each_once
 
-# Every function that ksweep asks the driver for. The two that name errors have nothing to spoil.
-DRIVER = (ROOT / "src/backend/cuda/driver.h").read_text()
+# Every function that plain kernels need. The two that name errors have nothing to spoil.
+DRIVER = (ROOT / "src/backend/cuda/driver.h").read_text().split("KS_FEATURE_FUNCTIONS")[0]
 FUNCTIONS = sorted(
     {*re.findall(r"X\((cu\w+)\)", DRIVER), "cuDeviceGetUuid", "cuEventElapsedTime"}
     - {"cuGetErrorName", "cuGetErrorString"}
@@ -32,14 +32,14 @@ IN_CONTEXT = [f for f in FUNCTIONS if f not in DISCOVERY]
 
 
 def numbered_job(count, **keys):
-    """Variant k takes k microseconds. Between them, the variants need every driver function."""
+    """Variant k takes k microseconds. Between them, the variants need all those functions."""
     scripted_job(
         {"k": f"range(1, {count + 1})"},
         time_ms="k / 1000",
         n="64 + k",
         code="__constant__ float table[4];" + SCRIPTED.replace("+ 1", "+ table[i]"),
         symbols=[{"name": "table", "type": "float", "size": 4, "fill": 1}],
-        shared_bytes=16,
+        shared_bytes=50_000,
         **{"timing": {"finalists": 0, "l2": "flush"}, **keys},
     )
 

@@ -1,4 +1,4 @@
-/* Devices, contexts and memory. */
+/* Devices and their memory. */
 #include "driver.h"
 
 #include <limits.h>
@@ -7,11 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 256, GARBAGE = 0xa5 };
+enum { ALIGNMENT = FAKE_TEXTURE_ALIGNMENT, GARBAGE = 0xa5 };
 static const size_t MEMORY_BYTES = 1 << 30;
 
 static int visible[FAKE_MAX_GPUS];
 static int visible_count;
+static CUdevice context_device;
 static size_t used_bytes, peak_bytes;
 
 static int gpu_named(const char *word, size_t length)
@@ -103,6 +104,9 @@ static CUresult read_attribute(const fake_model *model, CUdevice_attribute attri
         {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
         {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65535},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, model->max_shared_bytes},
+        {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, FAKE_TEXTURE_ALIGNMENT},
+        {CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, FAKE_PITCH_ALIGNMENT},
+        {CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH, FAKE_MAX_3D_AXIS},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (known[i].attribute == attribute) {
@@ -126,14 +130,15 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
+    context_device = dev;
     fake.gpu = visible[dev];
     fake_log(fake.gpu, "context");
     return FAKE_DO(*pctx = (CUcontext)&fake);
 }
 
-CUresult cuCtxSetCurrent(CUcontext ctx)
+CUresult cuCtxGetDevice(CUdevice *device)
 {
-    return FAKE_CALL(ctx == (CUcontext)&fake ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT);
+    return FAKE_DO(*device = context_device);
 }
 
 static CUresult allocate(CUdeviceptr *address, size_t bytes)
@@ -162,6 +167,11 @@ static void release(void *memory)
 CUresult cuMemFree(CUdeviceptr dptr)
 {
     return FAKE_DO(release((void *)dptr));
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    return FAKE_DO((*free = MEMORY_BYTES - used_bytes, *total = MEMORY_BYTES));
 }
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)

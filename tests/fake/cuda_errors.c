@@ -62,6 +62,8 @@ static const struct {
     NAMED(CUDA_ERROR_NOT_FOUND, "named symbol not found"),
     NAMED(CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal memory access was encountered"),
     NAMED(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "too many resources requested for launch"),
+    NAMED(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "too many blocks in cooperative launch"),
+    NAMED(CUDA_ERROR_INVALID_CLUSTER_SIZE, "cluster misconfiguration"),
     NAMED(CUDA_ERROR_UNKNOWN, "unknown error"),
 };
 

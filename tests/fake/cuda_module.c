@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FUNCTIONS = 4, REGISTER_FILE = 65536, WARP = 32, NEW_ABI = 8 };
-enum { INFO_SIZED = 4, INFO_REGISTERS = 0x2f }; /* in the section .nv.info */
+enum { MAX_FUNCTIONS = 16, REGISTER_FILE = 65536, WARP = 32, NEW_ABI = 8 };
+enum { INFO_SIZED = 4, INFO_REGISTERS = 0x2f, INFO_CLUSTER = 0x3d }; /* in .nv.info sections */
 
 struct CUmod_st {
     char *image; /* NULL for PTX, which is taken on trust */
@@ -59,6 +59,19 @@ static int registers_of(const char *image, size_t symbol)
         at += sizeof *words + ((words[0] & 0xff) == INFO_SIZED ? words[0] >> 16 : 0);
     }
     return WARP;
+}
+
+static void read_cluster(const char *image, const char *name, int *cluster)
+{
+    const Elf64_Shdr *info = find_section(image, ".nv.info.", name);
+    for (size_t at = 0; info && at < info->sh_size;) {
+        uint32_t head = 0;
+        memcpy(&head, image + info->sh_offset + at, sizeof head);
+        at += sizeof head;
+        if ((head >> 8 & 0xff) == INFO_CLUSTER)
+            memcpy(cluster, image + info->sh_offset + at, 3 * sizeof *cluster);
+        at += (head & 0xff) == INFO_SIZED ? head >> 16 : 0;
+    }
 }
 
 static CUresult load(CUmodule *module, const char *image)
@@ -116,6 +129,8 @@ static CUresult find_function(CUmodule module, const char *name, CUfunction *fun
     found->static_shared_bytes = shared ? (int)shared->sh_size : 0;
     found->max_dynamic_shared_bytes = FAKE_PLAIN_SHARED_BYTES - found->static_shared_bytes;
     found->registers = symbol ? registers_of(module->image, symbol) : WARP;
+    if (symbol)
+        read_cluster(module->image, name, found->cluster);
     int fitting = REGISTER_FILE / ((found->registers + 7) / 8 * 8) / WARP * WARP;
     found->max_threads = fitting < 1024 ? fitting : 1024;
     return CUDA_SUCCESS;
@@ -142,17 +157,35 @@ CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, cons
     return FAKE_CALL(find_variable(hmod, name, dptr, bytes));
 }
 
+static int attribute_of(CUfunction function, CUfunction_attribute attribute)
+{
+    switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_NUM_REGS:
+        return function->registers;
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
+        return function->static_shared_bytes;
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+        return function->max_threads;
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+        return function->max_dynamic_shared_bytes;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
+        return function->cluster[attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH];
+    default:
+        return 0;
+    }
+}
+
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
 {
-    return FAKE_DO(*pi = attrib == CU_FUNC_ATTRIBUTE_NUM_REGS ? hfunc->registers
-                         : attrib == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES
-                             ? hfunc->static_shared_bytes
-                         : attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? hfunc->max_threads
-                                                                             : 0);
+    return FAKE_DO(*pi = attribute_of(hfunc, attrib));
 }
 
 CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
 {
+    if (attrib == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+        return FAKE_DO(hfunc->allows_large_clusters = value);
     if (attrib != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
         value + hfunc->static_shared_bytes > fake_model_of(fake.gpu)->max_shared_bytes)
         return CUDA_ERROR_INVALID_VALUE;

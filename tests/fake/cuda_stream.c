@@ -1,5 +1,5 @@
-/* The one stream: its copies, kernels and events. */
-#include "backend/embed/checks.h"
+/* Streams, with their copies and events. Each has a clock, which says when its work will be done.
+ * No stream waits for another unless it is told to. */
 #include "driver.h"
 
 #include <math.h>
@@ -7,47 +7,150 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The last argument of the kernel `scripted`. */
-enum { ACT_RIGHT, ACT_WRONG, ACT_CRASH, ACT_HANG, ACT_IDLE, ACT_REFUSED, ACT_BREAK_GPU };
+enum { MAX_STREAMS = 64, DEFAULT = 0, FIRST_MADE = 1, QUEUE_LENGTH = 1024 };
+static const double HOLD_MS = 0.05, STREAM_WAIT_MS = 0.003;
+
+struct CUstream_st {
+    double clock_ms;
+    bool exists, is_busy; /* with work that the host has not waited for */
+};
 
 struct CUevent_st {
     double at_ms;
 };
 
-static double clock_ms, waited_ms;
-static const uint32_t *gate;
-static uint32_t gate_opens_at;
+static struct CUstream_st streams[MAX_STREAMS] = {[DEFAULT] = {.exists = true}};
+static double floor_ms; /* no work starts before this */
+static double slept_ms;
+
+static struct {
+    const uint32_t *word;
+    uint32_t open;
+    bool gives_up;
+    int queued;
+} gate;
+
+static bool is_held(void)
+{
+    return gate.word && *gate.word < gate.open;
+}
+
+/* What the host does when it must wait for the GPU. */
+static void pass_gate(void)
+{
+    while (is_held() && !gate.gives_up)
+        pause();
+    gate.word = NULL;
+}
+
+static CUstream ready(CUstream handle)
+{
+    CUstream stream = handle && handle != CU_STREAM_LEGACY ? handle : &streams[DEFAULT];
+    stream->clock_ms = fmax(stream->clock_ms, floor_ms);
+    if (is_held() && ++gate.queued > QUEUE_LENGTH)
+        pass_gate();
+    return stream;
+}
+
+/* The first stream that is made is ksweep's own. Its work must overlap with no other's. */
+void fake_touch(CUstream handle)
+{
+    CUstream stream = ready(handle);
+    CUstream own = &streams[FIRST_MADE];
+    for (CUstream other = streams; other < streams + MAX_STREAMS; other++)
+        if (other->is_busy && (other == own) != (stream == own))
+            fake_log(fake.gpu, "race");
+    stream->is_busy = true;
+}
+
+void fake_spend(CUstream stream, double time_ms)
+{
+    fake_touch(stream);
+    ready(stream)->clock_ms += time_ms + (is_held() ? 0 : fake_number("FAKE_GPU_HOST_DELAY_MS"));
+}
+
+void fake_hold(CUstream stream, const uint32_t *word, uint32_t open, bool gives_up)
+{
+    ready(stream)->clock_ms += gives_up ? HOLD_MS : 0;
+    gate.word = word;
+    gate.open = open;
+    gate.gives_up = gives_up;
+    gate.queued = 0;
+}
+
+static CUresult create_stream(CUstream *made)
+{
+    for (CUstream stream = streams; stream < streams + MAX_STREAMS; stream++) {
+        if (!stream->exists) {
+            stream->exists = true;
+            *made = stream;
+            return CUDA_SUCCESS;
+        }
+    }
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
 {
     (void)Flags;
-    return FAKE_DO(*phStream = (CUstream)&clock_ms);
+    return FAKE_CALL(create_stream(phStream));
 }
 
-/* Takes as long as its kernels are said to. Behind a closed gate, that is for ever. */
-static CUresult await_stream(void)
+CUresult cuStreamDestroy(CUstream hStream)
 {
-    if (isinf(clock_ms) || (gate && *gate < gate_opens_at))
-        for (;;)
-            pause();
-    if (clock_ms - waited_ms >= 1) {
-        usleep((useconds_t)((clock_ms - waited_ms) * 1e3));
-        waited_ms = clock_ms;
+    return hStream ? FAKE_DO(hStream->exists = false) : CUDA_ERROR_INVALID_HANDLE;
+}
+
+static double latest_ms(void)
+{
+    double clock_ms = floor_ms;
+    for (size_t i = 0; i < MAX_STREAMS; i++)
+        clock_ms = fmax(clock_ms, streams[i].clock_ms);
+    return clock_ms;
+}
+
+/* Takes as long as the kernels are said to. */
+static CUresult await_time(double clock_ms)
+{
+    pass_gate();
+    while (isinf(clock_ms))
+        pause();
+    floor_ms = fmax(floor_ms, clock_ms);
+    if (clock_ms - slept_ms >= 1) {
+        usleep((useconds_t)((clock_ms - slept_ms) * 1e3));
+        slept_ms = clock_ms;
     }
     fake.crash_is_known = fake.crash != CUDA_SUCCESS;
     return fake.crash;
 }
 
+static CUresult await_stream(CUstream stream)
+{
+    stream->is_busy = false;
+    return await_time(stream->clock_ms);
+}
+
 CUresult cuStreamSynchronize(CUstream hStream)
 {
-    (void)hStream;
-    return FAKE_CALL(await_stream());
+    return FAKE_CALL(await_stream(ready(hStream)));
+}
+
+static CUresult await_all(void)
+{
+    for (size_t i = 0; i < MAX_STREAMS; i++)
+        streams[i].is_busy = false;
+    return await_time(latest_ms());
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    return FAKE_CALL(await_all());
 }
 
 CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned flags)
 {
-    (void)stream, (void)flags;
-    return FAKE_DO((gate = (const uint32_t *)addr, gate_opens_at = value));
+    (void)flags;
+    return FAKE_DO(fake_hold(stream, (const uint32_t *)addr, value, false));
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
@@ -58,8 +161,31 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
-    (void)hStream;
-    return FAKE_DO(hEvent->at_ms = clock_ms);
+    return FAKE_DO(hEvent->at_ms = ready(hStream)->clock_ms);
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
+{
+    (void)Flags;
+    CUstream stream = ready(hStream);
+    return FAKE_DO(stream->clock_ms = fmax(stream->clock_ms, hEvent->at_ms) + STREAM_WAIT_MS);
+}
+
+#if CUDA_VERSION < 12050
+CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent);
+CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent);
+#endif
+
+CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
+{
+    (void)hCtx;
+    return FAKE_DO(hEvent->at_ms = latest_ms());
+}
+
+CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)
+{
+    (void)hCtx;
+    return FAKE_DO(floor_ms = fmax(floor_ms, hEvent->at_ms));
 }
 
 /* CUDA 13's header gives this name to a later version, which ksweep does not use. */
@@ -73,101 +199,25 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
                            CUstream hStream)
 {
-    (void)hStream;
+    fake_touch(hStream);
     return FAKE_DO(memcpy((void *)dstDevice, srcHost, ByteCount));
 }
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
-    (void)hStream;
+    fake_touch(hStream);
     return FAKE_DO(memcpy(dstHost, (void *)srcDevice, ByteCount));
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount,
                            CUstream hStream)
 {
-    (void)hStream;
+    fake_touch(hStream);
     return FAKE_DO(memcpy((void *)dstDevice, (void *)srcDevice, ByteCount));
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
 {
-    (void)hStream;
+    fake_touch(hStream);
     return FAKE_DO(memset((void *)dstDevice, uc, N));
-}
-
-/* Returns whether this is one of ksweep's own kernels. */
-static bool run_check(const char *name, unsigned rows, void **arguments)
-{
-    if (strcmp(name, "ks_checksum") == 0) {
-        const ks_region_batch *batch = arguments[0];
-        for (unsigned row = 0; row < rows; row++)
-            for (ks_u64 i = 0; i < ks_check_word_count(batch->regions[row]); i++)
-                (*(ks_u64 **)arguments[1])[row] += ks_check_word(batch->regions[row], i);
-        return true;
-    }
-    bool compares = strcmp(name, "ks_compare") == 0;
-    if (!compares && strcmp(name, "ks_poison") != 0)
-        return false;
-    const ks_comparison *comparison = arguments[0];
-    for (ks_u64 i = 0; i < comparison->count; i++) {
-        if (compares)
-            ks_check_compare(comparison, i, *(ks_difference **)arguments[1]);
-        else
-            ks_check_poison(comparison, i);
-    }
-    return true;
-}
-
-static void spend(double time_ms)
-{
-    static unsigned short seed[3] = {1, 2, 3};
-    unsigned locked_mhz = fake_state_of(fake.gpu)->graphics_mhz;
-    double noise = fake_number("FAKE_GPU_NOISE") * (2 * erand48(seed) - 1);
-    clock_ms += time_ms * fake_model_of(fake.gpu)->slowness * (1 + noise) *
-                (locked_mhz ? (double)FAKE_CLOCK_MHZ / locked_mhz : 1);
-}
-
-/* scripted(float *out, const float *in, int n, float time_ms, int act) */
-static CUresult run_script(void **arguments)
-{
-    float *out = *(float **)arguments[0];
-    const float *in = *(float **)arguments[1];
-    int count = *(int *)arguments[2];
-    int act = *(int *)arguments[4];
-    if (act == ACT_REFUSED)
-        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    for (int i = 0; act != ACT_IDLE && i < count; i++)
-        out[i] = in[i] + (act == ACT_WRONG && i == count / 2 ? 1e6F : 1);
-    if (act == ACT_CRASH || act == ACT_BREAK_GPU)
-        fake.crash = act == ACT_CRASH ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_UNKNOWN;
-    fake.scripted_ms = *(float *)arguments[3];
-    spend(act == ACT_HANG ? INFINITY : fake.scripted_ms);
-    return CUDA_SUCCESS;
-}
-
-static CUresult launch(CUfunction kernel, unsigned rows, unsigned threads, unsigned shared_bytes,
-                       void **arguments)
-{
-    if ((int)threads > kernel->max_threads)
-        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    if (shared_bytes > 0 && (int)shared_bytes > kernel->max_dynamic_shared_bytes)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (strcmp(kernel->name, "scripted") == 0)
-        return run_script(arguments);
-    if (!run_check(kernel->name, rows, arguments))
-        spend(threads * 1e-3);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
-                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
-                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
-                        void **extra)
-{
-    (void)hStream, (void)extra;
-    if (!gridDimX || !gridDimY || !gridDimZ || !blockDimX || !blockDimY || !blockDimZ)
-        return CUDA_ERROR_INVALID_VALUE;
-    return FAKE_CALL(
-        launch(f, gridDimY, blockDimX * blockDimY * blockDimZ, sharedMemBytes, kernelParams));
 }

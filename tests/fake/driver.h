@@ -10,10 +10,13 @@
 #pragma GCC visibility push(hidden)
 
 enum { FAKE_NAME_BYTES = 512, FAKE_PLAIN_SHARED_BYTES = 48 << 10 };
+enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_PITCH_ALIGNMENT = 32, FAKE_MAX_3D_AXIS = 64 };
 
 struct CUfunc_st {
     char name[FAKE_NAME_BYTES];
     int registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes;
+    int cluster[3]; /* from __cluster_dims__, or 0 */
+    int allows_large_clusters;
 };
 
 typedef struct {
@@ -29,6 +32,16 @@ extern fake_process fake;
 
 /* What this call must fail with, before it has any effect, or CUDA_SUCCESS. */
 CUresult fake_verdict(const char *function);
+
+/* Queues a launch that takes so long. */
+void fake_spend(CUstream stream, double time_ms);
+/* Holds the GPU until *gate reaches `open`; if it gives up, then only until the host waits. */
+void fake_hold(CUstream stream, const uint32_t *gate, uint32_t open, bool gives_up);
+/* Notes any other work on a stream. */
+void fake_touch(CUstream stream);
+
+/* Does nothing unless the name is that of a kernel in cuda_views.c. */
+void fake_run_view_kernel(const char *name, void **arguments);
 
 #pragma GCC visibility pop
 

@@ -1,8 +1,11 @@
-/* The `cuda` back end: a GPU's context, memory and modules. */
+/* The `cuda` back end: a GPU's context and memory, and the way to its other parts. */
 #include "backend/cuda/discover.h"
 #include "backend/cuda/inspect.h"
 #include "backend/cuda/launch.h"
+#include "backend/cuda/module.h"
+#include "backend/cuda/tensor_map.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct ks_device {
@@ -10,12 +13,14 @@ struct ks_device {
     CUstream stream;
     ks_gpu_launcher *launcher;
     ks_gpu_checks *checks;
+    ks_litter *litter;
 };
 
 /* The context goes with the process, which is quicker than taking it apart. */
 static void close_gpu(ks_device *gpu)
 {
-    free(gpu->launcher);
+    ks_gpu_launcher_destroy(gpu->launcher);
+    free(gpu->litter);
     free(gpu->checks);
     free(gpu);
 }
@@ -30,10 +35,12 @@ static ks_fault open_gpu(const char *uuid, ks_device **device, ks_error *err)
         KS_CU(&chain, cuDevicePrimaryCtxRetain, &context, handle) &&
         KS_CU(&chain, cuCtxSetCurrent, context) &&
         KS_CU(&chain, cuStreamCreate, &gpu->stream, CU_STREAM_NON_BLOCKING) &&
-        (gpu->launcher = ks_gpu_launcher_create(&chain, handle, gpu->stream, &gpu->info)))
+        (gpu->launcher = ks_gpu_launcher_create(&chain, handle, gpu->stream, &gpu->info))) {
+        gpu->litter = ks_litter_create(gpu->info.memory_bytes);
         *device = gpu;
-    else
+    } else {
         close_gpu(gpu);
+    }
     return chain.fault;
 }
 
@@ -89,6 +96,8 @@ static ks_fault load_checks(ks_device *gpu, ks_bytes binary, ks_error *err)
 {
     ks_chain chain = {.err = err};
     gpu->checks = ks_gpu_checks_load(&chain, gpu->stream, &gpu->info, binary);
+    if (gpu->checks)
+        ks_gpu_launcher_hold_with(gpu->launcher, ks_gpu_hold_kernel(gpu->checks));
     return chain.fault;
 }
 
@@ -104,77 +113,79 @@ static ks_fault inspect(ks_device *gpu, const ks_inspection *inspection, ks_erro
 
 static ks_fault load(ks_device *gpu, ks_bytes binary, ks_module **module, ks_error *err)
 {
-    (void)gpu;
-    ks_chain chain = {.err = err};
-    char log[1024] = ""; /* from assembling PTX */
-    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)(sizeof log - 1)};
-    void *image = ks_copy(binary.data, binary.size); /* aligned */
-    CUmodule loaded = NULL;
-    if (KS_CU_TRY(&chain, cuModuleLoadDataEx, &loaded, image, KS_COUNT(options), options, values))
-        *module = (ks_module *)loaded;
-    else if (log[0])
-        ks_error_append(err, "\n%s", log);
-    free(image);
-    return chain.fault;
+    return ks_gpu_module_load(binary, gpu->litter, module, err);
 }
 
 static ks_fault find_kernel(ks_device *gpu, ks_module *module, size_t index, const char *entry,
                             void **kernel, ks_kernel_facts *facts, ks_error *err)
 {
-    (void)gpu, (void)index;
-    ks_chain chain = {.err = err};
-    CUfunction function = NULL;
-    int registers = 0;
-    int shared_bytes = 0;
-    int local_bytes = 0;
-    if (KS_CU_TRY(&chain, cuModuleGetFunction, &function, (CUmodule)module, entry) &&
-        KS_CU(&chain, cuFuncGetAttribute, &registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function) &&
-        KS_CU(&chain, cuFuncGetAttribute, &shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-              function) &&
-        KS_CU(&chain, cuFuncGetAttribute, &local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
-              function)) {
-        *kernel = function;
-        *facts = (ks_kernel_facts){registers, shared_bytes, local_bytes};
-    }
-    return chain.fault;
-}
-
-static ks_fault unload(ks_device *gpu, ks_module *module, ks_error *err)
-{
     (void)gpu;
-    ks_chain chain = {.err = err};
-    KS_CU(&chain, cuModuleUnload, (CUmodule)module);
-    return chain.fault;
+    return ks_gpu_module_entry(module, index, entry, kernel, facts, err);
 }
 
 static ks_fault find_symbol(ks_device *gpu, ks_module *module, size_t index, const char *mangled,
                             ks_address *address, size_t *bytes, ks_error *err)
 {
     (void)gpu, (void)index;
+    return ks_gpu_module_symbol(module, mangled, address, bytes, err);
+}
+
+static ks_fault make_view(ks_device *gpu, ks_module *module, const ks_view *view, ks_address array,
+                          void *value, ks_error *err)
+{
     ks_chain chain = {.err = err};
-    CUdeviceptr pointer = 0;
-    KS_CU_TRY(&chain, cuModuleGetGlobal, &pointer, bytes, (CUmodule)module, mangled);
-    *address = pointer;
+    if (view->kind == KS_VIEW_TENSOR_MAP)
+        ks_gpu_tensor_map(&chain, &gpu->info, view, array, value);
+    else
+        ks_gpu_images_add(&chain, ks_gpu_module_images(module), view, array, value);
     return chain.fault;
+}
+
+static ks_fault unload(ks_device *gpu, ks_module *module, ks_error *err)
+{
+    (void)gpu;
+    return ks_gpu_module_unload(module, err);
+}
+
+static bool is_littered(ks_device *gpu)
+{
+    return ks_litter_is_too_much(gpu->litter);
 }
 
 static ks_fault launch(ks_device *gpu, const ks_launch_order *order, double *time_ms,
                        double *occupancy, ks_error *err)
 {
-    return ks_gpu_launch(gpu->launcher, order, time_ms, occupancy, err);
+    *occupancy = NAN;
+    ks_fault fault = ks_gpu_prepare(gpu->launcher, order, err);
+    if (fault)
+        return fault;
+    ks_gpu_module_enter(order->module);
+    return ks_gpu_module_leave(order->module,
+                               ks_gpu_launch(gpu->launcher, order, time_ms, occupancy, err));
 }
 
 static ks_fault sample(ks_device *gpu, const ks_launch_order *order, size_t count, double *times_ms,
                        ks_error *err)
 {
-    return ks_gpu_sample(gpu->launcher, order, count, times_ms, err);
+    ks_gpu_module_enter(order->module);
+    return ks_gpu_module_leave(order->module,
+                               ks_gpu_sample(gpu->launcher, order, count, times_ms, err));
+}
+
+static ks_fault time_steps(ks_device *gpu, const ks_launch_order *order, double *times_ms,
+                           ks_error *err)
+{
+    ks_gpu_module_enter(order->module);
+    return ks_gpu_module_leave(order->module,
+                               ks_gpu_time_steps(gpu->launcher, order, times_ms, err));
 }
 
 static ks_fault repeat(ks_device *gpu, const ks_launch_order *order, size_t count, double *total_ms,
                        ks_error *err)
 {
-    return ks_gpu_repeat(gpu->launcher, order, count, total_ms, err);
+    ks_gpu_module_enter(order->module);
+    return ks_gpu_module_leave(order->module,
+                               ks_gpu_repeat(gpu->launcher, order, count, total_ms, err));
 }
 
 const ks_backend ks_cuda_backend = {
@@ -184,6 +195,7 @@ const ks_backend ks_cuda_backend = {
     .has_sensors = true,
     .checks_program = ks_gpu_checks_program,
     .load_checks = load_checks,
+    .single_out = ks_gpu_single_out,
     .list = ks_gpu_list,
     .open = open_gpu,
     .close = close_gpu,
@@ -197,9 +209,12 @@ const ks_backend ks_cuda_backend = {
     .inspect = inspect,
     .load = load,
     .kernel = find_kernel,
+    .view = make_view,
+    .is_littered = is_littered,
     .unload = unload,
     .symbol = find_symbol,
     .launch = launch,
     .sample = sample,
+    .time_steps = time_steps,
     .repeat = repeat,
 };

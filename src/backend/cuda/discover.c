@@ -87,3 +87,10 @@ bool ks_gpu_find(ks_chain *chain, const char *uuid, CUdevice *handle, ks_device_
     chain->fault = KS_FAULT_DEVICE;
     return false;
 }
+
+/* A slice of a GPU says so in its name, and the driver knows it under another prefix. */
+void ks_gpu_single_out(const ks_device_info *device, ks_buf *setting)
+{
+    ks_buf_printf(setting, "CUDA_VISIBLE_DEVICES=%s%s",
+                  strstr(device->name, " MIG ") ? "MIG" : "GPU", device->uuid + strlen("GPU"));
+}

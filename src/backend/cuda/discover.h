@@ -6,5 +6,6 @@
 
 size_t ks_gpu_list(ks_device_info *devices, ks_error *err);
 bool ks_gpu_find(ks_chain *chain, const char *uuid, CUdevice *handle, ks_device_info *info);
+void ks_gpu_single_out(const ks_device_info *device, ks_buf *setting);
 
 #endif

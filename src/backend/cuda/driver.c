@@ -12,9 +12,12 @@ bool ks_driver_start(ks_error *err)
     const char *missing = NULL;
 #define BIND(name) ks_library_bind(library, KS_QUOTE(name), &ks_cu.name, &missing);
     KS_DRIVER_FUNCTIONS(BIND)
+    KS_FEATURE_FUNCTIONS(BIND)
 #undef BIND
     ks_library_bind(library, "cuDeviceGetUuid_v2", &ks_cu.device_uuid, &missing);
     ks_library_bind(library, "cuEventElapsedTime", &ks_cu.elapsed_ms, &missing);
+    ks_library_bind(library, "cuCtxRecordEvent", &ks_cu.cuCtxRecordEvent, NULL);
+    ks_library_bind(library, "cuCtxWaitEvent", &ks_cu.cuCtxWaitEvent, NULL);
     if (missing)
         return ks_fail(err, KS_FAILED,
                        "the NVIDIA driver has no %s; ksweep needs one for CUDA 12 or later",
@@ -40,6 +43,7 @@ static ks_fault fault_of(CUresult result, bool may_refuse)
     case CUDA_ERROR_INVALID_VALUE:
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
     case CUDA_ERROR_INVALID_CLUSTER_SIZE:
+    case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
     case CUDA_ERROR_INVALID_IMAGE:
     case CUDA_ERROR_INVALID_PTX:
     case CUDA_ERROR_INVALID_SOURCE:
@@ -69,4 +73,9 @@ bool ks_driver_check(ks_chain *chain, CUresult result, const char *name, bool ma
         ks_error_set(chain->err, KS_FAILED, "%s (%s in %s)", meaning, code, name);
     chain->fault = fault_of(result, may_refuse);
     return false;
+}
+
+bool ks_driver_wait(ks_chain *chain)
+{
+    return ks_driver_check(chain, ks_cu.cuCtxSynchronize(), "cuCtxSynchronize", false);
 }

@@ -14,7 +14,7 @@ typedef struct {
 struct ks_gpu_checks {
     CUstream stream;
     uint64_t most_blocks;
-    CUfunction poison, compare, checksum;
+    CUfunction poison, compare, checksum, hold;
     CUdeviceptr results;
     void *host_results; /* pinned */
 };
@@ -40,10 +40,16 @@ ks_gpu_checks *ks_gpu_checks_load(ks_chain *chain, CUstream stream, const ks_dev
                   KS_CU(chain, cuModuleGetFunction, &checks.poison, module, "ks_poison") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.compare, module, "ks_compare") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.checksum, module, "ks_checksum") &&
+                  KS_CU(chain, cuModuleGetFunction, &checks.hold, module, "ks_hold") &&
                   KS_CU(chain, cuMemAlloc, &checks.results, sizeof(results)) &&
                   KS_CU(chain, cuMemHostAlloc, &checks.host_results, sizeof(results), 0);
     free(image);
     return loaded ? ks_copy(&checks, sizeof checks) : NULL;
+}
+
+CUfunction ks_gpu_hold_kernel(const ks_gpu_checks *checks)
+{
+    return checks->hold;
 }
 
 static bool start(ks_chain *chain, const ks_gpu_checks *checks, CUfunction kernel, uint64_t items,

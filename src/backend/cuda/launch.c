@@ -1,16 +1,21 @@
 #include "backend/cuda/launch.h"
 
-#include <math.h>
+#include "backend/cuda/kernel.h"
+#include "backend/cuda/module.h"
+#include "backend/cuda/stepper.h"
+
+#include <stdlib.h>
 
 enum {
     /* A full queue would block the host before it opens the gate. The driver's holds about 1,000.
      */
     MAX_GATED_CALLS = 256,
+    CALLS_PER_STEP = 4, /* with room for its events, a flush, and large arguments */
     FLUSH_L2_MULTIPLE = 5,
-    WARP = 32,
 };
 
 struct ks_gpu_launcher {
+    const ks_device_info *gpu;
     CUstream stream;
     int threads_per_multiprocessor;
     CUevent starts[KS_MAX_BATCH], ends[KS_MAX_BATCH];
@@ -18,6 +23,8 @@ struct ks_gpu_launcher {
     CUdeviceptr gate_address;
     CUdeviceptr flush_buffer;
     size_t flush_bytes;
+    CUfunction hold;
+    ks_gpu_stepper *stepper; /* made when it is first needed */
 };
 
 static bool prepare_timing(ks_chain *chain, ks_gpu_launcher *self)
@@ -42,50 +49,50 @@ static bool prepare_timing(ks_chain *chain, ks_gpu_launcher *self)
 ks_gpu_launcher *ks_gpu_launcher_create(ks_chain *chain, CUdevice handle, CUstream stream,
                                         const ks_device_info *gpu)
 {
-    ks_gpu_launcher launcher = {.stream = stream,
-                                .flush_bytes = KS_MAX(gpu->l2_bytes, 1) * FLUSH_L2_MULTIPLE};
+    ks_gpu_launcher launcher = {
+        .gpu = gpu, .stream = stream, .flush_bytes = KS_MAX(gpu->l2_bytes, 1) * FLUSH_L2_MULTIPLE};
     bool ready = KS_CU(chain, cuDeviceGetAttribute, &launcher.threads_per_multiprocessor,
                        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, handle) &&
                  prepare_timing(chain, &launcher);
     return ready ? ks_copy(&launcher, sizeof launcher) : NULL;
 }
 
-static int threads_of(const ks_device_step *step)
+void ks_gpu_launcher_destroy(ks_gpu_launcher *self)
 {
-    return (int)(step->block[0] * step->block[1] * step->block[2]);
+    if (self)
+        free(self->stepper);
+    free(self);
 }
 
-static void explain_refusal(const ks_device_step *step, ks_error *err)
+void ks_gpu_launcher_hold_with(ks_gpu_launcher *self, CUfunction hold)
 {
-    int most = 0;
-    int registers = 0;
-    if (ks_cu.cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, step->kernel) ==
-            CUDA_SUCCESS &&
-        ks_cu.cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, step->kernel) ==
-            CUDA_SUCCESS &&
-        threads_of(step) > most)
-        ks_error_append(err,
-                        ": with %d registers a thread and its launch bounds, a block may have %d "
-                        "threads, not %d",
-                        registers, most, threads_of(step));
+    self->hold = hold;
 }
 
-static bool start_steps(ks_chain *chain, const ks_gpu_launcher *self, const ks_launch_order *order)
+ks_fault ks_gpu_prepare(ks_gpu_launcher *self, const ks_launch_order *order, ks_error *err)
 {
-    for (const ks_device_step *s = order->steps; s < order->steps + order->step_count; s++) {
-        if (KS_CU_TRY(chain, cuLaunchKernel, s->kernel, s->grid[0], s->grid[1], s->grid[2],
-                      s->block[0], s->block[1], s->block[2], s->shared_bytes, self->stream,
-                      s->arguments, NULL))
-            continue;
-        if (chain->fault == KS_FAULT_REFUSED)
-            explain_refusal(s, chain->err);
-        return false;
-    }
-    return true;
+    ks_chain chain = {.err = err};
+    for (size_t i = 0; i < order->step_count; i++)
+        if (!order->steps[i].is_function && !ks_gpu_kernel_prepare(&chain, self->gpu, order, i))
+            return chain.fault;
+    if (ks_gpu_images_suit(&chain, ks_gpu_module_images(order->module), order->step_count) &&
+        order->flush_l2 && !self->flush_buffer)
+        KS_CU(&chain, cuMemAlloc, &self->flush_buffer, self->flush_bytes);
+    return chain.fault;
 }
 
-static bool queue_sample(ks_chain *chain, const ks_gpu_launcher *self, const ks_launch_order *order,
-                         size_t index)
+/* How many launches may wait behind the gate together. It is 0 where even one could make the host
+ * wait for the GPU, which would be for ever. */
+static size_t gated_launches(const ks_launch_order *order)
+{
+    size_t most = MAX_GATED_CALLS / (order->restore_count + CALLS_PER_STEP * order->step_count);
+    for (size_t i = 0; most && i < order->step_count; i++)
+        if (order->steps[i].is_function || order->steps[i].cooperative)
+            return 0;
+    return ks_gpu_images_have_copies(ks_gpu_module_images(order->module)) ? 0 : most;
+}
+
+static bool set_scene(ks_chain *chain, const ks_gpu_launcher *self, const ks_launch_order *order)
 {
     for (size_t i = 0; i < order->restore_count; i++) {
         const ks_transfer *restore = &order->restores[i];
@@ -93,12 +100,19 @@ static bool queue_sample(ks_chain *chain, const ks_gpu_launcher *self, const ks_
                                      restore->bytes, self->stream))
             return false;
     }
-    if (order->flush_l2 &&
-        !KS_CU(chain, cuMemsetD8Async, self->flush_buffer, 0, self->flush_bytes, self->stream))
-        return false;
-    return KS_CU(chain, cuEventRecord, self->starts[index], self->stream) &&
-           start_steps(chain, self, order) &&
-           KS_CU(chain, cuEventRecord, self->ends[index], self->stream);
+    return ks_gpu_images_fill(chain, ks_gpu_module_images(order->module), self->stream) &&
+           (!order->flush_l2 ||
+            KS_CU(chain, cuMemsetD8Async, self->flush_buffer, 0, self->flush_bytes, self->stream));
+}
+
+static bool queue_sample(ks_chain *chain, const ks_gpu_launcher *self, const ks_launch_order *order,
+                         size_t index)
+{
+    bool queued = set_scene(chain, self, order) &&
+                  KS_CU(chain, cuEventRecord, self->starts[index], self->stream);
+    for (size_t i = 0; queued && i < order->step_count; i++)
+        queued = ks_gpu_kernel_start(chain, self->gpu, order, i, self->stream);
+    return queued && KS_CU(chain, cuEventRecord, self->ends[index], self->stream);
 }
 
 static bool read_samples(ks_chain *chain, const ks_gpu_launcher *self, size_t count,
@@ -115,41 +129,6 @@ static bool read_samples(ks_chain *chain, const ks_gpu_launcher *self, size_t co
     return true;
 }
 
-/* Static and dynamic shared memory may pass 48 KiB together only if a kernel opts in. Steps may
- * share a kernel, which then needs the most that any of them asks for. */
-static bool allow_shared_memory(ks_chain *chain, const ks_launch_order *order)
-{
-    const ks_device_step *end = order->steps + order->step_count;
-    for (const ks_device_step *step = order->steps; step < end; step++) {
-        bool is_most = step->shared_bytes > 0;
-        for (const ks_device_step *other = order->steps; is_most && other < end; other++)
-            is_most = other->kernel != step->kernel || other->shared_bytes <= step->shared_bytes;
-        if (is_most &&
-            !KS_CU_TRY(chain, cuFuncSetAttribute, step->kernel,
-                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)step->shared_bytes))
-            return false;
-    }
-    return true;
-}
-
-ks_fault ks_gpu_launch(ks_gpu_launcher *self, const ks_launch_order *order, double *time_ms,
-                       double *occupancy, ks_error *err)
-{
-    ks_chain chain = {.err = err};
-    const ks_device_step *first = &order->steps[0];
-    int blocks = 0;
-    bool launched = allow_shared_memory(&chain, order) &&
-                    (!order->flush_l2 || self->flush_buffer ||
-                     KS_CU(&chain, cuMemAlloc, &self->flush_buffer, self->flush_bytes)) &&
-                    queue_sample(&chain, self, order, 0) &&
-                    KS_CU(&chain, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
-                          first->kernel, threads_of(first), first->shared_bytes) &&
-                    read_samples(&chain, self, 1, time_ms);
-    int warps = blocks * ((threads_of(first) + WARP - 1) / WARP);
-    *occupancy = launched ? (double)(warps * WARP) / self->threads_per_multiprocessor : NAN;
-    return chain.fault;
-}
-
 static bool sample_batch(ks_chain *chain, ks_gpu_launcher *self, const ks_launch_order *order,
                          size_t count, double *times_ms)
 {
@@ -163,13 +142,54 @@ static bool sample_batch(ks_chain *chain, ks_gpu_launcher *self, const ks_launch
     return queued && read_samples(chain, self, count, times_ms);
 }
 
+static bool has_stepper(ks_chain *chain, ks_gpu_launcher *self)
+{
+    if (!self->stepper)
+        self->stepper = ks_gpu_stepper_create(chain, self->gpu, self->stream, self->hold);
+    return self->stepper != NULL;
+}
+
+static bool step_through(ks_chain *chain, ks_gpu_launcher *self, const ks_launch_order *order,
+                         ks_stepping how, double *times_ms)
+{
+    return has_stepper(chain, self) && set_scene(chain, self, order) &&
+           ks_gpu_step_through(chain, self->stepper, order, how, times_ms) &&
+           ks_gpu_images_copy_back(chain, ks_gpu_module_images(order->module), self->stream);
+}
+
+ks_fault ks_gpu_launch(ks_gpu_launcher *self, const ks_launch_order *order, double *time_ms,
+                       double *occupancy, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    bool ran = gated_launches(order)
+                   ? queue_sample(&chain, self, order, 0) && read_samples(&chain, self, 1, time_ms)
+                   : step_through(&chain, self, order, KS_STEP_FIRST, time_ms);
+    int threads = 0;
+    if (ran && !order->steps[0].is_function &&
+        ks_gpu_kernel_residents(&chain, self->gpu, &order->steps[0], &threads) && threads)
+        *occupancy = (double)threads / self->threads_per_multiprocessor;
+    return chain.fault;
+}
+
 ks_fault ks_gpu_sample(ks_gpu_launcher *self, const ks_launch_order *order, size_t count,
                        double *times_ms, ks_error *err)
 {
     ks_chain chain = {.err = err};
-    size_t most = KS_MAX(MAX_GATED_CALLS / (order->restore_count + order->step_count + 3), 1);
-    for (size_t done = 0; done < count && !chain.fault; done += most)
-        sample_batch(&chain, self, order, KS_MIN(most, count - done), times_ms + done);
+    size_t most = gated_launches(order);
+    for (size_t done = 0; done < count && !chain.fault; done += KS_MAX(most, 1)) {
+        if (most)
+            sample_batch(&chain, self, order, KS_MIN(most, count - done), times_ms + done);
+        else
+            step_through(&chain, self, order, KS_STEP_WHOLE, times_ms + done);
+    }
+    return chain.fault;
+}
+
+ks_fault ks_gpu_time_steps(ks_gpu_launcher *self, const ks_launch_order *order, double *times_ms,
+                           ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    step_through(&chain, self, order, KS_STEP_EACH, times_ms);
     return chain.fault;
 }
 
@@ -177,10 +197,7 @@ ks_fault ks_gpu_repeat(ks_gpu_launcher *self, const ks_launch_order *order, size
                        double *total_ms, ks_error *err)
 {
     ks_chain chain = {.err = err};
-    bool queued = KS_CU(&chain, cuEventRecord, self->starts[0], self->stream);
-    for (size_t i = 0; queued && i < count; i++)
-        queued = start_steps(&chain, self, order);
-    if (queued && KS_CU(&chain, cuEventRecord, self->ends[0], self->stream))
-        read_samples(&chain, self, 1, total_ms);
+    if (has_stepper(&chain, self))
+        ks_gpu_step_repeatedly(&chain, self->stepper, order, count, total_ms);
     return chain.fault;
 }

@@ -73,3 +73,17 @@ extern "C" __global__ void ks_checksum(ks_region_batch batch, ks_u64 *checksums)
     if (threadIdx.x % 32 == 0 && sum != 0)
         atomicAdd(&checksums[blockIdx.y], sum);
 }
+
+__device__ inline ks_u64 now_ns()
+{
+    ks_u64 time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+
+// Holds its stream until the host writes `open` to the gate, or its patience runs out.
+extern "C" __global__ void ks_hold(const volatile unsigned *gate, unsigned open, ks_u64 patience_ns)
+{
+    for (ks_u64 start = now_ns(); *gate != open && now_ns() - start < patience_ns;) {
+    }
+}
