@@ -30,6 +30,11 @@ def row(params, time_ms=None, **columns):
     return {"row": {"params": params, "workload": 0, "device": 0, "status": OK, **timed, **columns}}
 
 
+def step(kernel, number, time_ms, **more):
+    shape = {"grid": [4, 1, 1], "block": [32, 1, 1], "cluster": [0, 0, 0], "shared_bytes": 0}
+    return {"kernel": kernel, "step": number, "count": 1, "time_ms": time_ms, **shape, **more}
+
+
 def final(params, time_ms, winner=0, tied=0):
     times = {"time_ms": time_ms, "time_low_ms": time_ms * 0.99, "time_high_ms": time_ms * 1.01}
     scores = {"score": time_ms, "score_low": time_ms * 0.99, "score_high": time_ms * 1.01}

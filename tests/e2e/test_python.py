@@ -11,7 +11,7 @@ import made_up
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import COMPILE_ERROR, GPU, final, landscape, row, write
+from made_up import COMPILE_ERROR, GPU, final, landscape, row, step, write
 
 ksweep = made_up.import_package()
 
@@ -54,6 +54,53 @@ def test_a_parameter_named_like_a_column_hides_nothing():
     with ksweep.open(path) as results:
         assert results.params == ("params/rank", "params/log")
         assert results.frame().loc[0, ["params/rank", "params/log", "rank"]].tolist() == [7, 8, 3]
+
+
+def test_a_parameter_keeps_a_name_that_a_text_took_later():
+    path = write([row([7], 2.0, options="-arch=sm_90")], params={"options": [7]})
+    with ksweep.open(path) as results:
+        assert results.params == ("options",)
+        assert results.frame(["options", "variants/options"]).loc[0].tolist() == [7, "-arch=sm_90"]
+
+
+def test_a_parameter_that_a_row_lacks_is_missing():
+    rows = [row(values, 1.0) for values in ([4, "nan"], [None, "b"], [8, None])]
+    with ksweep.open(write(rows, params={"n": [4], "word": ["b"]})) as results:
+        missing = results.frame(results.params).isna().to_numpy().tolist()
+    assert missing == [[False, False], [True, False], [False, True]]
+
+
+def test_launches_compiler_and_options():
+    built = {"compiler": "nvcc 13.0.88", "options": "-arch=sm_90a\n--use_fast_math"}
+    function = step("call", 0, 3.0, grid=[-1] * 3, block=[-1] * 3)
+    rows = [
+        row([1], 2.0, grid=[8, 1, 1], block=[64, 1, 1]),
+        row([2], status=COMPILE_ERROR),
+        row([3], 2.0, launches=[step("a", 0, 0.5, count=3), step("b", 1, 1.5)], **built),
+        row([4], 3.0, launches=[function]),
+    ]
+    with ksweep.open(write(rows, params={"x": [1]})) as results:
+        launches = results.launches
+        assert launches.index.tolist() == [0, 2, 2, 3]
+        assert launches["kernel"].tolist() == ["k", "a", "b", "call"]
+        assert launches["count"].tolist() == [1, 3, 1, 1]
+        assert launches["time_ms"].tolist() == [2, 0.5, 1.5, 3]
+        assert launches["grid_x"].tolist() == [8, 4, 4, pd.NA]
+        assert [results.compiler(k) for k in (0, 2)] == [None, "nvcc 13.0.88"]
+        assert results.options(2) == ["-arch=sm_90a", "--use_fast_math"]
+        assert "compiler" not in results.frame()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_file_has_the_launches_that_it_gets_when_written_again(version):
+    old = harness.ROOT / f"tests/data/sweep-version-{version}.h5"
+    Path("old.h5").write_bytes(old.read_bytes())
+    harness.ksweep("merge", "old.h5", "-o", "new.h5")
+    with ksweep.open("old.h5") as before, ksweep.open("new.h5") as after:
+        assert len(before.launches) == 4
+        pd.testing.assert_frame_equal(before.launches, after.launches, check_categorical=False)
+        assert (before.compiler(0), before.options(0)) == (None, [])
+        assert before.frame("compiler")["compiler"].isna().all()
 
 
 @pytest.mark.parametrize(

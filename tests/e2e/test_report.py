@@ -12,7 +12,7 @@ from pathlib import Path
 import made_up
 import numpy as np
 import pytest
-from made_up import COMPILE_ERROR, COMPILED, GPU, WRONG_RESULT, final, landscape, row, write
+from made_up import COMPILE_ERROR, COMPILED, GPU, WRONG_RESULT, final, landscape, row, step, write
 
 cli = made_up.import_package("ksweep.report.cli")
 
@@ -169,6 +169,22 @@ def test_every_section_is_drawn_offline_and_answers_clicks(page):
     page.reload()
     drawn(page)
     assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_the_winners_steps_are_shown_where_there_are_several(page):
+    launches = [step("part<b>", 0, 1.5, count=3, cluster=[2, 1, 1]), step("call", 1, 0.5)]
+    launches[1] |= {"grid": [-1] * 3, "block": [-1] * 3}
+    built = {"source": "x", "compiler": "nvcc 13.0.88", "options": "-arch=sm_90a"}
+    rows = [row([4, None], 2.0, launches=launches, **built), row([None, "b"], 3.0)]
+    text = show(page, write(rows, params={"n": [4], "word": ["b"]}))
+    first, second = (" ".join(t.split()) for t in page.locator("#steps tbody tr").all_inner_texts())
+    assert first == "0 part<b> 3 4 × 1 × 1 32 × 1 × 1 2 × 1 × 1 1.500 ms 75%"  # noqa: RUF001
+    assert second == "1 call host function 1 0.5000 ms 25%"
+    assert "Compiled by nvcc 13.0.88 -arch=sm_90a" in text
+    assert page.inner_text("#winner .chips") == "n = 4"
+    assert not re.search("NaN|nan|undefined|null", text)
+    plain = row([1], 2.0, grid=[1, 1, 1], block=[1, 1, 1])
+    assert report(write([plain], params={"x": [1]}))["views"][0]["steps"] == []
 
 
 def test_text_from_jobs_and_logs_stays_text(page):

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ksweep import _columns, _groups, _hdf5, _pareto
-from ksweep._columns import TEXTS, Reader
+from ksweep import _columns, _groups, _hdf5, _launches, _pareto
+from ksweep._columns import LATER_TEXTS, TEXTS, Reader
 from ksweep._hdf5 import ALL, Array
 
 Row: TypeAlias = "SupportsIndex | pd.Series[Any] | pd.DataFrame"
@@ -65,15 +65,19 @@ class Results:
         params = _columns.job_columns(self._file, "params", {*own, *TEXTS})
         metrics = _columns.job_columns(self._file, "metrics", {*own, *TEXTS, *params})
         leading = {name: own[name] for name in ("status", "time_ms")}
+        self._texts = {
+            f"variants/{kind}" if kind in params | metrics else kind: kind
+            for kind in (*TEXTS, *LATER_TEXTS)
+        }
         self._readers: dict[str, Reader] = {
             **{"workload": own["workload"], **params, **leading, **metrics, **own},
-            **{kind: partial(self._read_texts, kind) for kind in TEXTS},
+            **{name: partial(self._read_texts, kind) for name, kind in self._texts.items()},
         }
         self.params = tuple(params)
         """The parameters' columns."""
         self.metrics = tuple(metrics)
         """The metrics' columns."""
-        self.columns = tuple(name for name in self._readers if name not in TEXTS)
+        self.columns = tuple(name for name in self._readers if name not in self._texts)
         """What frame() gives by default."""
 
     def close(self) -> None:
@@ -121,8 +125,20 @@ class Results:
         """The leading variants as they were measured again, by row, with 95% intervals."""
         return self._table("finals").set_index("row")
 
+    @cached_property
+    def launches(self) -> pd.DataFrame:
+        """Each step of each variant, by the variant's row, with its kernel, geometry and time."""
+        if self._has_launches:
+            return _launches.read(self._file["launches"])
+        variants = self.frame([*_launches.SHAPE, "dynamic_shared_bytes", "time_ms"])
+        outside = self._dataset("variants/candidate_key")[:] >= 0
+        kernels = self.frame("entry")["entry"] if outside.any() else None
+        return _launches.of_plain_kernels(
+            variants, pd.Series(self.kernel if kernels is None else kernels, variants.index)
+        )
+
     def frame(self, columns: Iterable[str] | None = None) -> pd.DataFrame:
-        """One row for each variant. Texts (source, ptx, log, entry, meta) come only when named."""
+        """One row for each variant. Texts (source, ptx, log and so on) come only when named."""
         return self._frame(self._chosen(columns), ALL)
 
     def score(self, objective: int = 0) -> NDArray[np.float64]:
@@ -162,6 +178,14 @@ class Results:
         """For a failure, the reason on its first line; then the compiler's messages."""
         return self._row_text("log", row)
 
+    def compiler(self, row: Row) -> str | None:
+        """The compiler and its version, such as "nvcc 13.0.88"; None where it is not known."""
+        return self._row_text("compiler", row)
+
+    def options(self, row: Row) -> list[str]:
+        """The row's own compiler options: its -arch, then the tuned ones."""
+        return (self._row_text("options", row) or "").splitlines()
+
     def meta(self, row: Row) -> Any:
         """An outside candidate's metadata, or None."""
         return json.loads(self._row_text("meta", row) or "null")
@@ -181,7 +205,7 @@ class Results:
         from ksweep import _parquet  # pyarrow is slow to import
 
         names = self._chosen(columns)
-        step = 2048 if set(names) & set(TEXTS) else 1 << 18
+        step = 2048 if set(names) & set(self._texts) else 1 << 18
         starts = range(0, max(len(self), 1), step)
         _parquet.write(Path(path), (self._frame(names, slice(at, at + step)) for at in starts))
 
@@ -190,6 +214,10 @@ class Results:
         if not self._handle:
             raise ValueError(f"{self.path} has been closed")
         return self._handle
+
+    @property
+    def _has_launches(self) -> bool:
+        return "launch_offset" in self._file["variants"]
 
     def _dataset(self, path: str) -> Any:
         """Kept open, because HDF5 drops a dataset's inflated chunks when it is closed."""
@@ -250,10 +278,21 @@ class Results:
         end = start + self._dataset("texts/length")[index]
         return _hdf5.decode(self._dataset("texts/bytes")[start:end].tobytes())
 
+    def _text_indexes(self, kind: str) -> Any:
+        if kind in LATER_TEXTS and kind not in self._file["variants"]:
+            return np.broadcast_to(-1, len(self))
+        return self._dataset(f"variants/{kind}")
+
     def _row_text(self, kind: str, row: Row) -> str | None:
-        return self._text(self._dataset(f"variants/{kind}")[self._number(row)])
+        return self._text(self._text_indexes(kind)[self._number(row)])
+
+    def _row_launches(self, row: int) -> pd.DataFrame:
+        """As launches.loc[[row]], without reading the others."""
+        start = self._dataset("variants/launch_offset")[row]
+        count = self._dataset("variants/launch_count")[row]
+        return _launches.read(self._file["launches"], slice(start, start + count))
 
     def _read_texts(self, kind: str, rows: slice) -> Any:
-        distinct, which = np.unique(self._dataset(f"variants/{kind}")[rows], return_inverse=True)
+        distinct, which = np.unique(self._text_indexes(kind)[rows], return_inverse=True)
         texts = np.array([self._text(index) for index in distinct], dtype=object)
         return pd.array(texts[which], dtype="string")

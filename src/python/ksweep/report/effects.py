@@ -14,7 +14,9 @@ PAIRED_PARAMS = 4
 
 
 def spell(value: Any) -> str:
-    """A parameter's value as a job file has it."""
+    """A parameter's value as a job file has it; nothing for one that a candidate lacks."""
+    if pd.isna(value):
+        return ""
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
@@ -37,7 +39,8 @@ def factor_of(name: str, values: "pd.Series[Any]") -> Factor | None:
     labels = []
     for k in range(levels):
         first, last = distinct[np.flatnonzero(level == k)[[0, -1]]]
-        labels.append(spell(first) if first == last else f"{spell(first)} to {spell(last)}")
+        first, last = (spell(value) or "none" for value in (first, last))
+        labels.append(first if first == last else f"{first} to {last}")
     return Factor(name, labels, level.astype(np.int16)[codes])
 
 

@@ -19,6 +19,7 @@ Json = dict[str, Any]
 LEADERS = 10
 MAX_LOG_READS = 3000
 MAX_RANKS = 2048
+MAX_STEPS = 256
 MAX_TEXT_CHARS = 400_000
 MAX_ALL_TEXT_CHARS = 12_000_000
 DETAILS = [
@@ -46,6 +47,9 @@ class Sweep:
         self.frame = results.frame(own)
         self.frame["shared_bytes"] = self.frame[shared[0]] + self.frame[shared[1]].fillna(0)
         self.params = results.frame(results.params)
+        # Where some candidates lack a parameter, its whole numbers have become floats.
+        for name in self.params.columns[self.params.isna().any()]:
+            self.params[name] = self.params[name].convert_dtypes()
         self.metrics = results.frame(results.metrics)
         self.scores = [results.score(k) for k in range(len(results.objectives))]
         self.signs = [-1 if objective.maximize else 1 for objective in results.objectives]
@@ -66,12 +70,21 @@ class Sweep:
                 **detail,
                 "row": row,
                 "params": params,
+                "compiler": self.results.compiler(row),
+                "options": self.results.options(row),
                 "score": self.scores[0][row],
                 "metrics": self.metrics.iloc[row].tolist(),
                 "final": records(finals.loc[[row]])[0] if row in finals.index else None,
             }
             for row, params, detail in zip(rows, self.params_of(rows), details, strict=True)
         ]
+
+    def steps(self, leaders: list[Json]) -> list[Json]:
+        """The winner's, unless it is one kernel that runs once."""
+        if not leaders or not self.results._has_launches:
+            return []
+        steps = self.results._row_launches(leaders[0]["row"])
+        return records(steps.head(MAX_STEPS)) if steps["count"].sum() > 1 else []
 
     def trade_offs(self, rows: Array) -> list[Json]:
         """The job's own front first, if it has several objectives."""
@@ -110,6 +123,7 @@ class Sweep:
         ok = frame["status"] == "ok"
         device = records(results.devices)[group.device] if group.device >= 0 else {}
         max_reads = max(30, MAX_LOG_READS // len(results._groups))
+        leaders = self.leaders(group)
         return {
             "workload": results.workloads["name"][group.workload],
             "kind": device.get("kind"),
@@ -119,7 +133,8 @@ class Sweep:
             "compiled": (frame["status"] == "compiled").sum(),
             "verified": (ok & frame["verified"]).sum(),
             "throttled": (ok & frame["throttled"]).sum(),
-            "leaders": self.leaders(group),
+            "leaders": leaders,
+            "steps": self.steps(leaders),
             "spread": plots.spread(frame["time_ms"].to_numpy()),
             "analysis": self.analysis(rows),
             "failures": failures.gather(frame["status"], self.logs[rows], results._text, max_reads),

@@ -279,7 +279,7 @@ function frontChart(view, front) {
   const lines = front.rows.map((row, k) =>
     [
       `row ${row}: ${number(y[k])} at ${number(front.x[k])}`,
-      ...names.map((name, p) => `${name} = ${front.params[k][p]}`),
+      ...names.flatMap((name, p) => (front.params[k][p] === "" ? [] : `${name} = ${front.params[k][p]}`)),
     ].map(literal).join("<br>"),
   );
   const best = bestDots(front.x, y, lines);

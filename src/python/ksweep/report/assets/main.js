@@ -19,6 +19,7 @@ function row(...cards) {
 function cardsOf(view, file) {
   const rows = [
     [winnerCard],
+    [stepsCard],
     [spreadCard, progressCard, sharesCard],
     [heatCard, frontCard],
     [effectsCard],

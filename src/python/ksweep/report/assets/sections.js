@@ -26,7 +26,7 @@ const finalTime = (leader) => leader?.final?.time_ms ?? leader?.time_ms;
 const finalScore = (leader) => leader?.final?.score ?? leader?.score;
 const tiesOf = (view) => view.leaders.slice(1).filter((leader) => leader.final?.tied).length;
 const chips = (file, leader) =>
-  el("div.chips", file.params.map((name, p) => el("span.chip", `${name} = `, el("b", leader.params[p]))));
+  el("div.chips", file.params.map((name, p) => leader.params[p] !== "" && el("span.chip", `${name} = `, el("b", leader.params[p]))));
 
 function notices(view, file) {
   const lines = data.awaited.map((path) => `Waiting for ${path}.`);
@@ -87,6 +87,27 @@ function winnerCard(view, file) {
     stat(`${count(view.ok)} of ${count(view.rows)}`, view.verified === view.ok ? "ran and verified" : "ran"),
   );
   return el("section.card", { id: "winner" }, headline, stats, chips(file, winner));
+}
+
+function stepsCard(view) {
+  if (!view.steps.length) return null;
+  const total = view.steps.reduce((sum, step) => sum + step.time_ms, 0);
+  const shape = (name) => ({
+    title: name,
+    cell: (step) => step[`${name}_x`] > 0 && [..."xyz"].map((axis) => step[`${name}_${axis}`]).join(" × "),
+  });
+  const columns = [
+    { title: "step", cell: (step) => String(step.step) },
+    { title: "kernel", style: ".left.wrap.mono", cell: (step) => shorten(step.kernel, 200) },
+    { title: "", style: ".left", cell: (step) => (step.grid_x == null ? "host function" : step.cooperative && "cooperative") },
+    { title: "runs", cell: (step) => count(step.count) },
+    ...["grid", "block", "cluster"].map(shape),
+    { title: "dynamic shared (B)", cell: (step) => step.shared_bytes > 0 && count(step.shared_bytes) },
+    { title: `${origin(view)} time`, cell: (step) => time(step.time_ms, total) },
+    { title: "share", cell: (step) => step.time_ms != null && total > 0 && percent(step.time_ms / total) },
+  ];
+  const note = "A step's time is that of all its runs. Steps are timed apart from the whole, so they need not add up to it.";
+  return card("steps", "The winner's steps", note, table(columns, view.steps));
 }
 
 function spreadCard(view) {
@@ -207,8 +228,9 @@ function codeCard(leader, file, choose) {
     const href = URL.createObjectURL(new Blob([text]));
     el("a", { href, download: `row-${leader.row}.${kind === "source" ? "txt" : kind}` }).click();
   };
+  const built = leader.compiler && `Compiled by ${[leader.compiler, ...leader.options].join(" ")}`;
   const controls = el("div.controls", tabs, el("button", { onclick: save }, "Save"));
-  return el("div", { id: "code" }, el("div.head", el("h2", title), controls), listing(text, kind !== "log"));
+  return el("div", { id: "code" }, el("div.head", el("h2", title), controls), built && el("p.note", built), listing(text, kind !== "log"));
 }
 
 function leadersCard(view, file) {
@@ -258,6 +280,7 @@ function methodCard(view, file) {
       each.ranks > 0 && plural(each.ranks, "rank"),
       each.strategy,
       each.nvrtc_version && `NVRTC ${each.nvrtc_version}`,
+      each.nvcc_version && `nvcc ${each.nvcc_version}`,
       each.slurm_job && `Slurm job ${each.slurm_job}`,
     ];
     return [el("code", each.command), el("p.soft", parts.filter(Boolean).join(" · "))];
@@ -292,7 +315,8 @@ function compareCards(view, file, pick) {
     const { expression } = fileOf(each).objective;
     return expression !== "time_ms" && each.leaders[0] && `${number(finalScore(each.leaders[0]))} ${expression}`;
   };
-  const winner = (each) => fileOf(each).params.map((name, p) => `${name}=${each.leaders[0].params[p]}`).join(" ");
+  const winner = (each) =>
+    fileOf(each).params.flatMap((name, p) => (each.leaders[0].params[p] === "" ? [] : `${name}=${each.leaders[0].params[p]}`)).join(" ");
   const columns = [
     { title: "file", style: ".left", cell: (each) => data.files.length > 1 && fileOf(each).label },
     { title: "workload", style: ".left", cell: (each) => each.workload !== "default" && each.workload },

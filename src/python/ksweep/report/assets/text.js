@@ -103,7 +103,7 @@ function table(columns, items, selected, onPick) {
   const shown = [...columns.keys()].filter((c) => cells[c].some((cell) => cell || cell === 0));
   const tag = (name, c) => name + (columns[c].style ?? "");
   const row = (item, k) =>
-    el("tr", shown.map((c) => el(tag("td", c), cells[c][k])), {
+    el("tr", shown.map((c) => el(tag("td", c), cells[c][k])), onPick && {
       tabindex: 0,
       "aria-selected": k === selected,
       onclick: () => onPick(k),
