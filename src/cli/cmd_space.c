@@ -3,10 +3,12 @@
 #include "cli/progress.h"
 #include "job_file/load.h"
 #include "job_file/target.h"
+#include "source/spaces.h"
 #include "space/exact_count.h"
 #include "space/walk.h"
 #include "sweep/gpu_counts.h"
 
+#include <math.h>
 #include <string.h>
 
 static void print_count(const ks_space *const *spaces, size_t count)
@@ -28,6 +30,8 @@ static void print_count(const ks_space *const *spaces, size_t count)
 static void add_field(ks_buf *line, bool first, ks_value value)
 {
     ks_buf_add_text(line, first ? "" : ",");
+    if (value.kind == KS_FLOAT && isnan(value.f)) /* another candidate's parameter */
+        return;
     if (value.kind != KS_STRING || (value.s[0] && !strpbrk(value.s, ",\"\r\n"))) {
         ks_value_print(line, value);
         return;
@@ -89,11 +93,7 @@ static bool run(const ks_args *args, ks_error *err)
     if (ks_where_count_is_shared(job))
         ks_tell_assumed_count(job, &observer);
     ks_space **spaces = ks_arena_alloc(args->arena, job->workload_count, sizeof *spaces);
-    bool ok = true;
-    for (size_t w = 0; ok && w < job->workload_count; w++) {
-        spaces[w] = (list ? ks_space_create : ks_space_create_patiently)(job, w, err);
-        ok = spaces[w] != NULL;
-    }
+    bool ok = ks_spaces_create(job, !list, spaces, err);
     if (ok && list)
         ok = print_list(job, (const ks_space *const *)spaces, args->arena, err);
     else if (ok)

@@ -7,6 +7,7 @@
 #include "cli/sweep_options.h"
 #include "job_file/target.h"
 #include "language/cuda/nvrtc_build.h"
+#include "language/languages.h"
 #include "sweep/gpu_counts.h"
 
 #include <inttypes.h>
@@ -99,7 +100,7 @@ bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, k
     *arch = ks_args_text(args, "arch", job->arch);
     if (!job->arch || ks_args_has(args, "arch") || ks_nvrtc_check_arch(job->arch, err))
         return true;
-    ks_error_prefix(err, "%s", ks_target_of(job)->arch_where);
+    ks_error_prefix(err, "%s", job->target->arch_where);
     return false;
 }
 
@@ -122,8 +123,7 @@ static bool check_devices(const sweeper *self, ks_error *err)
             return ks_fail(err, KS_BAD_INPUT,
                            "%s: the %s is sm_%" PRId64 ", and cannot run code for %s; leave this "
                            "out to compile for each GPU's own architecture, or use other GPUs",
-                           ks_args_has(self->args, "arch") ? "--arch"
-                                                           : ks_target_of(job)->arch_where,
+                           ks_args_has(self->args, "arch") ? "--arch" : job->target->arch_where,
                            m->device.name, m->device.arch, cluster->arch);
     return true;
 }
@@ -186,7 +186,7 @@ static bool sweep(sweeper *self, ks_world *world, ks_error *err)
         return false;
     const ks_prepared_job *prepared = self->copies.count ? self->copies.items[0] : NULL;
     const ks_job *job = prepared ? prepared->job : NULL;
-    if (!ks_rank_setup_finish(self->setup, job ? job->kernel.language->name : "",
+    if (!ks_rank_setup_finish(self->setup, job ? ks_job_toolchain(job, self->args->arena) : "",
                               job ? job->timing : (ks_timing){0}, &self->observer, err) ||
         !ks_world_agree(world, !job || check_devices(self, err), err))
         return false;

@@ -1,19 +1,27 @@
 /* Kernels from outside: a JSON Lines file or a folder. Loading the job checks each one and keeps
- * only its id and its place, so a large set takes little memory. */
+ * only its id, its place and its own space, so a large set takes little memory. */
 #ifndef KS_JOB_FILE_CANDIDATES_H
 #define KS_JOB_FILE_CANDIDATES_H
 
-#include "job/job.h"
+#include "job_file/candidate_settings.h"
 
 typedef struct {
     ks_kernel kernel;
-    const char *meta; /* a JSON object, or "" */
-    ks_key key;       /* of its source, name and launch */
+    const ks_job *job; /* as it sees it: the job itself, unless it has settings of its own */
+    const char *meta;  /* a JSON object, or "" */
+    ks_key key;        /* of its source, its steps and the names of its parameters */
 } ks_candidate;
 
-/* Reads the candidate whose id is value number `index` of the job's only parameter, into arena.
+/* Reads the candidate whose id is value number `index` of the job's first parameter, into arena.
  * Fails if it has changed since the job was loaded. */
 bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_candidate *candidate,
                        ks_error *err);
+
+/* Those of the candidates that have any, in the order of the ids. None if the job has no set. */
+const ks_own_settings *ks_all_own_settings(const ks_job *job, size_t *count);
+const ks_own_settings *ks_own_settings_of(const ks_job *job, size_t index); /* or NULL */
+
+/* Refuses what is wrong with a candidate's settings, and shows only beside the whole job. */
+bool ks_candidate_check(const ks_candidate *candidate, ks_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 /* The job's names, and the value of each constant in each workload. */
 #include "base/suggest.h"
-#include "job_file/reader.h"
+#include "job_file/candidate_set.h"
+#include "job_file/param_values.h"
 #include "job_file/target.h"
 
 #include <string.h>
@@ -14,13 +15,8 @@ static bool is_workload_key(const char *key)
 
 static bool add_name(ks_job_reader *r, ks_texts *names, const ks_node *key, const char *what)
 {
-    static const char *const reserved[] = {"i",    "and", "or",   "not",  "in",    "if",
-                                           "else", "for", "true", "True", "false", "False"};
-    if (!ks_field_name(r, key, what))
+    if (!ks_check_slot_name(r, key, what))
         return false;
-    if (ks_name_index(key->text, reserved, KS_COUNT(reserved)) < KS_COUNT(reserved))
-        return ks_fail_at(r->err, key, "'%s' has a meaning in expressions, so it cannot name %s",
-                          key->text, what);
     if (ks_name_index(key->text, names->items, names->count) < names->count)
         return ks_fail_at(r->err, key, "'%s' is a parameter, so it cannot name %s too", key->text,
                           what);
@@ -35,6 +31,17 @@ static bool add_names(ks_job_reader *r, ks_texts *names, const char *key, const 
     for (size_t i = 0; ok && map && i < map->count; i++)
         ok = add_name(r, names, map->keys[i], what);
     return ok;
+}
+
+/* The job's expressions serve every candidate, so they cannot name the parameters of any. */
+static bool add_candidates_names(ks_job_reader *r, ks_texts *names)
+{
+    if (!ks_survey_candidates(r))
+        return false;
+    ks_texts_add(r->arena, names, "id");
+    for (size_t i = 0; i < r->job->candidates->param_names.count; i++)
+        ks_texts_add(r->arena, names, NULL);
+    return true;
 }
 
 /* A workload may bring a constant of its own if they all do. Otherwise it is most likely a slip. */
@@ -64,18 +71,6 @@ static bool add_workload_names(ks_job_reader *r, ks_texts *names, const ks_node 
     return true;
 }
 
-static bool mentions_count(const ks_node *node)
-{
-    static const char *const no_expressions[] = {"name", "task", "source", "kernel", "candidates"};
-    bool found = ks_find_word(node->text, KS_MULTIPROCESSORS);
-    for (size_t i = 0; !found && i < node->count; i++)
-        found = (node->kind != KS_NODE_MAP ||
-                 ks_name_index(node->keys[i]->text, no_expressions, KS_COUNT(no_expressions)) ==
-                     KS_COUNT(no_expressions)) &&
-                mentions_count(node->items[i]);
-    return found;
-}
-
 static bool needs_count(const ks_job_reader *r, const ks_texts *names, const char *const *sets,
                         size_t set_count)
 {
@@ -85,7 +80,7 @@ static bool needs_count(const ks_job_reader *r, const ks_texts *names, const cha
     for (size_t i = 0; i < set_count; i++)
         if (ks_find_word(sets[i] + strcspn(sets[i], "="), KS_MULTIPROCESSORS))
             return true;
-    return mentions_count(r->root);
+    return ks_mentions_count(r->root) || (r->job->candidates && r->job->candidates->mentions_count);
 }
 
 /* If the job is given `multiprocessors`, that is the last of its constants. */
@@ -94,9 +89,8 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads, const char *c
 {
     ks_job *job = r->job;
     ks_texts names = {0};
-    if (ks_node_get(r->root, "candidates"))
-        ks_texts_add(r->arena, &names, "id");
-    else if (!add_names(r, &names, "params", "a parameter"))
+    if (ks_node_get(r->root, "candidates") ? !add_candidates_names(r, &names)
+                                           : !add_names(r, &names, "params", "a parameter"))
         return false;
     job->param_count = names.count;
     if (!add_names(r, &names, "constants", "a constant"))
@@ -110,9 +104,8 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads, const char *c
     if ((*has_count = needs_count(r, &names, sets, set_count)))
         ks_texts_add(r->arena, &names, KS_MULTIPROCESSORS);
     job->constant_count = names.count - job->param_count;
-    ks_job_target *target =
-        ks_arena_alloc(r->arena, 1, sizeof *target + job->constant_count * sizeof *r->constants);
-    job->constants = r->constants = (ks_constant *)(target + 1);
+    job->constants = r->constants =
+        ks_arena_alloc(r->arena, job->constant_count, sizeof *r->constants);
     const char **visible = ks_arena_alloc(r->arena, names.count, sizeof *visible);
     for (size_t i = job->param_count; i < names.count; i++)
         r->constants[i - job->param_count].name = visible[i] = names.items[i];
@@ -155,7 +148,8 @@ static bool read_sets(ks_job_reader *r, const char *const *sets, size_t set_coun
 static bool read_target(ks_job_reader *r, bool has_count, const ks_node *const *sets)
 {
     ks_job *job = r->job;
-    ks_job_target *target = ks_target_of(job);
+    ks_job_target *target = ks_arena_alloc(r->arena, 1, sizeof *target);
+    job->target = target;
     const ks_node *arch = ks_node_get(r->root, "arch");
     const ks_node *set = has_count ? sets[r->constant_scope.count - 1] : NULL;
     target->follows_count = ks_arena_alloc(r->arena, job->constant_count, sizeof(bool));
@@ -235,7 +229,7 @@ static void keep_formula(solver *s, size_t slot, const char *formula)
 {
     const ks_job *job = s->r->job;
     s->formulas[slot] = ks_arena_format(&s->scratch, KS_PER_GPU "%s", formula);
-    ks_target_of(job)->follows_count[slot - job->param_count] = true;
+    job->target->follows_count[slot - job->param_count] = true;
     for (size_t i = 0; i < job->constant_count; i++)
         s->r->constants[i].binding |= ks_find_word(formula, job->constants[i].name) != NULL;
 }
@@ -269,7 +263,7 @@ static bool solve(solver *s, size_t slot)
 static bool solve_workload(ks_job_reader *r, const ks_node *node, const ks_node *const *sets,
                            size_t workload)
 {
-    ks_job_target *target = ks_target_of(r->job);
+    const ks_job_target *target = r->job->target;
     size_t first = r->job->param_count;
     size_t count = r->constant_scope.count;
     solver s = {.r = r, .workload = node, .sets = sets};

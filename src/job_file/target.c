@@ -1,12 +1,8 @@
 #include "job_file/target.h"
 
+#include "job_file/document.h"
 #include "job_file/words.h"
 #include "variant/program.h"
-
-ks_job_target *ks_target_of(const ks_job *job)
-{
-    return (ks_job_target *)job->constants - 1;
-}
 
 int64_t ks_usual_multiprocessors(const char *arch)
 {
@@ -22,10 +18,22 @@ int64_t ks_usual_multiprocessors(const char *arch)
     return OF_H100;
 }
 
+bool ks_mentions_count(const ks_node *node)
+{
+    static const char *const texts[] = {"name",   "task",     "source",   "candidates",
+                                        "kernel", "function", "workload", "parent"};
+    bool found = node && ks_find_word(node->text, KS_MULTIPROCESSORS);
+    for (size_t i = 0; node && !found && i < node->count; i++)
+        found = (node->kind != KS_NODE_MAP ||
+                 ks_name_index(node->keys[i]->text, texts, KS_COUNT(texts)) == KS_COUNT(texts)) &&
+                ks_mentions_count(node->items[i]);
+    return found;
+}
+
 static bool names_count(const ks_job *job, const char *formula)
 {
     for (size_t i = 0; i < job->constant_count; i++)
-        if (ks_target_of(job)->follows_count[i] && ks_find_word(formula, job->constants[i].name))
+        if (job->target->follows_count[i] && ks_find_word(formula, job->constants[i].name))
             return true;
     return false;
 }
@@ -38,12 +46,12 @@ const char *ks_where_count_is_shared(const ks_job *job)
     for (size_t i = 0; i < job->objective_count; i++)
         if (names_count(job, job->objectives[i].text))
             return job->objectives[i].where;
-    return ks_target_of(job)->shapes_space;
+    return job->target->shapes_space;
 }
 
 void ks_note_space_rule(const ks_job *job, const ks_expr *expr, const char *where)
 {
-    ks_job_target *target = ks_target_of(job);
+    ks_job_target *target = (ks_job_target *)job->target; /* it is still being read */
     for (size_t i = 0; !target->shapes_space && i < job->constant_count; i++)
         if (target->follows_count[i] && ks_expr_uses(expr, job->param_count + i))
             target->shapes_space = where;

@@ -6,8 +6,9 @@
 #include "job/job.h"
 
 #define KS_MULTIPROCESSORS "multiprocessors"
-#define KS_PER_GPU "per GPU: " /* goes before the expression of a constant that has no one value   \
-                                */
+#define KS_PER_GPU                                                                                 \
+    "per GPU: " /* goes before the expression of a constant that has no one value                  \
+                 */
 
 /* As ks_job_options.multiprocessors: a job that needs the count is not loaded, and the error is
  * KS_FAILED. With 0, such a job gets the usual count for its `arch`. */
@@ -22,8 +23,6 @@ typedef struct ks_job_target {
     const char *shapes_space; /* "file:line" of a value list or restriction that depends on it */
 } ks_job_target;
 
-ks_job_target *ks_target_of(const ks_job *job);
-
 /* The count of the architecture's best-known GPU, such as 132 for "sm_90". arch may be NULL. */
 int64_t ks_usual_multiprocessors(const char *arch);
 
@@ -31,7 +30,11 @@ int64_t ks_usual_multiprocessors(const char *arch);
  * or an objective. NULL if there is none, so that each model of GPU can have its own count. */
 const char *ks_where_count_is_shared(const ks_job *job);
 
-/* To be called with each expression that decides which variants there are. */
+/* For the readers of a job: whether an expression under a node, which may be NULL, has the name. */
+struct ks_node;
+bool ks_mentions_count(const struct ks_node *node);
+
+/* They call this with each expression that decides which variants there are. */
 void ks_note_space_rule(const ks_job *job, const ks_expr *expr, const char *where);
 
 #endif

@@ -16,6 +16,8 @@ static const float *tabulate(ks_trials *trials, const ks_axis *axis, size_t kind
     const ks_value *items = ks_space_values(trials->space, axis->param).items;
     double lowest = ks_value_number(items[axis->index_of[0]]);
     double highest = ks_value_number(items[axis->index_of[axis->levels - 1]]);
+    if (isnan(highest)) /* the last level is for the candidates that lack this parameter */
+        highest = ks_value_number(items[axis->index_of[axis->levels - 2]]);
     float *values = ks_arena_alloc(&trials->arena, axis->levels, sizeof *values);
     bool varies = false;
     for (uint32_t level = 0; level < axis->levels; level++) {

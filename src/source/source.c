@@ -3,6 +3,9 @@
 #include "config.h"
 #include "job_file/candidates.h"
 #include "job_file/target.h"
+#include "source/candidate_texts.h"
+#include "source/spaces.h"
+#include "source/template.h"
 #include "variant/arguments.h"
 
 #include <stdlib.h>
@@ -20,6 +23,7 @@ struct ks_source {
     const ks_job *job;
     ks_library library;
     const ks_source_template *text, *reference_text;
+    ks_candidate_texts *candidates;
     ks_space **spaces;      /* for each workload */
     bool *inner;            /* for each parameter: it does not change the compiled program */
     bool *shapes_arguments; /* for each parameter */
@@ -31,19 +35,7 @@ struct ks_source {
 static const ks_source_template *template_of(const ks_source *source, const ks_kernel *kernel,
                                              ks_arena *arena)
 {
-    ks_source_template *text = ks_arena_alloc(arena, 1, sizeof *text);
-    text->job = source->job;
-    text->kernel = kernel;
-    text->is_outside = source->kind->is_outside;
-    text->reads = ks_arena_alloc(arena, source->job->param_count, sizeof *text->reads);
-    if (kernel->language->prepare)
-        kernel->language->prepare(text, source->library, arena);
-    ks_buf fixed = {0};
-    ks_put_text(&fixed, kernel->language->name);
-    kernel->language->write(text, "", &fixed);
-    text->key = ks_key_of(fixed.data, fixed.size);
-    ks_buf_free(&fixed);
-    return text;
+    return ks_template_of(source->job, kernel, source->kind->is_outside, source->library, arena);
 }
 
 static bool has_candidates(const ks_job *job)
@@ -54,13 +46,7 @@ static bool has_candidates(const ks_job *job)
 static bool read_candidate(const ks_source *source, ks_variant *variant, ks_arena *arena,
                            ks_error *err)
 {
-    ks_candidate *candidate = ks_arena_alloc(arena, 1, sizeof *candidate);
-    if (!ks_candidate_read(source->job, variant->point[0], arena, candidate, err))
-        return false;
-    variant->text = template_of(source, &candidate->kernel, arena);
-    variant->meta = candidate->meta;
-    variant->candidate_key = (int64_t)(candidate->key.high >> 1);
-    return true;
+    return ks_candidate_texts_find(source->candidates, variant, arena, err);
 }
 
 static bool use_jobs_kernel(const ks_source *source, ks_variant *variant, ks_arena *arena,
@@ -76,6 +62,57 @@ static const source_kind kinds[] = {
     {.serves = has_candidates, .is_outside = true, .find_text = read_candidate},
     {.find_text = use_jobs_kernel},
 };
+
+static const source_kind *kind_of(const ks_job *job)
+{
+    const source_kind *kind = kinds;
+    while (kind->serves && !kind->serves(job))
+        kind++;
+    return kind;
+}
+
+/* Tries the first of its variants in each workload, as a job's own kernel is tried. */
+static bool check_own_call(const ks_source *source, const ks_own_settings *own, ks_arena *arena,
+                           ks_error *err)
+{
+    const ks_job *job = source->job;
+    for (size_t w = 0; w < job->workload_count; w++) {
+        if (!ks_runs_in(own, w))
+            continue;
+        ks_arena_reset(arena);
+        uint32_t *point = ks_arena_alloc(arena, job->param_count, sizeof *point);
+        point[0] = (uint32_t)own->candidate;
+        ks_space_snap(source->spaces[w], point);
+        if (point[0] != own->candidate)
+            continue;
+        ks_variant variant = ks_source_variant(source, w, point, arena);
+        ks_plan plan;
+        if (variant.fault)
+            ks_error_set(err, KS_BAD_INPUT, "%s", variant.fault);
+        if (variant.fault || !ks_variant_plan(&variant, (ks_key){0}, NULL, arena, &plan, err)) {
+            ks_error_append(err, " (with %s)", ks_variant_name(&variant, arena));
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_own_settings(const ks_source *source, ks_error *err)
+{
+    size_t count = 0;
+    const ks_own_settings *all = ks_all_own_settings(source->job, &count);
+    ks_arena arena = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ks_candidate candidate;
+        ks_arena_reset(&arena);
+        ok = (!all[i].has_call && !all[i].param_count) ||
+             (ks_candidate_read(source->job, all[i].candidate, &arena, &candidate, err) &&
+              ks_candidate_check(&candidate, err) && check_own_call(source, &all[i], &arena, err));
+    }
+    ks_arena_free(&arena);
+    return ok;
+}
 
 static bool prepare(ks_source *source, ks_error *err)
 {
@@ -96,18 +133,16 @@ static bool prepare(ks_source *source, ks_error *err)
         return ks_fail(err, KS_BAD_INPUT,
                        "%s: the source has no __constant__ or __device__ variable '%s'",
                        absent->where, absent->name);
-    for (size_t w = 0; w < job->workload_count; w++)
-        if (!(source->spaces[w] = ks_space_create(job, w, err)))
-            return false;
-    return true;
+    return ks_spaces_create(job, false, source->spaces, err) && check_own_settings(source, err);
 }
 
 ks_source *ks_source_open(const ks_job *job, ks_library library, ks_error *err)
 {
     ks_source *source = ks_alloc(1, sizeof *source);
-    *source = (ks_source){.kind = kinds, .job = job, .library = library};
-    while (source->kind->serves && !source->kind->serves(job))
-        source->kind++;
+    *source = (ks_source){.kind = kind_of(job),
+                          .job = job,
+                          .library = library,
+                          .candidates = ks_candidate_texts_create(job, library, true)};
     if (prepare(source, err))
         return source;
     ks_source_close(source);
@@ -120,6 +155,7 @@ void ks_source_close(ks_source *source)
         return;
     for (size_t w = 0; w < source->job->workload_count; w++)
         ks_space_destroy(source->spaces[w]);
+    ks_candidate_texts_destroy(source->candidates);
     ks_arena_free(&source->arena);
     free(source);
 }
@@ -141,7 +177,7 @@ bool ks_source_add_twin(ks_source *source, const ks_source *twin, ks_error *err)
 const ks_source *ks_source_on(const ks_source *source, int64_t multiprocessors)
 {
     for (size_t i = 0; i < source->twin_count; i++)
-        if (ks_target_of(source->twins[i]->job)->multiprocessors == multiprocessors)
+        if (source->twins[i]->job->target->multiprocessors == multiprocessors)
             return source->twins[i];
     return source;
 }
@@ -208,14 +244,46 @@ static ks_variant start_variant(const ks_job *job, size_t workload, const uint32
     return variant;
 }
 
-ks_variant ks_source_variant(const ks_source *source, size_t workload, const uint32_t *point,
-                             ks_arena *arena)
+static ks_variant finish_variant(const ks_source *source, ks_variant variant, ks_arena *arena)
 {
-    ks_variant variant = start_variant(source->job, workload, point, arena);
     ks_error err;
     if (!source->kind->find_text(source, &variant, arena, &err) ||
         !ks_variant_find_launch(&variant, arena, &err) || !ks_variant_settle(&variant, arena, &err))
         variant.fault = ks_arena_strdup(arena, err.message);
+    /* Nothing has looked through the headers that a candidate brings, which may use any macro. */
+    else if (source->kind->is_outside && variant.text->is_open)
+        variant.settings.seen = variant.settings.all;
+    return variant;
+}
+
+ks_variant ks_source_variant(const ks_source *source, size_t workload, const uint32_t *point,
+                             ks_arena *arena)
+{
+    return finish_variant(source, start_variant(source->job, workload, point, arena), arena);
+}
+
+ks_variant ks_source_variant_of(const ks_job *job, const ks_value *slots, ks_arena *arena)
+{
+    uint32_t *point = ks_arena_alloc(arena, job->param_count, sizeof *point);
+    ks_variant variant = start_variant(job, 0, point, arena);
+    memcpy(variant.slots, slots, job->scope.count * sizeof *slots);
+    variant.point = point;
+    if (job->candidates) {
+        ks_value ids = job->workloads[0].values[0];
+        while (point[0] < ids.count && !ks_value_same(ids.items[point[0]], slots[0]))
+            point[0]++;
+        if (point[0] == ids.count) {
+            variant.fault = ks_arena_format(arena, "%s: there is no such candidate any more",
+                                            job->params[0].where);
+            return variant;
+        }
+    }
+    ks_source source = {.kind = kind_of(job),
+                        .job = job,
+                        .candidates = ks_candidate_texts_create(job, (ks_library){0}, false)};
+    source.text = template_of(&source, &job->kernel, arena);
+    variant = finish_variant(&source, variant, arena);
+    ks_candidate_texts_destroy(source.candidates);
     return variant;
 }
 

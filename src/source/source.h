@@ -41,6 +41,10 @@ ks_search *ks_source_search(const ks_source *source, size_t workload, ks_search_
 ks_variant ks_source_variant(const ks_source *source, size_t workload, const uint32_t *point,
                              ks_arena *arena);
 
+/* The variant with these values in the job's slots, which need not be in any space. It is made
+ * without the toolkit's headers, and has no true point or workload. It borrows job alone. */
+ks_variant ks_source_variant_of(const ks_job *job, const ks_value *slots, ks_arena *arena);
+
 /* The point of a variant's reference: the variant's own where the arguments depend on it, and
  * otherwise that of `base`, so that one right answer serves many variants. */
 void ks_source_reference_point(const ks_source *source, const uint32_t *point, const uint32_t *base,

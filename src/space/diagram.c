@@ -46,7 +46,7 @@ uint32_t ks_diagram_close_node(ks_diagram_writer *writer, uint32_t param, size_t
         return KS_NO_PATH;
     const ks_edge *edges = &writer->open[first];
     writer->open_count = first;
-    ks_key key = {0};
+    ks_key key = {.low = param};
     for (size_t i = 0; i < count; i++)
         key = ks_key_add(key, (uint64_t)edges[i].value << 32 | edges[i].child);
     uint64_t node = ks_map_get(&writer->by_content, key);

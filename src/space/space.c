@@ -97,6 +97,11 @@ static bool leaves_nothing(const ks_job *job, size_t workload, size_t restrictio
     return empty;
 }
 
+bool ks_space_is_empty(const ks_job *job, size_t workload)
+{
+    return leaves_nothing(job, workload, job->restriction_count);
+}
+
 static bool blame_emptiness(const ks_job *job, size_t workload, ks_error *err)
 {
     size_t low = 1;
@@ -223,16 +228,22 @@ static uint32_t node_of_points(ks_diagram_writer *writer, const uint32_t *const 
 ks_space *ks_space_of_points(const ks_value *values, size_t param_count, const uint32_t *points,
                              size_t count)
 {
-    ks_space *space = new_space(values, param_count);
     const uint32_t **sorted = ks_alloc(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++)
         sorted[i] = &points[i * param_count];
     qsort_r(sorted, count, sizeof *sorted, order_points, &param_count);
-    space->diagram = ks_diagram_empty();
-    ks_diagram_writer writer = {.diagram = &space->diagram};
-    space->diagram.root = node_of_points(&writer, sorted, count, 0, param_count);
+    ks_diagram diagram = ks_diagram_empty();
+    ks_diagram_writer writer = {.diagram = &diagram};
+    diagram.root = node_of_points(&writer, sorted, count, 0, param_count);
     ks_diagram_writer_free(&writer);
     free(sorted);
+    return ks_space_of_diagram(values, param_count, &diagram);
+}
+
+ks_space *ks_space_of_diagram(const ks_value *values, size_t param_count, const ks_diagram *diagram)
+{
+    ks_space *space = new_space(values, param_count);
+    space->diagram = *diagram;
     space->size = ks_diagram_paths(&space->diagram);
     index_choices(space);
     ks_space_unrank(space, 0, space->first);

@@ -22,6 +22,9 @@ ks_space *ks_space_create_patiently(const ks_job *job, size_t workload, ks_error
 ks_space *ks_space_of_points(const ks_value *values, size_t param_count, const uint32_t *points,
                              size_t count);
 
+/* Whether the restrictions rule out every point, for which ks_space_create would fail. */
+bool ks_space_is_empty(const ks_job *job, size_t workload);
+
 void ks_space_destroy(ks_space *space); /* accepts NULL */
 
 /* How many points there are. For a space too large to count it is an estimate, and not *exact. */
@@ -70,5 +73,9 @@ typedef struct {
 } ks_space_parts;
 
 ks_space_parts ks_space_parts_of(const ks_space *space);
+
+/* Takes over a diagram that has at least one path. Borrows values. */
+ks_space *ks_space_of_diagram(const ks_value *values, size_t param_count,
+                              const struct ks_diagram *diagram);
 
 #endif

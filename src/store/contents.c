@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 
+#include <math.h>
 #include <string.h>
 
 bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
@@ -14,6 +15,9 @@ bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
 
 ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_buf *scratch)
 {
+    /* A row is the same one after other candidates have added parameters. */
+    while (count > 0 && params[count - 1].kind == KS_FLOAT && isnan(params[count - 1].f))
+        count--;
     ks_buf_truncate(scratch, 0);
     ks_put_u32(scratch, (uint32_t)workload);
     for (size_t i = 0; i < count; i++)

@@ -53,7 +53,7 @@ static bool decode_row(const ks_overlay *overlay, uint64_t offset, ks_reader *in
     ks_row_decode_launches(span->schema->launches, in, arena, row);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
         in->failed = in->failed || !ks_text_is_deflated(row->texts[kind]);
-    return !in->failed && row->param_count == overlay->contents->manifest.param_count &&
+    return !in->failed && row->param_count <= overlay->contents->manifest.param_count &&
            ks_contents_admit(overlay->contents, row);
 }
 
@@ -93,7 +93,7 @@ static bool apply_catalog(ks_overlay *overlay, ks_reader *in)
     const ks_contents *after = overlay->contents;
     ks_catalog_decode(in, overlay->catalog, overlay->latest.schema);
     return before.manifest.workload_count == 0 ||
-           (after->manifest.param_count == before.manifest.param_count &&
+           (after->manifest.param_count >= before.manifest.param_count &&
             after->manifest.workload_count >= before.manifest.workload_count &&
             after->device_count >= before.device_count && after->run_count >= before.run_count);
 }

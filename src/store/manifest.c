@@ -125,6 +125,15 @@ static void list_facets(ks_buf *changes, const ks_manifest *old, const ks_manife
             ks_buf_printf(next(changes), "%s (removed)", old->facets[i].name);
 }
 
+/* A job's facet has all its parameters, but for those of candidates, which may come and go. */
+static bool agree_on_params(const ks_manifest *old, const ks_manifest *fresh)
+{
+    int32_t was = FIND(old, facet, "parameter names");
+    int32_t is = FIND(fresh, facet, "parameter names");
+    return was >= 0 && is >= 0 &&
+           memcmp(&old->facets[was].digest, &fresh->facets[is].digest, sizeof(ks_digest)) == 0;
+}
+
 static void list_params(ks_buf *changes, const ks_manifest *old, const ks_manifest *fresh)
 {
     for (size_t i = 0; i < fresh->param_count; i++) {
@@ -166,7 +175,8 @@ bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_err
     list_facets(&changes, old, fresh);
     if (changes.size == 0 && strcmp(old->kernel, fresh->kernel) != 0)
         ks_buf_printf(&changes, "kernel (from '%s' to '%s')", old->kernel, fresh->kernel);
-    list_params(&changes, old, fresh);
+    if (!agree_on_params(old, fresh))
+        list_params(&changes, old, fresh);
     list_constants(&changes, old, fresh);
     bool agrees = changes.size == 0;
     if (!agrees)
@@ -210,7 +220,13 @@ static void join_workloads(ks_manifest *joined, const ks_manifest *old, const ks
 ks_manifest ks_manifest_join(const ks_manifest *old, const ks_manifest *fresh, ks_arena *arena)
 {
     ks_manifest joined = *fresh;
-    joined.params = old->params;
+    ks_param *params = ks_arena_alloc(arena, old->param_count + fresh->param_count, sizeof *params);
+    for (joined.param_count = 0; joined.param_count < old->param_count; joined.param_count++)
+        params[joined.param_count] = old->params[joined.param_count];
+    for (size_t i = 0; i < fresh->param_count; i++)
+        if (FIND(old, param, fresh->params[i].name) < 0)
+            params[joined.param_count++] = fresh->params[i];
+    joined.params = params;
     join_workloads(&joined, old, fresh, arena);
     ks_metric *metrics =
         ks_arena_alloc(arena, old->metric_count + fresh->metric_count, sizeof *metrics);
@@ -236,11 +252,14 @@ ks_renumbering ks_manifest_renumber(const ks_manifest *from, const ks_manifest *
         metrics[i] = FIND(to, metric, from->metrics[i].name);
     ks_value *row_params = ks_arena_alloc(arena, to->param_count, sizeof *row_params);
     double *row_metrics = ks_arena_alloc(arena, to->metric_count, sizeof *row_metrics);
-    return (ks_renumbering){params, workloads, metrics, row_params, row_metrics, to->metric_count};
+    return (ks_renumbering){params,      workloads,       metrics,         row_params,
+                            row_metrics, to->param_count, to->metric_count};
 }
 
 void ks_renumber_row(const ks_renumbering *order, ks_row *row)
 {
+    for (size_t i = 0; i < order->param_count; i++)
+        order->row_params[i] = ks_float(NAN);
     for (size_t i = 0; i < row->param_count; i++)
         order->row_params[order->params[i]] = row->params[i];
     for (size_t i = 0; i < order->metric_count; i++)
@@ -251,5 +270,16 @@ void ks_renumber_row(const ks_renumbering *order, ks_row *row)
     row->workload = order->workloads[row->workload];
     row->params = order->row_params;
     row->metrics = order->row_metrics;
+    row->param_count = order->param_count;
     row->metric_count = order->metric_count;
+}
+
+const ks_value *ks_pad_params(const ks_value *params, size_t had, size_t count, ks_arena *arena)
+{
+    if (had >= count)
+        return params;
+    ks_value *padded = ks_arena_alloc(arena, count, sizeof *padded);
+    for (size_t i = 0; i < count; i++)
+        padded[i] = i < had ? params[i] : ks_float(NAN);
+    return padded;
 }

@@ -49,8 +49,9 @@ ks_hex ks_manifest_identity(const ks_manifest *manifest);
 /* Whether rows of the two mean the same. If not, err (KS_BAD_INPUT) lists what differs. */
 bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_error *err);
 
-/* The manifest for the rows of two that agree: `fresh`, but with the order of old's parameters and
- * workloads, and with the workloads and imported metrics that only old has. It borrows from all. */
+/* The manifest for the rows of two that agree: `fresh`, but with old's parameters and workloads
+ * first, and with the imported metrics that only old has. It borrows from all. Only candidates can
+ * bring parameters or take them away, and a row has NaN for each that it lacks. */
 ks_manifest ks_manifest_join(const ks_manifest *old, const ks_manifest *fresh, ks_arena *arena);
 
 /* For each parameter, workload and metric of one manifest, its index in another, or -1. */
@@ -58,15 +59,18 @@ typedef struct {
     const int32_t *params, *workloads, *metrics;
     ks_value *row_params; /* room for one row of the other */
     double *row_metrics;
-    size_t metric_count;
+    size_t param_count, metric_count;
 } ks_renumbering;
 
 ks_renumbering ks_manifest_renumber(const ks_manifest *from, const ks_manifest *to,
                                     ks_arena *arena);
 
-/* Puts a row into the numbering of the other manifest, which must have its workload and the same
+/* Puts a row into the numbering of the other manifest, which must have its workload and its
  * parameters. Its parameters and metrics are good until the next call. */
 void ks_renumber_row(const ks_renumbering *order, ks_row *row);
+
+/* The values of a row from before the last of `count` parameters were added, with NaN for those. */
+const ks_value *ks_pad_params(const ks_value *params, size_t had, size_t count, ks_arena *arena);
 
 /* /runs: one launch of ksweep. */
 typedef struct {

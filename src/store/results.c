@@ -246,6 +246,9 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
         return blame_the_unknown(results, err);
     if (!in_file)
         detach(results, parts, row);
+    size_t param_count = results->catalog.contents.manifest.param_count;
+    row->params = ks_pad_params(row->params, row->param_count, param_count, &results->row_arena);
+    row->param_count = param_count;
     row->metrics = metrics;
     row->metric_count = count;
     if (results->journal && count > 0)

@@ -81,6 +81,13 @@ static bool take_over(ks_store *store, ks_error *err)
         return false;
     }
     contents.manifest = ks_manifest_join(&contents.manifest, given, &store->given.arena);
+    ks_final *finals = ks_arena_alloc(&store->given.arena, old->final_count, sizeof *finals);
+    for (size_t i = 0; i < old->final_count; i++) {
+        finals[i] = old->finals[i];
+        finals[i].params = ks_pad_params(finals[i].params, old->manifest.param_count,
+                                         contents.manifest.param_count, &store->given.arena);
+    }
+    contents.finals = finals;
     ks_catalog_copy(&store->catalog, &contents);
     store->rows = contents.row_count;
     for (size_t i = old->device_count; i > 0; i--) /* so that the first of equal ones stands */
@@ -291,7 +298,7 @@ bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, 
         ks_final own = finals[i];
         ks_row row = {.workload = own.workload, .device = own.device, .run = -1};
         row.params = own.params;
-        row.param_count = manifest->param_count;
+        row.param_count = store->given.contents.manifest.param_count;
         if (!renumber(store, &row, err))
             return false;
         own.workload = row.workload;

@@ -13,7 +13,7 @@
 static void describe_constants(ks_prepared_job *prepared)
 {
     const ks_job *job = prepared->job;
-    const ks_job_target *target = ks_target_of(job);
+    const ks_job_target *target = job->target;
     if (ks_where_count_is_shared(job)) {
         ks_constant *constants = ks_arena_copy(&prepared->arena, job->constants,
                                                job->constant_count * sizeof *constants);
@@ -35,7 +35,7 @@ static bool add_copy(ks_job_copies *copies, const char *path, const ks_job_optio
     ks_prepared_job *prepared = ks_prepared_job_open(path, options, observer, err);
     if (!prepared)
         return false;
-    if (ks_target_of(prepared->job)->multiprocessors)
+    if (prepared->job->target->multiprocessors)
         describe_constants(prepared);
     copies->items = ks_grow(copies->items, &copies->capacity, copies->count + 1, sizeof prepared);
     copies->items[copies->count++] = prepared;
@@ -44,7 +44,7 @@ static bool add_copy(ks_job_copies *copies, const char *path, const ks_job_optio
 
 void ks_tell_assumed_count(const ks_job *job, const ks_observer *observer)
 {
-    int64_t count = ks_target_of(job)->multiprocessors;
+    int64_t count = job->target->multiprocessors;
     if (count)
         ks_notify(observer, KS_NOTE,
                   "with no GPU to ask, `multiprocessors` is taken to be %" PRId64
@@ -64,7 +64,7 @@ bool ks_open_without_gpus(ks_job_copies *copies, const char *path, const ks_job_
 static bool has_count(const ks_job_copies *copies, int64_t count)
 {
     for (size_t i = 0; i < copies->count; i++)
-        if (ks_target_of(copies->items[i]->job)->multiprocessors == count)
+        if (copies->items[i]->job->target->multiprocessors == count)
             return true;
     return false;
 }
@@ -116,7 +116,7 @@ bool ks_open_for_gpus(ks_job_copies *copies, const char *path, ks_job_options op
     if (!add_copy(copies, path, &options, observer, err))
         return false;
     const ks_job *job = copies->items[0]->job;
-    if (!ks_target_of(job)->multiprocessors)
+    if (!job->target->multiprocessors)
         return true;
     for (const ks_member *member = first; member < cluster->members + cluster->size; member++) {
         if (!member->has_device)

@@ -111,8 +111,10 @@ static ks_status check_variant(const ks_task *task, ks_error *why)
 void ks_planner_add(ks_planner *self, const ks_task *start, const uint32_t *point)
 {
     item *it = ks_alloc(1, sizeof *it);
+    const ks_source *source =
+        ks_source_on(self->source, start->lane->model->limits.multiprocessors);
     it->task = *start;
-    it->task.variant = ks_source_variant(self->source, start->lane->workload, point, &it->arena);
+    it->task.variant = ks_source_variant(source, start->lane->workload, point, &it->arena);
     self->bytes += it->arena.bytes;
     ks_error told_later;
     if (check_variant(&it->task, &told_later) != KS_STATUS_OK) {

@@ -48,7 +48,8 @@ static ks_reference_plan *start_plan(ks_references *self, const ks_lane *lane, k
     ks_reference_plan *plan = ks_alloc(1, sizeof *plan);
     plan->identity = identity;
     plan->holders = 1;
-    plan->variant = ks_source_reference(self->source, lane->workload, self->point, &plan->arena);
+    const ks_source *source = ks_source_on(self->source, lane->model->limits.multiprocessors);
+    plan->variant = ks_source_reference(source, lane->workload, self->point, &plan->arena);
     ks_error err;
     if (plan->variant.has_launch &&
         !ks_variant_fits(&plan->variant, NULL, &lane->model->limits, &err))

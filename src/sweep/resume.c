@@ -1,5 +1,8 @@
 #include "sweep/resume.h"
 
+#include "job_file/target.h"
+
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -59,31 +62,67 @@ static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
     return is_of_model(self, row->device, lane->model);
 }
 
+/* Puts the row's values in the job's order. False if it has one that no candidate has any more. */
+static bool take_values(resumption *self, ks_row *row)
+{
+    size_t count = self->parts.job->job->param_count;
+    bool has_all = true;
+    for (size_t p = 0; p < count; p++)
+        self->values[p] = ks_float(NAN);
+    for (size_t p = 0; p < row->param_count; p++) {
+        if (self->numbers.params[p] >= 0)
+            self->values[self->numbers.params[p]] = row->params[p];
+        else
+            has_all = has_all && ks_value_same(row->params[p], ks_float(NAN));
+    }
+    row->params = self->values;
+    row->param_count = count;
+    return has_all;
+}
+
+/* Any of a candidate's variants has its key, even if the row's own is no longer among them. */
+static bool has_changed(resumption *self, const ks_space *space, const ks_row *row)
+{
+    if (!ks_source_is_outside(self->parts.job->source) || row->candidate_key < 0 ||
+        is_retried(self, row) || !ks_space_find_choice(space, 0, row->params[0], self->point))
+        return false;
+    ks_space_snap(space, self->point);
+    return variant_of(self, row).candidate_key != row->candidate_key;
+}
+
+/* `ksweep compile` had to assume a count of multiprocessors, which its programs may have seen. */
+static bool assumed_another_count(const resumption *self, const ks_lane *lane, const ks_row *row)
+{
+    return row->device < 0 && !self->parts.options->compile_only &&
+           self->parts.job->job->target->multiprocessors &&
+           lane->model->limits.multiprocessors !=
+               ks_usual_multiprocessors(lane->model->target.arch);
+}
+
 static bool take_row(resumption *self, ks_row row, ks_error *err)
 {
     const ks_resume_parts *parts = &self->parts;
     bool compile_only = parts->options->compile_only;
     row.workload = self->numbers.workloads[row.workload];
-    for (size_t p = 0; p < row.param_count; p++)
-        self->values[self->numbers.params[p]] = row.params[p];
-    row.params = self->values;
+    bool has_all_values = take_values(self, &row);
     row.metrics = NULL;
     row.metric_count = 0;
     self->earlier->any_ran |= row.status == KS_STATUS_OK;
     self->earlier->any_succeeded |=
         row.status == KS_STATUS_OK || (row.status == KS_STATUS_COMPILED && compile_only);
-    if (row.workload < 0 || !ks_space_locate(ks_source_space(parts->job->source, row.workload),
-                                             row.params, self->point))
+    if (row.workload < 0)
         return true;
-    if (ks_source_is_outside(parts->job->source) && row.candidate_key >= 0 &&
-        !is_retried(self, &row) && variant_of(self, &row).candidate_key != row.candidate_key)
+    const ks_space *space = ks_source_space(parts->job->source, row.workload);
+    if (has_changed(self, space, &row))
         return ks_fail(err, KS_BAD_INPUT,
                        "cannot resume %s: the candidate '%s' has changed; give it a new id, or "
                        "use another output or --overwrite",
                        parts->options->output, row.params[0].s);
+    if (!has_all_values || !ks_space_locate(space, row.params, self->point))
+        return true;
     for (size_t model = 0; model < parts->lanes->model_count; model++) {
         const ks_lane *lane = lane_of(self, model, row.workload);
-        if (!stands(self, lane, &row))
+        if (!stands(self, lane, &row) || assumed_another_count(self, lane, &row))
             continue;
         ks_proposer_tell(parts->proposer, lane, self->point,
                          ks_leaders_offer(parts->leaders, lane, self->point, &row));

@@ -1,0 +1,203 @@
+/* Checks every candidate, and makes the job's parameters and their values out of them. */
+#include "base/map.h"
+#include "job_file/candidate_keys.h"
+#include "job_file/param_values.h"
+#include "job_file/target.h"
+#include "space/space.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CANDIDATES = 1 << 22, LONGEST_ID = 1024 };
+
+typedef struct {
+    ks_job_reader r; /* the job's, with a scratch that lasts for one candidate */
+    ks_candidate_place *places;
+    ks_value *ids;
+    size_t count, place_capacity, id_capacity;
+    ks_own_settings *own;
+    size_t own_count, own_capacity;
+    ks_map seen; /* id -> place */
+    ks_arena scratch;
+} indexer;
+
+static bool check_id(indexer *x, const char *id, const ks_node *map, const ks_node *place)
+{
+    ks_error *err = x->r.err;
+    if (!id[0] || strlen(id) > LONGEST_ID || strpbrk(id, "\r\n"))
+        return ks_fail_at(err, map, "a candidate needs an `id`: one line of 1 to %d bytes",
+                          LONGEST_ID);
+    uint64_t twin = ks_map_put(&x->seen, ks_key_of(id, strlen(id)), x->count);
+    if (twin < x->count && x->places[twin].file)
+        return ks_fail_at(err, place, "the id '%s' is that of %s too; rename one", id,
+                          x->places[twin].file);
+    if (twin < x->count)
+        return ks_fail_at(err, place, "the id '%s' is given twice, first on line %u; rename one",
+                          id, x->places[twin].line);
+    return x->count < MAX_CANDIDATES ||
+           ks_fail_at(err, place, "the limit is %d candidates; split the set", MAX_CANDIDATES);
+}
+
+/* Gives NULL for a candidate whose settings, if it has any, do not bear on its variants. */
+static bool add_settings(indexer *x, const ks_node *keys, const ks_own_settings **added)
+{
+    ks_own_settings own = {.candidate = x->count};
+    if (!keys || !ks_read_own_settings(&x->r, keys, &own))
+        return !keys;
+    if (!ks_own_settings_matter(&own))
+        return true;
+    x->own = ks_grow(x->own, &x->own_capacity, x->own_count + 1, sizeof own);
+    x->own[x->own_count] = own;
+    *added = &x->own[x->own_count++];
+    return true;
+}
+
+static bool add_candidate(void *context, ks_candidate_place at, const char *line)
+{
+    indexer *x = context;
+    ks_job_reader *r = &x->r;
+    ks_candidate_text text;
+    ks_arena_reset(r->scratch);
+    if (!ks_candidate_fetch(r->job->candidates->path, &at, line, r->scratch, &text, r->err))
+        return false;
+    if (line && !text.json[strspn(text.json, " \t\n")])
+        return true;
+    const ks_node *map =
+        ks_json_parse(r->scratch, text.place.file, text.place.line, text.json, r->err);
+    const char *id = ks_node_get(map, "id") || !at.file ? "" : ks_arena_strdup(r->arena, text.stem);
+    const ks_own_settings *own = NULL;
+    if (!map || !ks_field_map(r, map, "a candidate", SIZE_MAX) ||
+        !ks_field_text(r, ks_node_get(map, "id"), "id", &id) ||
+        !check_id(x, id, map, &text.place) || !add_settings(x, ks_own_keys(map), &own))
+        return false;
+    ks_kernel kernel;
+    const ks_job *seen =
+        ks_read_candidate_call(r->job, own, map, at.file, text.source, r->scratch, &kernel, r->err);
+    if (!seen)
+        return false;
+    r->job->timing.has_functions |= seen->timing.has_functions;
+    x->places = ks_grow(x->places, &x->place_capacity, x->count + 1, sizeof at);
+    x->ids = ks_grow(x->ids, &x->id_capacity, x->count + 1, sizeof *x->ids);
+    at.file = at.file ? ks_arena_strdup(r->arena, at.file) : NULL;
+    at.content = text.content;
+    x->places[x->count] = at;
+    x->ids[x->count++] = ks_string(id);
+    return true;
+}
+
+/* A workload needs at least one variant. A name that is no workload's is refused later, and may be
+ * a slip for one of those that look idle. */
+static void drop_idle_workloads(ks_job_reader *r, const ks_node *node)
+{
+    ks_job *job = r->job;
+    const ks_texts *wanted = &job->candidates->workload_names;
+    const ks_value **portable = job->target->portable_constants;
+    bool *is_wanted = ks_arena_alloc(r->scratch, job->workload_count, sizeof *is_wanted);
+    size_t known = 0;
+    for (size_t w = 0; w < job->workload_count; w++) {
+        is_wanted[w] =
+            ks_name_index(job->workloads[w].name, wanted->items, wanted->count) < wanted->count;
+        known += is_wanted[w];
+    }
+    if (known == 0 || known < wanted->count)
+        return;
+    size_t kept = 0;
+    for (size_t w = 0; w < job->workload_count; w++) {
+        if (!is_wanted[w]) {
+            ks_reader_warn(r, node, "no candidate is for the workload '%s', so it is left out",
+                           job->workloads[w].name);
+            continue;
+        }
+        portable[kept] = portable[w];
+        r->workloads[kept++] = r->workloads[w];
+    }
+    job->workload_count = kept;
+}
+
+static int in_order(const void *a, const void *b)
+{
+    return ks_space_order(*(const ks_value *)a, *(const ks_value *)b);
+}
+
+/* Takes the values that some candidate gives a parameter, and gives each once, in order. */
+static ks_value distinct(ks_arena *arena, ks_buf *values)
+{
+    ks_value none = KS_NO_VALUE;
+    ks_buf_add(values, &none, sizeof none);
+    ks_value *items = (ks_value *)values->data;
+    size_t count = values->size / sizeof *items;
+    size_t kept = 0;
+    qsort(items, count, sizeof *items, in_order);
+    for (size_t i = 0; i < count; i++)
+        if (kept == 0 || !ks_value_same(items[i], items[kept - 1]))
+            items[kept++] = items[i];
+    ks_value list = ks_list(ks_arena_copy(arena, items, kept * sizeof *items), kept);
+    ks_buf_free(values);
+    return list;
+}
+
+static void join_values(const indexer *x, size_t workload, ks_value *lists)
+{
+    size_t param_count = x->r.job->param_count;
+    ks_buf *values = ks_alloc(param_count, sizeof *values);
+    for (size_t c = 0; c < x->own_count; c++) {
+        const ks_own_settings *own = &x->own[c];
+        for (size_t i = 0; ks_runs_in(own, workload) && i < own->param_count; i++) {
+            ks_value list = ks_own_values(own, i, workload);
+            ks_buf_add(&values[own->params[i].slot], list.items, list.count * sizeof list);
+        }
+    }
+    for (size_t p = 1; p < param_count; p++)
+        lists[p] = distinct(x->r.arena, &values[p]);
+    free(values);
+}
+
+static bool keep_index(indexer *x, const ks_node *node, ks_candidates *set, ks_value *table)
+{
+    const ks_job *job = x->r.job;
+    ks_arena *arena = x->r.arena;
+    if (x->count == 0)
+        return ks_fail_at(x->r.err, node, "%s holds no candidates%s", set->path,
+                          set->folder == set->path ? " (.cu or .ptx files)" : "");
+    for (size_t w = 0; w < job->workload_count; w++) {
+        join_values(x, w, &table[w * job->param_count]);
+        if (job->param_count > 1 && arena->bytes > KS_MAX_VALUE_BYTES)
+            return ks_fail_at(
+                x->r.err, node,
+                "the candidates' values are over the limit of %d bytes; split the set",
+                KS_MAX_VALUE_BYTES);
+    }
+    set->places = ks_arena_copy(arena, x->places, x->count * sizeof *x->places);
+    set->own = x->own ? ks_arena_copy(arena, x->own, x->own_count * sizeof *x->own) : NULL;
+    set->own_count = x->own_count;
+    ks_value ids = ks_list(ks_arena_copy(arena, x->ids, x->count * sizeof *x->ids), x->count);
+    for (size_t w = 0; w < job->workload_count; w++)
+        table[w * job->param_count] = ids;
+    return true;
+}
+
+bool ks_read_candidates(ks_job_reader *r, ks_value *table)
+{
+    ks_job *job = r->job;
+    const ks_node *node = ks_node_get(r->root, "candidates");
+    ks_candidates *set = (ks_candidates *)job->candidates;
+    ks_param *params = ks_arena_alloc(r->arena, job->param_count, sizeof *params);
+    const char *where = ks_node_where(r->arena, node);
+    for (size_t p = 0; p < job->param_count; p++)
+        params[p] = (ks_param){p ? set->param_names.items[p - 1] : "id", false, where};
+    job->params = params;
+    set->scope = r->constant_scope;
+    drop_idle_workloads(r, node);
+    if (!ks_read_call(r, r->root, &job->kernel))
+        return false;
+    indexer x = {.r = *r};
+    x.r.scratch = &x.scratch;
+    bool ok = ks_candidates_walk(set->path, set->folder == set->path, add_candidate, &x, r->err) &&
+              keep_index(&x, node, set, table);
+    free(x.places);
+    free(x.ids);
+    free(x.own);
+    ks_map_free(&x.seen);
+    ks_arena_free(&x.scratch);
+    return ok;
+}
