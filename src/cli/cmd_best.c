@@ -14,6 +14,7 @@ typedef struct {
     size_t count;
     const ks_query_result *fronts; /* with several objectives */
     size_t front_count;
+    const char *name; /* of the header, or NULL */
 } verdict;
 
 static bool find_winners(verdict *best, const char *workload_name, ks_error *err)
@@ -117,7 +118,7 @@ static bool print_json(verdict *best, ks_error *err)
 
 static bool print_header(verdict *best, ks_error *err)
 {
-    if (!ks_print_best_header(&best->overview, best->groups, best->count, err))
+    if (!ks_print_best_header(&best->overview, best->name, best->groups, best->count, err))
         return false;
     ks_print_cautions(stderr, &best->overview);
     return true;
@@ -129,7 +130,9 @@ static bool run_best(const ks_args *args, ks_error *err)
     bool (*print)(verdict *, ks_error *) = strcmp(format, "json") == 0     ? print_json
                                            : strcmp(format, "header") == 0 ? print_header
                                                                            : print_text;
-    verdict best = {0};
+    verdict best = {.name = ks_args_text(args, "name", NULL)};
+    if (best.name && print != print_header)
+        return ks_fail(err, KS_BAD_INPUT, "--name needs --format header");
     bool ok = ks_overview_open(&best.overview, args->operands.items[0], err) &&
               find_winners(&best, ks_args_text(args, "workload", NULL), err) && print(&best, err);
     ks_overview_close(&best.overview);
@@ -144,6 +147,8 @@ const ks_command ks_best_command = {
         (const ks_option[]){
             {"format", 0, "text|json|header", "text (the default), JSON, or a C header"},
             {"workload", 0, "NAME", "only this workload"},
+            {"name", 0, "NAME",
+             "start the header's identifiers with this (default: the job's name)"},
             {0},
         },
     .notes =

@@ -2,7 +2,9 @@
 #include "cli/display.h"
 #include "cli/overview_json.h"
 #include "cli/overview_text.h"
+#include "cli/row_cubin.h"
 #include "cli/row_query.h"
+#include "cli/row_steps.h"
 #include "cli/row_table.h"
 
 #include <math.h>
@@ -12,7 +14,8 @@
 enum { SHOWN_RUNS = 5, LAST_YEAR_S_BITS = 37 };
 
 static const char *const filters[] = {"where", "sort", "top", "workload"};
-static const char *const text_options[] = {"source", "ptx", "log"}; /* by ks_text_kind */
+static const char *const text_options[] = {"source", "ptx", "log", "cubin", "sass"};
+enum { CUBIN = KS_TEXT_LOG + 1, SASS }; /* the options before these go by ks_text_kind */
 
 /* How many of these options are given; *last is the index of the last one. */
 static size_t count_given(const ks_args *args, const char *const *names, size_t count, size_t *last)
@@ -123,12 +126,21 @@ static bool describe_row(ks_overview *overview, size_t index, ks_error *err)
     const ks_manifest *manifest = &overview->contents->manifest;
     ks_arena *arena = &overview->arena;
     ks_row row;
-    if (!ks_results_row(overview->results, index, KS_READ_SAMPLES, &row, err))
+    ks_row_toolchain toolchain;
+    if (!ks_results_row(overview->results, index, KS_READ_SAMPLES | KS_READ_LAUNCHES, &row, err) ||
+        !ks_row_toolchain_read(overview->results, index, &row, arena, &toolchain, err))
         return false;
     ks_say(stdout, "Row %zu. %s", index, ks_overview_title(overview, row.workload, row.device));
     for (size_t i = 0; i < row.param_count; i++)
-        ks_say(stdout, "  %-22s %s", manifest->params[i].name, ks_spelt(arena, row.params[i]));
+        if (!ks_is_absent(row.params[i]))
+            ks_say(stdout, "  %-22s %s", manifest->params[i].name, ks_spelt(arena, row.params[i]));
     putchar('\n');
+    ks_print_steps(stdout, &row, true, arena);
+    fputs(row.launch_count > 0 ? "\n" : "", stdout);
+    if (toolchain.compiler[0])
+        ks_say(stdout, "  %-22s %s", "compiler", toolchain.compiler);
+    if (toolchain.arch[0])
+        ks_say(stdout, "  %-22s %s", "options", ks_toolchain_options(&toolchain, true, arena));
     print_columns(&row, arena);
     for (size_t i = 0; i < row.metric_count; i++)
         ks_say(stdout, "  %-22s %s", manifest->metrics[i].name, ks_brief(arena, row.metrics[i]));
@@ -175,14 +187,18 @@ static bool run_show(const ks_args *args, ks_error *err)
     if (texts > 0 && !one_row)
         return ks_fail(err, KS_BAD_INPUT, "--%s needs --row N", text_options[kind]);
     if (texts + json > 1)
-        return ks_fail(err, KS_BAD_INPUT, "give only one of --source, --ptx, --log and --json");
+        return ks_fail(err, KS_BAD_INPUT,
+                       "give only one of --source, --ptx, --log, --cubin, --sass and --json");
     if (filtered && one_row)
         return ks_fail(err, KS_BAD_INPUT, "--row shows one row, so --%s has no place",
                        filters[filter]);
 
     ks_overview overview;
     bool ok = ks_overview_open(&overview, args->operands.items[0], err);
-    if (ok && texts > 0)
+    if (ok && kind >= CUBIN)
+        ok = ks_print_cubin(overview.results, row, ks_args_text(args, "job-folder", NULL),
+                            kind == SASS, err);
+    else if (ok && texts > 0)
         ok = show_text(&overview, row, (ks_text_kind)kind, err);
     else if (ok && one_row)
         ok = json ? ks_json_print(ks_json_row(&overview, row, true, err))
@@ -208,6 +224,9 @@ const ks_command ks_show_command = {
             {"source", 0, NULL, "with --row: its exact source"},
             {"ptx", 0, NULL, "with --row: its PTX"},
             {"log", 0, NULL, "with --row: why it failed, and the compiler's messages"},
+            {"cubin", 0, NULL, "with --row: its cubin, compiled again"},
+            {"sass", 0, NULL, "with --row: that cubin's SASS, by nvdisasm or cuobjdump"},
+            {"job-folder", 0, "DIR", "for those two: where the job's candidates now are"},
             {0},
         },
     .notes =

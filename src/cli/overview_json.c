@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "cli/display.h"
+#include "cli/row_steps.h"
 #include "store/tables.h"
 
 static json_t *null_or_escaped(ks_value value)
@@ -77,15 +78,59 @@ static json_t *params_of(const ks_manifest *manifest, const ks_value *values)
 {
     json_t *params = json_object();
     for (size_t i = 0; i < manifest->param_count; i++)
-        set(params, manifest->params[i].name, json_of(values[i]));
+        if (!ks_is_absent(values[i]))
+            set(params, manifest->params[i].name, json_of(values[i]));
     return params;
 }
 
-json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error *err)
+static json_t *shape_of(const int64_t *size)
+{
+    return json_pack("[III]", (json_int_t)size[0], (json_int_t)size[1], (json_int_t)size[2]);
+}
+
+static json_t *step_of(const ks_row_launch *step)
+{
+    bool is_function = ks_is_function_step(step);
+    json_t *object = json_pack("{si so sb sI}", "step", step->step, "kernel", text_of(step->kernel),
+                               "is_function", is_function, "count", (json_int_t)step->count);
+    set(object, "grid", is_function ? json_null() : shape_of(step->grid));
+    set(object, "block", is_function ? json_null() : shape_of(step->block));
+    set(object, "cluster", step->cluster[0] > 0 ? shape_of(step->cluster) : json_null());
+    set(object, "shared_bytes",
+        step->shared_bytes < 0 ? json_null() : json_integer(step->shared_bytes));
+    set(object, "cooperative", json_boolean(step->cooperative));
+    set(object, "time_ms", json_of(ks_float(step->time_ms)));
+    return object;
+}
+
+/* What a list of many rows leaves out, since it is slow to read. */
+static bool add_details(ks_overview *overview, size_t index, json_t *object, ks_error *err)
+{
+    ks_row row;
+    ks_row_toolchain toolchain;
+    if (!ks_results_row(overview->results, index, KS_READ_LAUNCHES, &row, err) ||
+        !ks_row_toolchain_read(overview->results, index, &row, &overview->arena, &toolchain, err))
+        return false;
+    json_t *steps = json_array();
+    for (size_t i = 0; i < row.launch_count; i++)
+        json_array_append_new(steps, step_of(&row.launches[i]));
+    set(object, "launches", steps);
+    set(object, "compiler", text_of(toolchain.compiler[0] ? toolchain.compiler : NULL));
+    json_t *options = json_array();
+    if (toolchain.arch[0])
+        json_array_append_new(
+            options, text_of(ks_arena_format(&overview->arena, "-arch=%s", toolchain.arch)));
+    for (size_t i = 0; i < toolchain.tuned_options.count; i++)
+        json_array_append_new(options, text_of(toolchain.tuned_options.items[i]));
+    set(object, "options", options);
+    return true;
+}
+
+json_t *ks_json_row(ks_overview *overview, size_t index, bool whole, ks_error *err)
 {
     const ks_manifest *manifest = &overview->contents->manifest;
     ks_row row;
-    if (!ks_results_row(overview->results, index, samples ? KS_READ_SAMPLES : 0, &row, err))
+    if (!ks_results_row(overview->results, index, whole ? KS_READ_SAMPLES : 0, &row, err))
         return NULL;
     json_t *object = json_object();
     set(object, "row", count_of(index));
@@ -100,13 +145,16 @@ json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error 
     set(object, "metrics", metrics);
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
         set(object, ks_columns[i].name, column_of(&ks_columns[i], &row));
-    if (samples) {
+    if (whole) {
         json_t *list = json_array();
         for (size_t i = 0; i < row.sample_count; i++)
             json_array_append_new(list, json_of(ks_float(row.samples_ms[i])));
         set(object, "samples_ms", list);
     }
-    return object;
+    if (!whole || add_details(overview, index, object, err))
+        return object;
+    json_decref(object);
+    return NULL;
 }
 
 json_t *ks_json_winner(ks_overview *overview, const ks_group *group, ks_error *err)
@@ -114,8 +162,10 @@ json_t *ks_json_winner(ks_overview *overview, const ks_group *group, ks_error *e
     const ks_manifest *manifest = &overview->contents->manifest;
     const ks_winner *winner = &group->winner;
     json_t *object = ks_json_row(overview, (size_t)winner->row, false, err);
-    if (!object)
+    if (!object || !add_details(overview, (size_t)winner->row, object, err)) {
+        json_decref(object);
         return NULL;
+    }
     json_t *constants = json_object();
     for (size_t i = 0; i < manifest->constant_count; i++)
         set(constants, manifest->constants[i].name,

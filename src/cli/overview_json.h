@@ -12,8 +12,8 @@ json_t *ks_json_file(const ks_overview *overview);
 /* That, with the counts, tables, winners and failures of a surveyed overview. */
 json_t *ks_json_overview(ks_overview *overview, ks_error *err);
 
-/* These give NULL on failure. */
-json_t *ks_json_row(ks_overview *overview, size_t index, bool samples, ks_error *err);
+/* These give NULL on failure. A whole row also has its samples, launches, compiler and options. */
+json_t *ks_json_row(ks_overview *overview, size_t index, bool whole, ks_error *err);
 json_t *ks_json_winner(ks_overview *overview, const ks_group *group, ks_error *err);
 
 /* Prints it on standard output, and frees it. False for NULL. */

@@ -3,6 +3,7 @@
 #include "backend/backends.h"
 #include "base/stats.h"
 #include "cli/display.h"
+#include "cli/row_steps.h"
 #include "cli/row_table.h"
 
 #include <inttypes.h>
@@ -43,7 +44,7 @@ bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks
     const ks_final *final = group->winner.final;
     const char *objective = overview->contents->manifest.objectives[0].text;
     ks_row row;
-    if (!ks_results_row(overview->results, (size_t)group->winner.row, 0, &row, err))
+    if (!ks_results_row(overview->results, (size_t)group->winner.row, KS_READ_LAUNCHES, &row, err))
         return false;
     if (!final) {
         ks_say(out, "  Best: row %" PRId64 ", %s ms (not measured again, so ties are unknown)",
@@ -61,8 +62,11 @@ bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks
                    ks_brief(arena, final->score_high));
         print_ties(out, overview, group);
     }
+    if (ks_steps_need_telling(&row))
+        ks_print_steps(out, &row, true, arena);
     if (row.reference_ms > 0 && row.time_ms > 0)
-        ks_say(out, "  The reference kernel takes %s ms, %.2f times as long.",
+        ks_say(out, "  The reference%s takes %s ms, %.2f times as long.",
+               overview->contents->manifest.reference_differs ? "" : " kernel",
                ks_brief(arena, row.reference_ms),
                row.reference_ms / (final ? final->time_ms : row.time_ms));
     return true;

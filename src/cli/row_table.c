@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "cli/display.h"
+#include "cli/row_steps.h"
 #include "job_file/words.h"
 
 #include <math.h>
@@ -59,7 +60,8 @@ static bool fill_line(table *t, const char **cell, size_t index, ks_error *err)
         return false;
     *cell++ = ks_arena_format(arena, "%zu", index);
     for (size_t i = 0; i < row.param_count; i++)
-        *cell++ = ks_harmless(arena, ks_spelt(arena, row.params[i]));
+        *cell++ =
+            ks_is_absent(row.params[i]) ? "-" : ks_harmless(arena, ks_spelt(arena, row.params[i]));
     *cell++ =
         row.status == KS_STATUS_OK ? ks_brief(arena, row.time_ms) : ks_status_names[row.status];
     for (size_t i = 0; i < row.metric_count; i++)

@@ -27,11 +27,13 @@ static bool read_file(ks_job_reader *r, const ks_node *node, bool raw, ks_argume
                       ks_fill *fill)
 {
     ks_scalar scalar = KS_TYPE_UINT8;
-    ks_array array;
+    ks_array array = {.scalar = scalar, .count = 1};
+    if (r->skips_answers && fill == &argument->expect && argument->type.expr && argument->size.expr)
+        return true;
     if (!ks_field_path(r, node, "file", &fill->path) ||
         (raw && !fixed_scalar(r, node, argument->type, &scalar)))
         return false;
-    if (!ks_array_describe(fill->path, raw ? &scalar : NULL, &array, r->err))
+    if (!r->skips_arrays && !ks_array_describe(fill->path, raw ? &scalar : NULL, &array, r->err))
         return ks_blame(r->err, node);
     if (array.count == 0)
         return ks_fail_at(r->err, node, "%s holds no values", fill->path);

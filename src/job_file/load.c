@@ -44,15 +44,17 @@ static const char *with_plain_spaces(ks_arena *arena, const char *text)
     return plain;
 }
 
-static bool read_document(ks_job_reader *r)
+static bool read_document(ks_job_reader *r, const ks_job_options *options)
 {
     ks_job *job = r->job;
     if (ks_has_suffix(job->path, ".cu"))
         return ks_fail(r->err, KS_BAD_INPUT,
                        "%s is a kernel, not a job; `ksweep init %s` writes one for it", job->path,
                        job->path);
-    job->text =
-        ks_text_as_utf8(r->arena, ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err));
+    job->text = options->stored_text
+                    ? ks_arena_strdup(r->arena, options->stored_text)
+                    : ks_text_as_utf8(r->arena,
+                                      ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err));
     if (!job->text)
         return false;
     const char *text = with_plain_spaces(r->scratch, job->text);
@@ -62,7 +64,8 @@ static bool read_document(ks_job_reader *r)
         r->root = ks_json_parse(r->scratch, job->path, 1, text, r->err);
     if (!is_json && !r->root)
         r->root = ks_yaml_parse(r->scratch, job->path, text, r->err);
-    r->folder = ks_real_path(r->arena, ks_folder_of(r->scratch, job->path));
+    r->folder = ks_real_path(r->arena, options->folder ? options->folder
+                                                       : ks_folder_of(r->scratch, job->path));
     return r->root != NULL;
 }
 
@@ -88,15 +91,38 @@ static bool read_identity(ks_job_reader *r)
                "the name becomes that of the results file, so it cannot be empty or hold a '/'");
 }
 
+static const ks_node *without(ks_job_reader *r, const ks_node *map, const char *key)
+{
+    ks_node *rest = ks_node_new(r->scratch, KS_NODE_MAP, map);
+    for (size_t i = 0; i < map->count; i++)
+        if (strcmp(map->keys[i]->text, key) != 0)
+            ks_node_add(r->scratch, rest, map->keys[i], map->items[i]);
+    return rest;
+}
+
+/* It was checked when it was run. What only judges its variants may name files that are gone. */
+static bool read_stored_job(ks_job_reader *r)
+{
+    r->root = without(r, r->root, "verify");
+    if (r->skips_sources)
+        r->root = without(r, without(r, r->root, "include_dirs"), "compiler_options");
+    return ks_read_compiler_options(r) && ks_read_kernel(r) && ks_read_arguments(r) &&
+           ks_read_reference(r) && ks_make_facets(r);
+}
+
 static bool read_job(ks_job_reader *r, ks_job_options options)
 {
     r->multiprocessors = options.multiprocessors;
     r->skips_sources = options.skips_sources;
-    if (!read_document(r) || !ks_read_t1(r, options.space_only) || !read_identity(r) ||
+    r->skips_arrays = options.skips_arrays;
+    r->skips_answers = options.stored_text != NULL;
+    if (!read_document(r, &options) || !ks_read_t1(r, options.space_only) || !read_identity(r) ||
         !ks_read_constants(r, options.sets, options.set_count) || !ks_read_params(r))
         return false;
     if (options.space_only)
         return true;
+    if (options.stored_text)
+        return read_stored_job(r);
     if (!ks_read_compiler_options(r) || !ks_read_kernel(r) || !ks_read_arguments(r) ||
         !ks_read_reference(r))
         return false;

@@ -25,8 +25,9 @@ typedef struct {
     const char *folder; /* of the job file, absolute */
     ks_error *err;
     ks_texts warnings;
-    int64_t multiprocessors; /* these two are the caller's options */
-    bool skips_sources;
+    int64_t multiprocessors; /* these three are the caller's options */
+    bool skips_sources, skips_arrays;
+    bool skips_answers; /* an `expect` file is opened only where it gives a type or a size */
 
     /* What one step leaves for later ones. */
     ks_scope variant_scope;  /* job->scope without `i` */

@@ -52,7 +52,8 @@ static int spawn(ks_child *child, const ks_child_options *options, int socket)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, child->output, STDOUT_FILENO);
+    if (!options->shares_stdout)
+        posix_spawn_file_actions_adddup2(&files, child->output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, child->output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&files, socket, KS_CHILD_FD);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);

@@ -26,6 +26,7 @@ typedef struct {
     const char *const *environment; /* NAME=VALUE, for names that are not set yet; or NULL */
     bool overrides;                 /* and for those that are */
     bool own_group;                 /* stopping it also ends all that it started */
+    bool shares_stdout;             /* it writes to its parent's, not to the buffer */
 } ks_child_options;
 
 ks_child *ks_child_start(const ks_child_options *options, ks_error *err);

@@ -22,6 +22,7 @@ struct ks_buffer_cache {
     TAILQ_HEAD(, entry) entries; /* least recently used first */
     ks_open_device *device;
     size_t count, bytes, room_bytes;
+    size_t guard_bytes; /* 0 in a bare one */
     uint64_t plan, exposure, made;
     ks_arena arena; /* lasts for one plan */
 };
@@ -32,6 +33,14 @@ ks_buffer_cache *ks_buffer_cache_create(ks_open_device *device, size_t memory_by
     TAILQ_INIT(&cache->entries);
     cache->device = device;
     cache->room_bytes = memory_bytes ? memory_bytes / 4 : FALLBACK_ROOM_BYTES;
+    cache->guard_bytes = GUARD_BYTES;
+    return cache;
+}
+
+ks_buffer_cache *ks_buffer_cache_create_bare(ks_open_device *device)
+{
+    ks_buffer_cache *cache = ks_buffer_cache_create(device, 0);
+    cache->guard_bytes = 0;
     return cache;
 }
 
@@ -51,7 +60,7 @@ static bool discard(ks_buffer_cache *cache, entry *item)
     TAILQ_REMOVE(&cache->entries, item, link);
     cache->count--;
     cache->bytes -= item->block.bytes;
-    ks_address start = item->block.address - GUARD_BYTES;
+    ks_address start = item->block.address - cache->guard_bytes;
     free(item->name);
     free(item);
     return KS_DEVICE(cache->device, release, start);
@@ -144,12 +153,12 @@ bool ks_buffer_cache_make(ks_buffer_cache *cache, ks_key key, const char *name, 
                           size_t bytes, const void *contents, ks_block **block)
 {
     ks_address start = 0;
-    if (!allocate(cache, bytes + 2 * GUARD_BYTES, &start)) {
+    if (!allocate(cache, KS_MAX(bytes + 2 * cache->guard_bytes, 1), &start)) {
         ks_error_prefix(&cache->device->err, "no room for the %zu bytes of '%s'", bytes, name);
         return false;
     }
     entry *item = ks_alloc(1, sizeof *item);
-    *item = (entry){.block = {.address = start + GUARD_BYTES, .bytes = bytes},
+    *item = (entry){.block = {.address = start + cache->guard_bytes, .bytes = bytes},
                     .key = key,
                     .name = ks_strdup(name),
                     .use = use,
@@ -163,8 +172,8 @@ bool ks_buffer_cache_make(ks_buffer_cache *cache, ks_key key, const char *name, 
     bool filled =
         bytes == 0 || (contents ? KS_DEVICE(cache->device, upload, item->block.address, given)
                                 : KS_DEVICE(cache->device, set, item->block.address, 0, bytes));
-    item->damaged =
-        !(filled && write_guards(cache, &item->block) && sum_up(cache, item, item->checksums));
+    item->damaged = !filled || (cache->guard_bytes > 0 && !(write_guards(cache, &item->block) &&
+                                                            sum_up(cache, item, item->checksums)));
     return !item->damaged;
 }
 

@@ -32,6 +32,11 @@ typedef enum {
 
 /* Borrows device, which has this much memory, or 0 if that is not known. */
 ks_buffer_cache *ks_buffer_cache_create(ks_open_device *device, size_t memory_bytes);
+
+/* For one launch under a tool: its blocks have no guard zones, which would hide an overrun, and no
+ * checksums, which take a kernel. It cannot be audited. */
+ks_buffer_cache *ks_buffer_cache_create_bare(ks_open_device *device);
+
 void ks_buffer_cache_destroy(ks_buffer_cache *cache); /* its blocks go with the device */
 
 /* Blocks that were found or made since the last call stay put. Others may make way. */

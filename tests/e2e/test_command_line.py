@@ -19,6 +19,7 @@ COMMANDS = [
     "check",
     "show",
     "best",
+    "launch",
     "export",
     "import",
     "replay",

@@ -200,3 +200,79 @@ def test_header_survives_any_name():
         for (int i = 0; i < 3; i++) printf("%s|", job_3d_entries[i].device);
         printf("%s", tile); }"""
     assert compile_and_run(code, "-DJOB_3D_ENTRY=3") == "|".join([*names, "/* x\\"])
+
+
+def header_of(path: str, *steps: dict, options: tuple[str, ...] = (), **keys: object) -> None:
+    job(**keys)
+    store(f"{path}.h5", [device(), *steps])
+    Path(path).write_text(ksweep("best", f"{path}.h5", "--format", "header", *options).stdout)
+
+
+def test_the_headers_of_two_jobs_share_a_program() -> None:
+    params = {"tile": [1], "block": [1], "unused": [1]}
+    header_of("best.h", row(2, 3, 4, time_ms=1), params=params, name="first")
+    header_of("other.h", row(5, 6, time_ms=1), params={"tile": [1], "grid": [1]}, name="second")
+    code = """
+        enum { A = tile, A_BLOCK = block };
+        #include "other.h"
+        enum { B = tile };
+        #include "best.h"
+        enum { AGAIN = tile };
+        #define FIRST_NO_MACROS
+        #include "best.h"
+        int main(void) {
+            int tile = FIRST_PARAM_tile * SECOND_PARAM_tile;
+            printf("%d %d %d %d %d %s %ld", A, A_BLOCK, B, AGAIN, tile,
+                   first_entries[0].params[0], second_entries[0].block[0]);
+        }"""
+    assert compile_and_run(code) == "2 3 5 2 10 2 -1"
+
+
+def test_two_headers_of_one_name_need_another() -> None:
+    header_of("best.h", row(2, time_ms=1))
+    header_of("same.h", row(5, time_ms=1))
+    header_of("other.h", row(5, time_ms=1), options=("--name", "Other one"))
+    main = 'int main(void) { printf("%d", JOB_PARAM_tile * tile); }'
+    assert not compile_and_run(f'#include "same.h"\n{main}')
+    assert compile_and_run(f'#include "other.h"\n{main}') == "10"
+
+
+STEPS = [
+    {"kernel": "part<4>", "step": 0, "count": 3, "grid": [8, 2, 1], "block": [64, 1, 1]}
+    | {"cluster": [2, 1, 1], "shared_bytes": 512, "cooperative": 1, "time_ms": 0.75},
+    {"kernel": "finish", "step": 2, "count": 1, "grid": [-1] * 3, "block": [-1] * 3}
+    | {"cluster": [-1] * 3, "shared_bytes": -1, "cooperative": 0, "time_ms": 0.25},
+]
+COMPILED = {"compiler": "nvcc 13.0.88", "options": "-arch=sm_90a\n--maxrregcount=64", "arch": 90}
+
+
+def test_a_winner_of_several_steps_is_told_in_full() -> None:
+    first = {"grid": [8, 2, 1], "block": [64, 1, 1], "time_ms": 1}
+    header_of("best.h", row(2, launches=STEPS, **first, **COMPILED))
+    code = """
+        #if defined(JOB_GRID_X) || defined(JOB_STEP_2_GRID_X) || defined(JOB_STEP_1_COUNT)
+        #error there is no such launch
+        #endif
+        int main(void) {
+            const job_entry *e = job_entries;
+            printf("%s|%s|%s|%s|%d %d %d %d|%s|%s|%ld %d %ld %s", JOB_COMPILER, JOB_ARCH,
+                   JOB_OPTIONS, JOB_STEP_0_KERNEL, JOB_STEP_0_COUNT, JOB_STEP_0_GRID_Y,
+                   JOB_STEP_0_CLUSTER_X, JOB_STEP_0_COOPERATIVE, e->options[1], e->arch_name,
+                   e->grid[0], e->step_count, e->steps[0].shared_bytes, e->steps[1].kernel);
+        }"""
+    assert compile_and_run(code) == (
+        "nvcc 13.0.88|sm_90a|--maxrregcount=64|part<4>|3 2 2 1|--maxrregcount=64|sm_90a"
+        "|-1 2 512 finish"
+    )
+    lines = (
+        "  Step 0, part<4>: grid 8 x 2, block 64, cluster 2, 512 bytes of shared memory, "
+        "cooperative, 3 times; 0.7500 ms in all\n  Step 2, finish: a host function; 0.2500 ms\n"
+    )
+    assert lines in ksweep("best", "best.h.h5").stdout
+    text = ksweep("show", "best.h.h5", "--row", 0).stdout
+    assert lines in text
+    assert re.search(r"compiler +nvcc 13.0.88\n +options +-arch=sm_90a --maxrregcount=64\n", text)
+    found = json.loads(ksweep("show", "best.h.h5", "--row", 0, "--json").stdout)
+    assert found["options"] == ["-arch=sm_90a", "--maxrregcount=64"]
+    assert found["launches"][0] == STEPS[0] | {"is_function": False}
+    assert (found["launches"][1]["grid"], found["launches"][1]["is_function"]) == (None, True)

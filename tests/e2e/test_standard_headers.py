@@ -99,7 +99,7 @@ def test_expressions_have_the_types_and_values_of_cxx(head: str, device: str) ->
     run(table_source(head, table), len(table), device, compiler="nvrtc")
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
 def test_nvcc_agrees_with_the_table() -> None:
     write("k.cu", table_source("", TABLE))
     subprocess.run(["nvcc", "-ptx", "--expt-relaxed-constexpr", "k.cu"], check=True)
