@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 #include "cli/sweep_command.h"
 #include "config.h"
+#include "language/cuda/nvcc.h"
 #include "language/cuda/toolkit.h"
 #include "store/version.h"
 
@@ -19,6 +20,11 @@ static void print_libraries(const ks_cluster *cluster)
     printf("CUDA headers  %s\n", toolkit && toolkit->include_folder_count
                                      ? toolkit->include_folders[0]
                                      : "not found: kernels cannot include cuda_fp16.h");
+    const ks_nvcc *nvcc = ks_nvcc_find(&err);
+    if (nvcc)
+        printf("nvcc          %s (%s), with %s\n", nvcc->version, nvcc->path, nvcc->host_compiler);
+    else
+        printf("nvcc          needed only for host code: %s\n", err.message);
     for (const ks_backend *const *backend = ks_backends; *backend; backend++) {
         if (!(*backend)->identify)
             continue;

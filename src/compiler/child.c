@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "compiler/describe.h"
+#include "language/cuda/nvcc.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
 #include "process/parent.h"
@@ -11,6 +12,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -24,15 +26,24 @@ typedef struct {
     double memory_limit_mb;
 } service;
 
-static double resident_mb(void)
+/* Of a process and all that it has started, such as nvcc's cicc. */
+static double resident_mb(long pid)
 {
+    char path[64];
     ks_buf text = {0};
     ks_error ignored;
+    snprintf(path, sizeof path, "/proc/%ld/statm", pid);
     const char *second =
-        ks_file_read("/proc/self/statm", 4096, &text, &ignored) ? strchr(text.data, ' ') : NULL;
-    double pages = second ? strtod(second, NULL) : 0;
+        ks_file_read(path, 4096, &text, &ignored) ? strchr(ks_buf_text(&text), ' ') : NULL;
+    double mb = (second ? strtod(second, NULL) : 0) * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
+    ks_buf_truncate(&text, 0);
+    snprintf(path, sizeof path, "/proc/%ld/task/%ld/children", pid, pid);
+    ks_file_read(path, 4096, &text, &ignored);
+    char *rest = text.data;
+    for (long child; rest && (child = strtol(rest, &rest, 10)) > 0;)
+        mb += resident_mb(child);
     ks_buf_free(&text);
-    return pages * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
+    return mb;
 }
 
 /* A compile cannot be interrupted, so a thread watches over it. */
@@ -40,7 +51,7 @@ static void *watch(void *context)
 {
     const service *self = context;
     while (!ks_parent_gone(WATCH_PERIOD_S))
-        if (resident_mb() > self->memory_limit_mb)
+        if (resident_mb(getpid()) > self->memory_limit_mb)
             _exit(KS_COMPILER_OUT_OF_MEMORY);
     /* The rest of our process group, a C++ compiler or Python, must first stop writing there. */
     signal(SIGHUP, SIG_IGN);
@@ -51,14 +62,28 @@ static void *watch(void *context)
     return NULL;
 }
 
+static bool identify_nvcc(const char *reason, ks_buf *identity, ks_error *err)
+{
+    const ks_nvcc *nvcc = ks_nvcc_find(err);
+    if (nvcc)
+        ks_buf_printf(identity, "\nnvcc %s\nwith %s", nvcc->version, nvcc->host_compiler);
+    else
+        ks_error_prefix(err, "nvcc is needed, because %s", reason);
+    return nvcc != NULL;
+}
+
 /* NVRTC comes first whatever the language: it compiles references and checks. */
 static void introduce(const service *self, ks_reader *in, ks_buf *out)
 {
-    const ks_language *language = ks_language_named(ks_get_text(in));
+    char *toolchain = ks_strdup(ks_get_text(in));
+    char *reason_for_nvcc = toolchain;
+    const ks_language *language = ks_language_named(strsep(&reason_for_nvcc, "\n"));
     const ks_backend *backend = ks_backend_named(ks_get_text(in));
     ks_buf identity = {0};
     ks_error err;
     bool works = ks_nvrtc_identify(&identity, &err);
+    works = works && (!reason_for_nvcc || identify_nvcc(reason_for_nvcc, &identity, &err));
+    free(toolchain);
     if (works && backend->identify) {
         ks_buf_add_text(&identity, "\n");
         works = backend->identify(&identity, &err);

@@ -5,7 +5,7 @@
 #define KS_COMPILER_ROLE "--compiler-child"
 
 enum {
-    KS_COMPILER_INTRODUCE, /* texts: language, back end -> u8 works, text: versions, or why not */
+    KS_COMPILER_INTRODUCE, /* texts: toolchain, back end -> u8 works, text: versions, or why not */
     KS_COMPILER_BUILD,     /* a program -> an artifact */
 };
 

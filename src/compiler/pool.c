@@ -103,7 +103,7 @@ static bool occupy(const ks_pool *pool, seat *place, ks_error *err)
     return place->child != NULL;
 }
 
-void ks_pool_introduce(ks_pool *pool, const char *language, const char *backend,
+void ks_pool_introduce(ks_pool *pool, const char *toolchain, const char *backend,
                        const ks_timing *limits)
 {
     pool->timeout_s = limits->compile_timeout_s;
@@ -111,7 +111,7 @@ void ks_pool_introduce(ks_pool *pool, const char *language, const char *backend,
     vacate(&pool->seats[0], 0, NULL);
     pool->introduced = occupy(pool, &pool->seats[0], &pool->start_error);
     ks_buf question = {0};
-    ks_put_text(&question, language);
+    ks_put_text(&question, toolchain);
     ks_put_text(&question, backend);
     if (pool->introduced)
         ks_child_send(pool->seats[0].child, KS_COMPILER_INTRODUCE, ks_buf_bytes(&question));

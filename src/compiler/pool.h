@@ -12,8 +12,9 @@ typedef struct ks_pool ks_pool;
 ks_pool *ks_pool_create(size_t size);
 void ks_pool_destroy(ks_pool *pool); /* kills what is compiling; accepts NULL */
 
-/* Starts the first child, which finds out whether it can compile for these names. */
-void ks_pool_introduce(ks_pool *pool, const char *language, const char *backend,
+/* Starts the first child, which finds out whether it can compile for these. The toolchain is a
+ * language's name, or what ks_job_toolchain gives. */
+void ks_pool_introduce(ks_pool *pool, const char *toolchain, const char *backend,
                        const ks_timing *limits);
 
 /* Waits for its answer: the compilers' versions, a line each, NVRTC's first. */

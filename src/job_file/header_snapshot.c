@@ -6,6 +6,8 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "cxx/scanner.h"
+#include "language/cuda/needs.h"
+#include "language/cuda/overrides.h"
 
 #include <string.h>
 
@@ -117,7 +119,8 @@ static bool resolve(ks_job_reader *r, const header *from, const char *spelt, boo
             return add_file(r, path, spelt, name);
     }
     /* <name> finds a file beside a source, as if its folder were given with -I. */
-    if (!from->real_path && ks_file_exists(beside))
+    bool is_program = ks_is_system_header(spelt) && !strchr(spelt, '.'); /* random, of random.cu */
+    if (!from->real_path && !is_program && ks_file_exists(beside))
         return add_file(r, beside, spelt, name);
     return add_standard(r, spelt);
 }
@@ -212,6 +215,17 @@ static bool add_all_standard(ks_job_reader *r)
     return true;
 }
 
+/* The sources lose their own definitions as a variant's text is written; headers are shared. */
+static void override_macros(ks_job_reader *r, ks_file *file)
+{
+    const ks_job *job = r->job;
+    for (size_t i = 0; i < job->param_count; i++)
+        if (job->params[i].define)
+            file->text = ks_without_define(job, file->text, job->params[i].name, r->arena);
+    for (size_t i = 0; i < job->define_count; i++)
+        file->text = ks_without_define(job, file->text, job->defines[i].name, r->arena);
+}
+
 bool ks_finish_headers(ks_job_reader *r)
 {
     struct ks_header_set *set = r->headers;
@@ -226,8 +240,11 @@ bool ks_finish_headers(ks_job_reader *r)
                        "results, and a resume will not notice if it changes",
                        set->computed);
     ks_file *files = ks_arena_alloc(r->arena, set->count, sizeof *files);
-    for (size_t i = 0; i < set->count; i++)
+    for (size_t i = 0; i < set->count; i++) {
         files[i] = set->items[i].file;
+        if (!files[i].standard && !r->job->candidates)
+            override_macros(r, &files[i]);
+    }
     r->job->headers = files;
     r->job->header_count = set->count;
     r->job->open_folders = set->open_folders.items;

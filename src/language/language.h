@@ -17,8 +17,10 @@ typedef struct {
     const ks_argument *absent_symbol; /* one of the job's that the text cannot declare */
     bool has_conditions;              /* what it declares may differ between variants */
     bool is_open; /* it reads files that the job has not taken in, so no hash stands for them */
-    uint64_t library_sum; /* a checksum of the installed headers that it includes */
-    const void *own;      /* whatever else the language needs */
+    uint64_t library_sum;        /* a checksum of the installed headers that it includes */
+    ks_compiler_choice compiler; /* the job's, unless the text shows that it needs nvcc */
+    bool wants_own_arch;         /* as in its programs */
+    const void *own;             /* whatever else the language needs */
 
     ks_key key; /* a hash of the text that it gives with no settings */
 } ks_source_template;

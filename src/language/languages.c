@@ -1,5 +1,8 @@
 #include "language/languages.h"
 
+#include "language/cuda/needs.h"
+#include "language/cuda/nvcc.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -34,5 +37,43 @@ const ks_language *ks_language_of_row(const char *job_language, const char *sour
 
 const char *ks_job_toolchain(const ks_job *job, ks_arena *arena)
 {
-    return ks_arena_strdup(arena, job->kernel.language->name);
+    const ks_kernel *kernels[] = {&job->kernel, job->reference ? &job->reference->kernel : NULL};
+    const char *reason = NULL;
+    for (size_t i = 0; !reason && i < KS_COUNT(kernels); i++)
+        if (kernels[i] && kernels[i]->language->is_cxx)
+            reason = ks_reason_for_nvcc(job, kernels[i], arena);
+    return ks_arena_format(arena, "%s%s%s", job->kernel.language->name, reason ? "\n" : "",
+                           reason ? reason : "");
+}
+
+/* Whether a line of the text is `line`, in either case. */
+static bool has_line(const char *text, const char *line)
+{
+    size_t length = strlen(line);
+    for (const char *at = text; *at; at += strcspn(at, "\n"), at += *at == '\n')
+        if (strncasecmp(at, line, length) == 0 && strcspn(at, "\n") == length)
+            return true;
+    return false;
+}
+
+bool ks_compiler_is_in_use(const char *row_compiler, const ks_job *job, const char *compilers)
+{
+    const char *version = row_compiler + strcspn(row_compiler, " ");
+    version += *version == ' ';
+    if (strncmp(row_compiler, "nvrtc ", strlen("nvrtc ")) == 0)
+        return job->compiler != KS_COMPILER_NVCC && has_line(compilers, version);
+    if (strncmp(row_compiler, "nvcc", strlen("nvcc")) != 0)
+        return !*row_compiler || has_line(compilers, row_compiler);
+    if (job->compiler == KS_COMPILER_NVRTC)
+        return false;
+    ks_error ignored;
+    const ks_nvcc *nvcc = ks_nvcc_find(&ignored);
+    return !nvcc || strcmp(version, nvcc->version) == 0;
+}
+
+bool ks_stamp_is_current(uint64_t stamp)
+{
+    ks_error ignored;
+    const ks_nvcc *nvcc = stamp ? ks_nvcc_find(&ignored) : NULL;
+    return !nvcc || nvcc->stamp == stamp;
 }

@@ -18,4 +18,12 @@ const ks_language *ks_language_of_row(const char *job_language, const char *sour
  * a line that says why. */
 const char *ks_job_toolchain(const ks_job *job, ks_arena *arena);
 
+/* Whether a run of this job, whose compilers have this identity, would use the compiler that a row
+ * names, in that version. True of "", and of any nvcc where there is none to compare it with. */
+bool ks_compiler_is_in_use(const char *row_compiler, const ks_job *job, const char *compilers);
+
+/* The same for the stamp of a cached artifact. A program may turn out to need nvcc only as it is
+ * compiled, so its key cannot stand for nvcc, or every job would have to look for it. */
+bool ks_stamp_is_current(uint64_t stamp);
+
 #endif

@@ -7,11 +7,11 @@
 #include <math.h>
 
 static const char *const triton_types[] = {
-    [KS_TYPE_BOOL] = "u1",     [KS_TYPE_INT8] = "i8",       [KS_TYPE_UINT8] = "u8",
-    [KS_TYPE_INT16] = "i16",   [KS_TYPE_UINT16] = "u16",    [KS_TYPE_INT32] = "i32",
-    [KS_TYPE_UINT32] = "u32",  [KS_TYPE_INT64] = "i64",     [KS_TYPE_UINT64] = "u64",
-    [KS_TYPE_HALF] = "fp16",   [KS_TYPE_BFLOAT16] = "bf16", [KS_TYPE_FLOAT] = "fp32",
-    [KS_TYPE_DOUBLE] = "fp64",
+    [KS_TYPE_BOOL] = "u1",     [KS_TYPE_INT8] = "i8",          [KS_TYPE_UINT8] = "u8",
+    [KS_TYPE_INT16] = "i16",   [KS_TYPE_UINT16] = "u16",       [KS_TYPE_INT32] = "i32",
+    [KS_TYPE_UINT32] = "u32",  [KS_TYPE_INT64] = "i64",        [KS_TYPE_UINT64] = "u64",
+    [KS_TYPE_HALF] = "fp16",   [KS_TYPE_BFLOAT16] = "bf16",    [KS_TYPE_FLOAT] = "fp32",
+    [KS_TYPE_DOUBLE] = "fp64", [KS_TYPE_FP8_E4M3] = "fp8e4nv", [KS_TYPE_FP8_E5M2] = "fp8e5",
 };
 
 static void print_string(ks_buf *out, const char *text)
@@ -59,6 +59,10 @@ static bool print_argument(ks_buf *out, const ks_argument *argument, const ks_va
                            ks_arena *scratch, ks_error *err)
 {
     ks_type type;
+    if (argument->form != KS_FORM_NUMBERS)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s: a Triton kernel takes only arrays and numbers, and '%s' is neither",
+                       argument->where, argument->name);
     if (!ks_argument_type(argument, slots, scratch, &type, err))
         return false;
     if (!argument->is_array && type.lanes > 1)

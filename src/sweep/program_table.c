@@ -1,6 +1,7 @@
 #include "sweep/program_table.h"
 
 #include "base/map.h"
+#include "language/languages.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -74,6 +75,16 @@ bool ks_program_table_destroy(ks_program_table *table)
     return overflowed;
 }
 
+static bool find_in_cache(ks_cache *cache, ks_key key, ks_buf *artifact)
+{
+    if (!ks_cache_get(cache, key, artifact))
+        return false;
+    if (ks_stamp_is_current(ks_artifact_stamp(ks_buf_bytes(artifact))))
+        return true;
+    ks_buf_free(artifact);
+    return false;
+}
+
 static ks_program_entry *hold(ks_program_table *table, const ks_variant *variant,
                               const ks_target *target)
 {
@@ -83,7 +94,7 @@ static ks_program_entry *hold(ks_program_table *table, const ks_variant *variant
     if (!entry) {
         entry = ks_alloc(1, sizeof *entry);
         *entry = (ks_program_entry){.key = key, .cacheable = cache && !variant->text->is_open};
-        entry->from_cache = entry->cacheable && ks_cache_get(cache, key, &entry->artifact);
+        entry->from_cache = entry->cacheable && find_in_cache(cache, key, &entry->artifact);
         STAILQ_INIT(&entry->waiters);
         ks_map_put_pointer(&table->entries, key, entry);
     } else if (entry->holders == 0) {

@@ -47,6 +47,7 @@ static void get_entry(ks_reader *in, ks_arena *arena, ks_compiled_entry *entry)
 
 void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
 {
+    ks_put_u64(out, artifact->stamp);
     ks_put_u8(out, (uint8_t)artifact->status);
     ks_put_u8(out, artifact->transient);
     ks_put_f64(out, artifact->compile_ms);
@@ -66,7 +67,6 @@ void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
         ks_put_u32(out, artifact->param_bytes[i]);
     ks_put_bytes(out, artifact->packed_compiler);
     ks_put_bytes(out, artifact->packed_options);
-    ks_put_u64(out, artifact->stamp);
     ks_put_u32(out, (uint32_t)artifact->entry_count);
     for (size_t i = 0; i < artifact->entry_count; i++)
         put_entry(out, &artifact->entries[i]);
@@ -77,9 +77,16 @@ void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
     }
 }
 
+uint64_t ks_artifact_stamp(ks_bytes bytes)
+{
+    ks_reader in = ks_read(bytes);
+    return ks_get_u64(&in);
+}
+
 bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact)
 {
     ks_reader in = ks_read(bytes);
+    artifact->stamp = ks_get_u64(&in);
     artifact->status = (ks_status)ks_get_u8(&in);
     artifact->transient = ks_get_u8(&in);
     artifact->compile_ms = ks_get_f64(&in);
@@ -101,7 +108,6 @@ bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact)
     artifact->param_bytes = param_bytes;
     artifact->packed_compiler = ks_get_bytes(&in);
     artifact->packed_options = ks_get_bytes(&in);
-    artifact->stamp = ks_get_u64(&in);
     artifact->entry_count = ks_get_count(&in, sizeof(uint64_t));
     ks_compiled_entry *entries = ks_arena_alloc(arena, artifact->entry_count, sizeof *entries);
     for (size_t i = 0; i < artifact->entry_count; i++)

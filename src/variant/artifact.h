@@ -70,5 +70,6 @@ ks_artifact ks_artifact_bare(ks_status status, const char *log);
 
 void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact);
 bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact);
+uint64_t ks_artifact_stamp(ks_bytes bytes); /* of an encoded one */
 
 #endif

@@ -34,6 +34,7 @@ void ks_program_encode(ks_buf *out, const ks_program *program)
     ks_put_text(out, program->arch);
     ks_put_u8(out, (uint8_t)program->compiler);
     ks_put_u8(out, program->wants_own_arch);
+    ks_put_u8(out, program->wants_cubin);
     ks_put_u32(out, (uint32_t)program->tuned_option_count);
     put_texts(out, program->libraries, program->library_count);
     put_texts(out, program->symbols, program->symbol_count);
@@ -64,6 +65,7 @@ void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
     program->arch = ks_get_text(in);
     program->compiler = (ks_compiler_choice)ks_get_u8(in);
     program->wants_own_arch = ks_get_u8(in);
+    program->wants_cubin = ks_get_u8(in);
     program->skips_link = false;
     program->tuned_option_count = ks_get_u32(in);
     program->libraries = get_texts(in, arena, &program->library_count);

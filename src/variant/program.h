@@ -43,6 +43,7 @@ typedef struct {
     const char *backend;         /* the name of the one that will load the binary */
     ks_compiler_choice compiler; /* a back end's build step is told the one that was taken */
     bool wants_own_arch;         /* it is for sm_90a where `arch` is sm_90, and so on */
+    bool wants_cubin;            /* of a host function's kernels, in place of the library */
     bool skips_link;             /* its back end builds the binary. This is not encoded. */
 } ks_program;
 

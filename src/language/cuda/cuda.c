@@ -1,6 +1,7 @@
 /* CUDA C++. A variant's settings are #define lines, which go before the kernel's files. */
 #include "cxx/scanner.h"
 #include "language/cuda/compile.h"
+#include "language/cuda/options.h"
 #include "language/cuda/template.h"
 #include "language/kernel_name.h"
 
@@ -68,7 +69,7 @@ static void write_source(const ks_source_template *text, const char *settings, k
     ks_buf_add_text(out, cuda->preamble);
     ks_buf_add_text(out, settings);
     for (size_t i = 0; i < text->kernel->source_count; i++)
-        add_file(settings, &text->kernel->sources[i], out);
+        add_file(settings, &cuda->sources[i], out);
 }
 
 static bool macro_value(const ks_macro *m, const ks_value *slots, const ks_launch *launch,
@@ -108,7 +109,7 @@ static bool settle(const ks_source_template *text, const ks_value *slots, const 
     settings->all = ks_buf_keep(&all, arena);
     settings->seen = sees_all ? settings->all : ks_arena_strdup(arena, ks_buf_text(&seen));
     ks_buf_free(&seen);
-    return ok;
+    return ok && ks_tuned_options(text, slots, arena, &settings->options, err);
 }
 
 const ks_language ks_cuda_language = {

@@ -62,7 +62,13 @@ void ks_state_reason(ks_buf *log, const char *otherwise)
     const char *reason = next_error(&lines);
     if (reason != copy) {
         ks_buf whole = {0};
-        ks_buf_printf(&whole, "%s\n%s", reason ? reason : otherwise, ks_buf_text(log));
+        /* A line of ptxas has no context to stay with, so it moves. */
+        const char *text = ks_buf_text(log);
+        bool moves = reason && strncmp(reason, "ptxas", strlen("ptxas")) == 0;
+        size_t at = moves ? (size_t)(reason - copy) : 0;
+        const char *rest = moves ? text + at + strlen(reason) : text;
+        ks_buf_printf(&whole, "%s\n%.*s%s", reason ? reason : otherwise, (int)at, text,
+                      rest + (moves && *rest));
         ks_buf_free(log);
         *log = whole;
     }
@@ -98,6 +104,7 @@ static bool lacks_what_nvcc_has(const char *error)
                                         "unrecognized option",
                                         "namespace \"std\" has no member",
                                         "device-side kernel launch",
+                                        "more than one instance of overloaded function",
                                         "NVRTC",
                                         "nvcc"};
     if (has_any(error, marks, KS_COUNT(marks)))
@@ -126,6 +133,16 @@ bool ks_log_asks_for_own_arch(const char *log)
                                         "_is_only_supported_on_SM_",
                                         "cannot be compiled for architecture"};
     return has_any(log, marks, KS_COUNT(marks));
+}
+
+bool ks_log_blames_machine(const char *log)
+{
+    static const char *const marks[] = {
+        "No space left",  "quota exceeded",      "No such file",
+        "nvcc fatal",     "nvcc error",          "collect2:",
+        "Killed",         "out of memory",       "Cannot allocate",
+        "Could not open", "error while writing", "internal compiler error"};
+    return !ks_log_has_reason(log) || has_any(log, marks, KS_COUNT(marks));
 }
 
 char *ks_log_missing_header(const char *log)

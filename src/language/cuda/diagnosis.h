@@ -15,6 +15,10 @@ bool ks_log_asks_for_nvcc(const char *log);
 /* Whether the log complains of an instruction that only the likes of sm_90a have. */
 bool ks_log_asks_for_own_arch(const char *log);
 
+/* Whether nvcc's log shows a failure that the program alone does not decide: a full disk, a killed
+ * process, a missing file, or a failed link. */
+bool ks_log_blames_machine(const char *log);
+
 /* The header that NVRTC's log says it cannot open, for the caller to free; or NULL. */
 char *ks_log_missing_header(const char *log);
 

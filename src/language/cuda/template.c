@@ -1,17 +1,23 @@
 #include "language/cuda/template.h"
 
+#include "base/random.h"
 #include "cxx/names.h"
+#include "language/cuda/needs.h"
+#include "language/cuda/options.h"
+#include "language/cuda/overrides.h"
 #include "language/cuda/preamble.h"
 #include "language/implied_headers.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     ks_source_template *text;
     ks_names own, library, in_name;
     ks_macro *macros;
     size_t macro_count, macro_capacity;
+    bool includes_own_arch; /* in a header that the job does not hold */
 } survey;
 
 static void scan_value(ks_names *names, ks_value value)
@@ -38,6 +44,9 @@ static void scan_texts(survey *s, ks_library library)
         ks_names_follow(own, job->open_folders, job->open_folder_count, &outside);
         s->text->is_open = own->open || outside.words.count > 0;
         own->open = true;
+        s->includes_own_arch = ks_names_has(&outside, "wgmma") ||
+                               ks_names_has(&outside, "tcgen05") ||
+                               ks_names_has(&outside, "__CUDA_ARCH_FEAT_SM90_ALL");
         ks_names_free(&outside);
         return;
     }
@@ -49,6 +58,9 @@ static void scan_texts(survey *s, ks_library library)
         ks_names_scan(own, strncmp(option, "-D", 2) == 0 ? option + 2 : option);
         own->open = own->open || strstr(option, "-include");
     }
+    for (size_t i = 0; i < job->tuned_option_count; i++)
+        if (strncmp(job->tuned_options[i].name, "-D", 2) == 0)
+            ks_names_scan(own, job->tuned_options[i].name + 2);
     /* So can a macro's value. */
     for (size_t w = 0; w < job->workload_count; w++)
         for (size_t p = 0; p < job->param_count; p++)
@@ -62,12 +74,26 @@ static bool sees(const survey *s, const char *name)
     return ks_names_has(&s->in_name, name) || ks_names_can_see(&s->own, &s->library, name);
 }
 
+/* A whole program may have a variable block_size_x, and a template a parameter named as ours is.
+ * Their values reach the kernel in other ways, and a macro would only break the code. */
+static bool gives_way(const survey *s, const ks_macro *m)
+{
+    bool is_launchs =
+        m->origin != KS_FROM_RULE &&
+        (m->origin != KS_FROM_PARAM || strncmp(m->name, "block_size_", strlen("block_size_")) == 0);
+    bool is_templates = m->origin == KS_FROM_PARAM && ks_names_has(&s->in_name, m->name);
+    return (is_launchs || is_templates) && ks_names_has(&s->own, m->name) &&
+           ks_declares(s->text->job, s->text->kernel, m->name, is_launchs);
+}
+
 /* The first macro of a name stands. */
 static void add_macro(survey *s, ks_macro fresh)
 {
     for (size_t i = 0; i < s->macro_count; i++)
         if (strcmp(s->macros[i].name, fresh.name) == 0)
             return;
+    if (gives_way(s, &fresh))
+        return;
     fresh.seen = sees(s, fresh.name);
     s->macros = ks_grow(s->macros, &s->macro_capacity, s->macro_count + 1, sizeof fresh);
     s->macros[s->macro_count++] = fresh;
@@ -145,6 +171,10 @@ static bool gives(const ks_kernel *kernel, const ks_macro *m, size_t param)
 static bool reads_param(const survey *s, size_t param)
 {
     bool reads = s->text->is_outside || ks_names_has(&s->in_name, s->text->job->params[param].name);
+    const ks_job *job = s->text->job;
+    for (size_t i = 0; !reads && i < job->tuned_option_count; i++)
+        reads = ks_takes_tuned_option(s->text, &job->tuned_options[i]) &&
+                ks_expr_uses(job->tuned_options[i].value.expr, param);
     for (size_t i = 0; !reads && i < s->macro_count; i++)
         reads = s->macros[i].seen && gives(s->text->kernel, &s->macros[i], param);
     return reads;
@@ -161,6 +191,32 @@ static const ks_argument *find_absent_symbol(const survey *s)
     return NULL;
 }
 
+/* An outside kernel keeps its own macros, unless it names them as its parameters. */
+static const ks_file *override_sources(const survey *s, ks_arena *arena)
+{
+    const ks_kernel *kernel = s->text->kernel;
+    ks_file *files = ks_arena_copy(arena, kernel->sources, kernel->source_count * sizeof *files);
+    for (const ks_macro *m = s->macros; m < s->macros + s->macro_count; m++) {
+        bool overrides =
+            m->origin == KS_FROM_PARAM || (m->origin == KS_FROM_RULE && !s->text->is_outside);
+        for (size_t i = 0; overrides && i < kernel->source_count; i++)
+            files[i].text = ks_without_define(s->text->job, files[i].text, m->name, arena);
+    }
+    return files;
+}
+
+/* A library that is named by its path may be built again between two runs. */
+static uint64_t sum_of_libraries(const ks_job *job)
+{
+    uint64_t sum = 0;
+    struct stat status;
+    for (size_t i = 0; i < job->library_count; i++)
+        if (job->libraries[i][0] == '/' && stat(job->libraries[i], &status) == 0)
+            sum = ks_mix(ks_mix(sum + (uint64_t)status.st_size) + (uint64_t)status.st_mtim.tv_sec) +
+                  (uint64_t)status.st_mtim.tv_nsec;
+    return sum;
+}
+
 void ks_cuda_template_prepare(ks_source_template *text, ks_library library, ks_arena *arena)
 {
     survey s = {.text = text};
@@ -173,9 +229,15 @@ void ks_cuda_template_prepare(ks_source_template *text, ks_library library, ks_a
         text->reads[p] = reads_param(&s, p);
     text->absent_symbol = find_absent_symbol(&s);
     text->has_conditions = ks_names_has(&s.own, "endif");
-    text->library_sum = s.library.checksum;
+    text->library_sum = s.library.checksum + sum_of_libraries(text->job);
+    text->compiler =
+        ks_reason_for_nvcc(text->job, text->kernel, arena) ? KS_COMPILER_NVCC : text->job->compiler;
+    /* A job that names its architecture gets another only if it cannot compile otherwise. */
+    text->wants_own_arch =
+        !text->job->arch && (s.includes_own_arch || ks_mentions_own_arch(text->job, text->kernel));
     ks_cuda_template cuda = {ks_arena_copy(arena, s.macros, s.macro_count * sizeof *s.macros),
-                             s.macro_count, ks_buf_keep(&preamble, arena)};
+                             s.macro_count, ks_buf_keep(&preamble, arena),
+                             override_sources(&s, arena)};
     text->own = ks_arena_copy(arena, &cuda, sizeof cuda);
     ks_names_free(&s.own);
     ks_names_free(&s.library);

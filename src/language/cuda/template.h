@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     const ks_macro *macros;
     size_t macro_count;
-    const char *preamble; /* the includes that go before the macros, to be precompiled */
+    const char *preamble;   /* the includes that go before the macros, to be precompiled */
+    const ks_file *sources; /* the kernel's, less their own definitions of the macros */
 } ks_cuda_template;
 
 /* Sets text->own to a ks_cuda_template. */
