@@ -78,12 +78,15 @@ bool ks_candidate_fetch(const char *path, const ks_candidate_place *at, const ch
 }
 
 /* Stops one byte past the limit. Returns false at the end of the file. */
-static bool next_line(FILE *file, char *line, uint32_t *length)
+static bool next_line(FILE *file, char **line, size_t *capacity, uint32_t *length)
 {
     int c = 0;
     *length = 0;
-    while (*length <= KS_MAX_SOURCE_BYTES && (c = getc_unlocked(file)) != EOF && c != '\n')
-        line[(*length)++] = (char)c;
+    while (*length <= KS_MAX_SOURCE_BYTES && (c = getc_unlocked(file)) != EOF && c != '\n') {
+        if (*length == *capacity)
+            *line = ks_grow(*line, capacity, *capacity + 1, 1);
+        (*line)[(*length)++] = (char)c;
+    }
     return c != EOF || *length > 0;
 }
 
@@ -92,9 +95,11 @@ static bool walk_lines(const char *path, ks_candidate_visitor visit, void *conte
     FILE *file = fopen(path, "rbe");
     if (!file)
         return ks_fail(err, KS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-    char *line = ks_alloc(KS_MAX_SOURCE_BYTES + 1, 1);
+    size_t capacity = 0;
+    char *line = ks_grow(NULL, &capacity, 1, 1);
     bool ok = true;
-    for (ks_candidate_place at = {.line = 1}; ok && next_line(file, line, &at.length); at.line++) {
+    for (ks_candidate_place at = {.line = 1}; ok && next_line(file, &line, &capacity, &at.length);
+         at.line++) {
         ok = at.length <= KS_MAX_SOURCE_BYTES
                  ? visit(context, at, line)
                  : ks_fail(err, KS_BAD_INPUT, "%s:%u: the line is over the limit of %d bytes", path,

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from fake_gpus import FakeGpus, scripted_job
+from fake_gpus import SCRIPTED, FakeGpus, scripted_job
 from harness import ksweep, read_rows, read_table
 
 OUTPUT = "output/job.h5"
@@ -105,6 +105,14 @@ def test_a_run_resumes_what_compile_began():
     assert grids() == [264, 1320]
     assert "0 programs compiled" in run("H").stdout
     assert grids() == [8, 40]
+
+
+def test_a_compile_error_from_an_assumed_count_does_not_stand():
+    code = SCRIPTED + 'static_assert(COUNT < 100, "");'
+    scripted_job({"k": [1]}, code=code, defines={"COUNT": "multiprocessors"})
+    ksweep("compile", "job.yaml", "--arch", "sm_90", status=1)
+    run("H")
+    assert [row["status"] for row in read_rows(OUTPUT)] == ["ok"]
 
 
 def test_a_job_that_defines_the_name_or_never_uses_it_is_left_alone():

@@ -202,6 +202,21 @@ def test_only_the_object_is_read_and_the_rest_is_metadata():
     assert len({(row["status"], row["candidate_key"]) for row in rows.values()}) == 1
 
 
+def test_a_plain_candidate_keeps_the_key_that_older_files_hold():
+    source = "__global__ void k(float *c){c[0]=1;}//" + "x" * 300
+    write_set({"id": 0, "block": 32}, source=source)
+    write("job.yaml", json.dumps({"candidates": "set.jsonl", "kernel": "k", "grid": 1}))
+    assert on_fake_gpu(status=1).rows[0]["candidate_key"] == 9030645266220371469
+
+
+def test_a_candidate_gets_each_models_count_of_multiprocessors():
+    scripted_set(
+        tuned("a", {"x": [10]}, grid="x * multiprocessors"), {**PLAIN, "grid": "multiprocessors"}
+    )
+    rows = start("run", env=FakeGpus("HA").env, ranks=2).rows
+    assert sorted(row["grid"][0] for row in rows) == [3, 4, 30, 40]
+
+
 def test_the_right_answer_is_made_once_for_all_variants():
     write("reference.cu", SCRIPTED)
     passed = taking("0.75")["arguments"]
