@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "cli/command.h"
-#include "job_file/kernel_outline.h"
-#include "job_file/words.h"
-#include "language/cuda/nvrtc_build.h"
+#include "cli/display.h"
+#include "cli/init_trials.h"
+#include "job_file/starter/job_text.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -10,85 +10,36 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_TRIALS = 16 };
-
-/* A trial ends in an error of our own, so that only NVRTC's front end runs. With made-up values
- * the optimizer can unroll for many minutes. */
-#define LAST_WORD "ksweep_trial_ends"
-
-/* Compiles the kernel with a stand-in value for each knob, and every switch at `setting`. */
-static void compile_trial(const ks_outline *outline, const char *setting, ks_build *build)
+static void warn_of(const char *failure)
 {
-    ks_buf source = {0};
-    ks_buf kernel = {0};
-    ks_buf_add_text(&source, "#define kernel_tuner 1\n");
-    ks_buf_add_text(&kernel, outline->kernel);
-    for (size_t i = 0; i < outline->knob_count; i++) {
-        const ks_knob *knob = &outline->knobs[i];
-        const char *value = knob->fallback                 ? knob->fallback
-                            : knob->kind == KS_KNOB_TYPE   ? "float"
-                            : knob->kind == KS_KNOB_SWITCH ? setting
-                                                           : "4";
-        if (knob->in_template)
-            ks_buf_printf(&kernel, "%s%s", i ? ", " : "<", value);
-        else if (knob->kind != KS_KNOB_FLAG)
-            ks_buf_printf(&source, "#define %s %s\n", knob->name, value);
-    }
-    ks_buf_add_text(&kernel, strchr(kernel.data, '<') ? ">" : "");
-    for (const char *axis = "xyz"; *axis; axis++)
-        ks_buf_printf(&source, "#define grid_size_%c 1\n", *axis);
-    for (size_t i = 0; i < outline->source_count; i++)
-        ks_buf_printf(&source, "#line 1 \"%s\"\n%s\n\n", outline->sources[i].name,
-                      outline->sources[i].text);
-    ks_buf_add_text(&source, "static_assert(false, \"" LAST_WORD "\");\n");
-    ks_program program = {.source = source.data,
-                          .kernel = kernel.data,
-                          .headers = outline->headers,
-                          .header_count = outline->header_count,
-                          .arch = "compute_90"};
-    ks_nvrtc_build(&program, NULL, build);
-    ks_buf_free(&source);
-    ks_buf_free(&kernel);
+    bool lacks_header =
+        strstr(failure, "cannot open source file") || strstr(failure, "No such file");
+    ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure,
+            lacks_header ? "Give your header's folder with -I."
+                         : "If the kernel needs another source before it, name both, in order.");
 }
 
-/* NVRTC tells which names are undefined only in its log. */
-static bool add_undefined(ks_arena *arena, ks_outline *outline, const char *log)
+static void offer(const char *what, const ks_texts *names, const char *advice)
 {
-    static const char opening[] = "error: identifier \"";
-    static const char closing[] = "\" is undefined";
-    bool added = false;
-    while ((log = strstr(log, opening))) {
-        log += strlen(opening);
-        size_t length = ks_word_length(log);
-        if (strncmp(log + length, closing, strlen(closing)) == 0)
-            added |= ks_outline_add_undefined(outline, ks_arena_copy(arena, log, length));
-    }
-    return added;
+    enum { MOST_SHOWN = 8 };
+    ks_buf list = {0};
+    for (size_t i = 0; i < KS_MIN(names->count, MOST_SHOWN); i++)
+        ks_buf_printf(&list, "%s%s", i ? ", " : "", names->items[i]);
+    if (names->count > 0)
+        ks_say(stderr, "%s %s%s; %s", what, list.data, names->count > MOST_SHOWN ? " and more" : "",
+               advice);
+    ks_buf_free(&list);
 }
 
-/* One error can hide others, so this compiles until no new name turns up. */
-static void find_open_macros(ks_arena *arena, ks_outline *outline)
+static void offer_others(const ks_outline *outline)
 {
-    const char *failure = "";
-    for (int on = 0; on < 2; on++) {
-        bool again = true;
-        for (int trial = 0; again && trial < MOST_TRIALS; trial++) {
-            ks_build build = {0};
-            compile_trial(outline, on ? "1" : "0", &build);
-            const char *log = ks_buf_text(&build.log);
-            size_t reason = strcspn(log, "\n");
-            again = add_undefined(arena, outline, log);
-            if (!again && !*failure && !memmem(log, reason, LAST_WORD, strlen(LAST_WORD)))
-                failure = ks_arena_copy(arena, log, reason);
-            ks_build_free(&build);
-        }
-    }
-    if (*failure)
-        ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure,
-                strstr(failure, "cannot open source file")
-                    ? "Give your header's folder with -I. A header for host code belongs under "
-                      "#ifndef __CUDACC_RTC__."
-                    : "If the kernel needs another source before it, name both, in order.");
+    if (outline->is_function || outline->other_kernels.count > 0)
+        ks_say(stderr, "The job tunes the %s %s.",
+               outline->is_function ? "host function" : "kernel", outline->name);
+    if (!outline->is_function)
+        offer("The source also has", &outline->other_kernels, "--kernel NAME takes one of those.");
+    offer("The kernel is launched by", &outline->launchers,
+          "--function NAME tunes a launcher, with the source's own grid.");
 }
 
 /* The path of `target` as seen from `folder`; both are absolute and resolved. */
@@ -193,16 +144,26 @@ static bool run(const ks_args *args, ks_error *err)
         ks_args_text(args, "output", ks_arena_format(arena, "%.*s.yaml", stem, source));
     if (ks_has_suffix(output, ".json"))
         return ks_fail(err, KS_BAD_INPUT, "the job is commented YAML; end its name with .yaml");
-    ks_outline *outline = ks_outline_read(arena, &paths, ks_args_text(args, "kernel", NULL), err);
+    const char *kernel = ks_args_text(args, "kernel", NULL);
+    const char *function = ks_args_text(args, "function", NULL);
+    if (kernel && function)
+        return ks_fail(err, KS_BAD_INPUT, "give --kernel or --function, not both");
+    ks_outline *outline =
+        ks_outline_read(arena, &paths, function ? function : kernel, function != NULL, err);
     if (!outline)
         return false;
-    find_open_macros(arena, outline);
+    const char *failure = ks_run_trials(outline, arena);
+    if (failure)
+        warn_of(failure);
+    ks_outline_finish(outline, arena);
     ks_buf job = {0};
     bool ok = compose(arena, outline, paths, output, &job, err);
     if (ok && strcmp(output, "-") == 0)
         fputs(job.data, stdout);
     else if (ok)
         ok = write_new_file(output, job.data, err);
+    if (ok)
+        offer_others(outline);
     ks_buf_free(&job);
     return ok;
 }
@@ -210,6 +171,7 @@ static bool run(const ks_args *args, ks_error *err)
 static const ks_option options[] = {
     {"output", 'o', "FILE", "where to write the job; - is standard output (default: KERNEL.yaml)"},
     {"kernel", 0, "NAME", "the kernel to tune, if the source has several"},
+    {"function", 0, "NAME", "a host function to tune in place of a kernel, such as its launcher"},
     {"include-dir", 'I', "DIR", "a folder to search for headers; may be repeated"},
     {0},
 };
@@ -220,6 +182,7 @@ const ks_command ks_init_command = {
     .summary = "write a starting job from a kernel's signature",
     .options = options,
     .notes =
+        "The file may be a whole program, with host code and host headers.\n"
         "Template parameters, and macros that the source leaves undefined, become parameters.\n"
         "Several sources are joined in order, and the last names the job.\n"
         "Sizes are guesses, marked CHECK. No file is ever overwritten.",

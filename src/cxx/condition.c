@@ -105,11 +105,19 @@ static int64_t choice(parser *p)
     return checked(p, complete, test ? yes : no);
 }
 
-bool ks_condition_decide(ks_tokens condition, bool *truth)
+bool ks_condition_value(ks_tokens condition, int64_t *value)
 {
     if (condition.count > MAX_TOKENS)
         return false;
     parser p = {.tokens = condition};
-    *truth = choice(&p) != 0;
+    *value = choice(&p);
     return !p.failed && p.at == condition.count;
+}
+
+bool ks_condition_decide(ks_tokens condition, bool *truth)
+{
+    int64_t value = 0;
+    bool decided = ks_condition_value(condition, &value);
+    *truth = value != 0;
+    return decided;
 }

@@ -9,5 +9,6 @@
 
 /* False for anything else, such as a name, an unsigned number or an overflow: ask a compiler. */
 bool ks_condition_decide(ks_tokens condition, bool *truth);
+bool ks_condition_value(ks_tokens condition, int64_t *value); /* likewise */
 
 #endif

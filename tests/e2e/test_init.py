@@ -67,7 +67,7 @@ def test_signature_and_open_macros_become_a_job_that_runs():
 
 
 def test_two_axes_and_odd_arguments():
-    code = """struct Pair { int a, b; };
+    code = """union Pair { int a, b; };
 extern "C" __global__ void k(float rows[], Pair p, long long, float *const q) {
     extern __shared__ float s[];
     rows[threadIdx.y] = s[n];
@@ -142,6 +142,206 @@ def test_a_count_that_is_also_tested_is_never_zero():
 }"""
     params = starter(code)["params"]
     assert (params["STAGES"], params["CACHED"], params["PAD"]) == ([1, 2, 4], [0, 1], [0, 1])
+
+
+def checked(code, *args):
+    """The job that init writes with no warning, once check has accepted it."""
+    write("k.cu", code)
+    Path("k.yaml").unlink(missing_ok=True)
+    assert "warning" not in ksweep("init", "k.cu", *args).stderr
+    ksweep("check", "k.yaml")
+    return yaml.safe_load(Path("k.yaml").read_text())
+
+
+def values_of(job):
+    params = job.get("params", {})
+    return {name: v["values"] if isinstance(v, dict) else v for name, v in params.items()}
+
+
+def test_only_the_kernels_own_macros_become_parameters():
+    write(
+        "tools.h",
+        """#ifndef TOOLS_H
+#define TOOLS_H 1
+#ifndef WAIVED
+#define WAIVED 2
+#endif
+#if !defined(TILE_H)
+#define TILE_H (2 * 4)
+#endif
+#endif""",
+    )
+    job = checked("""#ifndef K_CU
+#define K_CU 1
+#include "tools.h"
+#include <cuda_fp16.h>
+#if __has_include(<some/header.h>) || __has_cpp_attribute(fancy) || CUDART_VERSION < 9000
+#endif
+#if defined(WIN32) || defined(_WIN64)
+#if ONLY_ON_WINDOWS
+#endif
+#elif HAVE_FEATURE && defined(OTHER_LIBRARY_H) || cudaStreamNonBlocking == 7
+#endif
+#if 0
+__global__ void gone(int *y) { y[0] = NEVER; }
+#endif
+__global__ void k(uint32_t *y, __nv_bfloat16 *b, uint count) { y[0] = TILE_H * M_PI; }
+#endif""")
+    assert job["kernel"] == "k"
+    assert (set(job["params"]), job["params"]["TILE_H"]) == ({"block_size_x", "TILE_H"}, [8])
+    assert "defines" not in job
+
+
+def test_a_missing_struct_is_no_parameter():
+    assert list(starter("__global__ void k(int *y, Sizes s) { y[0] = s.rows; }")["params"]) == [
+        "block_size_x"
+    ]
+
+
+def test_the_signature_is_the_first_variants():
+    job = checked("""#if BITS == 64
+typedef double real;
+#elif BITS == 32
+typedef float real;
+#endif
+#if SPLIT
+__global__ void k(real *x, real *y, real a) {
+#else
+__global__ void k(real *xy, real a) {
+#endif
+    static_assert(WIDE % 4 == 0, "");
+}""")
+    assert (job["params"]["BITS"], job["params"]["WIDE"]) == ([64, 32], [4, 8, 16])
+    assert [(a["name"], a["type"]) for a in job["arguments"]] == [("xy", "double"), ("a", "double")]
+
+
+PROGRAM = """
+#include <iostream>
+#define DIV_UP(a, b) (((a) + (b) - 1) / (b))
+#ifndef ROUNDS
+#define ROUNDS 3
+#endif
+enum class Mode { slow, fast };
+struct Twice { __device__ double operator()(double x) const { return 2 * x; } };
+template <typename T, int TILE, Mode MODE, class Op>
+__global__ void tiled(T *y, int n, Op op) {
+    extern __shared__ char staged[];
+    static_assert(TILE % 48 == 0, "");
+    y[blockIdx.y * n + threadIdx.x] = op(staged[0]);
+}
+template <int SIDE> void run_tiled(double *y, int n, cudaStream_t stream) {
+    constexpr int rows = 1 << 2;
+    dim3 threads(SIDE, rows), grid(DIV_UP(n, SIDE * 2), DIV_UP(n, rows));
+    tiled<double, SIDE, Mode::fast><<<grid, threads, SIDE * sizeof(double), stream>>>(
+        y, n, Twice{});
+}
+__global__ void plain(float *y) { y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
+int main(int argc, char **argv) {
+    for (int i = 0; i < ROUNDS; i++) {
+        run_tiled<48>(nullptr, 0, 0);
+        run_tiled<96>(nullptr, 0, 0);
+    }
+    int threads = 192;
+    plain<<<4, threads>>>(nullptr);
+    std::cout << "done";
+}
+"""
+
+
+def test_a_whole_program_gives_its_own_template_arguments_and_launch():
+    job = checked(PROGRAM)
+    assert job["kernel"] == "tiled<T, TILE, Mode::fast, Twice>"
+    assert values_of(job) == {"T": ["double"], "TILE": [48, 96]}
+    assert (job["block"], job["grid_div"]) == (["TILE", 4], ["TILE * 2", 4])
+    assert job["shared_bytes"] == "TILE * 8"
+    assert "--function run_tiled" in Path("k.yaml").read_text()
+
+
+def test_other_kernels_and_the_launcher_are_offered():
+    write("k.cu", PROGRAM)
+    done = ksweep("init", "k.cu", "--kernel", "plain", "-o", "-")
+    assert yaml.safe_load(done.stdout)["params"] == {"block_size_x": [192, 96, 384]}
+    assert "also has tiled" in done.stderr
+    assert "--function" not in done.stderr
+    assert "with --function" in ksweep("init", "k.cu", "--kernel", "run_tiled", status=2).stderr
+    assert "'run_tiled'?" in ksweep("init", "k.cu", "--function", "run_tile", status=2).stderr
+    ksweep("init", "k.cu", "--function", "main", status=2)
+    ksweep("init", "k.cu", "--function", "run_tiled", "--kernel", "plain", status=2)
+    job = checked(PROGRAM, "--function", "run_tiled")
+    assert (job["function"], values_of(job)) == ("run_tiled<SIDE>", {"SIDE": [48, 96]})
+    assert [a["name"] for a in job["arguments"]] == ["y", "n"]
+    assert "block" not in job
+
+
+def test_a_file_of_library_calls_gets_a_function():
+    job = starter("""#include <cublas_v2.h>
+static int twice(int x) { return 2 * x; }
+void scale(cublasHandle_t handle, float *x, int n) {
+    const float two = 2;
+    cublasSscal(handle, twice(n), &two, x, 1);
+}""")
+    assert (job["function"], job["libraries"]) == ("scale", ["cublas"])
+    assert [a["name"] for a in job["arguments"]] == ["x", "n"]
+    write("k.cu", "int main() {}")
+    assert "no host function but main" in ksweep("init", "k.cu", status=2).stderr
+
+
+def test_a_struct_reaches_the_kernel_as_it_lays_it_out():
+    checked("""typedef struct { char tag; double scale; } Factor;
+template <typename T, int N> struct View {
+    const T *data;
+    T bias[N];
+    __device__ T at(int i) const { return data[i] + bias[N - 1]; }
+    static constexpr int rank = 1;
+};
+struct Counted { int count; };
+struct __align__(32) Call : Counted { View<float, 3> in; float *out, shift; Factor factor; };
+__global__ void k(Call call, const Factor *unused) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < call.count)
+        call.out[i] = (call.in.at(i) - call.in.data[i] + call.shift) * call.factor.scale +
+                      call.factor.tag;
+}""")
+    text = Path("k.yaml").read_text()
+    assert "{name: unused, type: uint8, size: n * 16}" in text
+    write("k.yaml", text.replace("access: out}", "access: out, expect: 3}"))
+    ksweep("run", "k.yaml", "--device", "host", "--set", "n=64", "--budget", 1, "-o", "out.h5")
+    assert [(row["status"], row["verified"]) for row in read_rows("out.h5")] == [("ok", 1)]
+
+
+def test_views_and_fp8():
+    job = checked("""#include <cuda.h>
+#include <cuda_fp8.h>
+__global__ void k(cudaTextureObject_t line, cudaTextureObject_t image, cudaSurfaceObject_t canvas,
+                  const __grid_constant__ CUtensorMap map, const __nv_fp8_e4m3 *small) {
+    float value = tex2D<float4>(image, threadIdx.x, threadIdx.y).w + tex1Dfetch<int>(line, 0);
+    surf2Dwrite(value, canvas, threadIdx.x * 4, threadIdx.y);
+}""")
+    arguments = {a["name"]: a for a in job["arguments"]}
+    assert job["launches"][0]["arguments"] == ["line", "image", "canvas", "map", "small"]
+    for name, rank, kind in [("line", 1, "int"), ("image", 2, "float4")]:
+        texture = arguments[name]["texture"]
+        assert (len(texture["shape"]), arguments[texture["array"]]["type"]) == (rank, kind)
+    assert arguments[arguments["canvas"]["surface"]["array"]]["access"] == "inout"
+    assert len(arguments["map"]["tensor_map"]["box"]) == 2
+    assert arguments["small"]["type"] == "__nv_fp8_e4m3"
+
+
+def test_barriers_clusters_and_bounds_shape_the_launch():
+    code = """#include <cooperative_groups.h>
+namespace cg = cooperative_groups;
+constexpr int THREADS = 96;
+__device__ void meet() { auto grid = cg::this_grid(); grid.sync(); }
+__global__ void together(int *y) { meet(); }
+__global__ void apart(int *y) {
+    y[cg::this_grid().thread_rank()] = 1;
+    cg::this_thread_block().sync();
+}
+__global__ void __cluster_dims__(3) __launch_bounds__(THREADS) triple(int *y) {}
+"""
+    assert checked(code)["cooperative"] is True
+    assert "cooperative" not in starter(code, "--kernel", "apart")
+    assert checked(code, "--kernel", "triple")["block"] == [96]
 
 
 KERNELS = ROOT / "kernels"
