@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from harness import ROOT, ksweep, read_rows
+from sweeps import on_gpu
 
 TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text()
 FEW = 3
@@ -22,12 +23,19 @@ SMALL = {
     "matmul": ["n=67"],
     "convolution": ["width=71", "height=35"],
     "reduction": ["n=10007"],
+    "histogram": ["n=10007"],
     "datasets/conv2d": ["batch=2", "channels=8", "filters=21"],
     "datasets/max_pool": ["channels=12"],
     "datasets/gemm": ["rows=37", "columns=52", "depth=44"],
     "datasets/softmax": ["rows=7", "columns=300"],
     "datasets/layer_norm": ["rows=7", "columns=300"],
 }
+# Their references call a library of CUDA's.
+SMALL_ON_GPU = {
+    "two_pass_sum": ["n=10000019"],
+    "hopper_matmul": ["m=2700", "n=3000", "k=456"],
+}
+JOBS = [*SMALL, *SMALL_ON_GPU]
 
 
 def jobs_in(folder):
@@ -36,6 +44,15 @@ def jobs_in(folder):
 
 def blocks(language, text):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def settings(sizes):
+    return [word for size in sizes for word in ("--set", size)]
+
+
+def is_hopper():
+    query = ["nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    return subprocess.check_output(query, text=True).strip() == "9.0"
 
 
 def assert_verified(rows):
@@ -49,14 +66,14 @@ def array_indices_are_checked(monkeypatch):
     monkeypatch.setenv("KSWEEP_CXX", "c++ -fsanitize=bounds -fsanitize-undefined-trap-on-error")
 
 
-@pytest.mark.parametrize("name", SMALL)
+@pytest.mark.parametrize("name", JOBS)
 def test_job_checks_at_full_size(name):
     ksweep("check", ROOT / "jobs" / f"{name}.yaml")
 
 
 def test_no_job_is_left_out():
     shipped = jobs_in(".") + jobs_in("datasets")
-    assert {job.resolve() for job in shipped} == {ROOT / "jobs" / f"{name}.yaml" for name in SMALL}
+    assert {job.resolve() for job in shipped} == {ROOT / "jobs" / f"{name}.yaml" for name in JOBS}
 
 
 @pytest.mark.parametrize("name", SMALL)
@@ -64,12 +81,46 @@ def test_sampled_variants_are_right(name):
     job = ROOT / "jobs" / f"{name}.yaml"
     workloads = len(yaml.safe_load(job.read_text()).get("workloads", [0]))
     budget = 2 if workloads > 1 else 4
-    sets = [word for size in SMALL[name] for word in ("--set", size)]
     search = ["--strategy", "random", "--budget", budget]
-    ksweep("run", job, "-o", "out.h5", "--device", "host", *sets, *search)
+    ksweep("run", job, "-o", "out.h5", "--device", "host", *settings(SMALL[name]), *search)
     rows = read_rows("out.h5")
     assert len(rows) == budget * workloads
     assert_verified(rows)
+
+
+def test_two_passes_miss_no_count():
+    job = yaml.safe_load((ROOT / "jobs/two_pass_sum.yaml").read_text())
+    del job["verify"]
+    job["source"] = str(ROOT / "kernels/two_pass_sum.cu")
+    job["constants"]["n"] = n = 100_003
+    total, counts = job["arguments"][:2]
+    counts["fill"] = "2**32 - 1 - i"
+    total["expect"] = sum(2**32 - 1 - i for i in range(n))
+    Path("job.yaml").write_text(yaml.safe_dump(job, sort_keys=False))
+    search = ["--strategy", "random", "--budget", FEW]
+    ksweep("run", "job.yaml", "-o", "out.h5", "--device", "host", *search)
+    assert_verified(read_rows("out.h5"))
+
+
+@on_gpu
+@pytest.mark.parametrize(
+    ("name", "ratio"), [("two_pass_sum", "of_cub"), ("hopper_matmul", "of_cublas")]
+)
+def test_every_variant_agrees_with_the_library(device, name, ratio):
+    if name == "hopper_matmul" and not is_hopper():
+        pytest.skip("no Hopper GPU")
+    job = ROOT / "jobs" / f"{name}.yaml"
+    ksweep("run", job, "-o", "out.h5", "--device", device, *settings(SMALL_ON_GPU[name]))
+    rows = read_rows("out.h5")
+    assert_verified(rows)
+    assert all(row[ratio] > 0 for row in rows)
+
+
+def test_examples_page_quotes_its_jobs():
+    page = (ROOT / "docs" / "examples.md").read_text()
+    texts = {job.name: job.read_text() for job in jobs_in(".")}
+    assert [b for b in blocks("yaml", page) if not any(b in text for text in texts.values())] == []
+    assert [name for name in texts if f"../jobs/{name}" not in page] == []
 
 
 def test_every_convolution_has_100000_schedules():
