@@ -60,7 +60,8 @@ static bool find_device(const ks_stored_variant *stored, const ks_args *args,
         return false;
     }
     *device = devices[0];
-    if (stored->device && !strcmp(kind, device->kind) && strcmp(stored->device->name, device->name))
+    if (stored->device && strcmp(kind, device->kind) == 0 &&
+        strcmp(stored->device->name, device->name) != 0)
         ks_warn("row %zu ran on %s, and this is %s", stored->index, stored->device->name,
                 device->name);
     return true;

@@ -104,8 +104,10 @@ static const ks_node *without(ks_job_reader *r, const ks_node *map, const char *
 static bool read_stored_job(ks_job_reader *r)
 {
     r->root = without(r, r->root, "verify");
-    if (r->skips_sources)
-        r->root = without(r, without(r, r->root, "include_dirs"), "compiler_options");
+    /* These name folders, and the results file has what came of them. */
+    static const char *const resolved[] = {"include_dirs", "compiler_options", "libraries"};
+    for (size_t i = 0; r->skips_sources && i < KS_COUNT(resolved); i++)
+        r->root = without(r, r->root, resolved[i]);
     return ks_read_compiler_options(r) && ks_read_kernel(r) && ks_read_arguments(r) &&
            ks_read_reference(r) && ks_make_facets(r);
 }

@@ -31,7 +31,13 @@ static const struct {
 };
 
 typedef struct {
-    ks_map used, used_from_std, declared, included;
+    ks_token name;
+    size_t header;
+} use;
+
+typedef struct {
+    ks_buf uses; /* of the headers' names, the first of each */
+    ks_map used, declared, included;
     bool fills_std; /* it puts names of its own there */
 } survey;
 
@@ -112,17 +118,44 @@ static bool declares(const context *c)
            (c->in_enum && is_among(c->before, "{ ,"));
 }
 
+/* A stand-in offers its macros and typedefs, or in a namespace its using-declarations. */
+static bool is_offered(const context *c, bool is_std)
+{
+    if (c->name.kind != KS_TOKEN_NAME || *c->name.at == '_')
+        return false;
+    if (is_std)
+        return ks_token_spells(&c->before[1], "using") || ks_token_spells(c->before, "using");
+    return ks_token_spells(c->before, "define") || (c->in_typedef && is_among(&c->after, "; ,"));
+}
+
+/* The index of the header that has this name, or KS_ABSENT. */
+static uint64_t header_of(const ks_token *name, bool is_std)
+{
+    static ks_map offers[2]; /* kept, since each of many candidates is surveyed */
+    for (size_t i = offers[0].count ? 0 : KS_COUNT(headers); i-- > 0;) {
+        ks_map *map = &offers[headers[i].is_std];
+        for (context c = start(headers[i].names ? headers[i].names : ""); step(&c);)
+            ks_map_put(map, key_of(&c.name), i);
+        for (context c = start(stand_in(headers[i].header, strlen(headers[i].header))); step(&c);)
+            if (is_offered(&c, headers[i].is_std))
+                ks_map_put(map, key_of(&c.name), i);
+    }
+    return ks_map_get(&offers[is_std], key_of(name));
+}
+
 static void note_name(survey *s, const context *c)
 {
     if (ks_token_spells(c->before, "namespace") && ks_token_spells(&c->name, "std"))
         s->fills_std = s->fills_std || !ks_token_spells(&c->before[1], "using");
-    else if (ks_token_spells(c->before, "::") && ks_token_spells(&c->before[1], "std")) {
-        if (!ks_token_spells(&c->before[2], "::"))
-            ks_map_put(&s->used_from_std, key_of(&c->name), 0);
-    } else if (declares(c))
+    bool is_std = ks_token_spells(c->before, "::") && ks_token_spells(&c->before[1], "std") &&
+                  !ks_token_spells(&c->before[2], "::");
+    uint64_t header = header_of(&c->name, is_std);
+    if (header == KS_ABSENT || (!is_std && is_among(c->before, ":: . -> undef")))
+        return;
+    if (!is_std && declares(c))
         ks_map_put(&s->declared, key_of(&c->name), 0);
-    else if (!is_among(c->before, ":: . -> undef"))
-        ks_map_put(&s->used, key_of(&c->name), 0);
+    else if (ks_map_put(&s->used, key_of(&c->name), header) != header)
+        ks_buf_add(&s->uses, &(use){c->name, header}, sizeof(use));
 }
 
 static void survey_text(survey *s, const char *text)
@@ -151,41 +184,17 @@ bool ks_is_job_macro(const ks_job *job, const char *name)
     return found;
 }
 
-static bool lacks(const survey *s, const ks_job *job, const ks_token *name, bool is_std)
+static bool is_lacking(const survey *s, const ks_job *job, const use *one)
 {
-    if (is_std)
-        return !s->fills_std && has(&s->used_from_std, key_of(name));
-    if (!has(&s->used, key_of(name)) || has(&s->declared, key_of(name)))
-        return false;
-    char *text = ks_copy(name->at, (size_t)(name->end - name->at));
-    bool is_macro = ks_is_job_macro(job, text);
-    free(text);
-    return !is_macro;
-}
-
-/* A stand-in offers its macros and typedefs, or in a namespace its using-declarations. */
-static bool is_offered(const context *c, bool is_std)
-{
-    if (c->name.kind != KS_TOKEN_NAME || *c->name.at == '_')
-        return false;
-    if (is_std)
-        return ks_token_spells(&c->before[1], "using") || ks_token_spells(c->before, "using");
-    return ks_token_spells(c->before, "define") || (c->in_typedef && is_among(&c->after, "; ,"));
-}
-
-static bool is_needed(const survey *s, const ks_job *job, size_t index)
-{
-    const char *header = headers[index].header;
-    bool is_std = headers[index].is_std;
+    const char *header = headers[one->header].header;
     if (has(&s->included, ks_key_of(header, strlen(header))))
         return false;
-    for (context c = start(headers[index].names ? headers[index].names : ""); step(&c);)
-        if (lacks(s, job, &c.name, is_std))
-            return true;
-    for (context c = start(stand_in(header, strlen(header))); step(&c);)
-        if (is_offered(&c, is_std) && lacks(s, job, &c.name, is_std))
-            return true;
-    return false;
+    if (headers[one->header].is_std)
+        return !s->fills_std;
+    char *name = ks_copy(one->name.at, (size_t)(one->name.end - one->name.at));
+    bool is_macro = ks_is_job_macro(job, name);
+    free(name);
+    return !is_macro && !has(&s->declared, key_of(&one->name));
 }
 
 void ks_implied_includes(const ks_job *job, const ks_kernel *kernel, ks_buf *out)
@@ -201,11 +210,16 @@ void ks_implied_includes(const ks_job *job, const ks_kernel *kernel, ks_buf *out
         if (name)
             note_include(&s, strchr(name, '=') + 1, strlen(strchr(name, '=') + 1));
     }
-    for (size_t i = 0; i < KS_COUNT(headers); i++)
-        if (is_needed(&s, job, i))
-            ks_buf_printf(out, "#include <%s>\n", headers[i].header);
+    const use *uses = (const use *)s.uses.data;
+    for (size_t i = 0; i < s.uses.size / sizeof *uses; i++) {
+        const char *header = headers[uses[i].header].header;
+        if (!is_lacking(&s, job, &uses[i]))
+            continue;
+        ks_buf_printf(out, "#include <%s>\n", header);
+        note_include(&s, header, strlen(header));
+    }
+    ks_buf_free(&s.uses);
     ks_map_free(&s.used);
-    ks_map_free(&s.used_from_std);
     ks_map_free(&s.declared);
     ks_map_free(&s.included);
 }

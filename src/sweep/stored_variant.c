@@ -83,7 +83,8 @@ static bool make_variant(ks_stored_variant *self, const ks_stored_job *stored, k
     ks_stored_job_bind(stored, job, slots);
     for (size_t p = 0; p < job->param_count; p++) {
         size_t i = 0;
-        while (i < self->row.param_count && strcmp(manifest->params[i].name, job->params[p].name))
+        while (i < self->row.param_count &&
+               strcmp(manifest->params[i].name, job->params[p].name) != 0)
             i++;
         if (i == self->row.param_count)
             return ks_fail(err, KS_BAD_INPUT, "the parameter '%s' is new since row %zu was run",
@@ -177,6 +178,7 @@ static ks_program program_of(ks_stored_variant *self, const ks_rebuild *how)
     program.header_count = manifest->header_count;
     program.compiler = choice_of(self->toolchain.compiler, program.compiler);
     program.arch = how->arch;
+    program.wants_cubin = how->wants_cubin;
     program.wants_own_arch &= strcmp(how->arch, self->toolchain.arch) != 0;
 
     return program;

@@ -2,11 +2,13 @@
 
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from fake_gpus import Act, FakeGpus, scripted_job
@@ -16,6 +18,7 @@ from sweeps import OUT, array, compile_only, needs_gpu, on_each_device, output, 
 TELLING = """#include "deep/more.h"
 __global__ void k(int *out, const int *in, int n, int mode) {
     printf("saw %d %d %d %d %d\\n", TILE, MORE, OPTION, in[n - 1], (int)blockDim.x);
+    printf("at %s:%d\\n", __FILE__, __LINE__);
     out[mode ? 1 << 30 : 0] = 1;
 }
 """
@@ -66,8 +69,8 @@ def test_a_row_runs_once_from_what_the_file_holds(device: str) -> None:
     text = launch(row=bad, status=1)
     assert "(runtime_error)" in text and "ksweep: the launch" in text
 
-    assert "out.h5.row-" in launch("--lineinfo", row=good)
-    folder = Path(f"out.h5.row-{good}")
+    folder = Path(f"out.h5.row-{good}").resolve()
+    assert f"at {folder}/job.cu:4\n" in launch("--lineinfo", row=good)
     assert (folder / "job.cu").read_text() == TELLING
     assert (folder / "more.h").read_text() == "#define MORE 5\n"
     assert "saw 3 5 6 18 1\n" in launch("--debug", row=good)
@@ -147,6 +150,25 @@ def test_steps_run_in_order(device: str) -> None:
 def test_rows_of_old_files_are_launched(version: int) -> None:
     shutil.copy(ROOT / "tests" / "data" / f"sweep-version-{version}.h5", OUT)
     assert "Step 0, slow: grid 1, block 1\nIt ran" in launch()
+
+
+def test_the_cubin_is_compiled_as_the_row_was() -> None:
+    code = "__global__ void k(float *y) { *y = 1 / *y; }"
+    tuned = {"tuned_options": {"--use_fast_math": "fast"}, "params": {"fast": [False, True]}}
+    write(code, arguments=[array("y")], **tuned)
+    compile_only(arch="sm_90a")
+    exact, fast = cubin(row=0), cubin(row=1)
+    assert is_cubin(exact.stdout) and b"sm_90a" in exact.stdout
+    assert exact.stdout != fast.stdout and not exact.stderr + fast.stderr
+
+    _, terminal = pty.openpty()
+    words = command("show", OUT, "--row", 0, "--cubin")
+    refused = subprocess.run(words, stdout=terminal, stderr=subprocess.PIPE, text=True, check=False)
+    assert refused.returncode == 2 and "--sass" in refused.stderr
+
+    with h5py.File(OUT, "r+") as file:
+        file["variants/ptx"][0] = file["variants/ptx"][1]
+    assert b"the PTX differs" in cubin(row=0).stderr
 
 
 def test_ptx_rows_have_a_cubin_and_a_launch() -> None:

@@ -1,39 +1,14 @@
 #include "language/cuda/binary_tools.h"
 
 #include "base/file.h"
-#include "language/cuda/toolkit.h"
+#include "language/cuda/nvcc.h"
 #include "process/child.h"
 #include "process/scratch.h"
 
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAX_CUBIN_BYTES = 1 << 30 };
-
-static const char *find_tool(const char *name, ks_arena *arena)
-{
-    ks_error unused;
-    const ks_toolkit *toolkit = ks_toolkit_load(&unused);
-    ks_buf folders = {0};
-    if (toolkit) { /* its library is in lib64, or in targets/x86_64-linux/lib */
-        char *library = ks_path_folder(toolkit->path);
-        ks_buf_printf(&folders, "%s/../bin:%s/../../../bin:", library, library);
-        free(library);
-    }
-    const char *home = getenv("CUDA_HOME");
-    const char *path = getenv("PATH");
-    if (home)
-        ks_buf_printf(&folders, "%s/bin:", home);
-    ks_buf_add_text(&folders, path ? path : "");
-    char *rest = ks_buf_keep(&folders, arena);
-    for (const char *folder; (folder = strsep(&rest, ":"));) {
-        const char *tool = ks_arena_format(arena, "%s/%s", folder, name);
-        if (folder[0] && ks_file_exists(tool))
-            return tool;
-    }
-    return NULL;
-}
 
 /* A tool whose reader stops early, as `head` does, has not failed. */
 static bool run_tool(const ks_child_options *options, ks_error *err)
@@ -51,7 +26,7 @@ static bool run_tool(const ks_child_options *options, ks_error *err)
 bool ks_assemble(ks_bytes ptx, const char *arch, ks_buf *cubin, ks_error *err)
 {
     ks_arena arena = {0};
-    const char *tool = find_tool("ptxas", &arena);
+    const char *tool = ks_toolkit_program("ptxas", &arena);
     if (!tool)
         ks_error_set(err, KS_FAILED,
                      "cannot find ptxas, which makes a cubin of PTX: load your CUDA module, or set "
@@ -77,7 +52,7 @@ static bool find_disassembler(const char **argv, ks_arena *arena, ks_error *err)
     static const char *const tools[][2] = {{"nvdisasm", "--print-code"}, {"cuobjdump", "-sass"}};
     for (size_t i = 0; i < KS_COUNT(tools); i++) {
         argv[1] = tools[i][1];
-        if ((argv[0] = find_tool(tools[i][0], arena)))
+        if ((argv[0] = ks_toolkit_program(tools[i][0], arena)))
             return true;
     }
     return ks_fail(err, KS_FAILED,

@@ -1,5 +1,4 @@
-/* The toolkit's programs that make and read cubins. Each is looked for beside NVRTC, under
- * $CUDA_HOME, and then on PATH. */
+/* The toolkit's programs that make and read cubins. */
 #ifndef KS_LANGUAGE_CUDA_BINARY_TOOLS_H
 #define KS_LANGUAGE_CUDA_BINARY_TOOLS_H
 
