@@ -53,11 +53,9 @@ static bool context_stands(ks_chain *chain, context_mark before)
 }
 
 /* Takes the result and the message of one of the library's exports. */
-static bool succeeded(ks_chain *chain, int result, const char *what, const char *message)
+static bool succeeded(ks_chain *chain, int result, const char *opening, const char *message)
 {
-    if (result != 0 && !message[0])
-        return ks_chain_fail(chain, KS_FAULT_REFUSED, "%s: error %d", what, result);
-    return result == 0 || ks_chain_fail(chain, KS_FAULT_REFUSED, "%s: %.*s", what,
+    return result == 0 || ks_chain_fail(chain, KS_FAULT_REFUSED, "%s%.*s", opening,
                                         KS_LIBRARY_MESSAGE_BYTES, message);
 }
 
@@ -134,7 +132,7 @@ bool ks_gpu_library_entry(ks_chain *chain, const ks_gpu_library *self, size_t in
                           bool *is_function)
 {
     char message[KS_LIBRARY_MESSAGE_BYTES] = "";
-    if (!succeeded(chain, self->entry(index, entry, message), "cannot load the kernel", message))
+    if (!succeeded(chain, self->entry(index, entry, message), "cannot load the kernel: ", message))
         return false;
     /* A CUfunction points into the driver's heap. */
     Dl_info place;
@@ -149,7 +147,7 @@ bool ks_gpu_library_symbol(ks_chain *chain, const ks_gpu_library *self, const ch
     void *pointer = NULL;
     int result = self->symbol(mangled, &pointer, bytes, message);
     *address = (ks_address)pointer;
-    return succeeded(chain, result, "cannot find the symbol", message);
+    return succeeded(chain, result, "cannot find the symbol: ", message);
 }
 
 bool ks_gpu_function_call(ks_chain *chain, const ks_device_step *step, CUstream stream)
@@ -157,6 +155,5 @@ bool ks_gpu_function_call(ks_chain *chain, const ks_device_step *step, CUstream 
     char message[KS_LIBRARY_MESSAGE_BYTES] = "";
     context_mark before = mark_context();
     int result = ((ks_library_function)step->kernel)(step->arguments, stream, message);
-    return context_stands(chain, before) &&
-           succeeded(chain, result, "the host function failed", message);
+    return context_stands(chain, before) && succeeded(chain, result, "", message);
 }
