@@ -36,11 +36,7 @@ static bool build(ks_program program, ks_buf *binary, ks_buf *log)
     ks_error err;
     const char *scratch = ks_test_path("scratch folder");
     CU_ASSERT_FATAL(ks_make_folders(scratch, &err));
-    ks_entry only = {program.kernel ? program.kernel : "k", false};
-    if (!program.entries) {
-        program.entries = &only;
-        program.entry_count = 1;
-    }
+    program.kernel = program.kernel ? program.kernel : "k";
     program.arch = "sm_90";
     return ks_host_build(&program, scratch, binary, log);
 }
@@ -87,7 +83,7 @@ static void finish(rig *r)
 }
 
 /* Runs a kernel of tests/unit/host_kernels, which checks itself and counts its threads. */
-static void expect_passes(const char *name, uint32_t blocks, uint32_t threads)
+static void expect_passes_as(const char *name, uint32_t blocks, uint32_t threads, bool cooperative)
 {
     ks_buf source = {0};
     ks_error err;
@@ -95,12 +91,18 @@ static void expect_passes(const char *name, uint32_t blocks, uint32_t threads)
     CU_ASSERT_FATAL(ks_file_read(path, 1 << 20, &source, &err));
     rig *r = load(source.data);
     r->step.shared_bytes = 4096;
+    r->step.cooperative = cooperative;
     CU_ASSERT(launch(r, blocks, threads) == KS_FAULT_NONE);
     fputs(r->err.message, stderr);
     CU_ASSERT_EQUAL(r->out[0], (int)(blocks * threads));
     finish(r);
     free(path);
     ks_buf_free(&source);
+}
+
+static void expect_passes(const char *name, uint32_t blocks, uint32_t threads)
+{
+    expect_passes_as(name, blocks, threads, false);
 }
 
 static void expect_refusal(ks_program program, const char *first_line, const char *later)
@@ -227,10 +229,9 @@ static void what_cannot_be_built_is_explained_at_the_users_line(void)
                                     "\n__global__ void k(int *o) {\n"
                                     "asm volatile(\"mov.u32 %0, %%laneid;\" : \"=r\"(*o)); }"},
                    "cannot run inline PTX", KS_PROGRAM_FILE ":3");
-    expect_refusal((ks_program){.source = "#include <mma.h>\n"}, "cannot run tensor-core", "");
-    expect_refusal((ks_program){.source = "__global__ void k(float *o, cudaTextureObject_t t)"
-                                          "{ *o = tex2D<float>(t, 0.f, 0.f); }"},
-                   "cannot run textures", "");
+    expect_refusal((ks_program){.source = "#include <mma.h>\nusing namespace nvcuda;\n"
+                                          "__global__ void k() { wmma::fragment<int> a; }"},
+                   "cannot run tensor-core", KS_PROGRAM_FILE ":3");
     expect_refusal((ks_program){.source = "__device__ void f(); __global__ void k() { f(); }"},
                    "undefined", "f()");
     expect_refusal((ks_program){.source = "__global__ void k() { extern __shared__ int"}, "error",
@@ -322,7 +323,7 @@ static void samples_restore_and_repeats_do_not(void)
 
 static void steps_run_different_kernels_and_take_the_largest_struct(void)
 {
-    static const ks_entry entries[] = {{"first", false}, {"second<3>", false}};
+    static const ks_entry entries[] = {{.name = "first"}, {.name = "second<3>"}};
     rig *r = load_program((ks_program){
         .source = "struct Big { int v[8189]; };\n"
                   "__global__ void first(int *out) { *out = 5; }\n"
@@ -344,6 +345,41 @@ static void steps_run_different_kernels_and_take_the_largest_struct(void)
     finish(r);
 }
 
+static void what_the_kernel_does_not_need_may_hold_anything(void)
+{
+    expect_passes("unreached.cu", 1, 1);
+}
+
+static void blocks_of_a_cluster_or_a_cooperative_grid_wait_for_each_other(void)
+{
+    expect_passes_as("together.cu", 6, 70, true);
+}
+
+static void mistakes_between_blocks_are_reported(void)
+{
+    rig *r = load("#include <cooperative_groups.h>\nusing namespace cooperative_groups;\n"
+                  "__global__ void k(int *out, int mode) { __shared__ int s; s = 5;\n"
+                  "  if (mode == 0 && blockIdx.x != 7) this_grid().sync();\n"
+                  "  if (mode == 1) *out = *this_cluster().map_shared_rank(&s, 2);\n"
+                  "  if (mode == 2) { this_cluster().sync();\n"
+                  "    out[blockIdx.x] = *this_cluster().map_shared_rank(&s, 1 - blockIdx.x); } }");
+    int mode = 0;
+    r->arguments[1] = &mode;
+    CU_ASSERT(launch(r, 2, 1) == KS_FAULT_KERNEL && strstr(r->err.message, "cooperative launch"));
+    r->step.cooperative = true;
+    CU_ASSERT(!launch(r, 7, 1));
+    CU_ASSERT(launch(r, 8, 1) == KS_FAULT_KERNEL && strstr(r->err.message, "7 of 8 blocks wait"));
+    CU_ASSERT(launch(r, 265, 1024) == KS_FAULT_REFUSED && strstr(r->err.message, "264 can run"));
+    r->step.cooperative = false;
+    memcpy(r->step.cluster, (uint32_t[]){2, 1, 1}, sizeof r->step.cluster);
+    CU_ASSERT(launch(r, 3, 1) == KS_FAULT_REFUSED && strstr(r->err.message, "must divide"));
+    mode = 1;
+    CU_ASSERT(launch(r, 2, 1) == KS_FAULT_KERNEL && strstr(r->err.message, "no rank 2"));
+    mode = 2; /* the second block reads from one that has ended */
+    CU_ASSERT(!launch(r, 2, 1) && r->out[0] == 5 && r->out[1] == -1);
+    finish(r);
+}
+
 const ks_test ks_tests[] = {
     KS_TEST(every_thread_runs_once_with_its_own_indices),
     KS_TEST(barriers_and_shared_memory_work_in_every_spelling),
@@ -358,5 +394,8 @@ const ks_test ks_tests[] = {
     KS_TEST(a_write_outside_an_array_kills_the_process),
     KS_TEST(samples_restore_and_repeats_do_not),
     KS_TEST(steps_run_different_kernels_and_take_the_largest_struct),
+    KS_TEST(what_the_kernel_does_not_need_may_hold_anything),
+    KS_TEST(blocks_of_a_cluster_or_a_cooperative_grid_wait_for_each_other),
+    KS_TEST(mistakes_between_blocks_are_reported),
     {0},
 };

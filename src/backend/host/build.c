@@ -3,15 +3,16 @@
 
 #include "backend/host/build_files.h"
 #include "backend/host/embed/host/abi.h"
+#include "backend/host/explain.h"
 #include "backend/host/rewrite.h"
 #include "base/file.h"
+#include "cxx/tokens.h"
+#include "language/cuda/nvcc.h"
 #include "language/languages.h"
 #include "process/child.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define CANNOT_RUN "the host device cannot run "
 
 enum { MAX_FILE_BYTES = 1 << 30 };
 
@@ -19,13 +20,21 @@ enum { MAX_FILE_BYTES = 1 << 30 };
  * another node may run the binary. */
 static const char code_flags[] =
     "-O1 -w -fPIC -fpermissive -fsigned-char -fwrapv -fno-strict-aliasing -fno-math-errno "
-    "-fno-delete-null-pointer-checks -fno-exceptions -fno-rtti -fno-threadsafe-statics "
-    "-fno-stack-protector -fno-asynchronous-unwind-tables -fvisibility=hidden -U_FORTIFY_SOURCE "
+    "-fno-delete-null-pointer-checks -fno-stack-protector -fvisibility=hidden -U_FORTIFY_SOURCE "
     "-fdiagnostics-color=never";
 static const char binary_flags[] =
-    "-pipe -fwhole-program -finline-functions -fsanitize=alignment -fno-sanitize-recover=alignment "
-    "-shared -s -nodefaultlibs -Wl,-z,defs,--as-needed";
-static const char libraries[] = "-lm -lc -lgcc";
+    "-pipe -fwhole-program -finline-functions -fsanitize=alignment -shared -nodefaultlibs "
+    "-ffunction-sections -fdata-sections -Wl,-z,defs,--as-needed,--gc-sections";
+
+/* The second is for a whole program. */
+static const struct {
+    const char *flags, *libraries;
+} kinds[] = {
+    {"-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-asynchronous-unwind-tables "
+     "-fno-sanitize-recover=alignment",
+     "-lm -lc -lgcc"},
+    {"-D__KS_WHOLE", "-lstdc++ -lm -lpthread -ldl -lc -lgcc_s -lgcc"},
+};
 
 /* A list of words that ends with NULL. */
 typedef struct {
@@ -35,6 +44,7 @@ typedef struct {
 
 typedef struct {
     const ks_program *program;
+    ks_host_recipe recipe;
     const char *scratch;
     ks_host_files files;
     ks_arena arena;
@@ -111,8 +121,9 @@ bool ks_host_compiler(ks_buf *identity, ks_error *err)
     if (!ask_compiler("--version", identity, err) || !ask_compiler("-dumpmachine", identity, err))
         return false;
     ks_buf recipe = {0};
-    ks_buf_printf(&recipe, "%s %s %s %s\n", compiler_command(), code_flags, binary_flags,
-                  libraries);
+    ks_buf_printf(&recipe, "%s %s %s\n", compiler_command(), code_flags, binary_flags);
+    for (size_t i = 0; i < KS_COUNT(kinds); i++)
+        ks_buf_printf(&recipe, "%s %s\n", kinds[i].flags, kinds[i].libraries);
     ks_host_files_describe(&recipe);
     ks_digest digest = ks_sha256(recipe.data, recipe.size);
     ks_buf_printf(identity, "headers %.16s", ks_digest_hex(&digest).text);
@@ -145,6 +156,7 @@ static words start_command(build *b)
     words command = {0};
     add_words(&command, compiler_command(), &b->arena);
     add_words(&command, code_flags, &b->arena);
+    add_words(&command, kinds[b->recipe.is_whole].flags, &b->arena);
     add_word(&command, ks_arena_format(&b->arena, "-std=%s", standard));
     return command;
 }
@@ -179,6 +191,18 @@ static bool write_options(build *b, const char *path, ks_error *err)
     return ok;
 }
 
+static bool add_system_folders(build *b, words *command, ks_error *err)
+{
+    for (size_t i = 0; i < KS_COUNT(b->files.stand_ins); i++)
+        add_pair(command, "-isystem", b->files.stand_ins[i]);
+    if (!b->recipe.is_whole)
+        return true;
+    const ks_nvcc *nvcc = ks_nvcc_find(err);
+    if (nvcc && nvcc->include_folder[0])
+        add_pair(command, "-isystem", nvcc->include_folder);
+    return nvcc != NULL;
+}
+
 static bool preprocess(build *b, const char *output, ks_error *err)
 {
     const char *options = ks_arena_format(&b->arena, "%s/__options.h", b->files.headers);
@@ -187,11 +211,16 @@ static bool preprocess(build *b, const char *output, ks_error *err)
     const char *arch = b->program->arch ? b->program->arch : "";
     long number = ks_arch_number(arch);
     words command = start_command(b);
-    add_word(&command, ks_arena_format(&b->arena, "-D__CUDA_ARCH__=%ld0", number ? number : 90));
+    add_word(&command, ks_arena_format(&b->arena, "-D__KS_ARCH=%ld0", number ? number : 90));
+    if (b->files.needs_textures)
+        add_word(&command, "-D__KS_TEXTURES");
     add_pair(&command, "-I", b->files.headers);
     for (size_t i = 0; i < b->program->folder_count; i++)
         add_pair(&command, "-I", b->program->folders[i]);
-    add_pair(&command, "-isystem", b->files.stand_ins);
+    if (!add_system_folders(b, &command, err)) {
+        free(command.items);
+        return false;
+    }
     add_pair(&command, "-include", b->files.prelude);
     add_pair(&command, "-include", options);
     add_pair(&command, "-E", b->files.source);
@@ -199,12 +228,12 @@ static bool preprocess(build *b, const char *output, ks_error *err)
     return run(command, b->scratch, &b->arena, &b->messages, err);
 }
 
-static bool rewrite(const char *path, ks_error *err)
+static bool rewrite(const build *b, const char *path, ks_error *err)
 {
     ks_buf before = {0}, after = {0};
     bool ok = ks_file_read(path, MAX_FILE_BYTES, &before, err);
     if (ok) {
-        ks_host_rewrite(ks_buf_text(&before), &after);
+        ks_host_rewrite(before.data, &b->recipe, &after);
         ok = ks_file_write(path, ks_buf_bytes(&after), err);
     }
     ks_buf_free(&before);
@@ -212,15 +241,29 @@ static bool rewrite(const char *path, ks_error *err)
     return ok;
 }
 
+/* nvcc's options for a debugger or a profiler. */
+static const char *debug_flags(const ks_program *program)
+{
+    const char *flags = "-s";
+    for (size_t i = 0; i < program->option_count; i++) {
+        if (ks_word_among(program->options[i], "-G --device-debug"))
+            return "-g -Og";
+        if (ks_word_among(program->options[i], "-lineinfo --generate-line-info"))
+            flags = "-g";
+    }
+    return flags;
+}
+
 static bool compile(build *b, const char *input, const char *output, ks_error *err)
 {
     words command = start_command(b);
     add_words(&command, binary_flags, &b->arena);
+    add_words(&command, debug_flags(b->program), &b->arena);
     add_pair(&command, "-Xlinker",
              ks_arena_format(&b->arena, "--version-script=%s", b->files.exports));
     add_word(&command, input);
     add_pair(&command, "-o", output);
-    add_words(&command, libraries, &b->arena);
+    add_words(&command, kinds[b->recipe.is_whole].libraries, &b->arena);
     return run(command, b->scratch, &b->arena, &b->messages, err);
 }
 
@@ -236,19 +279,8 @@ static void explain(build *b, const ks_error *err, ks_buf *log)
 {
     ks_buf cleaned = {0};
     add_without(&cleaned, ks_buf_text(&b->messages), ks_arena_format(&b->arena, "%s/", b->scratch));
-    const char *text = ks_buf_text(&cleaned), *line = strstr(text, "undefined reference");
-    if (!line && (line = strstr(text, "error: ")))
-        while (line > text && line[-1] != '\n')
-            line--;
-    const char *known = strstr(text, CANNOT_RUN);
-    if (known)
-        ks_buf_printf(log, "%.*s; use a GPU\n", (int)strcspn(known, "\"\n"), known);
-    else if (line)
-        ks_buf_printf(log, "the host device cannot build this kernel: %.*s\n",
-                      (int)strcspn(line, "\n"), line);
-    else
-        ks_buf_printf(log, "%s\n", err->message);
-    ks_buf_add_text(log, text);
+    ks_host_explain(ks_buf_text(&cleaned), err->message, log);
+    ks_buf_add_text(log, ks_buf_text(&cleaned));
     ks_buf_free(&cleaned);
 }
 
@@ -268,9 +300,9 @@ static bool can_build(const ks_program *program, ks_error *err)
 {
     const ks_language *language = ks_language_named(program->language);
     if (!language->is_cxx)
-        return ks_fail(err, KS_FAILED, CANNOT_RUN "%s kernels; use a GPU", language->title);
+        return ks_fail(err, KS_FAILED, KS_CANNOT_RUN "%s kernels; use a GPU", language->title);
     if (program->symbol_count > KS_HOST_MAX_ITEMS)
-        return ks_fail(err, KS_FAILED, CANNOT_RUN "a kernel with over %d symbols; use a GPU",
+        return ks_fail(err, KS_FAILED, KS_CANNOT_RUN "a kernel with over %d symbols; use a GPU",
                        KS_HOST_MAX_ITEMS);
     return true;
 }
@@ -278,12 +310,14 @@ static bool can_build(const ks_program *program, ks_error *err)
 bool ks_host_build(const ks_program *program, const char *scratch, ks_buf *binary, ks_buf *log)
 {
     build b = {.program = program, .scratch = scratch};
+    b.recipe.calls_host_code = ks_program_has_function(program);
+    b.recipe.is_whole = b.recipe.calls_host_code || program->compiler == KS_COMPILER_NVCC;
     const char *text = ks_arena_format(&b.arena, "%s/host-program.ii", scratch);
     const char *object = ks_arena_format(&b.arena, "%s/host-program.so", scratch);
     ks_error err = {0};
     bool ok = can_build(program, &err) &&
-              ks_host_files_write(program, scratch, &b.arena, &b.files, &err) &&
-              preprocess(&b, text, &err) && rewrite(text, &err) &&
+              ks_host_files_write(program, &b.recipe, scratch, &b.arena, &b.files, &err) &&
+              preprocess(&b, text, &err) && rewrite(&b, text, &err) &&
               compile(&b, text, object, &err) && ks_file_read(object, MAX_FILE_BYTES, binary, &err);
     if (!ok)
         explain(&b, &err, log);

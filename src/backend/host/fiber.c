@@ -57,6 +57,8 @@ void ks_fiber_prepare(ks_fiber *fiber, void *stack, size_t bytes, void (*entry)(
 
 void ks_fiber_switch(ks_fiber *from, ks_fiber *to)
 {
+    enum { FRAME_BYTES = 512 }; /* more than this function and swapcontext use */
+    from->stack_pointer = (char *)__builtin_frame_address(0) - FRAME_BYTES;
     swapcontext(&from->context, &to->context);
 }
 

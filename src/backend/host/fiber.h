@@ -13,6 +13,7 @@ typedef struct {
 #else
 #include <ucontext.h>
 typedef struct {
+    void *stack_pointer; /* or somewhat below it */
     ucontext_t context;
 } ks_fiber;
 #endif

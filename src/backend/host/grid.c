@@ -1,275 +1,164 @@
-/* Blocks run one after another. A fiber runs a block's threads in a plain loop until one has to
- * wait; that thread keeps the fiber, and a new fiber takes over the loop. When no thread can run,
- * each has either exited or is waiting, so nothing has to be counted to know whom to wake. */
 #include "backend/host/grid.h"
 
-#include "backend/host/fiber.h"
-#include "backend/host/pages.h"
+#include "backend/host/gang.h"
 #include "base/memory.h"
 
-#include <errno.h>
-#include <stdarg.h>
+#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum {
-    LANES = 32,
-    THREADS = KS_HOST_MAX_THREADS,
-    STACK_BYTES = (512 + 64) * 1024, /* a GPU thread's most local memory, and room for printf */
-    FENCE_BYTES = 64 * 1024,
+#define refuse(outcome, message, ...)                                                              \
+    (snprintf(message, KS_HOST_MESSAGE_BYTES, __VA_ARGS__), outcome)
+
+/* A cooperative grid may be as large as on a large GPU, so that one of a fixed size runs here. */
+enum { COOPERATING_MULTIPROCESSORS = 132, MAX_CLUSTER_BLOCKS = 16 };
+
+const ks_device_info ks_grid_limits = {
+    .kind = "host",
+    .multiprocessors = KS_HOST_MULTIPROCESSORS,
+    .max_threads_per_block = KS_HOST_MAX_THREADS,
+    .max_block = {1024, 1024, 64},
+    .max_grid = {INT32_MAX, 65535, 65535},
+    .max_shared_bytes = KS_HOST_MAX_SHARED_BYTES,
 };
 
-typedef struct {
-    /* The lanes that wait, for each reason. */
-    uint32_t at_barrier, at_meeting, yielded;
-    uint32_t masks[LANES], met[LANES];
-    unsigned long long brought[LANES], shown[LANES];
-} warp;
+static pthread_mutex_t running = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool in_kernel;
 
-struct ks_grid {
-    ks_host_module *module;
-    const ks_host_entry *entry;
-    ks_fault fault;
-    ks_error *err;
-
-    ks_fiber caller, fibers[THREADS], *current;
-    ks_pages stacks[THREADS];
-    unsigned fibers_used;
-
-    ks_host_xyz indices[THREADS];
-    ks_fiber *fiber_of[THREADS];
-    warp warps[THREADS / LANES];
-    unsigned warp_count;
-    unsigned votes, last_votes; /* at the barrier that is filling, and at the one before */
-    unsigned ready[THREADS], ready_next, ready_count;
-};
-
-static ks_grid *active; /* the services have no other way to find it */
-
-static void wake(ks_grid *grid, const warp *w, uint32_t lanes)
+static size_t volume(ks_host_xyz size)
 {
-    unsigned first = (unsigned)(w - grid->warps) * LANES;
-    for (; lanes; lanes &= lanes - 1)
-        grid->ready[grid->ready_count++] = first + __builtin_ctz(lanes);
+    return (size_t)size.x * size.y * size.z;
 }
 
-/* The lanes that wait for the same meeting as `lane`. */
-static uint32_t party_of(const warp *w, int lane)
+static bool fits(ks_host_xyz size, const int64_t *most)
 {
-    uint32_t party = 0;
-    for (int i = 0; i < LANES; i++)
-        if (w->masks[i] == w->masks[lane] && (w->masks[i] || w->brought[i] == w->brought[lane]))
-            party |= 1U << i;
-    return party & w->at_meeting;
+    return size.x >= 1 && size.y >= 1 && size.z >= 1 && size.x <= most[0] && size.y <= most[1] &&
+           size.z <= most[2];
 }
 
-static void hold_meetings(ks_grid *grid, warp *w)
+static size_t most_cooperating_blocks(const ks_host_launch *launch)
 {
-    uint32_t alive = w->at_barrier | w->at_meeting | w->yielded;
-    for (uint32_t left = w->at_meeting, party; left; left &= ~party) {
-        int lane = __builtin_ctz(left);
-        party = party_of(w, lane);
-        if (w->masks[lane] & alive & ~party)
-            continue;
-        for (int i = lane; i < LANES; i++) {
-            if (party >> i & 1) {
-                w->shown[i] = w->brought[i];
-                w->met[i] = party;
-            }
-        }
-        w->at_meeting &= ~party;
-        wake(grid, w, party);
-    }
+    size_t by_threads = KS_HOST_RESIDENT_THREADS / ((volume(launch->block) + 31) / 32 * 32);
+    size_t by_memory = KS_HOST_RESIDENT_SHARED_BYTES / (launch->shared_bytes + 1024);
+    return COOPERATING_MULTIPROCESSORS *
+           KS_MIN(KS_MIN(by_threads, by_memory), (size_t)KS_HOST_RESIDENT_BLOCKS);
 }
 
-/* Fills the empty queue with the threads that may go on. */
-static void wake_waiting(ks_grid *grid)
+static ks_host_outcome check(const ks_host_launch *launch, char *message)
 {
-    warp *end = grid->warps + grid->warp_count;
-    const warp *stuck = NULL;
-    grid->ready_next = grid->ready_count = 0;
-    for (warp *w = grid->warps; w < end; w++) {
-        hold_meetings(grid, w);
-        wake(grid, w, w->yielded);
-        w->yielded = 0;
-        if (w->at_meeting && !stuck)
-            stuck = w;
-    }
-    if (grid->ready_count)
-        return;
-    if (stuck) {
-        grid->fault = KS_FAULT_KERNEL;
-        ks_error_set(grid->err, KS_FAILED,
-                     "deadlock in warp %d: the mask 0x%08x of a warp function names lanes that "
-                     "wait elsewhere",
-                     (int)(stuck - grid->warps), stuck->masks[__builtin_ctz(stuck->at_meeting)]);
-        return;
-    }
-    for (warp *w = grid->warps; w < end; w++) {
-        wake(grid, w, w->at_barrier);
-        w->at_barrier = 0;
-    }
-    grid->last_votes = grid->votes;
-    grid->votes = 0;
+    static const int64_t max_cluster[] = {MAX_CLUSTER_BLOCKS, MAX_CLUSTER_BLOCKS,
+                                          MAX_CLUSTER_BLOCKS};
+    ks_host_xyz grid = launch->grid, cluster = launch->cluster;
+    if (!fits(grid, ks_grid_limits.max_grid) || !fits(launch->block, ks_grid_limits.max_block) ||
+        volume(launch->block) > KS_HOST_MAX_THREADS)
+        return refuse(KS_HOST_BAD_SHAPE, message, "the grid or block is past the device's limits");
+    if (launch->shared_bytes > KS_HOST_MAX_SHARED_BYTES)
+        return refuse(KS_HOST_BAD_VALUE, message, "the shared memory is past the device's limits");
+    if (!fits(cluster, max_cluster) || volume(cluster) > MAX_CLUSTER_BLOCKS || grid.x % cluster.x ||
+        grid.y % cluster.y || grid.z % cluster.z)
+        return refuse(KS_HOST_BAD_CLUSTER, message,
+                      "a cluster of %u x %u x %u must divide the grid, and have at most %d blocks",
+                      cluster.x, cluster.y, cluster.z, MAX_CLUSTER_BLOCKS);
+    if (launch->is_cooperative && volume(grid) > most_cooperating_blocks(launch))
+        return refuse(KS_HOST_BAD_COOPERATION, message,
+                      "too many blocks in a cooperative launch: %zu, where %zu can run at once",
+                      volume(grid), most_cooperating_blocks(launch));
+    return KS_HOST_DONE;
 }
 
-static void fiber_main(void);
-
-static ks_fiber *start_fiber(ks_grid *grid)
+static ks_host_outcome run_one_by_one(ks_block *block, const ks_host_launch *launch)
 {
-    unsigned number = grid->fibers_used++;
-    ks_pages *stack = &grid->stacks[number];
-    if (!stack->data && !ks_pages_map(stack, STACK_BYTES, FENCE_BYTES)) {
-        grid->fault = KS_FAULT_MEMORY;
-        ks_error_set(grid->err, KS_FAILED, "no memory for a thread's stack: %s", strerror(errno));
-        return &grid->caller;
-    }
-    /* Stacks that all began on a page boundary would fight over a few cache sets. */
-    size_t stagger = number * 320 % 4096;
-    ks_fiber_prepare(&grid->fibers[number], stack->data, STACK_BYTES - stagger, fiber_main);
-    return &grid->fibers[number];
-}
-
-static ks_fiber *choose_next(ks_grid *grid)
-{
-    ks_host_module *module = grid->module;
-    if (grid->fault)
-        return &grid->caller;
-    if (module->started < module->thread_count)
-        return start_fiber(grid);
-    if (grid->ready_next == grid->ready_count)
-        wake_waiting(grid);
-    if (grid->ready_count == 0)
-        return &grid->caller;
-    module->running = grid->ready[grid->ready_next++];
-    *module->thread_index = grid->indices[module->running];
-    return grid->fiber_of[module->running];
-}
-
-static void move_on(ks_grid *grid)
-{
-    ks_fiber *from = grid->current;
-    grid->current = choose_next(grid);
-    if (grid->current != from)
-        ks_fiber_switch(from, grid->current);
-}
-
-static void fiber_main(void)
-{
-    active->entry->run();
-    move_on(active);
-}
-
-static warp *running_warp(void)
-{
-    return &active->warps[active->module->running / LANES];
-}
-
-static void wait_among(uint32_t *lanes)
-{
-    unsigned thread = active->module->running;
-    *lanes |= 1U << thread % LANES;
-    active->fiber_of[thread] = active->current;
-    move_on(active);
-}
-
-static unsigned barrier(int vote)
-{
-    active->votes += vote != 0;
-    wait_among(&running_warp()->at_barrier);
-    return active->last_votes;
-}
-
-static ks_host_meeting meet(unsigned mask, unsigned long long value)
-{
-    warp *w = running_warp();
-    unsigned lane = active->module->running % LANES;
-    w->masks[lane] = mask;
-    w->brought[lane] = value;
-    wait_among(&w->at_meeting);
-    return (ks_host_meeting){.lanes = w->met[lane], .values = w->shown};
-}
-
-static void yield(void)
-{
-    wait_among(&running_warp()->yielded);
-}
-
-/* This frame is abandoned, so AddressSanitizer must leave no marks around it. */
-__attribute__((no_sanitize_address)) static void stop(int refused, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    vsnprintf(active->err->message, sizeof active->err->message, format, values);
-    va_end(values);
-    active->err->code = KS_FAILED;
-    active->fault = refused ? KS_FAULT_REFUSED : KS_FAULT_KERNEL;
-    move_on(active);
-}
-
-static void run_block(ks_grid *grid, size_t dynamic_bytes)
-{
-    ks_host_module *module = grid->module;
-    for (unsigned i = 0; i < module->shared_count; i++)
-        memset(module->shared[i].address, KS_HOST_POISON, module->shared[i].bytes);
-    if (module->dynamic_shared)
-        memset(module->dynamic_shared, KS_HOST_POISON, dynamic_bytes);
-    module->started = grid->fibers_used = 0;
-    grid->current = &grid->caller;
-    move_on(grid);
-}
-
-static void begin(ks_grid *grid, ks_host_module *module, const ks_device_step *step)
-{
-    ks_host_xyz size = {step->block[0], step->block[1], step->block[2]};
-    *module->block_size = size;
-    *module->grid_size = (ks_host_xyz){step->grid[0], step->grid[1], step->grid[2]};
-    module->services = (ks_host_services){barrier, meet, yield, stop};
-    module->arguments = step->arguments;
-    module->thread_indices = grid->indices;
-    module->thread_count = 0;
-    for (unsigned z = 0; z < size.z; z++)
-        for (unsigned y = 0; y < size.y; y++)
-            for (unsigned x = 0; x < size.x; x++)
-                grid->indices[module->thread_count++] = (ks_host_xyz){x, y, z};
-
-    grid->module = module;
-    grid->fault = KS_FAULT_NONE;
-    grid->warp_count = (module->thread_count + LANES - 1) / LANES;
-    memset(grid->warps, 0, grid->warp_count * sizeof grid->warps[0]);
-    grid->votes = 0;
-    grid->ready_next = grid->ready_count = 0;
-}
-
-ks_fault ks_grid_run(ks_grid *grid, const ks_device_step *step, ks_error *err)
-{
-    active = grid;
-    grid->err = err;
-    grid->entry = step->kernel;
-    ks_host_module *module = grid->entry->module;
-    begin(grid, module, step);
-    for (unsigned z = 0; z < step->grid[2]; z++) {
-        for (unsigned y = 0; y < step->grid[1]; y++) {
-            for (unsigned x = 0; x < step->grid[0]; x++) {
+    ks_host_module *module = launch->module;
+    for (unsigned z = 0; z < launch->grid.z; z++) {
+        for (unsigned y = 0; y < launch->grid.y; y++) {
+            for (unsigned x = 0; x < launch->grid.x; x++) {
                 *module->block_index = (ks_host_xyz){x, y, z};
-                run_block(grid, step->shared_bytes);
-                if (grid->fault)
-                    return grid->fault;
+                for (unsigned i = 0; i < module->shared_count; i++)
+                    memset(module->shared[i].address, KS_HOST_POISON, module->shared[i].bytes);
+                if (module->dynamic_shared)
+                    memset(module->dynamic_shared, KS_HOST_POISON, launch->shared_bytes);
+                if (ks_block_start(block) == KS_BLOCK_STOPPED)
+                    return ks_block_outcome(block);
             }
         }
     }
-    return KS_FAULT_NONE;
+    return KS_HOST_DONE;
 }
 
-ks_grid *ks_grid_create(void)
+static ks_host_outcome run_blocks(ks_host_launch launch, char *message)
 {
-    return ks_alloc(1, sizeof(ks_grid));
+    if (!launch.cluster.x && !launch.cluster.y && !launch.cluster.z)
+        launch.cluster = (ks_host_xyz){1, 1, 1};
+    ks_host_outcome outcome = check(&launch, message);
+    if (outcome)
+        return outcome;
+    ks_host_module *module = launch.module;
+    *module->block_size = launch.block;
+    *module->grid_size = launch.grid;
+    module->cluster_size = launch.cluster;
+    module->is_cooperative = launch.is_cooperative;
+    module->arguments = launch.arguments;
+
+    bool together = launch.is_cooperative || volume(launch.cluster) > 1;
+    ks_block_begin(module->block, &launch, together, message);
+    if (!together)
+        return run_one_by_one(module->block, &launch);
+    size_t clusters = volume(launch.grid) / volume(launch.cluster);
+    size_t at_once = launch.is_cooperative ? clusters : 1;
+    for (size_t first = 0; first < clusters && !outcome; first += at_once)
+        outcome = ks_gang_run(module->block, &launch, first, at_once, message);
+    return outcome;
 }
 
-void ks_grid_destroy(ks_grid *grid)
+/* A kernel tells of its __cluster_dims__ as its first thread starts. */
+static ks_host_outcome run_in_own_clusters(ks_host_launch launch, char *message)
 {
-    for (size_t i = 0; grid && i < THREADS; i++)
-        ks_pages_unmap(&grid->stacks[i]);
-    free(grid);
+    ks_host_outcome outcome = run_blocks(launch, message);
+    if (outcome == KS_HOST_OTHER_CLUSTER && !launch.cluster.x) {
+        launch.cluster = launch.module->cluster_size;
+        outcome = run_blocks(launch, message);
+    }
+    return outcome == KS_HOST_OTHER_CLUSTER ? KS_HOST_BAD_CLUSTER : outcome;
+}
+
+static ks_host_outcome check_dynamic_shared(const ks_host_launch *launch, char *message)
+{
+    const unsigned char *bytes = launch->module->dynamic_shared;
+    size_t at = launch->shared_bytes;
+    if (!bytes || at == KS_HOST_MAX_SHARED_BYTES ||
+        (bytes[at] == KS_HOST_POISON &&
+         memcmp(bytes + at, bytes + at + 1, KS_HOST_MAX_SHARED_BYTES - at - 1) == 0))
+        return KS_HOST_DONE;
+    while (bytes[at] == KS_HOST_POISON)
+        at++;
+    return refuse(KS_HOST_CRASHED, message,
+                  "the kernel wrote byte %zu of dynamic shared memory, but shared_bytes is %lu", at,
+                  launch->shared_bytes);
+}
+
+ks_host_outcome ks_grid_run(const ks_host_launch *launch, char *message)
+{
+    pthread_mutex_lock(&running);
+    if (launch->module->dynamic_shared)
+        memset(launch->module->dynamic_shared, KS_HOST_POISON, KS_HOST_MAX_SHARED_BYTES);
+    in_kernel = true;
+    ks_host_outcome outcome = run_in_own_clusters(*launch, message);
+    in_kernel = false;
+    if (!outcome)
+        outcome = check_dynamic_shared(launch, message);
+    pthread_mutex_unlock(&running);
+    return outcome;
+}
+
+static int is_in_kernel(void)
+{
+    return in_kernel;
+}
+
+void ks_grid_serve(ks_host_module *module, ks_block *block)
+{
+    module->block = block;
+    module->services = (ks_host_services){
+        .map_shared = ks_gang_map_shared, .launch = ks_grid_run, .is_in_kernel = is_in_kernel};
+    ks_block_serve(&module->services);
 }

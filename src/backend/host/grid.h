@@ -2,16 +2,17 @@
 #ifndef KS_BACKEND_HOST_GRID_H
 #define KS_BACKEND_HOST_GRID_H
 
-#include "backend/backend.h"
-#include "backend/host/embed/host/abi.h"
+#include "backend/host/block.h"
+#include "backend/info.h"
 
-typedef struct ks_grid ks_grid; /* the threads' stacks, kept from launch to launch */
+/* A recent GPU's, so that a job is refused here when it would be there. */
+extern const ks_device_info ks_grid_limits;
 
-ks_grid *ks_grid_create(void);
-void ks_grid_destroy(ks_grid *grid); /* accepts NULL */
+/* Gives a module its services. Its launches will run on `block`, which must outlive it. */
+void ks_grid_serve(ks_host_module *module, ks_block *block);
 
-/* The step, whose kernel is a ks_host_entry, must be within the device's limits. One grid runs at
- * a time in a process. */
-ks_fault ks_grid_run(ks_grid *grid, const ks_device_step *step, ks_error *err);
+/* Unless all went well, it writes why to message, which holds KS_HOST_MESSAGE_BYTES. One grid runs
+ * at a time in a process, and other threads' launches wait for it. */
+ks_host_outcome ks_grid_run(const ks_host_launch *launch, char *message);
 
 #endif

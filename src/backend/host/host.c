@@ -1,18 +1,15 @@
 /* The `host` back end: runs what build.c makes, on one core. */
 #include "backend/host/build.h"
 #include "backend/host/grid.h"
+#include "backend/host/module.h"
 #include "backend/host/pages.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -20,27 +17,12 @@
 
 enum { FENCE_BYTES = 16 << 20, DEFAULT_L2_BYTES = 1 << 20 };
 
-/* A recent GPU's, so that a job is refused here when it would be there. */
-static const ks_device_info limits = {
-    .kind = "host",
-    .multiprocessors = 1,
-    .max_threads_per_block = KS_HOST_MAX_THREADS,
-    .max_block = {1024, 1024, 64},
-    .max_grid = {INT32_MAX, 65535, 65535},
-    .max_shared_bytes = KS_HOST_MAX_SHARED_BYTES,
-};
-
 struct ks_device {
-    ks_grid *grid;
+    ks_block *block;
+    ks_host_litter litter;
     ks_pages *allocations;
     size_t allocation_count, allocation_capacity;
     char *sweeper; /* written to push everything else out of the L2 cache */
-};
-
-struct ks_module {
-    int fd; /* its number is in the library's name, which must be unique while that is loaded */
-    void *library;
-    ks_host_module *program;
 };
 
 static size_t memory_bytes(void)
@@ -74,7 +56,7 @@ static void name_cpu(char *name, size_t size)
 static size_t host_list(ks_device_info *devices, ks_error *err)
 {
     (void)err;
-    devices[0] = limits;
+    devices[0] = ks_grid_limits;
     name_cpu(devices[0].name, sizeof devices[0].name);
     devices[0].memory_bytes = (int64_t)memory_bytes();
     devices[0].l2_bytes = (int64_t)l2_bytes();
@@ -85,7 +67,7 @@ static ks_fault host_open(const char *uuid, ks_device **device, ks_error *err)
 {
     (void)uuid, (void)err;
     *device = ks_alloc(1, sizeof **device);
-    (*device)->grid = ks_grid_create();
+    (*device)->block = ks_block_create();
     return KS_FAULT_NONE;
 }
 
@@ -97,7 +79,7 @@ static void host_close(ks_device *device)
         ks_pages_unmap(&device->allocations[i]);
     free(device->allocations);
     free(device->sweeper);
-    ks_grid_destroy(device->grid);
+    ks_block_destroy(device->block);
     free(device);
 }
 
@@ -181,52 +163,41 @@ static ks_fault host_inspect(ks_device *device, const ks_inspection *all, ks_err
     return KS_FAULT_NONE;
 }
 
+static ks_fault host_load(ks_device *device, ks_bytes binary, ks_module **module, ks_error *err)
+{
+    *module = ks_host_module_load(binary, device->block, &device->litter, err);
+    return *module ? KS_FAULT_NONE : KS_FAULT_REFUSED;
+}
+
 static ks_fault host_unload(ks_device *device, ks_module *module, ks_error *err)
 {
     (void)device, (void)err;
-    if (module->library)
-        dlclose(module->library);
-    if (module->fd >= 0)
-        close(module->fd);
-    free(module);
+    ks_host_module_unload(module);
     return KS_FAULT_NONE;
 }
 
-static ks_fault open_library(ks_module *module, ks_bytes binary, ks_error *err)
+static bool host_is_littered(ks_device *device)
 {
-    module->fd = memfd_create("kernel", MFD_CLOEXEC);
-    if (module->fd < 0 || !ks_write_all(module->fd, binary.data, binary.size))
-        return fault_of(KS_FAULT_DEVICE, err, "cannot hold the kernel in memory: %s",
-                        strerror(errno));
-    char path[40];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", module->fd);
-    module->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    void *entry = module->library ? dlsym(module->library, KS_HOST_ENTRY) : NULL;
-    if (!entry)
-        return fault_of(KS_FAULT_REFUSED, err, "cannot load the kernel: %s", dlerror());
-    module->program = ((ks_host_module * (*)(void)) entry)();
-    return KS_FAULT_NONE;
-}
-
-static ks_fault host_load(ks_device *device, ks_bytes binary, ks_module **module, ks_error *err)
-{
-    ks_module *loaded = ks_alloc(1, sizeof *loaded);
-    ks_fault fault = open_library(loaded, binary, err);
-    if (fault)
-        host_unload(device, loaded, err);
-    else
-        *module = loaded;
-    return fault;
+    return ks_host_litter_is_too_much(&device->litter);
 }
 
 static ks_fault host_kernel(ks_device *device, ks_module *module, size_t index, const char *entry,
                             void **kernel, ks_kernel_facts *facts, ks_error *err)
 {
     (void)device;
-    if (index >= module->program->entry_count)
+    const ks_host_module *program = ks_host_module_program(module);
+    if (index >= program->entry_count)
         return fault_of(KS_FAULT_REFUSED, err, "the program has no kernel '%s'", entry);
-    *kernel = (void *)&module->program->entries[index];
+    *kernel = (void *)&program->entries[index];
     *facts = (ks_kernel_facts){.registers = -1, .static_shared_bytes = -1, .local_bytes = -1};
+    return KS_FAULT_NONE;
+}
+
+static ks_fault host_view(ks_device *device, ks_module *module, const ks_view *view,
+                          ks_address array, void *value, ks_error *err)
+{
+    (void)device, (void)err;
+    ks_host_module_view(module, view, array, value);
     return KS_FAULT_NONE;
 }
 
@@ -234,9 +205,10 @@ static ks_fault host_symbol(ks_device *device, ks_module *module, size_t index, 
                             ks_address *address, size_t *bytes, ks_error *err)
 {
     (void)device;
-    if (index >= module->program->symbol_count)
+    const ks_host_module *program = ks_host_module_program(module);
+    if (index >= program->symbol_count)
         return fault_of(KS_FAULT_REFUSED, err, "the kernel has no symbol '%s'", mangled);
-    ks_host_span symbol = module->program->symbols[index];
+    ks_host_span symbol = program->symbols[index];
     if (!symbol.address)
         return fault_of(KS_FAULT_REFUSED, err, "symbol '%s' is const, so it cannot be filled",
                         mangled);
@@ -245,30 +217,48 @@ static ks_fault host_symbol(ks_device *device, ks_module *module, size_t index, 
     return KS_FAULT_NONE;
 }
 
-static bool within_limits(const ks_device_step *step)
+static ks_host_xyz xyz_of(const uint32_t *sizes)
 {
-    int64_t threads = 1;
-    for (int axis = 0; axis < 3; axis++) {
-        if (step->block[axis] < 1 || step->block[axis] > limits.max_block[axis] ||
-            step->grid[axis] < 1 || step->grid[axis] > limits.max_grid[axis])
-            return false;
-        threads *= step->block[axis];
-    }
-    return threads <= limits.max_threads_per_block && step->shared_bytes <= limits.max_shared_bytes;
+    return (ks_host_xyz){sizes[0], sizes[1], sizes[2]};
+}
+
+static ks_fault run_step(const ks_device_step *step, ks_error *err)
+{
+    const ks_host_entry *entry = step->kernel;
+    ks_host_launch launch = {.module = entry->module,
+                             .run = entry->run,
+                             .arguments = step->arguments,
+                             .grid = xyz_of(step->grid),
+                             .block = xyz_of(step->block),
+                             .cluster = xyz_of(step->cluster),
+                             .shared_bytes = step->shared_bytes,
+                             .is_cooperative = step->cooperative};
+    char message[KS_HOST_MESSAGE_BYTES];
+    ks_host_outcome outcome =
+        entry->call ? entry->call(step->arguments, message) : ks_grid_run(&launch, message);
+    if (outcome == KS_HOST_DONE)
+        return KS_FAULT_NONE;
+    ks_error_set(err, KS_FAILED, "%s", message);
+    return outcome == KS_HOST_CRASHED     ? KS_FAULT_KERNEL
+           : outcome == KS_HOST_NO_MEMORY ? KS_FAULT_MEMORY
+                                          : KS_FAULT_REFUSED;
 }
 
 static ks_fault host_repeat(ks_device *device, const ks_launch_order *order, size_t count,
                             double *total_ms, ks_error *err)
 {
+    bool has_function = false;
     for (size_t k = 0; k < order->step_count; k++)
-        if (!within_limits(&order->steps[k]))
-            return fault_of(KS_FAULT_REFUSED, err,
-                            "the grid, block or shared memory is past the device's limits");
+        has_function |= order->steps[k].is_function;
+    if (has_function)
+        ks_host_litter_begin(&device->litter);
     ks_fault fault = KS_FAULT_NONE;
     double start_s = ks_now_s();
     for (size_t i = 0; i < count * order->step_count && !fault; i++)
-        fault = ks_grid_run(device->grid, &order->steps[i % order->step_count], err);
+        fault = run_step(&order->steps[i % order->step_count], err);
     *total_ms = (ks_now_s() - start_s) * 1e3;
+    if (has_function)
+        ks_host_litter_end(&device->litter);
     fflush(stdout);
     return fault;
 }
@@ -302,46 +292,23 @@ static ks_fault host_sample(ks_device *device, const ks_launch_order *order, siz
     return fault;
 }
 
-static ks_fault run_checked(ks_device *device, const ks_device_step *step, double *time_ms,
-                            ks_error *err)
-{
-    const ks_host_module *program = ((const ks_host_entry *)step->kernel)->module;
-    if (program->dynamic_shared)
-        memset(program->dynamic_shared, KS_HOST_POISON, KS_HOST_MAX_SHARED_BYTES);
-    ks_launch_order alone = {.steps = step, .step_count = 1};
-    ks_fault fault = host_repeat(device, &alone, 1, time_ms, err);
-    if (fault || !program->dynamic_shared)
-        return fault;
-    for (size_t i = step->shared_bytes; i < KS_HOST_MAX_SHARED_BYTES; i++)
-        if (program->dynamic_shared[i] != KS_HOST_POISON)
-            return fault_of(KS_FAULT_KERNEL, err,
-                            "the kernel wrote byte %zu of dynamic shared memory, but shared_bytes "
-                            "is %u",
-                            i, step->shared_bytes);
-    return KS_FAULT_NONE;
-}
-
 static ks_fault host_time_steps(ks_device *device, const ks_launch_order *order, double *times_ms,
                                 ks_error *err)
 {
     prepare(device, order, err);
     ks_fault fault = KS_FAULT_NONE;
-    for (size_t k = 0; k < order->step_count && !fault; k++)
-        fault = run_checked(device, &order->steps[k], &times_ms[k], err);
+    for (size_t k = 0; k < order->step_count && !fault; k++) {
+        ks_launch_order alone = {.steps = &order->steps[k], .step_count = 1};
+        fault = host_repeat(device, &alone, 1, &times_ms[k], err);
+    }
     return fault;
 }
 
 static ks_fault host_launch(ks_device *device, const ks_launch_order *order, double *time_ms,
                             double *occupancy, ks_error *err)
 {
-    double *times_ms = ks_alloc(order->step_count, sizeof *times_ms);
-    ks_fault fault = host_time_steps(device, order, times_ms, err);
     *occupancy = NAN;
-    *time_ms = 0;
-    for (size_t k = 0; k < order->step_count; k++)
-        *time_ms += times_ms[k];
-    free(times_ms);
-    return fault;
+    return host_sample(device, order, 1, time_ms, err);
 }
 
 const ks_backend ks_host_backend = {
@@ -369,6 +336,8 @@ const ks_backend ks_host_backend = {
     .inspect = host_inspect,
     .load = host_load,
     .kernel = host_kernel,
+    .view = host_view,
+    .is_littered = host_is_littered,
     .unload = host_unload,
     .symbol = host_symbol,
     .launch = host_launch,

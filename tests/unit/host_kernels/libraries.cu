@@ -36,6 +36,14 @@ __global__ void k(int *out)
     assert(cg::reduce(tile, t, cg::plus<int>()) == t / 8 * 64 + 28 && tile.shfl(t, 7) == (t | 7));
     assert(tile.ballot(t % 2) == 0xaa && tile.meta_group_rank() == t / 8);
     assert(cg::this_grid().thread_rank() == blockIdx.x * block.size() + t);
+    assert(tile.shfl_xor(make_int4(0, 0, 0, t), 1).w == (t ^ 1));
+    assert(cg::inclusive_scan(tile, 1) == t % 8 + 1 && cg::exclusive_scan(tile, 2) == t % 8 * 2);
+    assert(cg::tiled_partition(block, 4).thread_rank() == t % 4);
+    if (t % 4 == 1) {
+        cg::coalesced_group some = cg::coalesced_threads();
+        assert(some.size() == 8 && some.thread_rank() == t % 32 / 4);
+        assert(some.shfl(t, 2) == t / 32 * 32 + 9);
+    }
     cg::sync(block);
 
     if (out[1])

@@ -50,6 +50,7 @@ template <class T, class = char[__is_class(T) ? -1 : 1]> void number(T);
 #define __KS_UNARY(name) __KS_FROM_LIBRARY(__KS_T, name, __KS_A, (a)) __KS_MIXED_1(name)
 #define __KS_BINARY(name) __KS_FROM_LIBRARY(__KS_T, name, __KS_AB, (a, b)) __KS_MIXED_2(name)
 
+#ifndef __KS_WHOLE
 __KS_UNARY_FUNCTIONS(__KS_UNARY)
 __KS_BINARY_FUNCTIONS(__KS_BINARY)
 __KS_FROM_LIBRARY(__KS_T, fma, __KS_ABC, (a, b, c))
@@ -64,16 +65,15 @@ __KS_FROM_LIBRARY(__KS_LONG, lround, __KS_A, (a))
 __KS_FROM_LIBRARY(__KS_LONG_LONG, llrint, __KS_A, (a))
 __KS_FROM_LIBRARY(__KS_LONG_LONG, llround, __KS_A, (a))
 inline float pow(float a, int b) { return powf(a, float(b)); }
+#endif
 
-/* What the C library lacks, or is slow at. */
+/* What the C library lacks, or is slow at. A new one declares some of these too. */
 #define __KS_DEFINE(name, params, result)                                                          \
-    inline double name params(double) { return result; }                                           \
+    inline double name params(double) noexcept { return result; }                                  \
     inline float name params(float) { return result; }                                             \
-    inline float name##f params(float) { return result; }
+    inline float name##f params(float) noexcept { return result; }
 #define __KS_PI 3.14159265358979323846
 
-__KS_DEFINE(fmin, __KS_AB, a < b || b != b ? a : b)
-__KS_DEFINE(fmax, __KS_AB, a > b || b != b ? a : b)
 __KS_DEFINE(rsqrt, __KS_A, 1 / sqrt(a))
 __KS_DEFINE(rcbrt, __KS_A, 1 / cbrt(a))
 __KS_DEFINE(rhypot, __KS_AB, 1 / hypot(a, b))
@@ -81,8 +81,6 @@ __KS_DEFINE(sinpi, __KS_A, a == trunc(a) ? 0 * a : sin(__KS_PI * remainder(a, 2.
 __KS_DEFINE(cospi, __KS_A, sinpi(0.5 - fabs(remainder(a, 2.0))))
 __KS_DEFINE(normcdf, __KS_A, erfc(-a * 0.70710678118654752440) / 2)
 __KS_DEFINE(fdivide, __KS_AB, a / b)
-__KS_MIXED_2(fmin)
-__KS_MIXED_2(fmax)
 __KS_MIXED_1(rsqrt)
 inline double norm3d(double a, double b, double c) { return hypot(hypot(a, b), c); }
 inline double norm4d(double a, double b, double c, double d) { return hypot(norm3d(a, b, c), d); }
@@ -90,18 +88,26 @@ inline double rnorm3d(double a, double b, double c) { return 1 / norm3d(a, b, c)
 inline float norm3df(float a, float b, float c) { return norm3d(a, b, c); }
 inline float norm4df(float a, float b, float c, float d) { return norm4d(a, b, c, d); }
 inline float rnorm3df(float a, float b, float c) { return rnorm3d(a, b, c); }
-inline double nan(const char *) { return __builtin_nan(""); }
-inline float nanf(const char *) { return __builtin_nanf(""); }
 
 #define __KS_SINE_AND_COSINE(name, T, suffix)                                                      \
-    inline void name(T a, T *sine, T *cosine) { *sine = sin##suffix(a), *cosine = cos##suffix(a); }
-__KS_SINE_AND_COSINE(sincos, double, )
+    inline void name(T a, T *sine, T *cosine) noexcept                                             \
+    {                                                                                              \
+        *sine = sin##suffix(a), *cosine = cos##suffix(a);                                          \
+    }
 __KS_SINE_AND_COSINE(sincos, float, )
-__KS_SINE_AND_COSINE(sincosf, float, )
 __KS_SINE_AND_COSINE(__sincosf, float, )
 __KS_SINE_AND_COSINE(sincospi, double, pi)
 __KS_SINE_AND_COSINE(sincospif, float, pi)
 
+#ifndef __KS_WHOLE
+__KS_DEFINE(fmin, __KS_AB, a < b || b != b ? a : b)
+__KS_DEFINE(fmax, __KS_AB, a > b || b != b ? a : b)
+__KS_MIXED_2(fmin)
+__KS_MIXED_2(fmax)
+__KS_SINE_AND_COSINE(sincos, double, )
+__KS_SINE_AND_COSINE(sincosf, float, )
+inline double nan(const char *) { return __builtin_nan(""); }
+inline float nanf(const char *) { return __builtin_nanf(""); }
 inline bool isnan(double a) { return a != a; }
 inline bool isinf(double a) { return __builtin_isinf(a); }
 inline bool isfinite(double a) { return __builtin_isfinite(a); }
@@ -114,6 +120,7 @@ inline float abs(float a) { return fabsf(a); }
 inline double abs(double a) { return fabs(a); }
 inline long labs(long a) { return abs(a); }
 inline long long llabs(long long a) { return abs(a); }
+#endif
 
 #define __KS_MIN_MAX(prefix, T, A, B)                                                              \
     inline T prefix##min(A a, B b) { return (T)a < (T)b || b != b ? (T)a : (T)b; }                 \

@@ -1,22 +1,24 @@
 /* CUDA's intrinsic functions. The fast approximations are as exact as the C library here. */
 #pragma once
 
-inline float __expf(float a) { return expf(a); }
-inline float __exp10f(float a) { return exp10f(a); }
-inline float __logf(float a) { return logf(a); }
-inline float __log2f(float a) { return log2f(a); }
-inline float __log10f(float a) { return log10f(a); }
-inline float __sinf(float a) { return sinf(a); }
-inline float __cosf(float a) { return cosf(a); }
-inline float __tanf(float a) { return tanf(a); }
-inline float __tanhf(float a) { return tanhf(a); }
-inline float __powf(float a, float b) { return powf(a, b); }
+inline float __expf(float a) noexcept { return expf(a); }
+inline float __exp10f(float a) noexcept { return exp10f(a); }
+inline float __logf(float a) noexcept { return logf(a); }
+inline float __log2f(float a) noexcept { return log2f(a); }
+inline float __log10f(float a) noexcept { return log10f(a); }
+inline float __sinf(float a) noexcept { return sinf(a); }
+inline float __cosf(float a) noexcept { return cosf(a); }
+inline float __tanf(float a) noexcept { return tanf(a); }
+inline float __tanhf(float a) noexcept { return tanhf(a); }
+inline float __powf(float a, float b) noexcept { return powf(a, b); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float a) { return a > 1 ? 1 : a > 0 ? a : 0; }
+#ifndef __KS_WHOLE
 inline int __isnanf(float a) { return isnan(a); }
 inline int __isinff(float a) { return isinf(a); }
 inline int __finitef(float a) { return isfinite(a); }
 inline int __signbitf(float a) { return signbit(a); }
+#endif
 inline float __frsqrt_rn(float a) { return rsqrt(double(a)); }
 inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
@@ -155,21 +157,9 @@ inline long long clock64()
     return now.x * 1000000000 + now.y;
 }
 
+#ifndef __KS_WHOLE
 inline clock_t clock() { return clock64(); }
+#endif
 
 size_t __cvta_generic_to_shared(const void *) __KS_CANNOT("addresses for inline PTX");
 size_t __cvta_generic_to_global(const void *) __KS_CANNOT("addresses for inline PTX");
-
-typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
-#define __KS_TEXTURE(name)                                                                         \
-    template <class T = void, class... A> T name(A...) __KS_CANNOT("textures and surfaces");
-__KS_TEXTURE(tex1Dfetch)
-__KS_TEXTURE(tex1D)
-__KS_TEXTURE(tex2D)
-__KS_TEXTURE(tex3D)
-__KS_TEXTURE(surf1Dread)
-__KS_TEXTURE(surf2Dread)
-__KS_TEXTURE(surf3Dread)
-__KS_TEXTURE(surf1Dwrite)
-__KS_TEXTURE(surf2Dwrite)
-__KS_TEXTURE(surf3Dwrite)

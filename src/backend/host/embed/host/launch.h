@@ -7,24 +7,37 @@ static const int warpSize = 32;
 
 #define __KS_STOP(...) (__ks_module.services.stop(__VA_ARGS__), __builtin_unreachable())
 
-[[noreturn]] inline void __trap() { __KS_STOP(0, "the kernel called __trap()"); }
+[[noreturn]] inline void __trap() { __KS_STOP(KS_HOST_CRASHED, "the kernel called __trap()"); }
 
-[[noreturn]] inline void __brkpt() { __KS_STOP(0, "the kernel called __brkpt()"); }
+[[noreturn]] inline void __brkpt() { __KS_STOP(KS_HOST_CRASHED, "the kernel called __brkpt()"); }
 
 [[noreturn]] inline void __ks_assert(const char *text, const char *file, int line)
 {
-    __KS_STOP(0, "%s:%d: assertion failed: %s", file, line, text);
+    __KS_STOP(KS_HOST_CRASHED, "%s:%d: assertion failed: %s", file, line, text);
+}
+
+/* Static constructors run before there are any services. */
+inline bool __ks_in_kernel()
+{
+    return __ks_module.services.is_in_kernel && __ks_module.services.is_in_kernel();
 }
 
 /* A misaligned access is harmless on most CPUs and fatal on a GPU. The compiler's alignment
- * sanitizer finds it, and calls this in place of its own library. */
-extern "C" __attribute__((__used__)) void __ubsan_handle_type_mismatch_v1_abort(void *site, void *)
+ * sanitizer finds it, and calls this in place of its own library. Host code may go on. */
+#ifdef __KS_WHOLE
+#define __KS_ON_MISALIGNED __ubsan_handle_type_mismatch_v1
+#else
+#define __KS_ON_MISALIGNED __ubsan_handle_type_mismatch_v1_abort
+#endif
+extern "C" __attribute__((__used__)) void __KS_ON_MISALIGNED(void *site, void *)
 {
     struct place {
         const char *file;
         unsigned line;
     };
-    __KS_STOP(0, "%s:%u: misaligned address", ((place *)site)->file, ((place *)site)->line);
+    const place *at = (place *)site;
+    if (__ks_in_kernel())
+        __KS_STOP(KS_HOST_CRASHED, "%s:%u: misaligned address", at->file, at->line);
 }
 
 void __ks_inline_ptx() __KS_CANNOT("inline PTX");
@@ -32,8 +45,19 @@ void __ks_inline_ptx() __KS_CANNOT("inline PTX");
 inline void __ks_launch_bounds(unsigned max_threads, int = 0, int = 0)
 {
     if (max_threads && __ks_module.thread_count > max_threads)
-        __KS_STOP(1, "a block of %u threads is more than the kernel's __launch_bounds__(%u)",
+        __KS_STOP(KS_HOST_BAD_VALUE,
+                  "a block of %u threads is more than the kernel's __launch_bounds__(%u)",
                   __ks_module.thread_count, max_threads);
+}
+
+inline void __ks_cluster_dims(unsigned x = 0, unsigned y = 1, unsigned z = 1)
+{
+    ks_host_xyz &size = __ks_module.cluster_size;
+    if (x == 0 || (size.x == x && size.y == y && size.z == z))
+        return;
+    size = {x, y, z};
+    __KS_STOP(KS_HOST_OTHER_CLUSTER, "the cluster is not the kernel's __cluster_dims__(%u, %u, %u)",
+              x, y, z);
 }
 
 /* Tells the device of a __shared__ variable, the first time that its declaration is passed. */
@@ -72,17 +96,22 @@ template <class T> struct argument {
     explicit argument(const void *from) { __builtin_memcpy(bytes, from, sizeof(T)); }
     T &value() { return *(T *)bytes; }
 };
+
+template <class Thread> inline void run_threads(const Thread &thread)
+{
+    while (__ks_module.started < __ks_module.thread_count) {
+        __ks_module.running = __ks_module.started++;
+        const ks_host_xyz &index = __ks_module.thread_indices[__ks_module.running];
+        threadIdx = {index.x, index.y, index.z};
+        thread();
+    }
+}
 } // namespace __ks
 
 template <class Pointer, Pointer kernel> struct __ks_kernel {
     template <class... A> static void loop(A &...values)
     {
-        while (__ks_module.started < __ks_module.thread_count) {
-            __ks_module.running = __ks_module.started++;
-            const ks_host_xyz &index = __ks_module.thread_indices[__ks_module.running];
-            threadIdx = {index.x, index.y, index.z};
-            kernel(values...);
-        }
+        __ks::run_threads([&] { kernel(values...); });
     }
 
     template <class... A, unsigned... I> static void unpack(void (*)(A...), __ks::indices<I...>)
@@ -92,7 +121,7 @@ template <class Pointer, Pointer kernel> struct __ks_kernel {
 
     template <class... A> static ks_host_entry __entry(void (*)(A...))
     {
-        return {&__ks_module, [] { unpack(kernel, __ks::count_to<sizeof...(A)>()); }};
+        return {&__ks_module, [] { unpack(kernel, __ks::count_to<sizeof...(A)>()); }, nullptr};
     }
 };
 

@@ -107,6 +107,10 @@ struct alignas(2) __KS_RAW {
     unsigned short x;
 };
 
+struct alignas(4) __KS_TWO_RAW {
+    unsigned short x, y;
+};
+
 struct alignas(2) __KS_ONE {
     unsigned short __x;
     __KS_ONE() = default;
@@ -127,6 +131,8 @@ struct alignas(4) __KS_TWO {
     __KS_ONE x, y;
     __KS_TWO() = default;
     constexpr __KS_TWO(const __KS_ONE &__a, const __KS_ONE &__b) : x(__a), y(__b) {}
+    constexpr __KS_TWO(const __KS_TWO_RAW &__raw) : x(__KS_RAW{__raw.x}), y(__KS_RAW{__raw.y}) {}
+    operator __KS_TWO_RAW() const { return {x.__x, y.__x}; }
 };
 
 inline __KS_ONE __KS_NAME(__float2, )(float __a) { return __a; }
@@ -210,5 +216,6 @@ __KS_SHORT_FMA(_sat, __sum > 1 ? 1 : __sum > 0 ? __sum : 0)
 #undef __KS_ONE
 #undef __KS_TWO
 #undef __KS_RAW
+#undef __KS_TWO_RAW
 #undef __KS_MANTISSA_BITS
 #undef __KS_NAME

@@ -16,6 +16,33 @@ inline void __threadfence_system() { __threadfence(); }
 
 namespace __ks
 {
+inline size_t volume(dim3 size) { return size_t(size.x) * size.y * size.z; }
+inline size_t rank_in(dim3 size, dim3 at) { return (size_t(at.z) * size.y + at.y) * size.x + at.x; }
+
+inline dim3 cluster_size() { return bits<uint3>(__ks_module.cluster_size); }
+#define __KS_BY_CLUSTER(name, whole, op)                                                           \
+    inline dim3 name()                                                                             \
+    {                                                                                              \
+        dim3 size = cluster_size();                                                                \
+        return {whole.x op size.x, whole.y op size.y, whole.z op size.z};                          \
+    }
+__KS_BY_CLUSTER(clusters_in_grid, gridDim, /)
+__KS_BY_CLUSTER(cluster_index, blockIdx, /)
+__KS_BY_CLUSTER(index_in_cluster, blockIdx, %)
+
+inline void *map_shared(const void *address, unsigned rank)
+{
+    size_t blocks = volume(cluster_size());
+    if (rank >= blocks)
+        __KS_STOP(KS_HOST_CRASHED, "map_shared_rank: a cluster of %zu blocks has no rank %u",
+                  blocks, rank);
+    void *mapped = blocks == 1 ? (void *)address : __ks_module.services.map_shared(address, rank);
+    if (!mapped)
+        __KS_STOP(KS_HOST_CRASHED, "map_shared_rank: the address is not in the block's own shared "
+                                   "memory");
+    return mapped;
+}
+
 inline int lane() { return __ks_module.running % 32; }
 
 template <class T> inline ks_host_meeting meet(unsigned mask, T value)

@@ -3,6 +3,7 @@
 #define __KS_ONE __half
 #define __KS_TWO __half2
 #define __KS_RAW __half_raw
+#define __KS_TWO_RAW __half2_raw
 #define __KS_MANTISSA_BITS 10
 #define __KS_NAME(__before, __after) __before##half##__after
 #include "../short_float.h"
