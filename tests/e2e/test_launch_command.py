@@ -146,6 +146,23 @@ def test_steps_run_in_order(device: str) -> None:
     assert "Step 0, add<10>: grid 1, block 1, 2 times" in text
 
 
+@needs_nvcc
+@on_each_device
+def test_a_host_function_runs_and_has_a_cubin(device: str) -> None:
+    code = """#include <cstdio>
+    template <int N> __global__ void inner(int *y) { printf("saw %d %s\\n", *y = N, __FILE__); }
+    template <int N> void outer(int *y) { inner<N + 1><<<1, 1>>>(y); }"""
+    arguments = [output("y", "int32", 1, expect=5)]
+    write_job(code, function="outer<SIZE>", params={"SIZE": [4]}, arguments=arguments)
+    run(device=device).assert_all_verified(1)
+    Path("job.cu").unlink()
+    text = launch("--lineinfo")
+    assert text.count(f"saw 5 {Path.cwd()}/out.h5.row-0/job.cu") == 1
+    assert "outer<4>: a host function" in text
+    done = cubin()
+    assert is_cubin(done.stdout) and b"_Z5innerILi5EEvPi" in done.stdout and not done.stderr
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_rows_of_old_files_are_launched(version: int) -> None:
     shutil.copy(ROOT / "tests" / "data" / f"sweep-version-{version}.h5", OUT)

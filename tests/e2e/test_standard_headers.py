@@ -132,6 +132,4 @@ def test_a_job_pays_only_for_the_functions_that_it_mentions() -> None:
 
 def test_a_parameter_may_have_the_name_of_a_function() -> None:
     source = "#include <math.h>\n__global__ void k(int *right) { *right = fma * T * sqrt(1); }"
-    write("k.cu", source)
-    right = {"name": "right", "type": "int", "size": 1}
-    ksweep("check", job_file(params={"fma": [1], "T": [1]}, arguments=[right]))
+    run(source, params={"fma": [1], "T": [1]})
