@@ -15,6 +15,7 @@ REMEDIES = {
     r"no Python package (\w+)": rf"{PIP} \1",
     r"no (chromium|dpkg-dev)": r"sudo apt-get install \1",
     r"no groff": "sudo apt-get install groff-base",
+    r"no (nvcc|compute-sanitizer)": r"put the CUDA toolkit's \1 on PATH",
     r"no Slurm.*": "as root, bash .ci/run tools (it installs Slurm), then ./bootstrap test",
     r"needs root.*|cannot mount.*": "run as root, and if in a container, a privileged one",
     r"no GPU": "run on a machine with an NVIDIA GPU and its driver",
