@@ -87,7 +87,7 @@ static bool link_array(ks_buffer_maker *m, const ks_argument *argument, ks_link 
         !ks_rule_integer(argument->offset, m->slots, m->arena, &offset, m->err))
         return false;
     const ks_plan_buffer *array = &m->plan->buffers[link->buffer];
-    uint64_t size = array->count / array->type.lanes;
+    uint64_t size = array->count / KS_MAX(array->type.lanes, 1);
     link->offset_bytes = (uint64_t)offset * array->type.lanes * ks_scalar_bytes(array->type.scalar);
     return (offset >= 0 && (uint64_t)offset <= size) ||
            ks_fail(m->err, KS_BAD_INPUT,
