@@ -4,11 +4,12 @@
 #include "job_file/param_values.h"
 #include "job_file/target.h"
 #include "space/space.h"
+#include "variant/clocks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CANDIDATES = 1 << 22, LONGEST_ID = 1024 };
+enum { MAX_CANDIDATES = 1 << 22, LONGEST_ID = 1024, MAX_WARNINGS = 16 };
 
 typedef struct {
     ks_job_reader r; /* the job's, with a scratch that lasts for one candidate */
@@ -52,6 +53,35 @@ static bool add_settings(indexer *x, const ks_node *keys, const ks_own_settings 
     return true;
 }
 
+/* Whether it stands anywhere under a node, but where parameters are declared and restricted. */
+static bool is_mentioned(const ks_node *node, const char *name)
+{
+    bool found = ks_find_word(node->text, name);
+    for (size_t i = 0; !found && i < node->count; i++) {
+        const char *key = node->kind == KS_NODE_MAP ? node->keys[i]->text : "";
+        found = strcmp(key, "params") != 0 && strcmp(key, "restrictions") != 0 &&
+                is_mentioned(node->items[i], name);
+    }
+    return found;
+}
+
+static void warn_of_unused_params(ks_job_reader *r, const ks_node *map, const ks_own_settings *own,
+                                  const char *source)
+{
+    if (!own || strstr(source, "#include \""))
+        return;
+    const ks_node *params = ks_node_get(ks_own_keys(map), "params");
+    for (size_t i = 0; i < own->param_count && r->warnings.count < MAX_WARNINGS; i++) {
+        const char *name = own->params[i].param.name;
+        if (own->params[i].values[0].count > 1 && !strstr(name, "block_size_") &&
+            !ks_param_is_clock(name) && !ks_find_word(source, name) && !is_mentioned(map, name))
+            ks_reader_warn(r, params->keys[i],
+                           "neither the source, the launches nor the arguments use the parameter "
+                           "'%s', so its values will all measure the same thing",
+                           name);
+    }
+}
+
 static bool add_candidate(void *context, ks_candidate_place at, const char *line)
 {
     indexer *x = context;
@@ -75,6 +105,7 @@ static bool add_candidate(void *context, ks_candidate_place at, const char *line
         ks_read_candidate_call(r->job, own, map, at.file, text.source, r->scratch, &kernel, r->err);
     if (!seen)
         return false;
+    warn_of_unused_params(r, map, own, kernel.sources[0].text);
     r->job->timing.has_functions |= seen->timing.has_functions;
     x->places = ks_grow(x->places, &x->place_capacity, x->count + 1, sizeof at);
     x->ids = ks_grow(x->ids, &x->id_capacity, x->count + 1, sizeof *x->ids);
@@ -194,6 +225,7 @@ bool ks_read_candidates(ks_job_reader *r, ks_value *table)
     x.r.scratch = &x.scratch;
     bool ok = ks_candidates_walk(set->path, set->folder == set->path, add_candidate, &x, r->err) &&
               keep_index(&x, node, set, table);
+    r->warnings = x.r.warnings;
     free(x.places);
     free(x.ids);
     free(x.own);

@@ -38,11 +38,21 @@ def on_fake_gpu(*flags, **how):
     return start("run", *flags, env=FakeGpus("H").env, **how)
 
 
+def named(rows, *names):
+    """The rows by their id and values, with None for a parameter that their candidate lacks."""
+    keys = [tuple(None if row[n] != row[n] else row[n] for n in ("id", *names)) for row in rows]
+    assert len(set(keys)) == len(keys)
+    return dict(zip(keys, rows, strict=True))
+
+
 def points(rows, *names):
-    """Each row's id and values, with None for a parameter that its candidate lacks."""
-    found = [tuple(None if row[n] != row[n] else row[n] for n in ("id", *names)) for row in rows]
-    assert len(set(found)) == len(found)
-    return set(found)
+    return set(named(rows, *names))
+
+
+def doubling_job():
+    arguments = [output("c", expect="2 * i"), array("a", fill="i")]
+    job = {"candidates": "set.jsonl", "kernel": "k", "block": 16, "problem_size": N}
+    write("job.yaml", json.dumps({**job, "arguments": arguments, "timing": TIMING}))
 
 
 @on_each_device
@@ -86,14 +96,30 @@ def test_parameters_reach_macros_template_ids_and_headers(device):
         },
         {**PLAIN, "source": each(signature, "int FACTOR = 2; c[i] = FACTOR * a[i];")},
     )
-    arguments = [output("c", expect="2 * i"), array("a", fill="i")]
-    job = {"candidates": "set.jsonl", "kernel": "k", "block": 16, "problem_size": N}
-    write("job.yaml", json.dumps({**job, "arguments": arguments, "timing": TIMING}))
+    doubling_job()
     done = run("--no-cache", device=device)
     assert (len(done.rows), done.compiled) == (9, 7)
     for row in done.rows:
         assert row["status"] == ("wrong_result" if row["FACTOR"] == 3 else "ok"), row["log"]
         assert row["block"][0] == (row["block_size_x"] if row["id"] == "macro" else 16)
+
+
+@on_each_device
+def test_a_host_function_competes_with_a_kernel(device):
+    kernel = each("float *c, const float *a", "c[i] = 2 * a[i];")
+    launcher = "void go(float *c, const float *a, int blocks) { k<<<blocks, THREADS>>>(c, a); }"
+    blocks = {"type": "int32", "value": "blocks"}
+    params = {"THREADS": [64], "blocks": {"values": [1, 2], "define": False}}
+    own = tuned("function", params, function="go", arguments=[blocks])
+    write_set(PLAIN, {**own, "source": kernel + launcher}, source=kernel)
+    doubling_job()
+    assert {
+        key: row["status"] for key, row in named(run(device=device).rows, "blocks").items()
+    } == {
+        ("plain", None): "ok",
+        ("function", 1): "wrong_result",
+        ("function", 2): "ok",
+    }
 
 
 def test_the_space_is_each_candidates_own_side_by_side():
@@ -226,6 +252,13 @@ def test_the_right_answer_is_made_once_for_all_variants():
     gpus = FakeGpus("H")
     start("run", env=gpus.env).assert_all_verified(len(ALL))
     assert sum(math.isclose(float(time), 0.75) for time in gpus.events("ran")) == 1
+
+
+def test_a_parameter_that_nothing_uses_is_pointed_out():
+    params = {name: [1, 2] for name in ("idle", "act", "blocks", "block_size_x")}
+    scripted_set(tuned("a", params, grid="blocks", restrictions=["idle > 0"]))
+    said = ksweep("space", "job.yaml").stderr
+    assert re.findall(r"set.jsonl:1: neither .* parameter '(\w+)'", said) == ["idle"]
 
 
 def test_a_workload_that_no_candidate_is_for_is_left_out():
