@@ -13,10 +13,15 @@ bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
            strcmp(contents->devices[a].name, contents->devices[b].name) == 0;
 }
 
+bool ks_param_is_absent(ks_value value)
+{
+    return value.kind == KS_FLOAT && isnan(value.f);
+}
+
 ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_buf *scratch)
 {
     /* A row is the same one after other candidates have added parameters. */
-    while (count > 0 && params[count - 1].kind == KS_FLOAT && isnan(params[count - 1].f))
+    while (count > 0 && ks_param_is_absent(params[count - 1]))
         count--;
     ks_buf_truncate(scratch, 0);
     ks_put_u32(scratch, (uint32_t)workload);

@@ -23,6 +23,9 @@ typedef struct {
 /* Whether two devices, either of which may be -1, are of one model. */
 bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b);
 
+/* Whether it stands for a parameter that the row's candidate does not have. */
+bool ks_param_is_absent(ks_value value);
+
 /* What identifies a row but for its device: equal for equal workload indexes and parameters. */
 ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_buf *scratch);
 ks_key ks_key_on_model(ks_key point, int32_t model);

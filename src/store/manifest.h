@@ -79,6 +79,7 @@ typedef struct {
     int64_t ranks, seed, shard_index, shard_count;
     double start_s, end_s; /* since 1970; the store keeps end_s up to date */
     const char *triton_version, *nvcc_version;
+    const char *arch, *compiler; /* that it asked for, or "" */
 } ks_run_info;
 
 /* /ranks: how one rank spent one run. */

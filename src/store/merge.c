@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "store/catalog.h"
 #include "store/journal.h"
+#include "store/merge_origins.h"
 #include "store/system.h"
 
 #include <inttypes.h>
@@ -17,6 +18,7 @@ typedef struct {
     ks_merge_report *report;
     const char *first_path;
     ks_catalog joined; /* its manifest only */
+    ks_merged_origins origins;
     ks_store *store;
     ks_merger *merger;
     ks_map runs, ranks; /* what the output has, to its index */
@@ -69,7 +71,8 @@ static bool join_manifest(merge *state, const char *path, ks_results *results, k
 {
     ks_contents next = {.manifest = ks_results_contents(results)->manifest};
     bool ok = ks_results_are_known(results, err) &&
-              (!state->first_path || check_same_job(state, path, &next.manifest, err));
+              (!state->first_path || check_same_job(state, path, &next.manifest, err)) &&
+              ks_merged_origins_add(&state->origins, path, results, err);
     if (ok && state->first_path)
         next.manifest =
             ks_manifest_join(&state->joined.contents.manifest, &next.manifest, &state->arena);
@@ -246,6 +249,7 @@ bool ks_merge(const char *const *inputs, size_t count, const char *out, bool ove
     bool ok = join_manifests(&state, inputs, count, overwrite, err) &&
               write_output(&state, inputs, count, overwrite, err);
     ks_catalog_free(&state.joined);
+    ks_merged_origins_free(&state.origins);
     ks_map_free(&state.runs);
     ks_map_free(&state.ranks);
     ks_map_free(&state.shards);

@@ -1,6 +1,6 @@
 #include "store/merge_rows.h"
 
-#include "base/map.h"
+#include "store/origin.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +10,7 @@ typedef struct {
     double timestamp_s, time_ms, cost;
     int32_t input, workload, model;
     uint8_t status;
+    const ks_origin *origin;
 } entry;
 
 typedef struct {
@@ -31,6 +32,7 @@ struct ks_merger {
     ks_merge_report *report;
     ks_scorer *scorer;
     ks_map models, indexes, groups;
+    ks_origins origins; /* of the input at hand */
     entry *entries;
     size_t entry_count, entry_capacity;
     finalist *finalists;
@@ -114,6 +116,11 @@ static bool contest(ks_merge_report *report, entry *rival, const entry *fresh)
     report->disagreements += rival->status != fresh->status &&
                              rival->status != KS_STATUS_COMPILED &&
                              fresh->status != KS_STATUS_COMPILED;
+    /* A failure says nothing against what another compiler or architecture has made work. */
+    bool fails = fresh->status > KS_STATUS_COMPILED;
+    if (fresh->model == rival->model && fails != (rival->status > KS_STATUS_COMPILED) &&
+        ks_origins_differ(fresh->origin, rival->origin))
+        return !fails;
     if (progress_of(fresh) != progress_of(rival))
         return progress_of(fresh) > progress_of(rival);
     return fresh->timestamp_s > rival->timestamp_s;
@@ -125,11 +132,14 @@ static bool add_row(ks_merger *merger, const ks_merge_input *input, size_t index
     int parts = input->is_output ? 0 : KS_READ_ALL;
     if (!ks_results_row(input->results, index, parts, &row, err))
         return false;
+    const ks_origin *origin = ks_origin_of(&merger->origins, index, &row, err);
+    if (!origin)
+        return false;
     int32_t model = input->models[row.device];
     ks_key point = renumber(merger, input, &row);
     entry fresh = {row.timestamp_s, row.time_ms,  ks_scorer_cost(merger->scorer, &row),
                    input->number,   row.workload, model,
-                   row.status};
+                   row.status,      origin};
     entry *place = input->is_output ? NULL : rival_of(merger, point, model);
     if (place && !contest(merger->report, place, &fresh))
         return true;
@@ -170,11 +180,13 @@ static bool add_finalist(ks_merger *merger, const ks_merge_input *input, const k
 bool ks_merger_add(ks_merger *merger, const ks_merge_input *input, ks_error *err)
 {
     const ks_contents *contents = ks_results_contents(input->results);
+    merger->origins = (ks_origins){.results = input->results, .arena = &merger->arena};
     bool ok = true;
     for (size_t i = 0; ok && i < contents->row_count; i++)
         ok = add_row(merger, input, i, err);
     for (size_t i = 0; ok && i < contents->final_count; i++)
         ok = add_finalist(merger, input, &contents->finals[i], err);
+    ks_map_free(&merger->origins.known);
     merger->report->rows = merger->entry_count;
     return ok;
 }

@@ -286,3 +286,22 @@ bool ks_results_text(ks_results *results, size_t index, ks_text_kind kind, ks_bu
     ks_arena_free(&arena);
     return ok;
 }
+
+bool ks_results_text_key(ks_results *results, size_t index, ks_text_kind kind, ks_key *key,
+                         ks_error *err)
+{
+    size_t place = ks_results_place(results, index);
+    if (place < results->file.contents.row_count) {
+        *key = (ks_key){0, (uint64_t)ks_variant_text(results->file.variants, place, kind)};
+        return ks_h5_ok(results->file.h5, err);
+    }
+    ks_row row;
+    if (!ks_overlay_row(results->overlay, place, &results->row_arena, &row, NULL, err))
+        return false;
+    *key = (ks_key){0, UINT64_MAX};
+    if (row.texts[kind].size > 0) {
+        ks_digest digest = ks_text_digest(row.texts[kind]);
+        *key = ks_digest_key(&digest);
+    }
+    return true;
+}

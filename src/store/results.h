@@ -34,6 +34,10 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
 bool ks_results_text(ks_results *results, size_t index, ks_text_kind kind, ks_buf *out,
                      ks_error *err);
 
+/* Far cheaper than the text: rows of one file that get equal keys have equal texts. */
+bool ks_results_text_key(ks_results *results, size_t index, ks_text_kind kind, ks_key *key,
+                         ks_error *err);
+
 /* The row that stands for the best of one workload on one device model. */
 typedef struct {
     int32_t workload, device; /* device stands for the model; it is -1 if the rows have none */

@@ -130,15 +130,20 @@ static bool set_up(ks_coordinator *c, ks_error *err)
     /* All that may be refused comes before the file is opened, which may discard its rows. */
     if (!(parts->proposer =
               ks_proposer_create(job, &c->lanes, parts->scheduler, c->options, err)) ||
-        !(parts->recorder =
-              ks_recorder_open(c->cluster, &c->lanes, &job->manifest, c->options, err)))
+        !(parts->recorder = ks_recorder_open(c->cluster, &c->lanes, job, c->options, err)))
         return false;
     parts->programs = open_programs(c, c->lanes.models[0].target.family);
     parts->leaders = ks_leaders_create(job, &c->lanes, parts->scheduler, parts->observer);
     ks_earlier earlier = {0};
     ks_results *previous = ks_store_previous(ks_recorder_store(parts->recorder));
-    ks_resume_parts resuming = {
-        job, c->options, &c->lanes, parts->programs, parts->proposer, parts->leaders};
+    ks_resume_parts resuming = {job,
+                                c->options,
+                                &c->lanes,
+                                parts->programs,
+                                parts->proposer,
+                                parts->leaders,
+                                c->cluster->compilers,
+                                parts->observer};
     if (previous && !ks_resume(&resuming, previous, &earlier, err))
         return false;
     c->pipeline = ks_pipeline_create(parts, &earlier);

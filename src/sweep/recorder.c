@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "config.h"
 #include "search/search.h"
+#include "sweep/toolchain.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,9 +25,11 @@ static const char *version_after(const char *compilers, const char *mark, ks_are
     return ks_arena_copy(arena, version, strcspn(version, "\n"));
 }
 
-static ks_store *open_store(const ks_cluster *cluster, const ks_manifest *manifest,
+static ks_store *open_store(const ks_cluster *cluster, const ks_prepared_job *job,
                             const ks_sweep_options *options, ks_error *err)
 {
+    static const char *const choices[] = {
+        [KS_COMPILER_AUTO] = "", [KS_COMPILER_NVRTC] = "nvrtc", [KS_COMPILER_NVCC] = "nvcc"};
     const char *slurm_job = getenv("SLURM_JOB_ID");
     ks_arena arena = {0};
     ks_run_info run = {.command = options->command,
@@ -34,6 +37,9 @@ static ks_store *open_store(const ks_cluster *cluster, const ks_manifest *manife
                        .ksweep_version = KS_VERSION,
                        .nvrtc_version = version_after(cluster->compilers, "", &arena),
                        .triton_version = version_after(cluster->compilers, "\nTriton ", &arena),
+                       .nvcc_version = version_after(cluster->compilers, "\nnvcc ", &arena),
+                       .arch = cluster->arch ? cluster->arch : "",
+                       .compiler = choices[job->job->compiler],
                        .mpi_version = ks_world_mpi_version(cluster->world),
                        .slurm_job = slurm_job ? slurm_job : "",
                        .host = cluster->members[0].host,
@@ -44,16 +50,20 @@ static ks_store *open_store(const ks_cluster *cluster, const ks_manifest *manife
                        .start_s = ks_unix_s()};
     ks_store_mode mode = options->overwrite ? KS_STORE_OVERWRITE : KS_STORE_RESUME;
     ks_store *store =
-        run.strategy ? ks_store_open(options->output, mode, manifest, &run, err) : NULL;
+        run.strategy ? ks_store_open(options->output, mode, &job->manifest, &run, err) : NULL;
     ks_arena_free(&arena);
     return store;
 }
 
 ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
-                              const ks_manifest *manifest, const ks_sweep_options *options,
+                              const ks_prepared_job *job, const ks_sweep_options *options,
                               ks_error *err)
 {
-    ks_store *store = open_store(cluster, manifest, options, err);
+    const ks_toolchain toolchain = ks_toolchain_of(job->job, cluster->compilers);
+    if (!options->overwrite && !options->compile_only &&
+        !ks_toolchain_check_file(&toolchain, lanes, &job->manifest, options->output, err))
+        return NULL;
+    ks_store *store = open_store(cluster, job, options, err);
     if (!store)
         return NULL;
     ks_recorder *self = ks_alloc(1, sizeof *self);

@@ -7,12 +7,14 @@
 #include "store/store.h"
 #include "sweep/lanes.h"
 #include "sweep/options.h"
+#include "sweep/prepared_job.h"
 
 typedef struct ks_recorder ks_recorder;
 
-/* Opens or resumes options->output. Borrows cluster and lanes. */
+/* Opens or resumes options->output. Borrows cluster and lanes. A file whose times came from another
+ * compiler or architecture is refused, and left as it is. */
 ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
-                              const ks_manifest *manifest, const ks_sweep_options *options,
+                              const ks_prepared_job *job, const ks_sweep_options *options,
                               ks_error *err);
 
 /* For ks_store_previous, ks_store_poll and ks_store_sync. */

@@ -1,6 +1,7 @@
 #include "sweep/resume.h"
 
 #include "job_file/target.h"
+#include "sweep/toolchain.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,6 +13,10 @@ typedef struct {
     ks_value *values;
     uint32_t *point;
     ks_earlier *earlier;
+    ks_toolchain toolchain;
+    ks_origins origins;
+    uint64_t outdated;
+    const ks_origin *first_outdated;
     ks_arena scratch; /* for one row */
 } resumption;
 
@@ -99,7 +104,42 @@ static bool assumed_another_count(const resumption *self, const ks_lane *lane, c
                ks_usual_multiprocessors(lane->model->target.arch);
 }
 
-static bool take_row(resumption *self, ks_row row, ks_error *err)
+/* Returns whether the row stands on some model. */
+static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *origin)
+{
+    const ks_resume_parts *parts = &self->parts;
+    bool stands_anywhere = false;
+    for (size_t model = 0; model < parts->lanes->model_count; model++) {
+        const ks_lane *lane = lane_of(self, model, row->workload);
+        if (!ks_toolchain_built(&self->toolchain, lane->model, origin) ||
+            !stands(self, lane, row) || assumed_another_count(self, lane, row))
+            continue;
+        ks_proposer_tell(parts->proposer, lane, self->point,
+                         ks_leaders_offer(parts->leaders, lane, self->point, row));
+        ks_proposer_go_on_from(parts->proposer, lane, row->proposal,
+                               row->device >= 0 || parts->options->compile_only ? row->elapsed_s
+                                                                                : 0);
+        self->earlier->rows++;
+        self->earlier->failed += row->status > KS_STATUS_COMPILED;
+        stands_anywhere = true;
+    }
+    return stands_anywhere;
+}
+
+/* Whether it is a failure that this run may replace, having another compiler or architecture. */
+static bool is_outdated(const resumption *self, const ks_row *row, const ks_origin *origin)
+{
+    bool outdated = false;
+    for (size_t i = 0; row->status > KS_STATUS_COMPILED && i < self->parts.lanes->model_count;
+         i++) {
+        const ks_device_model *model = &self->parts.lanes->models[i];
+        outdated |= (row->device < 0 || is_of_model(self, row->device, model)) &&
+                    !ks_toolchain_built(&self->toolchain, model, origin);
+    }
+    return outdated;
+}
+
+static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
 {
     const ks_resume_parts *parts = &self->parts;
     bool compile_only = parts->options->compile_only;
@@ -120,18 +160,11 @@ static bool take_row(resumption *self, ks_row row, ks_error *err)
                        parts->options->output, row.params[0].s);
     if (!has_all_values || !ks_space_locate(space, row.params, self->point))
         return true;
-    for (size_t model = 0; model < parts->lanes->model_count; model++) {
-        const ks_lane *lane = lane_of(self, model, row.workload);
-        if (!stands(self, lane, &row) || assumed_another_count(self, lane, &row))
-            continue;
-        ks_proposer_tell(parts->proposer, lane, self->point,
-                         ks_leaders_offer(parts->leaders, lane, self->point, &row));
-        ks_proposer_go_on_from(parts->proposer, lane, row.proposal,
-                               row.device >= 0 || compile_only ? row.elapsed_s : 0);
-        self->earlier->rows++;
-        self->earlier->failed += row.status > KS_STATUS_COMPILED;
-    }
-    return true;
+    const ks_origin *origin = ks_origin_of(&self->origins, index, &row, err);
+    if (origin && !tell_lanes(self, &row, origin) && is_outdated(self, &row, origin) &&
+        self->outdated++ == 0)
+        self->first_outdated = origin;
+    return origin != NULL;
 }
 
 static bool objective_is_unchanged(const ks_manifest *old, const ks_manifest *fresh)
@@ -170,13 +203,22 @@ bool ks_resume(const ks_resume_parts *parts, ks_results *previous, ks_earlier *e
                            ks_manifest_renumber(&contents->manifest, &parts->job->manifest, &arena),
                        .values = ks_arena_alloc(&arena, param_count, sizeof(ks_value)),
                        .point = ks_arena_alloc(&arena, param_count, sizeof(uint32_t)),
-                       .earlier = earlier};
+                       .earlier = earlier,
+                       .toolchain = ks_toolchain_of(parts->job->job, parts->compilers),
+                       .origins = {.results = previous, .arena = &arena}};
     bool ok = true;
     for (size_t i = 0; ok && i < contents->row_count; i++) {
         ks_row row;
-        ok = ks_results_row(previous, i, 0, &row, err) && take_row(&self, row, err);
+        ok = ks_results_row(previous, i, 0, &row, err) && take_row(&self, i, row, err);
     }
     keep_finals(&self);
+    if (ok && self.outdated > 0)
+        ks_notify(parts->observer, KS_NOTE,
+                  "%s has %llu failure%s from another compiler or architecture (%s), which will be "
+                  "tried again",
+                  parts->options->output, (unsigned long long)self.outdated,
+                  self.outdated > 1 ? "s" : "", ks_origin_words(self.first_outdated, &arena));
+    ks_map_free(&self.origins.known);
     ks_arena_free(&self.scratch);
     ks_arena_free(&arena);
     return ok;

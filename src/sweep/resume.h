@@ -14,6 +14,8 @@ typedef struct {
     const ks_program_table *programs;
     ks_proposer *proposer;
     ks_leaders *leaders;
+    const char *compilers; /* as the cluster has them */
+    const ks_observer *observer;
 } ks_resume_parts;
 
 /* What earlier runs left. */
@@ -23,7 +25,8 @@ typedef struct {
     bool any_ran;
 } ks_earlier;
 
-/* Adds to *earlier. Fails for a candidate that has changed under its id. */
+/* Adds to *earlier. Tells the observer of failures that no longer stand because they were built
+ * otherwise. Fails for a candidate that has changed under its id. */
 bool ks_resume(const ks_resume_parts *parts, ks_results *previous, ks_earlier *earlier,
                ks_error *err);
 

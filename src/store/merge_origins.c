@@ -1,0 +1,75 @@
+#include "store/merge_origins.h"
+
+#include <string.h>
+
+typedef struct witness {
+    const ks_origin *origin;
+    const char *path;
+    struct witness *next;
+} witness;
+
+static ks_key ranking_of(const char *workload, const ks_device_info *device)
+{
+    ks_buf names = {0};
+    ks_put_text(&names, workload);
+    ks_put_text(&names, device->kind);
+    ks_put_text(&names, device->name);
+    ks_key key = ks_key_of(names.data, names.size);
+    ks_buf_free(&names);
+    return key;
+}
+
+static bool are_alike(const ks_origin *a, const ks_origin *b)
+{
+    return strcmp(a->compiler, b->compiler) == 0 && strcmp(a->arch, b->arch) == 0 &&
+           strcmp(a->run_arch, b->run_arch) == 0 && a->run_chose_nvcc == b->run_chose_nvcc;
+}
+
+static bool admit(ks_merged_origins *self, witness fresh, const char *workload,
+                  const ks_device_info *device, ks_error *err)
+{
+    ks_key key = ranking_of(workload, device);
+    fresh.next = ks_map_get_pointer(&self->rankings, key);
+    bool is_new = true;
+    for (const witness *old = fresh.next; old; old = old->next) {
+        if (strcmp(old->path, fresh.path) != 0 && ks_origins_differ(old->origin, fresh.origin))
+            return ks_fail(err, KS_BAD_INPUT,
+                           "cannot merge %s with %s: on %s, the first has times of variants "
+                           "compiled %s, and the second %s. Run one of them again like the other, "
+                           "or compare them with `ksweep-report`",
+                           fresh.path, old->path, device->name,
+                           ks_origin_words(fresh.origin, &self->arena),
+                           ks_origin_words(old->origin, &self->arena));
+        is_new = is_new && !are_alike(old->origin, fresh.origin);
+    }
+    if (is_new)
+        ks_map_put_pointer(&self->rankings, key, ks_arena_copy(&self->arena, &fresh, sizeof fresh));
+    return true;
+}
+
+bool ks_merged_origins_add(ks_merged_origins *self, const char *path, ks_results *results,
+                           ks_error *err)
+{
+    const ks_contents *contents = ks_results_contents(results);
+    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch);
+    ks_origins origins = {.results = results, .arena = &self->arena};
+    bool ok = true;
+    for (size_t i = 0; ok && i < contents->row_count; i++) {
+        ks_row row;
+        ok = ks_results_columns(results, i, columns, 0, &row, err);
+        if (!ok || row.status != KS_STATUS_OK || row.device < 0)
+            continue;
+        const ks_origin *origin = ks_origin_of(&origins, i, &row, err);
+        ok = origin && admit(self, (witness){origin, path, NULL},
+                             contents->manifest.workloads[row.workload].name,
+                             &contents->devices[row.device], err);
+    }
+    ks_map_free(&origins.known);
+    return ok;
+}
+
+void ks_merged_origins_free(ks_merged_origins *self)
+{
+    ks_map_free(&self->rankings);
+    ks_arena_free(&self->arena);
+}
