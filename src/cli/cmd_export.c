@@ -17,7 +17,7 @@ static const ks_option options[] = {
     {"test-output", 0, "FILE", "write some whole workloads here instead"},
     {"test-fraction", 0, "X", "the share of workloads for --test-output (default: 0.2)"},
     {"seed", 0, "N", "which workloads those are (default: 0)"},
-    {"texts", 0, "LIST", "csv, jsonl: add any of source,ptx,log,entry,meta"},
+    {"texts", 0, "LIST", "csv, jsonl: add any of source,ptx,log,entry,meta,compiler,options"},
     {"samples", 0, NULL, "csv, jsonl: add every timed sample"},
     {"recompile", 0, NULL, "ptx-pairs, chat: check every source with NVRTC, not just a sample"},
     {0},

@@ -14,6 +14,7 @@ bool ks_export_row_open(ks_export_row *item, const char *path, size_t file_numbe
         return false;
     item->contents = ks_results_contents(item->results);
     item->manifest = &item->contents->manifest;
+    item->origins = (ks_origins){.results = item->results, .arena = &item->file_arena};
     item->scorer = ks_scorer_create(item->manifest, err);
     if (!item->scorer)
         ks_error_prefix(err, "%s", path);
@@ -25,6 +26,8 @@ void ks_export_row_close(ks_export_row *item)
     ks_standalone_destroy(item->standalone);
     ks_scorer_destroy(item->scorer);
     ks_results_close(item->results);
+    ks_map_free(&item->origins.known);
+    ks_arena_free(&item->file_arena);
     ks_arena_free(&item->arena);
 }
 
@@ -33,7 +36,8 @@ bool ks_export_row_read(ks_export_row *item, size_t index, int parts, ks_error *
     static const ks_device_info no_device;
     ks_arena_reset(&item->arena);
     item->index = index;
-    if (!ks_results_row(item->results, index, parts, &item->row, err))
+    if (!ks_results_row(item->results, index, parts | KS_READ_LAUNCHES, &item->row, err) ||
+        !(item->origin = ks_origin_of(&item->origins, index, &item->row, err)))
         return false;
     item->workload = &item->manifest->workloads[item->row.workload];
     item->device = item->row.device < 0 ? &no_device : &item->contents->devices[item->row.device];
@@ -43,6 +47,16 @@ bool ks_export_row_read(ks_export_row *item, size_t index, int parts, ks_error *
     item->device_label = *prefix ? ks_arena_format(&item->arena, "%s%s", prefix, item->device->name)
                                  : item->device->name;
     return true;
+}
+
+ks_what_runs ks_export_row_runs(const ks_export_row *item)
+{
+    const ks_row *row = &item->row;
+    if (row->launch_count == 0)
+        return item->manifest->is_function ? KS_RUNS_FUNCTION : KS_RUNS_ONE_KERNEL;
+    if (row->launch_count > 1 || row->launches->step != 0 || row->launches->count != 1)
+        return KS_RUNS_STEPS;
+    return row->launches->grid[0] < 0 ? KS_RUNS_FUNCTION : KS_RUNS_ONE_KERNEL;
 }
 
 const char *ks_export_row_text(ks_export_row *item, ks_text_kind kind, ks_error *err)
@@ -61,6 +75,7 @@ const char *ks_export_row_text(ks_export_row *item, ks_text_kind kind, ks_error 
 bool ks_export_row_variant(ks_export_row *item, ks_compiled_variant *variant, ks_error *err)
 {
     variant->params = item->row.params;
+    variant->origin = item->origin;
     return (variant->source = ks_export_row_text(item, KS_TEXT_SOURCE, err)) &&
            (variant->ptx = ks_export_row_text(item, KS_TEXT_PTX, err)) &&
            (variant->entry = ks_export_row_text(item, KS_TEXT_ENTRY, err));
@@ -94,7 +109,8 @@ ks_key ks_export_row_key(ks_export_row *item, int parts)
         if (manifest->constants[i].binding)
             add_to_key(&key, 'c', manifest->constants[i].name, item->workload->constants[i], &text);
     for (size_t i = 0; (parts & KS_KEY_PARAMS) && i < manifest->param_count; i++)
-        add_to_key(&key, 'p', manifest->params[i].name, item->row.params[i], &text);
+        if (!ks_param_is_absent(item->row.params[i]))
+            add_to_key(&key, 'p', manifest->params[i].name, item->row.params[i], &text);
     if ((parts & KS_KEY_PARAMS) && item->row.candidate_key >= 0)
         add_to_key(&key, 'k', "candidate", ks_int(item->row.candidate_key), &text);
     if (parts & KS_KEY_MODEL)

@@ -3,7 +3,7 @@
 #define KS_FORMATS_EXPORT_EXPORT_ROW_H
 
 #include "formats/export/standalone.h"
-#include "store/results.h"
+#include "store/origin.h"
 #include "store/scorer.h"
 
 typedef struct {
@@ -14,9 +14,12 @@ typedef struct {
     const ks_manifest *manifest;
     ks_scorer *scorer;
     ks_standalone *standalone; /* made on first use */
+    ks_origins origins;
+    ks_arena file_arena;
 
     size_t index;
-    ks_row row;
+    ks_row row; /* with its launches */
+    const ks_origin *origin;
     const ks_workload *workload;
     const ks_device_info *device; /* with empty texts if it has none */
     const char *workload_key;     /* JOB/WORKLOAD */
@@ -28,6 +31,10 @@ typedef struct {
 bool ks_export_row_open(ks_export_row *item, const char *path, size_t file_number, ks_error *err);
 void ks_export_row_close(ks_export_row *item); /* also after a failed opening */
 bool ks_export_row_read(ks_export_row *item, size_t index, int parts, ks_error *err);
+
+/* What the row runs. Only the first kind has one kernel, one geometry and that kernel's time. */
+typedef enum { KS_RUNS_ONE_KERNEL, KS_RUNS_FUNCTION, KS_RUNS_STEPS } ks_what_runs;
+ks_what_runs ks_export_row_runs(const ks_export_row *item);
 
 /* "" when the row has none, NULL on failure. */
 const char *ks_export_row_text(ks_export_row *item, ks_text_kind kind, ks_error *err);

@@ -24,11 +24,11 @@ void ks_note_count(json_t *notes, const char *key)
     json_object_set_new_nocheck(notes, key, json_integer(count + 1));
 }
 
-const char *ks_options_line(const ks_manifest *manifest, ks_arena *arena)
+const char *ks_options_line(const ks_manifest *manifest, const ks_origin *origin, ks_arena *arena)
 {
     const char *line = "";
     size_t count = 0;
-    const char *const *options = ks_portable_options(manifest, arena, &count);
+    const char *const *options = ks_portable_options(manifest, origin, arena, &count);
     for (size_t i = 0; i < count; i++)
         line = ks_arena_format(arena, "%s%s%s", line, i ? " " : "", options[i]);
     return line;

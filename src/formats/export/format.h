@@ -46,8 +46,8 @@ const char *ks_note_text(const json_t *notes, const char *key);
 void ks_note_set_text(json_t *notes, const char *key, const char *text);
 void ks_note_count(json_t *notes, const char *key);
 
-/* The manifest's portable compiler options, with spaces between. */
-const char *ks_options_line(const ks_manifest *manifest, ks_arena *arena);
+/* As ks_portable_options, with spaces between. */
+const char *ks_options_line(const ks_manifest *manifest, const ks_origin *origin, ks_arena *arena);
 
 /* A few sentences on how a file's times were taken. */
 void ks_describe_timing(ks_buf *out, const ks_timing *timing);

@@ -1,8 +1,9 @@
 #include "formats/export/named_values.h"
 
-#include "variant/columns.h"
+#include "store/plain_launch.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { LABEL_COUNT = 5 };
 
@@ -16,8 +17,22 @@ static void add(ks_named_values *values, const char *name, ks_value value)
     values->items[values->count++] = (ks_named_value){name, value};
 }
 
+/* No one geometry describes several launches. */
+static ks_row row_as_a_whole(const ks_export_row *item)
+{
+    ks_row row = item->row;
+    if (row.launch_count > 1) {
+        const ks_row unknown = ks_row_empty();
+        memcpy(row.grid, unknown.grid, sizeof row.grid);
+        memcpy(row.block, unknown.block, sizeof row.block);
+        row.dynamic_shared_bytes = unknown.dynamic_shared_bytes;
+    }
+    return row;
+}
+
 ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena)
 {
+    const ks_row row = item ? row_as_a_whole(item) : ks_row_empty();
     ks_named_values values = with_room(arena, LABEL_COUNT + 3 * KS_COLUMN_COUNT);
     add(&values, "job", ks_string(item ? item->manifest->name : ""));
     add(&values, "workload", ks_string(item ? item->workload->name : ""));
@@ -32,7 +47,7 @@ ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena)
             continue;
         for (size_t lane = 0; lane < column->lanes; lane++)
             add(&values, ks_column_lane_name(column, lane, arena),
-                item ? ks_column_value(column, lane, &item->row) : ks_int(0));
+                ks_column_value(column, lane, &row));
     }
     return values;
 }
@@ -41,8 +56,30 @@ ks_named_values ks_param_values(ks_export_row *item)
 {
     ks_named_values values = with_room(&item->arena, item->manifest->param_count);
     for (size_t i = 0; i < item->manifest->param_count; i++)
-        add(&values, item->manifest->params[i].name, item->row.params[i]);
+        if (!ks_param_is_absent(item->row.params[i]))
+            add(&values, item->manifest->params[i].name, item->row.params[i]);
     return values;
+}
+
+const char *ks_launches_json(ks_export_row *item)
+{
+    if (ks_has_plain_launch(&item->row))
+        return "";
+    ks_buf out = {0};
+    ks_emit_open(&out, NULL, '[');
+    for (size_t i = 0; i < item->row.launch_count; i++) {
+        const ks_row_launch *launch = &item->row.launches[i];
+        ks_emit_open(&out, NULL, '{');
+        ks_emit_text(&out, "kernel", launch->kernel);
+        for (const ks_column *column = ks_launch_columns;
+             column < ks_launch_columns + KS_LAUNCH_COLUMN_COUNT; column++)
+            for (size_t lane = 0; lane < column->lanes; lane++)
+                ks_emit_value(&out, ks_column_lane_name(column, lane, &item->arena),
+                              ks_column_value(column, lane, launch));
+        ks_emit_close(&out, '}');
+    }
+    ks_emit_close(&out, ']');
+    return ks_buf_keep(&out, &item->arena);
 }
 
 ks_named_values ks_constant_values(ks_export_row *item)

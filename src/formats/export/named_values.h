@@ -13,6 +13,9 @@ ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena);
 ks_named_values ks_param_values(ks_export_row *item);
 ks_named_values ks_constant_values(ks_export_row *item);
 ks_named_values ks_metric_values(ks_export_row *item);
+/* A list of objects; "" where the row's columns say it all. */
+const char *ks_launches_json(ks_export_row *item);
+
 ks_value ks_sample_list(ks_export_row *item);
 
 /* The samples and the texts that the writer was asked for. With a NULL item, only their names. */

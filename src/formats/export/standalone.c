@@ -1,25 +1,30 @@
 #include "formats/export/standalone.h"
 
+#include "base/file.h"
 #include "base/map.h"
 #include "base/utf8.h"
 #include "cxx/preprocess.h"
 #include "cxx/prune.h"
 #include "formats/export/ptx_entry.h"
+#include "language/cuda/compile.h"
 #include "language/cuda/nvrtc_build.h"
+#include "process/scratch.h"
 
 #include <stdlib.h>
 
-/* A kernel for NVRTC to be asked for, so that it instantiates nothing on the source's behalf. */
+/* A kernel for the compiler to be asked for, so that it instantiates nothing on the source's
+ * behalf. */
 #define PROBE "ksweep_probe"
 #define KERNEL(name) "\nextern \"C\" __global__ void " name "() {}\n"
 
 struct ks_standalone {
     const ks_manifest *manifest;
     bool check_all;
-    size_t variants;
-    ks_map answers; /* to the conditions that NVRTC was asked */
+    size_t variants[2]; /* of NVRTC, and of nvcc */
+    ks_map answers;     /* to the conditions that a compiler was asked */
+    char *scratch;      /* nvcc's folder, made on first use */
     ks_arena arena;
-    ks_program program; /* the headers, options and architecture of the variant at hand */
+    ks_program program; /* the compiler, headers, options and architecture of the variant at hand */
 };
 
 ks_standalone *ks_standalone_create(const ks_manifest *manifest, bool check_all, ks_error *err)
@@ -38,19 +43,33 @@ void ks_standalone_destroy(ks_standalone *standalone)
 {
     if (!standalone)
         return;
+    if (standalone->scratch)
+        ks_remove_tree(standalone->scratch);
+    free(standalone->scratch);
     ks_map_free(&standalone->answers);
     ks_arena_free(&standalone->arena);
     free(standalone);
 }
 
-const char *const *ks_portable_options(const ks_manifest *manifest, ks_arena *arena, size_t *count)
+const char *const *ks_portable_options(const ks_manifest *manifest, const ks_origin *origin,
+                                       ks_arena *arena, size_t *count)
 {
-    const char **options = ks_arena_alloc(arena, manifest->option_count, sizeof *options);
+    const char **options =
+        ks_arena_alloc(arena, manifest->option_count + origin->tuned_option_count, sizeof *options);
     *count = 0;
     for (size_t i = 0; i < manifest->option_count; i++)
         if (strncmp(manifest->options[i], "-I", 2) != 0)
             options[(*count)++] = manifest->options[i];
+    for (size_t i = 0; i < origin->tuned_option_count; i++)
+        options[(*count)++] = origin->tuned_options[i];
     return options;
+}
+
+static bool build_with_nvcc(ks_standalone *s, const ks_program *program, ks_build *build)
+{
+    ks_error ignored;
+    s->scratch = s->scratch ? s->scratch : ks_scratch_make(&ignored);
+    return s->scratch && ks_cuda_compile(program, s->scratch, build);
 }
 
 /* Gives the PTX, or "" if it does not compile. */
@@ -66,7 +85,8 @@ static const char *compile(ks_standalone *s, const char *source, const char *ker
     program.kernel = kernel ? kernel : PROBE;
     program.header_count = with_headers ? program.header_count : 0;
     ks_build build = {0};
-    bool compiled = ks_nvrtc_build(&program, NULL, &build);
+    bool compiled = program.compiler == KS_COMPILER_NVCC ? build_with_nvcc(s, &program, &build)
+                                                         : ks_nvrtc_build(&program, NULL, &build);
     const char *ptx = ks_arena_strdup(&s->arena, compiled ? ks_buf_text(&build.ptx) : "");
     ks_build_free(&build);
     return ptx;
@@ -77,9 +97,15 @@ static bool decide(void *context, const char *preamble, const char *condition, b
     enum { NO, YES, NO_ANSWER };
     ks_standalone *s = context;
     const char *question =
-        ks_arena_format(&s->arena, "// %s\n%s#if %s" KERNEL("ksweep_holds") "#endif",
-                        s->program.arch, preamble, condition);
-    ks_key key = ks_key_of(question, strlen(question));
+        ks_arena_format(&s->arena, "%s#if %s" KERNEL("ksweep_holds") "#endif", preamble, condition);
+    ks_buf facts = {0};
+    ks_put_text(&facts, question);
+    ks_put_text(&facts, s->program.arch);
+    ks_put_u8(&facts, (uint8_t)s->program.compiler);
+    for (size_t i = 0; i < s->program.option_count; i++)
+        ks_put_text(&facts, s->program.options[i]);
+    ks_key key = ks_key_of(facts.data, facts.size);
+    ks_buf_free(&facts);
     uint64_t answer = ks_map_get(&s->answers, key);
     if (answer == KS_ABSENT) {
         const char *ptx = compile(s, question, NULL, true);
@@ -120,14 +146,19 @@ static const char *spell_kernel(ks_standalone *s, const ks_value *params)
 }
 
 static ks_preprocessed preprocess(ks_standalone *s, const char *source, const char *kernel,
-                                  const char *ptx)
+                                  const ks_compiled_variant *variant)
 {
+    bool by_nvcc = ks_origin_is_by(variant->origin, "nvcc");
     s->program = (ks_program){
+        .compiler = by_nvcc ? KS_COMPILER_NVCC : KS_COMPILER_NVRTC,
+        .skips_link = true,
         .headers = s->manifest->headers,
         .header_count = s->manifest->header_count,
-        .arch = ks_arena_format(&s->arena, "compute_%s", ks_ptx_target(ptx, &s->arena)),
+        .arch = ks_arena_format(&s->arena, "%s_%s", by_nvcc ? "sm" : "compute",
+                                ks_ptx_target(variant->ptx, &s->arena)),
     };
-    s->program.options = ks_portable_options(s->manifest, &s->arena, &s->program.option_count);
+    s->program.options =
+        ks_portable_options(s->manifest, variant->origin, &s->arena, &s->program.option_count);
     ks_preprocess_input input = {
         source, kernel, s->program.options, s->program.option_count, find_header, decide, s};
     return ks_preprocess(&input, &s->arena);
@@ -169,10 +200,12 @@ static const char *check(ks_standalone *s, const ks_compiled_variant *variant, c
 {
     const char *ptx = compile(s, code, NULL, false);
     if (!*ptx)
-        return "its source does not compile alone";
+        return s->program.compiler == KS_COMPILER_NVCC
+                   ? "its source does not compile alone, or nvcc is not installed"
+                   : "its source does not compile alone";
     if (ks_ptx_same_entry(ptx, variant->ptx, variant->entry))
         return NULL;
-    /* The row may be from another version of NVRTC: then this one must agree with itself. */
+    /* The row may be from another version of the compiler: then this one must agree with itself. */
     const char *original = compile(s, variant->source, instance, true);
     if (!ks_ptx_same_entry(original, variant->ptx, variant->entry) &&
         ks_ptx_same_entry(original, ptx, variant->entry))
@@ -184,7 +217,7 @@ ks_rewrite ks_standalone_variant(ks_standalone *s, const ks_compiled_variant *va
 {
     ks_arena_reset(&s->arena);
     ks_preprocessed flat =
-        preprocess(s, variant->source, spell_kernel(s, variant->params), variant->ptx);
+        preprocess(s, variant->source, spell_kernel(s, variant->params), variant);
     if (flat.refusal)
         return (ks_rewrite){.refusal = flat.refusal};
     const char *name = ks_tokens_line(flat.kernel, &s->arena);
@@ -192,8 +225,8 @@ ks_rewrite ks_standalone_variant(ks_standalone *s, const ks_compiled_variant *va
     ks_pruned pruned = ks_prune(flat.code, variant->entry, instance != NULL, &s->arena);
     const char *code = print(s, pruned.code, instance);
 
-    s->variants++;
-    bool sampled = (s->variants & (s->variants - 1)) == 0;
+    size_t number = ++s->variants[s->program.compiler == KS_COMPILER_NVCC];
+    bool sampled = (number & (number - 1)) == 0;
     bool doubtful = escape_stray_bytes(s, &code) || flat.doubtful || !pruned.found ||
                     pruned.is_template != (instance != NULL);
     if (!s->check_all && !sampled && !doubtful)
@@ -219,7 +252,7 @@ ks_rewrite ks_standalone_reference(ks_standalone *s, const ks_compiled_variant *
     const char *source =
         ks_arena_format(&s->arena, "%.*s%s", first_file ? (int)(first_file - variant->source) : 0,
                         variant->source, manifest->reference_source);
-    ks_preprocessed flat = preprocess(s, source, manifest->reference_kernel, variant->ptx);
+    ks_preprocessed flat = preprocess(s, source, manifest->reference_kernel, variant);
     if (flat.refusal)
         return (ks_rewrite){.refusal = flat.refusal};
     const char *name = bare_name(flat.kernel);

@@ -45,7 +45,8 @@ bool ks_tuner_survey(ks_writer *writer, ks_export_row *item, ks_error *err)
                        "this format holds one device model, but there are '%s' and '%s'; choose "
                        "one with --where \"device_name == '%s'\"",
                        ks_note_text(notes, "device"), item->device_label, item->device->name);
-    stays(notes, "kernel", *item->manifest->kernel ? item->manifest->kernel : item->manifest->name);
+    bool has_name = *item->manifest->kernel && ks_export_row_runs(item) != KS_RUNS_STEPS;
+    stays(notes, "kernel", has_name ? item->manifest->kernel : item->manifest->name);
     stays(notes, "objective", ks_tuner_objective(item->manifest));
     return true;
 }

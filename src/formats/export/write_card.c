@@ -36,10 +36,35 @@ static void count_hardware(ks_writer *writer, ks_export_row *item)
 {
     const ks_device_info *device = item->device;
     const char *times = *device->kind ? ks_time_labels_of(device->kind)->times : "not timed";
-    const char *arch =
-        item->row.arch > 0 ? ks_arena_format(&item->arena, "sm_%d", item->row.arch) : "";
-    COUNT_LINE(writer, "Hardware", *device->kind ? item->device_label : "no device", times, arch,
-               device->driver);
+    COUNT_LINE(writer, "Hardware", *device->kind ? item->device_label : "no device", times,
+               item->origin->arch, device->driver);
+}
+
+static const char *version_of(const ks_export_row *item, const char *compiler)
+{
+    return ks_origin_is_by(item->origin, compiler) ? ks_origin_version(item->origin) : "";
+}
+
+/* The tuned ones by name, since their values would take a line for each combination. */
+static const char *options_of(ks_export_row *item)
+{
+    const ks_manifest *manifest = item->manifest;
+    ks_buf line = {0};
+    ks_buf_add_text(&line, ks_options_line(manifest, &(ks_origin){0}, &item->arena));
+    for (size_t i = 0; i < manifest->tuned_option_count; i++)
+        ks_buf_printf(&line, "%s%s (tuned)", line.size ? " " : "", manifest->tuned_options[i].name);
+    return ks_buf_keep(&line, &item->arena);
+}
+
+static const char *kernels_of(ks_export_row *item)
+{
+    ks_what_runs runs = ks_export_row_runs(item);
+    if (runs == KS_RUNS_STEPS)
+        return "several steps";
+    return runs == KS_RUNS_FUNCTION
+               ? ks_arena_format(&item->arena, "host function %s",
+                                 item->manifest->is_function ? item->manifest->kernel : "")
+               : item->manifest->kernel;
 }
 
 static void count_software(ks_writer *writer, ks_export_row *item)
@@ -52,8 +77,8 @@ static void count_software(ks_writer *writer, ks_export_row *item)
     time_t start = fabs(run->start_s) < 1e11 ? (time_t)run->start_s : 0;
     if (gmtime_r(&start, &parts))
         strftime(day, sizeof day, "%Y-%m-%d", &parts);
-    COUNT_LINE(writer, "Software", day, run->ksweep_version, run->nvrtc_version,
-               run->triton_version, ks_options_line(item->manifest, &item->arena));
+    COUNT_LINE(writer, "Software", day, run->ksweep_version, version_of(item, "nvrtc"),
+               version_of(item, "nvcc"), version_of(item, "triton"), options_of(item));
 }
 
 static void count_method(ks_writer *writer, ks_export_row *item)
@@ -68,11 +93,12 @@ static void count_method(ks_writer *writer, ks_export_row *item)
         ks_buf_add_text(&timing, "As recorded.");
     else
         ks_describe_timing(&timing, &manifest->timing);
-    const char *check =
-        !row->verified ? "not verified"
-        : *manifest->reference_kernel
-            ? ks_arena_format(&item->arena, "the kernel %s", manifest->reference_kernel)
-            : "a known answer";
+    const char *check = !row->verified ? "not verified"
+                        : *manifest->reference_kernel
+                            ? ks_arena_format(&item->arena, "the %s %s",
+                                              manifest->reference_differs ? "reference" : "kernel",
+                                              manifest->reference_kernel)
+                            : "a known answer";
     const char *search =
         run ? ks_arena_format(&item->arena, "%s, seed %lld", run->strategy, (long long)run->seed)
             : "";
@@ -84,7 +110,7 @@ static bool count_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
     (void)err;
     const ks_manifest *manifest = item->manifest;
-    COUNT_LINE(writer, "Workloads", item->workload_key, manifest->kernel,
+    COUNT_LINE(writer, "Workloads", item->workload_key, kernels_of(item),
                ks_export_row_constants_line(item),
                item->contents->complete ? "finished" : "unfinished");
     COUNT_LINE(writer, "Status", ks_status_names[item->row.status]);
@@ -133,7 +159,7 @@ static void write_card(ks_writer *writer)
     write_table(writer, "Status", "Status");
     write_table(writer, "Workloads", "Workload | Kernel | Constants | Sweep");
     write_table(writer, "Hardware", "Device | Times | Compiled for | Driver");
-    write_table(writer, "Software", "Date | ksweep | NVRTC | Triton | Compiler options");
+    write_table(writer, "Software", "Date | ksweep | NVRTC | nvcc | Triton | Compiler options");
     write_table(writer, "Method", "Job | Search | Compared with | Timing");
     write_table(writer, "Licence", "Job | Licence that it states");
 }

@@ -2,7 +2,6 @@
 #include "backend/backends.h"
 #include "formats/export/named_values.h"
 #include "language/languages.h"
-#include "store/tables.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,6 +14,11 @@ static const char *unfit(const ks_export_row *item)
         return "it was not verified";
     if (!*item->workload->task && !*item->manifest->reference_source)
         return "the job has neither a task nor a reference kernel";
+    ks_what_runs runs = ks_export_row_runs(item);
+    if (runs == KS_RUNS_STEPS)
+        return "it has several steps, whose arguments and order only its job gives";
+    if (!*item->workload->task && (runs == KS_RUNS_FUNCTION || item->manifest->reference_differs))
+        return "the job has no task, and its reference is not called as the variant is";
     return NULL;
 }
 
@@ -41,26 +45,19 @@ static void describe_hardware(ks_buf *out, const ks_device_info *device)
     ks_buf_add_text(out, ".\n");
 }
 
-/* The text of one field of the row's run, or "". */
-static const char *run_field(ks_export_row *item, const char *name)
-{
-    const ks_field *field = ks_tables[KS_TABLE_RUNS].fields;
-    for (; name && item->row.run >= 0 && field->name; field++)
-        if (strcmp(field->name, name) == 0)
-            return ks_field_get(field, &item->contents->runs[item->row.run], &item->arena).s;
-    return "";
-}
-
 static void describe_software(ks_buf *out, ks_export_row *item, const ks_language *language)
 {
-    const char *version = run_field(item, language->version_field);
-    const char *options = ks_options_line(item->manifest, &item->arena);
-    ks_buf_printf(out, "Software: %s%s%s", language->title,
-                  *version ? language->version_prefix : "", version);
-    if (item->row.arch > 0)
-        ks_buf_printf(out, " for sm_%d", item->row.arch);
+    const char *version = language->version_field ? ks_origin_version(item->origin) : "";
+    const char *prefix =
+        ks_origin_is_by(item->origin, "nvcc") ? ", compiled by nvcc " : language->version_prefix;
+    const char *options = ks_options_line(item->manifest, item->origin, &item->arena);
+    ks_buf_printf(out, "Software: %s%s%s", language->title, *version ? prefix : "", version);
+    if (*item->origin->arch)
+        ks_buf_printf(out, " for %s", item->origin->arch);
     if (language->is_cxx && *options)
         ks_buf_printf(out, " with the options %s", options);
+    for (size_t i = 0; i < item->manifest->library_count; i++)
+        ks_buf_printf(out, "%s%s", i ? ", " : "; libraries: ", item->manifest->libraries[i]);
     if (!ks_time_labels_of(item->device->kind)->caveat && *item->device->driver)
         ks_buf_printf(out, "; driver %s", item->device->driver);
     ks_buf_printf(out, ".\n%s", language->reading_note);
@@ -75,7 +72,9 @@ static void write_system(ks_buf *out, ks_export_row *item, const ks_language *la
     ks_buf_printf(out,
                   "Harness: the kernel is launched as you say, its output is compared with %s, "
                   "and it is timed. ",
-                  *manifest->reference_kernel ? "a reference kernel's" : "a known answer");
+                  manifest->reference_differs   ? "a reference's"
+                  : *manifest->reference_kernel ? "a reference kernel's"
+                                                : "a known answer");
     ks_describe_timing(out, &manifest->timing);
     ks_buf_printf(out, " The aim is to %s %s.",
                   manifest->objectives[0].maximize ? "maximise" : "minimise",
@@ -105,15 +104,24 @@ static const char *write_task(ks_buf *out, ks_export_row *item, const ks_compile
     return reference.refusal;
 }
 
-static void write_answer(ks_buf *out, const ks_row *row, const ks_language *language,
-                         const char *code)
+static void write_call(ks_buf *out, const ks_export_row *item)
 {
-    add_fenced(out, language->fence, code);
-    ks_buf_printf(out, "\n\nLaunch it on a grid of (%" PRId64 ", %" PRId64 ", %" PRId64 ")",
-                  row->grid[0], row->grid[1], row->grid[2]);
+    ks_buf_printf(out, "\n\nCall the host function `%s`, which makes the launches.",
+                  item->row.launches ? item->row.launches->kernel : item->manifest->kernel);
+}
+
+static void write_launch(ks_buf *out, const ks_row *row, const ks_language *language)
+{
+    const ks_row_launch *launch = row->launches;
+    ks_buf_printf(out, "\n\nLaunch it %son a grid of (%" PRId64 ", %" PRId64 ", %" PRId64 ")",
+                  launch && launch->cooperative ? "cooperatively " : "", row->grid[0], row->grid[1],
+                  row->grid[2]);
     if (!language->chooses_block)
         ks_buf_printf(out, " blocks of (%" PRId64 ", %" PRId64 ", %" PRId64 ") threads",
                       row->block[0], row->block[1], row->block[2]);
+    if (launch && launch->cluster[0] > 0)
+        ks_buf_printf(out, ", in clusters of (%" PRId64 ", %" PRId64 ", %" PRId64 ") blocks",
+                      launch->cluster[0], launch->cluster[1], launch->cluster[2]);
     if (!language->chooses_block && row->dynamic_shared_bytes > 0)
         ks_buf_printf(out, ", with %" PRId64 " bytes of dynamic shared memory",
                       row->dynamic_shared_bytes);
@@ -170,11 +178,16 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_buf messages[MESSAGE_COUNT] = {0};
     writer->left_out = *code ? write_task(&messages[USER], item, &variant) : "it has no source";
     if (!writer->left_out) {
-        ks_rewrite rewrite =
-            language->is_cxx ? ks_standalone_variant(item->standalone, &variant) : (ks_rewrite){0};
+        bool is_kernel = ks_export_row_runs(item) == KS_RUNS_ONE_KERNEL;
+        ks_rewrite rewrite = language->is_cxx && is_kernel
+                                 ? ks_standalone_variant(item->standalone, &variant)
+                                 : (ks_rewrite){0};
         /* Where the rewriting fails, the exact text is still a verified answer. */
-        write_answer(&messages[ASSISTANT], &item->row, language,
-                     rewrite.code ? rewrite.code : code);
+        add_fenced(&messages[ASSISTANT], language->fence, rewrite.code ? rewrite.code : code);
+        if (is_kernel)
+            write_launch(&messages[ASSISTANT], &item->row, language);
+        else
+            write_call(&messages[ASSISTANT], item);
         if (item->manifest->constant_count > 0) {
             ks_buf *user = &messages[USER];
             ks_buf_printf(user, "%s\nHere %s.", user->data[user->size - 1] == '\n' ? "" : "\n",

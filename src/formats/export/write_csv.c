@@ -1,6 +1,6 @@
 /* One table for all files (RFC 4180): a cell is empty where its row lacks that name. */
 #include "formats/export/named_values.h"
-#include "variant/columns.h"
+#include "store/plain_launch.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,6 +18,8 @@ static const struct {
 static bool survey(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
     (void)err;
+    if (!ks_has_plain_launch(&item->row))
+        ks_note(writer->notes, "launches");
     for (size_t g = 0; g < KS_COUNT(groups); g++) {
         ks_named_values values = groups[g].values(item);
         for (size_t i = 0; i < values.count; i++)
@@ -71,8 +73,14 @@ static void write_header(ks_writer *writer)
         ks_note(taken, fields.items[i].name);
     }
     ks_note(taken, "samples_ms");
+    if (json_object_get(writer->notes, "launches")) {
+        add_text(&writer->out, "launches");
+        ks_note(taken, "launches");
+    }
+    /* A parameter keeps the name of a text that came later, unless that is asked for. */
     for (ks_text_kind kind = 0; kind < KS_TEXT_COUNT; kind++)
-        ks_note(taken, ks_text_names[kind]);
+        if (kind <= KS_TEXT_META || writer->texts >> kind & 1U)
+            ks_note(taken, ks_text_names[kind]);
     for (size_t g = 0; g < KS_COUNT(groups); g++) {
         json_t *names = ks_note(writer->notes, groups[g].name);
         for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
@@ -103,6 +111,8 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_named_values fields = ks_standard_values(item, &item->arena);
     for (size_t i = 0; i < fields.count; i++)
         add_cell(&writer->out, fields.items[i].value);
+    if (json_object_get(writer->notes, "launches"))
+        add_text(&writer->out, ks_launches_json(item));
     for (size_t g = 0; g < KS_COUNT(groups); g++) {
         json_t *names = ks_note(writer->notes, groups[g].name);
         ks_named_values values = groups[g].values(item);

@@ -12,6 +12,9 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_emit_object(out, "params", ks_param_values(item));
     ks_emit_object(out, "constants", ks_constant_values(item));
     ks_emit_object(out, "metrics", ks_metric_values(item));
+    const char *launches = ks_launches_json(item);
+    if (*launches)
+        ks_buf_printf(out, ", \"launches\": %s", launches);
     ks_emit_members(out, extras);
     ks_buf_add_text(out, "}\n");
     return true;

@@ -96,6 +96,7 @@ static void add_key(ks_buf *key, json_t *params, const ks_export_row *item)
         ks_buf_add_text(key, at == json_object_iter(params) ? "" : ",");
         for (size_t i = 0; i < item->manifest->param_count; i++) {
             ks_value value = item->row.params[i];
+            value = ks_param_is_absent(value) ? ks_string("None") : value;
             if (strcmp(item->manifest->params[i].name, json_object_iter_key(at)) == 0)
                 ks_value_print(key, value.kind == KS_BOOL ? ks_string(value.i ? "True" : "False")
                                                           : value);
@@ -115,7 +116,8 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_buf_free(&key);
 
     ks_named_values measured = ks_tuner_measurements(item);
-    ks_emit_members(out, ks_param_values(item));
+    for (size_t i = 0; i < item->manifest->param_count; i++)
+        ks_emit_value(out, item->manifest->params[i].name, row->params[i]);
     ks_emit_members(out, measured);
     if (row->status == KS_STATUS_OK)
         ks_emit_value(out, "times", ks_sample_list(item));

@@ -8,7 +8,11 @@ static const char *unfit(const ks_export_row *item)
 {
     ks_status status = item->row.status;
     bool failed = status == KS_STATUS_COMPILE_ERROR || status == KS_STATUS_COMPILE_TIMEOUT;
-    return failed ? "it did not compile" : NULL;
+    if (failed)
+        return "it did not compile";
+    return ks_export_row_runs(item) == KS_RUNS_ONE_KERNEL
+               ? NULL
+               : "it has several steps or is a host function, so it is not one kernel";
 }
 
 static void write_pair(ks_buf *out, ks_export_row *item, const ks_compiled_variant *variant,
@@ -28,9 +32,10 @@ static void write_pair(ks_buf *out, ks_export_row *item, const ks_compiled_varia
     ks_emit_text(out, "device", item->device_label);
     ks_emit_text(out, "device_kind", item->device->kind);
     ks_emit_text(out, "language", item->manifest->language);
+    ks_emit_text(out, "compiler", item->origin->compiler);
     ks_emit_text(out, "arch",
                  ks_arena_format(&item->arena, "sm_%s", ks_ptx_target(variant->ptx, &item->arena)));
-    ks_emit_text(out, "options", ks_options_line(item->manifest, &item->arena));
+    ks_emit_text(out, "options", ks_options_line(item->manifest, item->origin, &item->arena));
     ks_emit_text(out, "params", params.data);
     ks_buf_add_text(out, "}\n");
     ks_buf_free(&params);
