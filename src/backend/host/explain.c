@@ -35,6 +35,7 @@ static const lack headers[] = {
     {"pipeline 'barrier' ::barrier memcpy_async __mbarrier", "asynchronous copies"},
     {"'atomic' 'atomic_ref' cuda::atomic", "cuda::atomic"},
     {"'cuda' 'cuda::", "this part of libcu++"},
+    {"Layered Cubemap DLod' DGrad' tex2Dgather", "layered, mipmapped or cube textures"},
     {"_fp4 _fp6", "floats of under 8 bits"},
     {"cutlass 'cute", "CUTLASS"},
 };

@@ -13,7 +13,7 @@ typedef struct use {
 } use;
 
 typedef struct {
-    use *uses; /* the declarations of this name that are yet to be reached */
+    use *uses; /* the declarations of this name; NULL once all are reached */
     bool is_for_device;
 } name;
 
@@ -53,6 +53,34 @@ static void reach(search *s, ks_host_declaration *d)
     d->is_reached = true;
 }
 
+static bool is_within(const ks_host_declaration *d, const char *space)
+{
+    size_t size = strlen(space);
+    for (const char *at = d->scope; (at = strstr(at, space)); at += size)
+        if (at[-1] == ':' && at[size] == ':')
+            return true;
+    return false;
+}
+
+static bool is_free_function(const ks_host_declaration *d)
+{
+    return d->body && d->name && !d->is_specialization && !ks_at(d->name - 1, "::");
+}
+
+/* Where `space::name` is declared, the functions of that name elsewhere are not meant. */
+static void reach_named(search *s, name *known, ks_cursor mention)
+{
+    const char *space = mention[-2].text;
+    bool is_narrowed = false;
+    for (const use *u = known->uses; u && ks_at(mention - 1, "::") && *space; u = u->next)
+        is_narrowed |= is_within(u->declaration, space);
+    for (const use *u = known->uses; u; u = u->next)
+        if (!is_narrowed || !is_free_function(u->declaration) || is_within(u->declaration, space))
+            reach(s, u->declaration);
+    if (!is_narrowed)
+        known->uses = NULL;
+}
+
 /* A kernel's variable may share its name with a host function, which it cannot call. */
 static void read_mentions(search *s, const ks_host_declaration *d, const ks_host_recipe *recipe)
 {
@@ -61,10 +89,9 @@ static void read_mentions(search *s, const ks_host_declaration *d, const ks_host
                      !ks_host_declared_with(d, "__host__");
     for (ks_cursor t = d->first; t < d->end; t++) {
         name *known = t->kind == KS_TOKEN_NAME && !ks_at(t - 1, ".") ? find_name(s, t->text) : NULL;
-        if (!known || (on_device && t > d->body && !known->is_for_device))
-            continue;
-        for (; known->uses; known->uses = known->uses->next)
-            reach(s, known->uses->declaration);
+        bool is_own = t == d->name && is_free_function(d);
+        if (known && !is_own && (!on_device || t < d->body || known->is_for_device))
+            reach_named(s, known, t);
     }
 }
 

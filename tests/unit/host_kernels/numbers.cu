@@ -57,5 +57,8 @@ __global__ void k(int *out)
     assert(__umulhi(1u << 31, 6) == 3 && __mul24(-2, 0x1000003) == -6);
     assert(__byte_perm(0x33221100, 0x77665544, 0x7250) == 0x77225500);
     assert(__funnelshift_l(0x80000000, 1, 1) == 3 && __dp4a(0x01ff0203, 0x01010101, 10) == 15);
+    assert(fabs(erfinv(-0.25) + 0.2253120550121781) < 1e-15 && erfinv(0.0) == 0);
+    assert(fabs(normcdfinv(0.975) - 1.959963984540054) < 1e-14 && isinf(erfinvf(1)));
+    assert(fabs(erfc(erfcinv(1e-200)) / 1e-200 - 1) < 1e-12 && isnan(erfcinv(-0.1)));
     ++*out;
 }

@@ -38,7 +38,12 @@ typedef struct {
 } Pair, *PairPointer;
 inline __forceinline__ __device__ int *begin(Pair &p) { return p.items; }
 __noinline__ __device__ int *end(Pair &p) { return p.items + 2; }
+__device__ int twin() { return 3; }
 } // namespace a::b
+namespace ab
+{
+__device__ int twin() { return missing; }
+}
 using a::b::PairPointer;
 
 template <class T> struct Size {
@@ -70,5 +75,6 @@ __global__ void k(int *out)
         sum += value;
     assert(sum == 7 && a::b::ONE == 1 && row[1] == 7 && nine == 9 && pointer() == 20);
     assert(decltype(pick('c'))::value == 2 && Box(4)(1) == 9 && Box(1) < Box(2));
+    assert(a::b::twin() == 3);
     atomicAdd(out, 1);
 }

@@ -74,12 +74,32 @@ inline float pow(float a, int b) { return powf(a, float(b)); }
     inline float name##f params(float) noexcept { return result; }
 #define __KS_PI 3.14159265358979323846
 
+namespace __ks
+{
+/* The x for which erf(x) is `below` and erfc(x) is `above`, by Newton's method on whichever of them
+ * is the smaller, and so the more exact. */
+inline double invert_erf(double below, double above)
+{
+    if (!(above > 0))
+        return above == 0 ? __builtin_inf() : __builtin_nan("");
+    double x = below < 0.5 ? below : sqrt(-log(above));
+    for (int step = 0; step < 6; step++) {
+        double slope = 1.12837916709551257390 * exp(-x * x);
+        x += (below < 0.5 ? below - erf(x) : log(erfc(x) / above) * erfc(x)) / slope;
+    }
+    return x;
+}
+} // namespace __ks
+
 __KS_DEFINE(rsqrt, __KS_A, 1 / sqrt(a))
 __KS_DEFINE(rcbrt, __KS_A, 1 / cbrt(a))
 __KS_DEFINE(rhypot, __KS_AB, 1 / hypot(a, b))
 __KS_DEFINE(sinpi, __KS_A, a == trunc(a) ? 0 * a : sin(__KS_PI * remainder(a, 2.0)))
 __KS_DEFINE(cospi, __KS_A, sinpi(0.5 - fabs(remainder(a, 2.0))))
 __KS_DEFINE(normcdf, __KS_A, erfc(-a * 0.70710678118654752440) / 2)
+__KS_DEFINE(erfinv, __KS_A, copysign(__ks::invert_erf(fabs(a), 1 - fabs(double(a))), double(a)))
+__KS_DEFINE(erfcinv, __KS_A, a > 1 ? -erfinv(a - 1.0) : __ks::invert_erf(1.0 - a, a))
+__KS_DEFINE(normcdfinv, __KS_A, -1.41421356237309504880 * erfcinv(2.0 * a))
 __KS_DEFINE(fdivide, __KS_AB, a / b)
 __KS_MIXED_1(rsqrt)
 inline double norm3d(double a, double b, double c) { return hypot(hypot(a, b), c); }
