@@ -2,8 +2,8 @@
  */
 #include "fuzz.h"
 #include "job_file/candidates.h"
-#include "job_file/kernel_outline.h"
 #include "job_file/load.h"
+#include "job_file/starter/job_text.h"
 #include "job_file/words.h"
 
 #include <string.h>
@@ -60,9 +60,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     ks_buf starter = {0};
     ks_outline_paths paths = {.sources = (const char *[]){"k.cu"}, .source_count = 1};
-    const ks_outline *outline = ks_outline_read(&arena, &paths, NULL, &err);
-    if (outline)
+    ks_outline *outline = ks_outline_read(&arena, &paths, NULL, false, &err);
+    if (outline) {
+        ks_outline_finish(outline, &arena);
         ks_outline_write_job(outline, &paths, &starter);
+    }
     ks_buf_free(&starter);
     ks_arena_free(&arena);
     return 0;
