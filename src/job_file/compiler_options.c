@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "job_file/header_snapshot.h"
 #include "job_file/libraries.h"
+#include "language/cuda/nvcc.h"
+#include "language/cuda/nvrtc_build.h"
 #include "language/cuda/options.h"
 #include "language/languages.h"
 
@@ -87,6 +89,23 @@ static bool read_compiler(ks_job_reader *r)
                       "NVRTC cannot compile a host function; remove `compiler: nvrtc`");
 }
 
+/* Whether it takes a value is not known here, so the compilers are asked both ways. */
+static bool check_spelling(ks_job_reader *r, const ks_node *key)
+{
+    static const char *const usual[] = {"--maxrregcount", "--use_fast_math", "--fmad",
+                                        "--ftz",          "--prec-div",      "--prec-sqrt",
+                                        "--restrict",     "-Xptxas",         "-O"};
+    const char *name = key->text;
+    if (r->skips_sources || ks_name_index(name, usual, KS_COUNT(usual)) < KS_COUNT(usual) ||
+        ks_option_is_nvccs(name) || !ks_nvrtc_lacks_option(name) ||
+        !ks_nvrtc_lacks_option(ks_arena_format(r->scratch, "%s=1", name)) ||
+        ks_nvcc_takes_option(name))
+        return true;
+    ks_node_error(r->err, key, "no compiler here knows the option %.100s", name);
+    ks_error_suggest(r->err, name, usual, KS_COUNT(usual));
+    return false;
+}
+
 static bool check_tuned_name(ks_job_reader *r, const ks_node *key)
 {
     const char *name = key->text;
@@ -106,7 +125,7 @@ static bool check_tuned_name(ks_job_reader *r, const ks_node *key)
             return ks_fail_at(r->err, key, "%s is in compiler_options too; remove it from there",
                               name);
     }
-    return check_option(r, key);
+    return check_option(r, key) && check_spelling(r, key);
 }
 
 static bool read_tuned_options(ks_job_reader *r)

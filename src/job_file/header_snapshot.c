@@ -26,7 +26,8 @@ struct ks_header_set {
     const char *const *include_dirs;
     size_t count, scanned, bytes, include_dir_count;
     ks_texts open_folders;
-    const char *computed; /* a file in which a macro names what to include */
+    ks_texts macros, macro_users; /* that name what to include, and the file of each #include */
+    const char *computed;         /* the first of those files that may mean one of the user's */
 };
 
 static const header *find_name(const struct ks_header_set *set, const char *name)
@@ -145,8 +146,11 @@ static bool scan(ks_job_reader *r, header *file)
     const char *copied = file->file.text;
     bool ok = true;
     for (ks_token t = next_operand(copied); ok && t.kind != KS_TOKEN_END; t = next_operand(t.end)) {
-        if (t.kind == KS_TOKEN_NAME && file->folder)
-            r->headers->computed = file->file.name;
+        if (t.kind == KS_TOKEN_NAME && file->folder) {
+            ks_texts_add(r->scratch, &r->headers->macros,
+                         ks_arena_copy(r->scratch, t.at, (size_t)(t.end - t.at)));
+            ks_texts_add(r->scratch, &r->headers->macro_users, file->file.name);
+        }
         size_t length = ks_header_name_length(&t);
         if (length == 0)
             continue;
@@ -162,12 +166,43 @@ static bool scan(ks_job_reader *r, header *file)
     return ok;
 }
 
-static bool scan_new_headers(ks_job_reader *r)
+/* Counts the macro's definitions in a text, and those like `#define STD(x) <cuda/std/x>`. */
+static void count_definitions(const char *text, const char *macro, size_t *all, size_t *toolkits)
+{
+    for (const char *at = text; (at = strstr(at, "define")); at++) {
+        ks_token t = ks_scan(at + strlen("define"));
+        if (!ks_token_spells(&t, macro))
+            continue;
+        for (bool has_params = *t.end == '('; has_params && *t.at != ')' && ks_scan_next(&t);)
+            continue;
+        ++*all;
+        *toolkits += strncmp(ks_scan(t.end).at, "<cuda/", strlen("<cuda/")) == 0;
+    }
+}
+
+/* CUTLASS names libcu++'s headers so. Those are not the job's, so it still has all its own. */
+static bool names_toolkit_header(const struct ks_header_set *set, const char *source,
+                                 const char *macro)
+{
+    size_t all = 0, toolkits = 0;
+    count_definitions(source, macro, &all, &toolkits);
+    for (size_t i = 0; i < set->count; i++)
+        count_definitions(set->items[i].file.text, macro, &all, &toolkits);
+    return all > 0 && toolkits == all;
+}
+
+static bool scan_new_headers(ks_job_reader *r, const char *source)
 {
     struct ks_header_set *set = r->headers;
     while (set->scanned < set->count)
         if (!scan(r, &set->items[set->scanned++]))
             return false;
+    const char *const *macros = set->macros.items;
+    for (size_t i = 0; !set->computed && i < set->macros.count; i++)
+        if (ks_name_index(macros[i], macros, i) == i &&
+            !names_toolkit_header(set, source, macros[i]))
+            set->computed = set->macro_users.items[i];
+    set->macros.count = set->macro_users.count = 0;
     return true;
 }
 
@@ -190,7 +225,7 @@ bool ks_read_cuda_source(ks_job_reader *r, const char *path, ks_file *source)
                  .text = ks_text_read(r->scratch, path, KS_MAX_SOURCE_BYTES, r->err)},
         .folder = ks_folder_of(r->arena, path),
     };
-    if (!file.file.text || !scan(r, &file) || !scan_new_headers(r))
+    if (!file.file.text || !scan(r, &file) || !scan_new_headers(r, file.file.text))
         return false;
     if (r->headers->computed)
         ks_open_folder(r, file.folder);
@@ -230,7 +265,7 @@ bool ks_finish_headers(ks_job_reader *r)
 {
     struct ks_header_set *set = r->headers;
     bool open = set->open_folders.count > 0;
-    if ((open && !add_all_standard(r)) || !scan_new_headers(r))
+    if ((open && !add_all_standard(r)) || !scan_new_headers(r, ""))
         return ks_blame(r->err, r->root);
     for (size_t i = 0; open && i < set->include_dir_count; i++)
         ks_open_folder(r, set->include_dirs[i]);

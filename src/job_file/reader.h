@@ -50,7 +50,7 @@ bool ks_read_settings(ks_job_reader *r);
 bool ks_check_rules(ks_job_reader *r);
 bool ks_make_facets(ks_job_reader *r);
 
-/* Reads the `candidates` key, and gives the ids as a list. */
+/* Reads the `candidates` key, with the settings that each brings, and gives the ids as a list. */
 bool ks_read_candidates(ks_job_reader *r, ks_value *ids);
 
 /* Reads the keys kernel, block, grid, problem_size, grid_div and shared_bytes. What map leaves out

@@ -1,6 +1,7 @@
 """What end-to-end tests share: running the real program, and reading its files with plain h5py."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ BUILD = Path(os.environ.get("KSWEEP_BUILD", ROOT / "build")).resolve()
 KSWEEP = BUILD / "ksweep"
 SHARED_DATA = ROOT.parent / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="no ../shared/data")
+needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
 
 
 def command(*args, ranks=None):

@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import ksweep, read_rows
+from harness import ksweep, needs_nvcc, read_rows
 from made_up import row, step, write
 from records import exported
 from test_datasets import check_pair, cmake_value, compile_job, small_job
@@ -32,6 +32,7 @@ TEXTS = {"source": "__global__ void k() {}\n", "entry": "_Z1kv", "run": 0, "arch
 TEXTS |= {"ptx": ".target sm_90\n.visible .entry _Z1kv()\n{\n}\n"}
 
 
+@needs_nvcc
 def test_a_pair_of_nvccs_compiles_with_nvcc():
     path = compile_job(small_job(WITH_HOST_CODE, params={"SCALE": [3]}))
     [pair] = exported(path, format="ptx-pairs")

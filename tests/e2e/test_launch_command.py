@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pytest
 from fake_gpus import Act, FakeGpus, scripted_job
-from harness import ROOT, command, ksweep, write_job
+from harness import ROOT, command, ksweep, needs_nvcc, write_job
 from sweeps import OUT, array, compile_only, needs_gpu, on_each_device, output, run, value, write
 
 TELLING = """#include "deep/more.h"
@@ -22,7 +22,6 @@ __global__ void k(int *out, const int *in, int n, int mode) {
     out[mode ? 1 << 30 : 0] = 1;
 }
 """
-needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
 
 
 def launch(*flags: object, row: int = 0, path: object = OUT, **how: object) -> str:

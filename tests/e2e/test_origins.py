@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import ksweep, read_rows, read_table, write_job
+from harness import ksweep, needs_nvcc, read_rows, read_table, write_job
 from scripted_store import device, row, store
 from scripted_store import job as scripted_job
 
@@ -57,6 +57,7 @@ def test_times_of_another_architecture_are_refused(first, second):
     assert outcomes() == [(1, "ok", f"-arch={first}", 0), (2, "ok", f"-arch={first}", 1)]
 
 
+@needs_nvcc
 def test_times_of_another_compiler_are_refused():
     job([1])
     run()

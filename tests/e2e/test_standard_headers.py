@@ -1,10 +1,9 @@
 """Mathematics and the standard names, under NVRTC and on the host device, against nvcc."""
 
-import shutil
 import subprocess
 
 import pytest
-from harness import ksweep, read_rows, read_table
+from harness import ksweep, needs_nvcc, read_rows, read_table
 from job_reader import job_file, write
 from sweeps import on_each_device
 
@@ -99,7 +98,7 @@ def test_expressions_have_the_types_and_values_of_cxx(head: str, device: str) ->
     run(table_source(head, table), len(table), device, compiler="nvrtc")
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
+@needs_nvcc
 def test_nvcc_agrees_with_the_table() -> None:
     write("k.cu", table_source("", TABLE))
     subprocess.run(["nvcc", "-ptx", "--expt-relaxed-constexpr", "k.cu"], check=True)

@@ -242,6 +242,22 @@ def datasets():
         all_good(run(JOBS / f"datasets/{name}.yaml", "--budget", 24))
 
 
+def examples():
+    """The examples of several launches and of tensor cores, against CUB and cuBLAS."""
+    shares = {}
+    for name in "histogram", "two_pass_sum", "hopper_matmul":
+        rows = run(JOBS / f"{name}.yaml")
+        all_good(rows)
+        winner = next(final for final in read_table(f"{name}.h5", "finals") if final["winner"])
+        row = rows[winner["row"]]
+        shares[name] = [row["reference_ms"] / of["time_ms"] for of in (row, winner)]
+        print(
+            f"    winner {row['time_ms']:.4f} ms, in the finals {winner['time_ms']:.4f} ms; "
+            f"reference {row['reference_ms']:.4f} ms"
+        )
+    assert min(shares["hopper_matmul"]) >= 0.8
+
+
 def triton():
     """The Triton examples, against Triton's own benchmark."""
     outputs = []
@@ -253,7 +269,19 @@ def triton():
 
 
 def main():
-    every = jobs, faults, noise, repeats, flush, energy, tutorial, search, datasets, triton
+    every = (
+        jobs,
+        faults,
+        noise,
+        repeats,
+        flush,
+        energy,
+        tutorial,
+        search,
+        datasets,
+        examples,
+        triton,
+    )
     checks = {check.__name__: check for check in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="CHECK", help=", ".join(checks))

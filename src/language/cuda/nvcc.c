@@ -181,6 +181,19 @@ const ks_nvcc *ks_nvcc_find(ks_error *err)
     return known.works ? &known.nvcc : NULL;
 }
 
+bool ks_nvcc_takes_option(const char *option)
+{
+    ks_error err;
+    ks_arena arena = {0};
+    const ks_nvcc *nvcc = ks_nvcc_find(&err);
+    bool takes = nvcc && (ask((const char *[]){nvcc->path, "--dryrun", "-ptx", "-x", "cu",
+                                               "/dev/null", option, NULL},
+                              &arena, &err) ||
+                          !strstr(err.message, "Unknown option"));
+    ks_arena_free(&arena);
+    return takes;
+}
+
 /* A toolkit from PyPI has libcublas.so.13, and no libcublas.so. */
 static const char *library_at(const char *folder, const char *name, ks_arena *arena)
 {

@@ -18,6 +18,8 @@ typedef struct {
  * that nvcc about itself. The answer, or the failure, lasts as long as the process. */
 const ks_nvcc *ks_nvcc_find(ks_error *err);
 
+bool ks_nvcc_takes_option(const char *option); /* false if nvcc is missing */
+
 /* Where another of the toolkit's programs is, such as "nvdisasm": beside nvcc, or where nvcc is
  * looked for. NULL if it is missing. */
 const char *ks_toolkit_program(const char *name, ks_arena *arena);

@@ -192,6 +192,26 @@ bool ks_nvrtc_build(const ks_program *program, const char *scratch, ks_build *bu
     return false;
 }
 
+bool ks_nvrtc_lacks_option(const char *option)
+{
+    ks_error ignored;
+    nvrtcProgram handle = NULL;
+    if (!load(&ignored) ||
+        nvrtc.nvrtcCreateProgram(&handle, "", KS_PROGRAM_FILE, 0, NULL, NULL) != NVRTC_SUCCESS)
+        return false;
+    /* Options are read in order, so a last one that is surely wrong saves the compile. */
+    const char *options[] = {option, "--ksweep-end"};
+    nvrtc.nvrtcCompileProgram(handle, KS_COUNT(options), options);
+    ks_buf log = {0};
+    fetch(handle, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, true, &log);
+    char *complaint = ks_format("unrecognized option %s ", option);
+    bool lacks = strstr(ks_buf_text(&log), complaint);
+    free(complaint);
+    ks_buf_free(&log);
+    nvrtc.nvrtcDestroyProgram(&handle);
+    return lacks;
+}
+
 static size_t supported_archs(ks_arena *arena, int **archs)
 {
     int count = 0;

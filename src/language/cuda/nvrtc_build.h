@@ -11,6 +11,8 @@ bool ks_nvrtc_identify(ks_buf *identity, ks_error *err);
 /* Fails with KS_BAD_INPUT when NVRTC cannot make code for arch, such as "sm_90a". */
 bool ks_nvrtc_check_arch(const char *arch, ks_error *err);
 
+bool ks_nvrtc_lacks_option(const char *option); /* false if NVRTC cannot be asked */
+
 /* One call gives the PTX and the cubin. Precompiled headers are kept in the folder scratch. */
 bool ks_nvrtc_build(const ks_program *program, const char *scratch, ks_build *build);
 
