@@ -7,7 +7,7 @@
 /* Each is followed by a list in brackets. */
 #define KS_ATTRIBUTES                                                                              \
     "__launch_bounds__ __attribute__ __cluster_dims__ __maxnreg__ __align__ alignas __declspec "   \
-    "__block_size__"
+    "__block_size__ __builtin_align__"
 
 typedef enum {
     KS_DECLARES_KERNEL,

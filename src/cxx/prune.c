@@ -7,7 +7,7 @@
 /* Words that are followed by brackets without being a function's name. */
 #define SPECIFIERS                                                                                 \
     "__launch_bounds__ __cluster_dims__ __maxnreg__ __attribute__ __declspec __align__ alignas "   \
-    "decltype"
+    "__builtin_align__ decltype"
 
 /* A range-based for or a structured binding calls these without naming them. */
 #define CALLED_UNSEEN "begin end get"

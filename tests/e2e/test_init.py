@@ -344,6 +344,12 @@ __global__ void __cluster_dims__(3) __launch_bounds__(THREADS) triple(int *y) {}
     assert checked(code, "--kernel", "triple")["block"] == [96]
 
 
+def test_a_struct_with_builtin_align_is_no_function():
+    job = checked("""typedef struct __builtin_align__(32) { float a, b; } Pair;
+__global__ void k(Pair *pairs) { pairs[0].a = 1; }""")
+    assert job["arguments"][0]["size"] == "n * 8"
+
+
 KERNELS = ROOT / "kernels"
 ROW_TOOLS = KERNELS / "datasets" / "row_tools.cu"
 NEEDS = {

@@ -169,7 +169,7 @@ static ks_variable read_variable(reading *r, ks_span type, ks_span declarator);
 
 static int64_t alignment_in(const reading *r, ks_span head)
 {
-    ks_cursor word = ks_span_find(head, "__align__ alignas");
+    ks_cursor word = ks_span_find(head, "__align__ __builtin_align__ alignas");
     const char *text =
         word < head.end ? ks_lookup_number(r->lookup, ks_span_inside(word + 1)) : NULL;
     ks_value alignment = ks_plain_value(text ? text : "0");
