@@ -188,10 +188,16 @@ static bool end_probe(trials *t, const char *log)
 
 static bool add_knobs(const trials *t, ks_texts undefined)
 {
+    ks_knobs *knobs = &t->outline->knobs;
+    const ks_declarations *all = &t->outline->declarations;
     bool added = false;
     for (size_t i = 0; i < undefined.count; i++)
-        added |= ks_knobs_add_undefined(&t->outline->knobs, &t->outline->declarations,
-                                        undefined.items[i]);
+        added |= ks_knobs_add_deciding(knobs, all, undefined.items[i], t->arena);
+    /* The other names may be undefined only because that macro was. */
+    if (added)
+        return true;
+    for (size_t i = 0; i < undefined.count; i++)
+        added |= ks_knobs_add_undefined(knobs, all, undefined.items[i]);
     return added;
 }
 

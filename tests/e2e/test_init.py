@@ -350,6 +350,24 @@ __global__ void k(Pair *pairs) { pairs[0].a = 1; }""")
     assert job["arguments"][0]["size"] == "n * 8"
 
 
+def test_a_macro_that_another_kernel_needs_is_settled_by_its_own_if():
+    job = checked("""#if LANES == 2
+#define VECTOR uint2
+#elif LANES == 4
+#define VECTOR uint4
+#endif
+__global__ void k(int *y) {}
+__global__ void other(VECTOR *y) { y[0].x = 1; }
+int main() {}""")
+    assert (set(job["params"]), job["params"]["LANES"]) == ({"block_size_x", "LANES"}, [2, 4])
+
+
+def test_a_name_that_is_a_variable_elsewhere_is_no_macro():
+    job = starter("""__global__ void k(int *y) { y[lane] = 1; }
+__device__ int first() { const int lane = 0; return lane; }""")
+    assert list(job["params"]) == ["block_size_x"]
+
+
 KERNELS = ROOT / "kernels"
 ROW_TOOLS = KERNELS / "datasets" / "row_tools.cu"
 NEEDS = {

@@ -197,6 +197,27 @@ void ks_knobs_from_conditions(ks_knobs *knobs, const ks_declarations *all, ks_re
                 read_test(&s, d, flags);
 }
 
+bool ks_knobs_add_deciding(ks_knobs *knobs, const ks_declarations *all, const char *macro,
+                           ks_arena *arena)
+{
+    search s = {.knobs = knobs, .all = all, .unit = &all->unit, .arena = arena};
+    const ks_declaration *definition = ks_declaration_named(all, macro, KS_DECLARES_MACRO);
+    size_t before = knobs->count;
+    for (size_t i = 0; definition && i < s.unit->directive_count; i++) {
+        const ks_directive *d = &s.unit->directives[i];
+        if (ks_at_any(d->words.first, "if elif") && encloses(&s, d, definition))
+            read_test(&s, d, false);
+    }
+    return knobs->count > before;
+}
+
+/* As in `int tid = 0;`, which a macro of that name would break. */
+static bool is_declared_here(ks_cursor name)
+{
+    return name[-1].kind == KS_TOKEN_NAME && ks_at_any(name + 1, "= , ; )") &&
+           !ks_at_any(name - 1, "const volatile typename return else sizeof and or not");
+}
+
 /* Whether the variable that `type` goes on to declare has members that no vector has. */
 static bool declares_object(ks_span code, ks_cursor type)
 {
@@ -231,7 +252,7 @@ bool ks_knobs_add_undefined(ks_knobs *knobs, const ks_declarations *all, const c
     for (ks_cursor t = all->unit.code.first; t->kind; t++) {
         if (!ks_at(t, name) || ks_at_any(t - 1, ". ->"))
             continue;
-        if (ks_at_any(t + 1, ":: . ->") || ks_at(t - 1, "::"))
+        if (ks_at_any(t + 1, ":: . ->") || ks_at(t - 1, "::") || is_declared_here(t))
             return false;
         if (t[1].kind == KS_TOKEN_NAME || ks_at_any(t - 1, "const typedef __shared__") ||
             starts_parameter(all, t)) {

@@ -45,7 +45,13 @@ void ks_knobs_drop(ks_knobs *knobs, const char *name);
 void ks_knobs_from_conditions(ks_knobs *knobs, const ks_declarations *all, ks_reach reach,
                               ks_arena *arena);
 
-/* Adds a name that a compiler found undefined, unless it is a missing function, type or object. */
+/* Where the source defines `macro` only within an #if, adds what that tests. False if none is new.
+ */
+bool ks_knobs_add_deciding(ks_knobs *knobs, const ks_declarations *all, const char *macro,
+                           ks_arena *arena);
+
+/* Adds a name that a compiler found undefined, unless it is a missing function, type or object, or
+ * a variable elsewhere. */
 bool ks_knobs_add_undefined(ks_knobs *knobs, const ks_declarations *all, const char *name);
 
 /* An undefined macro such as WIDTH or image_height is the problem's size, not a thing to tune. */
