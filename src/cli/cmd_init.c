@@ -10,13 +10,15 @@
 #include <string.h>
 #include <unistd.h>
 
-static void warn_of(const char *failure)
+static const char *advice_for(const char *failure)
 {
-    bool lacks_header =
-        strstr(failure, "cannot open source file") || strstr(failure, "No such file");
-    ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure,
-            lacks_header ? "Give your header's folder with -I."
-                         : "If the kernel needs another source before it, name both, in order.");
+    if (strstr(failure, "cannot open source file") || strstr(failure, "No such file"))
+        return "Give your header's folder with -I.";
+    if (strstr(failure, "texture is not a template") ||
+        strstr(failure, "surface is not a template"))
+        return "CUDA 12 dropped texture and surface references. Pass the kernel a "
+               "cudaTextureObject_t or a cudaSurfaceObject_t instead.";
+    return "If the kernel needs another source before it, name both, in order.";
 }
 
 static void offer(const char *what, const ks_texts *names, const char *advice)
@@ -154,7 +156,8 @@ static bool run(const ks_args *args, ks_error *err)
         return false;
     const char *failure = ks_run_trials(outline, arena);
     if (failure)
-        warn_of(failure);
+        ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure,
+                advice_for(failure));
     ks_outline_finish(outline, arena);
     ks_buf job = {0};
     bool ok = compose(arena, outline, paths, output, &job, err);

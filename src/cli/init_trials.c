@@ -126,7 +126,20 @@ static bool matches_any(const char *name, const char *const *patterns)
     return *patterns != NULL;
 }
 
-/* Takes up a header that the source forgot, or an option that the compiler asks for. */
+/* CUDA 13 dropped cudaThreadSynchronize and its kin, which old programs are full of. */
+static const char *renaming_option(const trials *t, const char *name)
+{
+    static const char prefix[] = "cudaThread";
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return NULL;
+    const char *verb = name + strlen(prefix);
+    if (!ks_word_among(verb, "Synchronize Exit GetLimit SetLimit GetCacheConfig SetCacheConfig"))
+        return NULL;
+    return ks_arena_format(t->arena, "-D%s=cudaDevice%s", name,
+                           strcmp(verb, "Exit") == 0 ? "Reset" : verb);
+}
+
+/* Takes up a header that the source forgot, or an option that the compiler needs. */
 static bool add_remedies(const trials *t, const char *log, ks_texts undefined)
 {
     static const struct {
@@ -142,6 +155,10 @@ static bool add_remedies(const trials *t, const char *log, ks_texts undefined)
         for (size_t k = 0; k < KS_COUNT(homes); k++)
             if (matches_any(undefined.items[i], homes[k].names))
                 added |= add_new(t, &t->outline->missing_headers, homes[k].header);
+    for (size_t i = 0; i < undefined.count; i++) {
+        const char *option = renaming_option(t, undefined.items[i]);
+        added |= option && add_new(t, &t->outline->options, option);
+    }
     for (size_t i = 0; i < KS_COUNT(options); i++)
         if (strstr(log, options[i]))
             added |= add_new(t, &t->outline->options, options[i]);

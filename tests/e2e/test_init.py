@@ -368,6 +368,18 @@ __device__ int first() { const int lane = 0; return lane; }""")
     assert list(job["params"]) == ["block_size_x"]
 
 
+def test_an_old_program_gets_through_check():
+    checked("""__global__ void k(int *y) {}
+int main() { k<<<1, 32>>>(nullptr); cudaThreadSynchronize(); cudaThreadExit(); }""")
+
+
+def test_what_no_job_can_mend_is_named():
+    write("k.cu", "texture<float, 1> t;\n__global__ void k(float *y) { *y = tex1Dfetch(t, 0); }")
+    assert "cudaTextureObject_t" in ksweep("init", "k.cu").stderr
+    write("jinja.cu", "__global__ void k({{ real }} *y) { y[0] = 1; }")
+    assert "not yet C++" in ksweep("init", "jinja.cu", status=2).stderr
+
+
 KERNELS = ROOT / "kernels"
 ROW_TOOLS = KERNELS / "datasets" / "row_tools.cu"
 NEEDS = {

@@ -139,6 +139,9 @@ static void explain_absence(const ks_declarations *all, const char *path, const 
             ks_error_append(err, "; name it with --%s", is_function ? "kernel" : "function");
         else if (known->count > 0)
             ks_error_suggest(err, name, known->items, known->count);
+    } else if (ks_span_has(all->unit.code, "__global__")) {
+        ks_error_append(err, "; it has that word only in a prototype, or in text that is not yet "
+                             "C++, such as a Jinja template");
     } else if (functions.count > 0) {
         ks_error_append(err, "; to tune a host function such as '%s', name it with --function",
                         functions.items[0]);
