@@ -380,6 +380,28 @@ def test_what_no_job_can_mend_is_named():
     assert "not yet C++" in ksweep("init", "jinja.cu", status=2).stderr
 
 
+def test_a_macro_that_strides_the_blocks_is_the_block():
+    job = checked("""__global__ void k(int *y, int n) {
+    int bx = blockIdx.x, tx = threadIdx.x;
+    int i = (bx * LANES) + tx;
+    if (i < n) y[i] = i;
+}""")
+    assert (job["block"], list(job["params"])) == (["LANES"], ["LANES"])
+    write("k.yaml", Path("k.yaml").read_text().replace("access: out}", "access: out, expect: i}"))
+    ksweep("run", "k.yaml", "--device", "host", "--set", "n=3000", "--budget", 2, "-o", "out.h5")
+    assert [(row["status"], row["verified"]) for row in read_rows("out.h5")] == [("ok", 1)] * 2
+
+
+def test_a_flat_block_may_work_on_a_tile_of_two_axes():
+    job = checked("""template <int ROWS, int COLS, int THREADS>
+__global__ void __launch_bounds__(THREADS) k(int *y, int n) {
+    const int row = blockIdx.y;
+    y += row * ROWS * n + blockIdx.x * COLS;
+    for (int i = threadIdx.x; i < ROWS * COLS; i += THREADS) y[i / COLS * n + i % COLS] = 1;
+}""")
+    assert (job["block"], job["grid_div"]) == (["THREADS", 1], ["COLS", "ROWS"])
+
+
 KERNELS = ROOT / "kernels"
 ROW_TOOLS = KERNELS / "datasets" / "row_tools.cu"
 NEEDS = {

@@ -1,6 +1,7 @@
 #include "job_file/starter/source_launch.h"
 
 #include "job_file/reader.h"
+#include "job_file/starter/indexing.h"
 #include "job_file/starter/lookup.h"
 
 enum { WARP = 32, MOST_THREADS = 1024, LONGEST_TEXT = 160 };
@@ -146,6 +147,11 @@ static ks_knob *knob_for_axis(const reading *r, int axis)
     for (size_t i = 0; i < r->knobs->count; i++)
         if (ks_knob_axis(&r->knobs->items[i]) == axis)
             return &r->knobs->items[i];
+    ks_block_stride stride = ks_read_block_stride(r->kernel, r->knobs, axis, r->arena);
+    for (size_t i = 0; i < r->knobs->count && stride.is_block && !r->launcher; i++)
+        if (strcmp(r->knobs->items[i].name, stride.product) == 0 &&
+            r->knobs->items[i].origin == KS_VALUES_GUESSED)
+            return &r->knobs->items[i];
     return NULL;
 }
 
@@ -200,11 +206,12 @@ static void read_block(reading *r)
         given[axis] = constant_of(given[axis]) == 0 ? NULL : given[axis];
         rank = (axis == 0 ? given[0] != NULL : constant_of(given[axis]) != 1) ? axis + 1 : rank;
     }
+    int block_axes = ks_count_block_axes(r->reach, launch->axes);
     /* A kernel that never asks for the size of its block takes the one that it was written for. */
     if (rank == 0 && launch->most_threads && !knob_for_axis(r, 0) &&
-        !ks_reach_has(r->reach, "blockDim") && launch->axes == 1)
+        !ks_reach_has(r->reach, "blockDim") && block_axes == 1)
         given[0] = launch->most_threads;
-    rank = rank ? rank : launch->axes;
+    rank = rank ? rank : block_axes;
     launch->axes = KS_MAX(launch->axes, rank);
     for (int axis = rank; axis < 3; axis++) {
         ks_knob *idle = knob_for_axis(r, axis);
@@ -228,8 +235,12 @@ static void read_block(reading *r)
 static void read_grid(reading *r)
 {
     ks_span_list axes = ks_lookup_axes(r->lookup, r->grid);
-    for (int axis = 0; axis < r->launch.axes && (size_t)axis < axes.count; axis++) {
-        const char *divisor = ks_lookup_divisor(r->lookup, axes.items[axis]);
+    for (int axis = 0; axis < r->launch.axes; axis++) {
+        const char *divisor = NULL;
+        if (!r->launcher)
+            divisor = ks_read_block_stride(r->kernel, r->knobs, axis, r->arena).product;
+        else if ((size_t)axis < axes.count)
+            divisor = ks_lookup_divisor(r->lookup, axes.items[axis]);
         bool follows_block = r->launch.block_sizes[axis] && constant_of(divisor) > 0;
         if (divisor && constant_of(divisor) != 0 && !follows_block &&
             strcmp(divisor, r->launch.block[axis]) != 0)
