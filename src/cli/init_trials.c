@@ -4,6 +4,7 @@
 #include "cli/sweep_command.h"
 #include "compiler/pool.h"
 #include "job_file/reader.h"
+#include "job_file/starter/indexing.h"
 #include "language/cuda/needs.h"
 #include "language/languages.h"
 
@@ -243,6 +244,18 @@ static bool has_guess(const ks_knobs *knobs, ks_knob_kind kind)
     return false;
 }
 
+static bool compiles_when_doubled(trials *t)
+{
+    ks_knobs *knobs = &t->outline->knobs;
+    while (knobs->doublings++ < MOST_DOUBLINGS)
+        if (!compile_until_settled(t))
+            return true;
+    knobs->doublings = 0;
+    for (size_t i = 0; i < knobs->count; i++)
+        knobs->items[i].stays_small = false;
+    return false;
+}
+
 /* Code that a switch turns on has macros of its own, and small numbers may not compile. */
 static const char *find_guesses(trials *t)
 {
@@ -254,13 +267,11 @@ static const char *find_guesses(trials *t)
         knobs->switches_on = only_on_works;
         failure = only_on_works ? NULL : failure;
     }
-    bool may_be_numbers =
-        failure && strstr(failure, "): error") && has_guess(knobs, KS_KNOB_NUMBER);
-    while (may_be_numbers && knobs->doublings++ < MOST_DOUBLINGS)
-        if (!compile_until_settled(t))
-            return NULL;
-    knobs->doublings = 0;
-    return failure;
+    if (!failure || !strstr(failure, "): error") || !has_guess(knobs, KS_KNOB_NUMBER))
+        return failure;
+    if (ks_mark_divisors(t->outline->reach, knobs) && compiles_when_doubled(t))
+        return NULL;
+    return compiles_when_doubled(t) ? NULL : failure;
 }
 
 const char *ks_run_trials(ks_outline *outline, ks_arena *arena)

@@ -402,6 +402,16 @@ __global__ void __launch_bounds__(THREADS) k(int *y, int n) {
     assert (job["block"], job["grid_div"]) == (["THREADS", 1], ["COLS", "ROWS"])
 
 
+def test_guesses_grow_until_their_quotients_are_not_zero():
+    job = checked("""template <int SPAN, int EACH> __global__ void k(int *y) {
+    constexpr int rounds = (2 * SPAN) / (WARP_SIZE * EACH);
+    int sums[rounds] = {};
+    y[0] = sums[0];
+}""")
+    values = values_of(job)
+    assert (values["SPAN"], values["EACH"], values["WARP_SIZE"]) == ([16, 32, 64], [1, 2, 4], [32])
+
+
 KERNELS = ROOT / "kernels"
 ROW_TOOLS = KERNELS / "datasets" / "row_tools.cu"
 NEEDS = {

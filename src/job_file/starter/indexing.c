@@ -66,3 +66,45 @@ int ks_count_block_axes(ks_reach reach, int grid_axes)
     }
     return axes;
 }
+
+/* The product that ends before the `/`, as far as it is of names, numbers and brackets. */
+static ks_span dividend_of(ks_span code, ks_cursor slash)
+{
+    ks_cursor first = slash;
+    for (int depth = 0; first > code.first; first--) {
+        ks_cursor t = first - 1;
+        if (depth == 0 && t->kind != KS_TOKEN_NAME && t->kind != KS_TOKEN_NUMBER &&
+            !ks_at_any(t, "* )"))
+            break;
+        depth += ks_at(t, ")") - ks_at(t, "(");
+    }
+    return (ks_span){first, slash};
+}
+
+bool ks_mark_divisors(ks_reach reach, ks_knobs *knobs)
+{
+    bool divides[KS_MOST_ITEMS] = {0};
+    bool is_divided[KS_MOST_ITEMS] = {0};
+    for (size_t i = 0; i < reach.count; i++) {
+        ks_span code = reach.items[i]->all;
+        for (ks_cursor t = code.first; t < code.end; t++) {
+            if (!ks_at(t, "/"))
+                continue;
+            ks_span dividend = dividend_of(code, t);
+            ks_span divisor = {t + 1, ks_cursor_step(t + 1)};
+            bool has_knob = false;
+            for (size_t k = 0; k < knobs->count; k++)
+                if (ks_span_has(dividend, knobs->items[k].name))
+                    has_knob = is_divided[k] = true;
+            for (size_t k = 0; has_knob && k < knobs->count; k++)
+                divides[k] |= ks_span_has(divisor, knobs->items[k].name);
+        }
+    }
+    bool found = false;
+    for (size_t k = 0; k < knobs->count; k++) {
+        ks_knob *knob = &knobs->items[k];
+        knob->stays_small = divides[k] && !is_divided[k] && knob->origin == KS_VALUES_GUESSED;
+        found |= knob->stays_small;
+    }
+    return found;
+}

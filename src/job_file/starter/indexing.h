@@ -17,4 +17,8 @@ ks_block_stride ks_read_block_stride(const ks_declaration *kernel, const ks_knob
 /* How many axes of its block the code tells apart; at most `grid_axes`. */
 int ks_count_block_axes(ks_reach reach, int grid_axes);
 
+/* Sets stays_small in the knobs that divide others and are never divided, as TN in `BN / TN`: such
+ * a quotient cannot grow while both do. False if there are none. */
+bool ks_mark_divisors(ks_reach reach, ks_knobs *knobs);
+
 #endif

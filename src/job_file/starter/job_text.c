@@ -116,6 +116,7 @@ static const char *param_line(writer *w, const ks_knob *knob)
         [KS_VALUES_DEFAULT] = " # the source's default; add more",
         [KS_VALUES_TESTED] = " # those that the source tests for",
         [KS_VALUES_USED] = " # as the source uses it; add more",
+        [KS_VALUES_WARP] = " # the threads in a warp",
     };
     if (knob->fixed || ks_knob_is_extent(knob) ||
         (knob->kind == KS_KNOB_FLAG && !knob->block_sizes))

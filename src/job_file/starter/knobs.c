@@ -244,6 +244,8 @@ static bool starts_parameter(const ks_declarations *all, ks_cursor word)
 bool ks_knobs_add_undefined(ks_knobs *knobs, const ks_declarations *all, const char *name)
 {
     ks_knob knob = {.name = name, .kind = KS_KNOB_NUMBER};
+    if (strcasecmp(name, "warp_size") == 0 || strcasecmp(name, "warpsize") == 0)
+        knob.origin = KS_VALUES_WARP;
     size_t declared = 0;
     const ks_declaration *const *named = ks_declarations_named(all, name, &declared);
     if (ks_is_type_name(name) || (declared > 0 && named[declared - 1]->kind != KS_DECLARES_MACRO &&
@@ -304,7 +306,9 @@ const char *ks_knob_values(const ks_knobs *knobs, const ks_knob *knob, ks_arena 
                                                  : knobs->switches_on;
         return on ? "1, 0" : "0, 1";
     }
-    int least = 1 << knobs->doublings;
+    if (knob->origin == KS_VALUES_WARP)
+        return "32";
+    int least = knob->stays_small ? 1 : 1 << knobs->doublings;
     if (knob->origin == KS_VALUES_GUESSED)
         return knob->kind == KS_KNOB_TYPE
                    ? "float"

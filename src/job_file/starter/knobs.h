@@ -17,6 +17,7 @@ typedef enum {
     KS_VALUES_DEFAULT,
     KS_VALUES_TESTED, /* those that #if compares it with */
     KS_VALUES_USED,   /* those of the source's own launches and instantiations */
+    KS_VALUES_WARP,   /* 32, for an undefined WARP_SIZE */
 } ks_knob_origin;
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     const char *fixed; /* C++ for a template argument that is no parameter, such as a functor */
     bool in_template;
     bool is_tested;          /* only an #if tells of it, so a system header may yet define it */
+    bool stays_small;        /* its guesses are not doubled */
     const char *block_sizes; /* its values, where it is the size of a block */
 } ks_knob;
 
