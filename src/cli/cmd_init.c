@@ -132,6 +132,19 @@ static bool write_new_file(const char *path, const char *text, ks_error *err)
     return false;
 }
 
+/* A kernel whose types are deduced where it is launched, as CuTe's are, has no name that a job
+ * could give. Gives the outline of its launcher, if that compiles. */
+static ks_outline *try_launcher(ks_arena *arena, const ks_outline_paths *paths,
+                                const ks_outline *kernel)
+{
+    ks_error ignored;
+    ks_outline *launcher =
+        kernel->launchers.count > 0
+            ? ks_outline_read(arena, paths, kernel->launchers.items[0], true, &ignored)
+            : NULL;
+    return launcher && !ks_run_trials(launcher, arena) ? launcher : NULL;
+}
+
 static bool run(const ks_args *args, ks_error *err)
 {
     ks_arena *arena = args->arena;
@@ -155,9 +168,14 @@ static bool run(const ks_args *args, ks_error *err)
     if (!outline)
         return false;
     const char *failure = ks_run_trials(outline, arena);
-    if (failure)
+    ks_outline *launcher = failure && !kernel ? try_launcher(arena, &paths, outline) : NULL;
+    if (launcher) {
+        ks_say(stderr, "The kernel %s did not compile apart from its launcher.", outline->name);
+        outline = launcher;
+    } else if (failure) {
         ks_warn("a trial compile failed, so the job may be incomplete: %s\n%s", failure,
                 advice_for(failure));
+    }
     ks_outline_finish(outline, arena);
     ks_buf job = {0};
     bool ok = compose(arena, outline, paths, output, &job, err);

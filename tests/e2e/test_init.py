@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import ROOT, ksweep, read_rows
+from harness import ROOT, ksweep, needs_nvcc, read_rows
 from job_reader import load, write
 
 SAXPY = """
@@ -376,7 +376,7 @@ int main() { k<<<1, 32>>>(nullptr); cudaThreadSynchronize(); cudaThreadExit(); }
 def test_what_no_job_can_mend_is_named():
     write("k.cu", "texture<float, 1> t;\n__global__ void k(float *y) { *y = tex1Dfetch(t, 0); }")
     assert "cudaTextureObject_t" in ksweep("init", "k.cu").stderr
-    write("jinja.cu", "__global__ void k({{ real }} *y) { y[0] = 1; }")
+    write("jinja.cu", "__global__ void {{ name }}(float *y) { y[0] = 1; }")
     assert "not yet C++" in ksweep("init", "jinja.cu", status=2).stderr
 
 
@@ -410,6 +410,38 @@ def test_guesses_grow_until_their_quotients_are_not_zero():
 }""")
     values = values_of(job)
     assert (values["SPAN"], values["EACH"], values["WARP_SIZE"]) == ([16, 32, 64], [1, 2, 4], [32])
+
+
+def test_a_bound_that_follows_from_the_parameters_is_the_block():
+    job = checked("""template <int TILE, int EACH>
+__global__ void __launch_bounds__(TILE * TILE / EACH) k(int *y) {
+    assert(blockDim.x == TILE * TILE / EACH);
+    y[threadIdx.x] = 1;
+}""")
+    assert (job["block"], list(job["params"])) == (["TILE * TILE // EACH"], ["TILE", "EACH"])
+
+
+def test_a_stand_in_for_a_keyword_is_no_parameter():
+    job = checked("""#if !defined(nullptr)
+#define nullptr 0
+#endif
+__global__ void k(int *y) { if (y != nullptr) y[threadIdx.x] = 1; }""")
+    assert list(job["params"]) == ["block_size_x"]
+
+
+@needs_nvcc
+def test_a_kernel_whose_types_only_its_launch_knows_is_tuned_through_the_launcher():
+    code = """template <class Step> __global__ void k(int *y, Step step) {
+    y[threadIdx.x] = step.of(threadIdx.x);
+}
+template <int N> struct Times { __device__ int of(int i) { return N * i; } };
+template <int N> auto make_step() { return Times<N + 1>{}; }
+void start(int *y) { auto step = make_step<2>(); k<<<1, 32>>>(y, step); }
+"""
+    assert checked(code)["function"] == "start"
+    named = ksweep("init", "k.cu", "--kernel", "k", "-o", "-")
+    assert "a trial compile failed" in named.stderr
+    assert "kernel" in yaml.safe_load(named.stdout)
 
 
 KERNELS = ROOT / "kernels"

@@ -21,10 +21,14 @@ bool ks_knobs_add(ks_knobs *knobs, ks_knob knob)
 {
     static const char supplied[] =
         "kernel_tuner grid_size_x grid_size_y grid_size_z defined true false and or not";
+    /* Portable headers define these for compilers that lack them. */
+    static const char keywords[] = "alignas alignof bool constexpr final inline noexcept nullptr "
+                                   "override restrict static_assert thread_local";
     if (knobs->count == KS_MOST_ITEMS || ks_knob_named(knobs, knob.name))
         return false;
-    if (!knob.in_template && (!isalpha((unsigned char)knob.name[0]) ||
-                              ks_word_among(knob.name, supplied) || ks_is_system_macro(knob.name)))
+    if (!knob.in_template &&
+        (!isalpha((unsigned char)knob.name[0]) || ks_word_among(knob.name, keywords) ||
+         ks_word_among(knob.name, supplied) || ks_is_system_macro(knob.name)))
         return false;
     knobs->items[knobs->count++] = knob;
     return true;

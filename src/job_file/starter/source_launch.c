@@ -207,9 +207,10 @@ static void read_block(reading *r)
         rank = (axis == 0 ? given[0] != NULL : constant_of(given[axis]) != 1) ? axis + 1 : rank;
     }
     int block_axes = ks_count_block_axes(r->reach, launch->axes);
-    /* A kernel that never asks for the size of its block takes the one that it was written for. */
-    if (rank == 0 && launch->most_threads && !knob_for_axis(r, 0) &&
-        !ks_reach_has(r->reach, "blockDim") && block_axes == 1)
+    /* A kernel that never asks for the size of its block, or works out its bound from its
+     * parameters, takes the block that it was written for. */
+    if (rank == 0 && launch->most_threads && !knob_for_axis(r, 0) && block_axes == 1 &&
+        (!ks_reach_has(r->reach, "blockDim") || constant_of(launch->most_threads) < 0))
         given[0] = launch->most_threads;
     rank = rank ? rank : block_axes;
     launch->axes = KS_MAX(launch->axes, rank);
