@@ -4,14 +4,14 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from ksweep._columns import split_lanes
+from ksweep._columns import Reader, split_lanes
 from ksweep._hdf5 import ALL, datasets
 
 SHAPE = [f"{name}_{axis}" for name in ("grid", "block") for axis in "xyz"]
 
 
 def read(group: h5py.Group, rows: slice = ALL) -> pd.DataFrame:
-    readers = {}
+    readers: dict[str, Reader] = {}
     for name, dataset in datasets(group).items():
         readers |= split_lanes(name, dataset)
     del readers["row"]
@@ -26,7 +26,7 @@ def of_plain_kernels(variants: pd.DataFrame, kernels: "pd.Series[str]") -> pd.Da
         {
             "kernel": kernels.astype("category"),
             "step": zeros.astype("Int32"),
-            "count": zeros + 1,
+            "count": pd.array(np.ones(len(variants), np.int64), "Int64"),
             **{name: variants[name] for name in SHAPE},
             **{f"cluster_{axis}": zeros for axis in "xyz"},
             "shared_bytes": variants["dynamic_shared_bytes"],

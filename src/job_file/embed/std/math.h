@@ -56,15 +56,21 @@ template <> struct __kinds<double> {
 #define __KS_INTEGER(__T)                                                                          \
     template <> struct __kinds<__T> {                                                              \
         enum { __bits = __integer };                                                               \
-    };
-__KS_INTEGER(bool)
-__KS_INTEGER(char)
-__KS_INTEGER(signed char) __KS_INTEGER(unsigned char) __KS_INTEGER(short)
-    __KS_INTEGER(unsigned short) __KS_INTEGER(int) __KS_INTEGER(unsigned) __KS_INTEGER(long)
-        __KS_INTEGER(unsigned long) __KS_INTEGER(long long) __KS_INTEGER(unsigned long long)
+    }
+__KS_INTEGER(bool);
+__KS_INTEGER(char);
+__KS_INTEGER(signed char);
+__KS_INTEGER(unsigned char);
+__KS_INTEGER(short);
+__KS_INTEGER(unsigned short);
+__KS_INTEGER(int);
+__KS_INTEGER(unsigned);
+__KS_INTEGER(long);
+__KS_INTEGER(unsigned long);
+__KS_INTEGER(long long);
+__KS_INTEGER(unsigned long long);
 
-            template <bool, class __R>
-            struct __only {
+template <bool, class __R> struct __only {
 };
 template <class __R> struct __only<true, __R> {
     typedef __R __type;

@@ -133,7 +133,8 @@ template <class Body> inline void __ks_enter(const void *address, Body body)
     configuration->result = __ks::launch(configuration->launch, address);
 }
 
-/* A kernel that mentions this is listed as the program loads, so that it can be found by address. */
+/* A kernel that mentions this is listed as the program loads, so that it can be found by address.
+ */
 template <class Pointer, Pointer pointer> struct __ks_known {
     template <class... A, unsigned... I>
     static void unpack(void (*)(A...), void **arguments, __ks::indices<I...>)
@@ -197,7 +198,8 @@ cudaError_t cudaFuncSetAttribute(const void *address, cudaFuncAttribute attribut
         return __ks::fail(cudaErrorInvalidDeviceFunction);
     if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize) {
         if (value < 0 || value > KS_HOST_MAX_SHARED_BYTES)
-            return __ks::fail(cudaErrorInvalidValue, "the shared memory is past the device's limits");
+            return __ks::fail(cudaErrorInvalidValue,
+                              "the shared memory is past the device's limits");
         known->most_shared_bytes = value;
     }
     return __ks::status();
@@ -261,10 +263,9 @@ __KS_NOTHING(cudaFuncSetCacheConfig, const void *, cudaFuncCache)
 __KS_NOTHING(cudaDeviceSetCacheConfig, cudaFuncCache)
 __KS_NOTHING(cudaDeviceSetLimit, cudaLimit, size_t)
 __KS_NOTHING(cudaSetDeviceFlags, unsigned)
-extern "C" __KS_NOTHING(cudaProfilerStart)
-extern "C" __KS_NOTHING(cudaProfilerStop)
+extern "C" __KS_NOTHING(cudaProfilerStart) extern "C" __KS_NOTHING(cudaProfilerStop)
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned, int)
+    cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned, int)
 {
     static size_t last = 16; /* past the numbers of the built-in streams */
     *stream = (cudaStream_t)__atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);

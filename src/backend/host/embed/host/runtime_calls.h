@@ -10,7 +10,8 @@ struct cudnnContext;
 
 namespace __ks
 {
-/* The stream is the default one. A handle is of no use here, as any call that takes it is refused. */
+/* The stream is the default one. A handle is of no use here, as any call that takes it is refused.
+ */
 template <class T> struct is_supplied : std::false_type {
 };
 template <> struct is_supplied<cudaStream_t> : std::true_type {

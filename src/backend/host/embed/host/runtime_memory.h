@@ -56,7 +56,8 @@ inline cudaError_t release(void *data)
         link = &(*link)->next;
     allocation *found = *link;
     if (!found)
-        return data ? fail(cudaErrorInvalidValue, "the memory to free was not allocated") : status();
+        return data ? fail(cudaErrorInvalidValue, "the memory to free was not allocated")
+                    : status();
     *link = found->next;
     allocated_bytes -= found->bytes;
     __ks_munmap(found->mapping, found->mapping_bytes);

@@ -102,12 +102,10 @@ __KS_BOTH_TO_FP8(bfloat16raw, __nv_bfloat16_raw, __nv_bfloat162_raw, __nv_bfloat
         __Four() = default;                                                                        \
         __Four(__Two __low, __Two __high) : __x(__low.__x | unsigned(__high.__x) << 16) {}         \
         explicit __Four(__half2 __a, __half2 __b) : __Four(__Two(__a), __Two(__b)) {}              \
-        explicit __Four(__nv_bfloat162 __a, __nv_bfloat162 __b) : __Four(__Two(__a), __Two(__b))   \
-        {                                                                                          \
-        }                                                                                          \
-        explicit __Four(float4 __a) : __Four(__Two(*(float2 *)&__a), __Two(((float2 *)&__a)[1]))   \
-        {                                                                                          \
-        }                                                                                          \
+        explicit __Four(__nv_bfloat162 __a, __nv_bfloat162 __b)                                    \
+            : __Four(__Two(__a), __Two(__b)) {}                                                    \
+        explicit __Four(float4 __a)                                                                \
+            : __Four(__Two(*(float2 *)&__a), __Two(((float2 *)&__a)[1])) {}                        \
         explicit operator float4() const                                                           \
         {                                                                                          \
             const __One *__lanes = (const __One *)&__x;                                            \
