@@ -1,17 +1,14 @@
 #include "backend/cuda/litter.h"
 
 #include "backend/cuda/driver.h"
-#include "base/file.h"
+#include "process/census.h"
 
-#include <dirent.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { DEVICE_BYTES, HOST_BYTES, THREADS, DESCRIPTORS, KINDS };
 enum { DEVICE_ALLOWANCE = 512 << 20, DEVICE_SHARE = 8, HOST_ALLOWANCE = 1 << 30 };
-enum { DESCRIPTOR_ALLOWANCE = 64, MAX_PROC_BYTES = 4096 };
+enum { DESCRIPTOR_ALLOWANCE = 64 };
+static const char DRIVER_THREADS[] = "cuda"; /* it starts them as it needs them */
 
 /* Those that would change the times of later variants. */
 static const CUlimit limits[] = {CU_LIMIT_PERSISTING_L2_CACHE_SIZE,
@@ -37,51 +34,6 @@ ks_litter *ks_litter_create(int64_t device_bytes)
     return ks_copy(&litter, sizeof litter);
 }
 
-/* Empty if it cannot be read. */
-static ks_buf read_small(const char *path)
-{
-    ks_buf text = {0};
-    ks_error ignored;
-    ks_file_read(path, MAX_PROC_BYTES, &text, &ignored);
-    return text;
-}
-
-/* The driver starts threads as it needs them, and gives them its name. */
-static bool is_foreign_thread(const char *id)
-{
-    char *path = ks_format("/proc/self/task/%s/comm", id);
-    ks_buf name = read_small(path);
-    bool is_foreign = strncmp(ks_buf_text(&name), "cuda", strlen("cuda")) != 0;
-    ks_buf_free(&name);
-    free(path);
-    return is_foreign;
-}
-
-/* With `counts`, only the entries that it accepts. */
-static int64_t count_entries(const char *path, bool (*counts)(const char *name))
-{
-    DIR *folder = opendir(path);
-    if (!folder)
-        return INT32_MAX; /* there is not even a descriptor left */
-    int64_t count = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        count += entry->d_name[0] != '.' && (!counts || counts(entry->d_name));
-    closedir(folder);
-    return count;
-}
-
-/* Resident memory, less the pages of files such as libraries. */
-static int64_t own_host_bytes(void)
-{
-    ks_buf text = read_small("/proc/self/statm");
-    char *at = (char *)ks_buf_text(&text);
-    int64_t pages[3]; /* mapped, resident, and of files */
-    for (size_t i = 0; i < KS_COUNT(pages); i++)
-        pages[i] = strtoll(at, &at, 10);
-    ks_buf_free(&text);
-    return (pages[1] - pages[2]) * sysconf(_SC_PAGESIZE);
-}
-
 /* What the driver will not say stays 0. At worst that costs a new process. */
 static census take_census(void)
 {
@@ -89,9 +41,9 @@ static census take_census(void)
     size_t total_bytes = 0;
     ks_cu.cuMemGetInfo(&free_bytes, &total_bytes);
     census now = {.held = {[DEVICE_BYTES] = -(int64_t)free_bytes,
-                           [HOST_BYTES] = own_host_bytes(),
-                           [THREADS] = count_entries("/proc/self/task", is_foreign_thread),
-                           [DESCRIPTORS] = count_entries("/proc/self/fd", NULL)}};
+                           [HOST_BYTES] = ks_census_bytes(),
+                           [THREADS] = ks_census_threads(DRIVER_THREADS),
+                           [DESCRIPTORS] = ks_census_descriptors()}};
     for (size_t i = 0; i < KS_COUNT(limits); i++)
         ks_cu.cuCtxGetLimit(&now.settings[i], limits[i]);
     CUfunc_cache preference = CU_FUNC_CACHE_PREFER_NONE;
