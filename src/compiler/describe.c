@@ -63,8 +63,6 @@ static bool read_interface(const ks_program *program, const ks_build *raw,
     }
     artifact->entries = entries;
     artifact->entry_count = ks_entry_count(program);
-    artifact->param_bytes = entries[0].param_bytes;
-    artifact->param_count = entries[0].param_count;
     return true;
 }
 

@@ -32,7 +32,7 @@ static ks_h5_spec spec_of(size_t index, size_t name_bytes)
 {
     static const char *const meanings[] = {"row of /variants",
                                            "the kernel or host function that it calls",
-                                           "its first row in " GROUP, "number of its launches"};
+                                           ("its first row in " GROUP), "number of its launches"};
     if (index < ROW)
         return ks_spec_of_column(&ks_launch_columns[index]);
     return (ks_h5_spec){index == KERNEL ? KS_H5_CHARS : KS_H5_I64, index == KERNEL ? name_bytes : 0,

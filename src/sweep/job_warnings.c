@@ -56,9 +56,10 @@ void ks_job_warnings_review(ks_job_warnings *self)
                           "so it has not been filled\n",
                           self->job->symbols[i].where, self->job->symbols[i].name);
     if (self->programs > 1 && !self->ptx_differs)
-        ks_buf_add_text(&lines,
-                        "every variant so far has the same PTX, though the source mentions its "
-                        "parameters; does it #define them itself? Guard such lines with #ifndef");
+        ks_buf_add_text(
+            &lines,
+            "every variant so far has the same PTX, though the source mentions its "
+            "parameters; does it redefine them, or use them only in code that is left out?");
     ks_job_warnings_pass_on(self, ks_buf_text(&lines));
     ks_buf_free(&lines);
 }

@@ -62,9 +62,6 @@ void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
     ks_put_u64(out, (uint64_t)artifact->local_bytes);
     ks_put_u64(out, (uint64_t)artifact->spill_store_bytes);
     ks_put_u64(out, (uint64_t)artifact->spill_load_bytes);
-    ks_put_u32(out, (uint32_t)artifact->param_count);
-    for (size_t i = 0; i < artifact->param_count; i++)
-        ks_put_u32(out, artifact->param_bytes[i]);
     ks_put_bytes(out, artifact->packed_compiler);
     ks_put_bytes(out, artifact->packed_options);
     ks_put_u32(out, (uint32_t)artifact->entry_count);
@@ -101,11 +98,6 @@ bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact)
     artifact->local_bytes = (int64_t)ks_get_u64(&in);
     artifact->spill_store_bytes = (int64_t)ks_get_u64(&in);
     artifact->spill_load_bytes = (int64_t)ks_get_u64(&in);
-    artifact->param_count = ks_get_count(&in, sizeof(uint32_t));
-    uint32_t *param_bytes = ks_arena_alloc(arena, artifact->param_count, sizeof *param_bytes);
-    for (size_t i = 0; i < artifact->param_count; i++)
-        param_bytes[i] = ks_get_u32(&in);
-    artifact->param_bytes = param_bytes;
     artifact->packed_compiler = ks_get_bytes(&in);
     artifact->packed_options = ks_get_bytes(&in);
     artifact->entry_count = ks_get_count(&in, sizeof(uint64_t));

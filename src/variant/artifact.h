@@ -55,8 +55,6 @@ typedef struct {
     ks_launch_needs needs;
     int32_t registers; /* these five are -1 when unknown */
     int64_t static_shared_bytes, local_bytes, spill_store_bytes, spill_load_bytes;
-    const uint32_t *param_bytes;
-    size_t param_count;
     const ks_compiled_entry *entries; /* one for each of the program's */
     size_t entry_count;
     ks_text packed_compiler, packed_options; /* the row's texts of those names */

@@ -52,8 +52,9 @@ static void compile(stand_in *self, ks_buf *reply)
     artifact.packed_entry = ks_buf_bytes(&self->entry);
     artifact.ptx = distinct_text(self);
     artifact.binary = (ks_bytes){binary, sizeof binary};
-    artifact.param_bytes = (const uint32_t[]){8, 8, 4};
-    artifact.param_count = 3;
+    artifact.entries = &(ks_compiled_entry){
+        .mangled = "k", .param_bytes = (const uint32_t[]){8, 8, 4}, .param_count = 3};
+    artifact.entry_count = 1;
     ks_buf encoded = {0};
     ks_artifact_encode(&encoded, &artifact);
     ks_put_f64(reply, 0);

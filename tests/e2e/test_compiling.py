@@ -128,9 +128,15 @@ def test_when_nothing_compiles_the_first_log_is_shown_whole_and_once():
     assert done.stderr.endswith("no variant compiled\n")
 
 
-@pytest.mark.parametrize("redefines", [True, False])
-def test_a_source_that_overrides_its_parameters_gets_a_warning(redefines):
-    prefix = "#define X 5\n" if redefines else "#ifndef X\n#define X 5\n#endif\n"
+@pytest.mark.parametrize(
+    ("prefix", "redefines"),
+    [
+        ("#ifdef X\n#undef X\n#define X 5\n#endif\n", True),
+        ("#ifndef X\n#define X 5\n#endif\n", False),
+        ("#define X 5\n", False),
+    ],
+)
+def test_a_source_that_overrides_its_parameters_gets_a_warning(prefix, redefines):
     write(prefix + STORE, params={"X": [1, 2]}, arguments=INTEGERS)
     assert ("has the same PTX" in compile_only().stderr) == redefines
 

@@ -1,17 +1,20 @@
-/* Linked into a sanitized ksweep, so that LeakSanitizer reports our leaks and not Open MPI's. */
+/* Linked into a sanitized ksweep, so that LeakSanitizer reports our leaks and not those of
+ * Open MPI or a driver. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
 
+/* The leak check guesses the bounds of a loaded library's thread-local storage, and can crash on a
+ * wrong guess. Such storage is on the heap, where it is scanned anyway. */
 const char *__lsan_default_options(void) /* NOLINT(bugprone-reserved-identifier) */
 {
-    return "print_suppressions=0";
+    return "print_suppressions=0:intercept_tls_get_addr=0";
 }
 
 const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
 {
     return "leak:libmpi.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libpmix.so\n"
-           "leak:libevent\nleak:libhwloc.so\nleak:/mca_\nleak:/hwloc_\n";
+           "leak:libevent\nleak:libhwloc.so\nleak:/mca_\nleak:/hwloc_\nleak:libcuda.so\n";
 }
 
 /* Some of what this leaks has a stack that ends inside libc, which no suppression could name. */

@@ -90,8 +90,10 @@ static bool compile(ks_reader in, size_t param_count, ks_buf *out)
     const char *binary = is_reference ? REFERENCE_BINARY : program.source;
     ks_artifact artifact = ks_artifact_bare(KS_STATUS_COMPILED, "");
     artifact.binary = (ks_bytes){binary, strlen(binary)};
-    artifact.param_bytes = (const uint32_t[]){8, 8};
-    artifact.param_count = is_reference ? 1 : param_count;
+    artifact.entries = &(ks_compiled_entry){.mangled = program.kernel,
+                                            .param_bytes = (const uint32_t[]){8, 8},
+                                            .param_count = is_reference ? 1 : param_count};
+    artifact.entry_count = 1;
     ks_artifact_encode(out, &artifact);
     ks_arena_free(&arena);
     return is_reference;
