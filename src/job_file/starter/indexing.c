@@ -42,12 +42,14 @@ ks_block_stride ks_read_block_stride(const ks_declaration *kernel, const ks_knob
                                      ks_arena *arena)
 {
     for (ks_cursor t = kernel->body.first; t < kernel->body.end; t++) {
-        ks_cursor next = ks_at(t + 1, "*") || ks_at(t, "blockIdx")
-                             ? after_index(kernel->body, t, "blockIdx", axis)
-                             : NULL;
-        if (next && ks_at(t - 1, "*"))
+        if (t->kind != KS_TOKEN_NAME || !(ks_at(t + 1, "*") || ks_at(t, "blockIdx")))
+            continue;
+        ks_cursor next = after_index(kernel->body, t, "blockIdx", axis);
+        if (!next)
+            continue;
+        if (ks_at(t - 1, "*"))
             break; /* the factors before it are not read */
-        if (next && ks_at(next, "*"))
+        if (ks_at(next, "*"))
             return stride_at(kernel->body, next, knobs, axis, arena);
     }
     return (ks_block_stride){0};
@@ -60,7 +62,7 @@ int ks_count_block_axes(ks_reach reach, int grid_axes)
         for (ks_cursor t = reach.items[i]->all.first; t < reach.items[i]->all.end; t++) {
             if (ks_at(t, "thread_index") || (ks_at(t, "threadIdx") && !ks_at(t + 1, ".")))
                 return grid_axes;
-            for (int axis = axes; axis < grid_axes; axis++)
+            for (int axis = axes; axis < KS_MIN(grid_axes, 3); axis++)
                 axes = spells_index(t, "threadIdx", axis) ? axis + 1 : axes;
         }
     }

@@ -55,7 +55,7 @@ static void read_device_code(reading *r)
         ks_span code = r->reach.items[i]->all;
         for (ks_cursor t = code.first; t < code.end; t++) {
             if (ks_at_any(t, "threadIdx blockIdx") && ks_at_any(t + 2, "y z"))
-                r->launch.axes = KS_MAX(r->launch.axes, t[2].text[0] - 'x' + 1);
+                r->launch.axes = KS_MAX(r->launch.axes, ks_at(t + 2, "y") ? 2 : 3);
             r->launch.has_dynamic_shared |=
                 ks_at(t, "extern") &&
                 ks_span_has((ks_span){t, ks_cursor_find(t, "; {")}, "__shared__") &&
@@ -219,7 +219,7 @@ static void read_block(reading *r)
         if (idle && (idle->origin == KS_VALUES_GUESSED || !r->launcher))
             idle->block_sizes = "1";
     }
-    for (int axis = 0; axis < launch->axes; axis++) {
+    for (int axis = 0; axis < KS_MIN(launch->axes, 3); axis++) {
         if (axis >= rank)
             launch->block[axis] = "1";
         else if (axis > 0 && (size_t)axis < axes.count &&

@@ -109,7 +109,7 @@ void ks_read_template(const ks_declarations *all, const ks_declaration *function
 {
     reading r = {all, function, NULL, &knobs->items[knobs->count], 0, 0, arena};
     ks_span_list parameters = ks_span_split(r.function->template_list);
-    ks_cursor names[KS_MOST_ITEMS];
+    ks_cursor names[KS_MOST_ITEMS] = {0};
     /* One with no name has a default, as all after it must, and a pack may stay empty. */
     for (; r.count < parameters.count; r.count++) {
         ks_span parameter = parameters.items[r.count];
@@ -127,7 +127,7 @@ void ks_read_template(const ks_declarations *all, const ks_declaration *function
     for (ks_use use = {0}; r.count > 0 && r.uses < MOST_USES && ks_next_use(all, r.function, &use);)
         read_use(&r, use);
     for (size_t i = 0; i < r.count; i++)
-        if (ks_at(names[i] + 1, "=") && r.knobs[i].origin == KS_VALUES_GUESSED)
+        if (names[i] && ks_at(names[i] + 1, "=") && r.knobs[i].origin == KS_VALUES_GUESSED)
             offer(&r, &r.knobs[i], (ks_span){names[i] + 2, parameters.items[i].end}, NULL,
                   KS_VALUES_DEFAULT);
 }

@@ -153,9 +153,8 @@ static void flatten(const reading *r, ks_variable *v, const char *spelt)
     }
     *v = (ks_variable){
         .name = v->name, .type = whole.only_type, .count = v->count, .alignment = whole.alignment};
-    if (v->type) {
-        measure(r, &(ks_variable){.type = v->type}, &one);
-    } else {
+    if (!v->type || !measure(r, &(ks_variable){.type = v->type}, &one) || one.bytes == 0) {
+        one.bytes = 1;
         v->type = "uint8";
         v->is_zero = true;
         v->doubt =

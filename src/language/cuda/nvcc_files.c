@@ -168,7 +168,7 @@ static void drop_declaration(ks_buf *ptx, const char *mangled)
     while (start > ptx->data && start[-1] != '\n')
         start--;
     end += strlen("\n;\n");
-    memmove(start, end, strlen(end));
+    memmove(start, end, strlen(end) + 1);
     ks_buf_truncate(ptx, ptx->size - (size_t)(end - start));
 }
 
