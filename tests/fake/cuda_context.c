@@ -43,3 +43,14 @@ CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
 {
     return FAKE_DO(*pconfig = CU_FUNC_CACHE_PREFER_NONE);
 }
+
+/* Null unless the program is sanitized. */
+void __lsan_ignore_object(const void *) /* NOLINT(bugprone-reserved-identifier) */
+    __attribute__((weak));
+
+void *fake_left_to_context(void *object)
+{
+    if (__lsan_ignore_object)
+        __lsan_ignore_object(object);
+    return object;
+}

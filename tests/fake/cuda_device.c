@@ -149,7 +149,7 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes)
     used_bytes += malloc_usable_size(memory);
     if (used_bytes > peak_bytes)
         fake_log(fake.gpu, "peak_bytes %zu", peak_bytes = used_bytes);
-    *address = (CUdeviceptr)memset(memory, GARBAGE, bytes);
+    *address = (CUdeviceptr)memset(fake_left_to_context(memory), GARBAGE, bytes);
     return CUDA_SUCCESS;
 }
 

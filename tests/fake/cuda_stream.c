@@ -156,7 +156,7 @@ CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 {
     (void)Flags;
-    return FAKE_DO(*phEvent = calloc(1, sizeof **phEvent));
+    return FAKE_DO(*phEvent = fake_left_to_context(calloc(1, sizeof **phEvent)));
 }
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)

@@ -43,6 +43,9 @@ void fake_touch(CUstream stream);
 /* Does nothing unless the name is that of a kernel in cuda_views.c. */
 void fake_run_view_kernel(const char *name, void **arguments);
 
+/* Marks an event or an array, which ksweep may leave to go with its context, as no leak. */
+void *fake_left_to_context(void *object);
+
 #pragma GCC visibility pop
 
 /* The body of every entry point: the work is done only if no error is scripted for this call. */

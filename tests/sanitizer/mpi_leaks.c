@@ -1,5 +1,4 @@
-/* Linked into a sanitized ksweep, so that LeakSanitizer reports our leaks and not those of
- * Open MPI or a driver. */
+/* Linked into a sanitized ksweep, so that LeakSanitizer reports our leaks and not Open MPI's. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
@@ -14,7 +13,7 @@ const char *__lsan_default_options(void) /* NOLINT(bugprone-reserved-identifier)
 const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
 {
     return "leak:libmpi.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libpmix.so\n"
-           "leak:libevent\nleak:libhwloc.so\nleak:/mca_\nleak:/hwloc_\nleak:libcuda.so\n";
+           "leak:libevent\nleak:libhwloc.so\nleak:/mca_\nleak:/hwloc_\n";
 }
 
 /* Some of what this leaks has a stack that ends inside libc, which no suppression could name. */
