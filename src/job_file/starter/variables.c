@@ -90,12 +90,13 @@ static int tensor_rank(const reading *r)
 typedef struct {
     int64_t bytes, alignment;
     const char *only_type; /* where every member has the same one */
+    int64_t only_bytes;    /* of that type */
 } layout;
 
 /* False where it depends on a parameter. */
 static bool measure(const reading *r, const ks_variable *v, layout *result)
 {
-    *result = (layout){POINTER_BYTES, POINTER_BYTES, NULL};
+    *result = (layout){.bytes = POINTER_BYTES, .alignment = POINTER_BYTES};
     ks_value count = ks_plain_value(v->count ? v->count : "1");
     ks_type type;
     ks_error ignored;
@@ -104,9 +105,10 @@ static bool measure(const reading *r, const ks_variable *v, layout *result)
             return false;
         int64_t bytes = (int64_t)ks_scalar_bytes(type.scalar);
         *result = (layout){bytes * type.lanes * count.i,
-                           KS_MIN(type.lanes == 3 ? bytes : bytes * type.lanes, 16), v->type};
+                           KS_MIN(type.lanes == 3 ? bytes : bytes * type.lanes, 16), v->type,
+                           bytes * type.lanes};
     } else if (v->form == KS_HOLDS_STRUCT) {
-        *result = (layout){0, KS_MAX(v->alignment, 1), NULL};
+        *result = (layout){.alignment = KS_MAX(v->alignment, 1)};
         for (size_t i = 0; i < v->field_count; i++) {
             layout field;
             if (!measure(r, &v->fields[i], &field))
@@ -114,6 +116,7 @@ static bool measure(const reading *r, const ks_variable *v, layout *result)
             bool agrees = i == 0 || (result->only_type && field.only_type &&
                                      strcmp(result->only_type, field.only_type) == 0);
             result->only_type = agrees ? field.only_type : NULL;
+            result->only_bytes = field.only_bytes;
             result->bytes += (field.alignment - result->bytes % field.alignment) % field.alignment;
             result->bytes += field.bytes;
             result->alignment = KS_MAX(result->alignment, field.alignment);
@@ -144,7 +147,6 @@ static void give_up(const reading *r, ks_variable *v, const char *type)
 static void flatten(const reading *r, ks_variable *v, const char *spelt)
 {
     layout whole;
-    layout one = {1, 1, NULL};
     ks_variable element = *v;
     element.count = NULL;
     if (!measure(r, &element, &whole)) {
@@ -153,15 +155,14 @@ static void flatten(const reading *r, ks_variable *v, const char *spelt)
     }
     *v = (ks_variable){
         .name = v->name, .type = whole.only_type, .count = v->count, .alignment = whole.alignment};
-    if (!v->type || !measure(r, &(ks_variable){.type = v->type}, &one) || one.bytes == 0) {
-        one.bytes = 1;
+    if (!v->type) {
         v->type = "uint8";
         v->is_zero = true;
         v->doubt =
             ks_arena_format(r->arena, "these are the bytes of %s; fill them from a file", spelt);
     }
-    v->count =
-        times(r, v->count, ks_arena_format(r->arena, "%lld", (long long)(whole.bytes / one.bytes)));
+    long long run = whole.only_type ? whole.bytes / whole.only_bytes : whole.bytes;
+    v->count = times(r, v->count, ks_arena_format(r->arena, "%lld", run));
 }
 
 static ks_variable read_variable(reading *r, ks_span type, ks_span declarator);
