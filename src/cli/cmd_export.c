@@ -20,6 +20,7 @@ static const ks_option options[] = {
     {"texts", 0, "LIST", "csv, jsonl: add any of source,ptx,log,entry,meta,compiler,options"},
     {"samples", 0, NULL, "csv, jsonl: add every timed sample"},
     {"recompile", 0, NULL, "ptx-pairs, chat: check every source with NVRTC, not just a sample"},
+    {"allow-fragile", 0, NULL, "chat: also take answers that are wrong on other inputs (robust = 0)"},
     {0},
 };
 
@@ -67,6 +68,7 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
     filter->path_count = args->operands.count;
     filter->workloads = ks_args_all(args, "workload", &filter->workload_count);
     filter->conditions = ks_args_all(args, "where", &filter->condition_count);
+    filter->needs_robust = export->format->gives_answers && !ks_args_has(args, "allow-fragile");
     filter->top = export->format->top;
     return ks_args_integer(args, "top", 0, INT32_MAX, &filter->top, err) &&
            read_set(args, "status", ks_status_names, KS_STATUS_COUNT, &filter->statuses, err) &&
@@ -91,6 +93,9 @@ static bool read_options(const ks_args *args, ks_export_options *export, ks_erro
                        format->name);
     if (export->recompile && !format->rewrites_source)
         return ks_fail(err, KS_BAD_INPUT, "the format %s does not take --recompile", format->name);
+    if (ks_args_has(args, "allow-fragile") && !format->gives_answers)
+        return ks_fail(err, KS_BAD_INPUT, "the format %s keeps such rows without --allow-fragile",
+                       format->name);
     return read_filter(args, export, err);
 }
 

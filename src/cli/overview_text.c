@@ -62,6 +62,8 @@ bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks
                    ks_brief(arena, final->score_high));
         print_ties(out, overview, group);
     }
+    if (row.robust == 0)
+        ks_say(out, "  It is wrong on inputs of other signs or scales than the job's (robust = 0).");
     if (ks_steps_need_telling(&row))
         ks_print_steps(out, &row, true, arena);
     if (row.reference_ms > 0 && row.time_ms > 0)
@@ -160,12 +162,22 @@ void ks_print_cautions(FILE *out, const ks_overview *overview)
         if (caution && !strstr(ks_buf_text(&notes), caution))
             ks_buf_printf(&notes, "%s\n", caution);
     }
-    if (ok > 0 && overview->verified == 0)
+    if (overview->partly_compared > 0)
+        ks_buf_printf(&notes,
+                      "%zu of the %zu ok variants were not verified, since too little of their "
+                      "output was compared (--where 'coverage < 1').\n",
+                      overview->partly_compared, ok);
+    else if (ok > 0 && overview->verified == 0)
         ks_buf_add_text(&notes, "Nothing was verified: no output of these variants is known to be "
                                 "right. A job checks them with `verify` or `expect`.\n");
     else if (overview->verified < ok)
         ks_buf_printf(&notes, "%zu of the %zu ok variants were not verified.\n",
                       ok - overview->verified, ok);
+    if (overview->fragile > 0)
+        ks_buf_printf(&notes,
+                      "%zu of the %zu ok variants are wrong on inputs of other signs or scales "
+                      "(--where 'robust == 0').\n",
+                      overview->fragile, ok);
     if (overview->throttled > 0)
         ks_buf_printf(&notes,
                       "The GPU throttled while %zu of the %zu ok variants were timed, so "

@@ -72,6 +72,8 @@ static void rank_leader(ks_group *group, size_t index, double cost)
 static void count_success(ks_overview *overview, ks_group *group, size_t index, const ks_row *row)
 {
     overview->verified += row->verified != 0;
+    overview->partly_compared += !row->verified && row->coverage > 0;
+    overview->fragile += row->robust == 0;
     overview->throttled += row->throttled != 0;
     overview->gave_up += row->gave_up != 0;
     if (!group)
@@ -140,7 +142,7 @@ bool ks_overview_survey(ks_overview *overview, ks_error *err)
     if (!make_groups(overview, err))
         return false;
     ks_column_set columns = ks_scorer_columns(overview->scorer) | KS_COLUMN(time_ms) |
-                            KS_COLUMN(verified) | KS_COLUMN(throttled) | KS_COLUMN(gave_up);
+                            KS_COLUMN(verified) | KS_COLUMN(throttled) | KS_COLUMN(gave_up) | KS_COLUMN(coverage) | KS_COLUMN(robust);
     for (size_t i = 0; i < overview->contents->row_count; i++) {
         ks_row row;
         if (!ks_results_columns(overview->results, i, columns, 0, &row, err))

@@ -34,7 +34,7 @@ typedef struct {
 
     /* Filled in by ks_overview_survey. */
     size_t by_status[KS_STATUS_COUNT];
-    size_t verified, throttled, gave_up; /* among the ok rows */
+    size_t verified, partly_compared, fragile, throttled, gave_up; /* among the ok rows */
     ks_group *groups;
     size_t group_count;
     ks_failure *failures; /* the commonest first */

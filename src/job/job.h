@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "expr/expr.h"
 #include "job/element_type.h"
+#include "job/timer.h"
 
 /* An expression and its place. Its slots are the parameters, then the constants, then `i`. */
 typedef struct {
@@ -93,18 +94,26 @@ typedef enum {
     KS_FILL_RANDOM, /* uniform: floats in [0, scale), integers from 0 to 99 */
     KS_FILL_NORMAL, /* mean 0, deviation scale */
     KS_FILL_FILE,
+    KS_FILL_UNIFORM, /* floats in [low, high), integers from low to high */
 } ks_fill_kind;
 
 typedef struct {
     ks_fill_kind kind;
     ks_rule rule;
     double scale;     /* 1 unless given */
+    double low, high;
     uint64_t seed;    /* of a random fill: from the job's seed and the argument's name */
     const char *path; /* absolute */
     bool raw;         /* the file holds bare scalars of the argument's type, not .npy */
     size_t count;     /* scalars in the file */
     ks_digest digest; /* of the file */
 } ks_fill;
+
+static inline bool ks_fill_is_random(const ks_fill *fill)
+{
+    return fill->kind == KS_FILL_RANDOM || fill->kind == KS_FILL_NORMAL ||
+           fill->kind == KS_FILL_UNIFORM;
+}
 
 /* A scratch array is written, but never compared. */
 typedef enum { KS_ACCESS_IN, KS_ACCESS_OUT, KS_ACCESS_INOUT, KS_ACCESS_SCRATCH } ks_access;
@@ -154,6 +163,7 @@ struct ks_argument {
     ks_fill fill;
     ks_fill expect;    /* KS_FILL_NONE, KS_FILL_RULE or KS_FILL_FILE */
     ks_rule compare;   /* how many elements, from the first, are the answer; default: all */
+    bool by_sum;       /* only the sum of its elements is the answer */
     double rtol, atol; /* its own, else the job's, else NaN for the type's default */
 
     ks_form form;
@@ -177,7 +187,7 @@ typedef struct {
  */
 typedef struct {
     const char *name;
-    const char *text; /* "" for a metric whose values were imported */
+    const char *text; /* "" for one whose values are given: a counter, or an imported one */
     const char *where;
 } ks_metric;
 
@@ -197,6 +207,8 @@ typedef struct {
     const char *where;
 } ks_search_settings;
 
+#define KS_SANITIZER_TOOLS "memcheck", "racecheck", "synccheck", "initcheck"
+
 /* Plain numbers only: it is sent to the runner as it is. */
 typedef struct {
     uint32_t samples;         /* a fixed count, or 0 to adapt within the next four */
@@ -213,6 +225,10 @@ typedef struct {
     bool energy;              /* also set when a metric or objective uses energy_j or power_w */
     double energy_time_s;     /* 1 */
     bool has_functions;       /* host functions run, and may use several streams at once */
+    ks_timer timer;
+    double coverage;   /* 0.9: what `verified` needs */
+    uint32_t sanitize; /* a bit for each of KS_SANITIZER_TOOLS */
+    bool sanitize_all; /* and not just the finalists */
 } ks_timing;
 
 /* One part of what rows mean. A resume or merge that finds it changed is refused by this name. */
@@ -271,8 +287,8 @@ typedef struct {
      * `id`, and `kernel` holds the name and launch for those that give none. */
     const ks_candidates *candidates;
 
-    const ks_metric *metrics;
-    size_t metric_count;
+    const ks_metric *metrics; /* the hardware counters come first */
+    size_t metric_count, counter_count;
     const ks_objective *objectives;
     size_t objective_count; /* at least 1; the first guides the search */
     ks_search_settings search;

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double MAX_RANGE = DBL_MAX / 2; /* so that a width is finite */
+
 /* A raw file says nothing of its own type, so the argument's must be the same for all variants. */
 static bool fixed_scalar(ks_job_reader *r, const ks_node *node, ks_rule rule, ks_scalar *scalar)
 {
@@ -77,29 +79,43 @@ static bool copy_contents(ks_job_reader *r, const ks_node *node, ks_argument *ar
            ks_rule_from_text(r, "1", node, r->variant_scope, &argument->size);
 }
 
+static bool read_range(ks_job_reader *r, const ks_node *list, ks_fill *fill)
+{
+    if (list->kind != KS_NODE_LIST || list->count != 2)
+        return ks_fail_at(r->err, list, "uniform takes two numbers, such as [-1, 1]");
+    return ks_field_number(r, list->items[0], "its low end", -MAX_RANGE, MAX_RANGE, &fill->low) &&
+           ks_field_number(r, list->items[1], "its high end", -MAX_RANGE, MAX_RANGE, &fill->high) &&
+           (fill->low < fill->high ||
+            ks_fail_at(r->err, list, "the first number of uniform must be the lower"));
+}
+
 static bool read_fill_map(ks_job_reader *r, const ks_node *map, uint64_t seed,
                           ks_argument *argument, ks_fill *fill)
 {
     bool expect = fill == &argument->expect;
     if (!ks_field_keys(r, map, expect ? "expect" : "fill",
-                       expect ? "file raw argument" : "file raw random normal seed argument"))
+                       expect ? "file raw argument" : "file raw random normal uniform seed argument"))
         return false;
     const ks_node *file = ks_node_get(map, "file");
     const ks_node *raw = ks_node_get(map, "raw");
     bool random = ks_node_get(map, "random");
     bool normal = ks_node_get(map, "normal");
     const ks_node *other = ks_node_get(map, "argument");
-    if ((file != NULL) + (raw != NULL) + (other != NULL) + random + normal != 1)
+    const ks_node *range = ks_node_get(map, "uniform");
+    if ((file != NULL) + (raw != NULL) + (other != NULL) + (range != NULL) + random + normal != 1)
         return ks_fail_at(r->err, map, "give exactly one of %s",
                           expect ? "file, raw and argument"
-                                 : "file, raw, random, normal and argument");
+                                 : "file, raw, random, normal, uniform and argument");
     if (other)
         return copy_contents(r, other, argument, fill);
     if (file || raw)
         return read_file(r, raw ? raw : file, raw != NULL, argument, fill);
     if (!ks_key_count(r, map, "seed", 0, INT64_MAX, &seed))
         return false;
-    set_random(random ? KS_FILL_RANDOM : KS_FILL_NORMAL, seed, argument->name, fill);
+    ks_fill_kind kind = range ? KS_FILL_UNIFORM : random ? KS_FILL_RANDOM : KS_FILL_NORMAL;
+    set_random(kind, seed, argument->name, fill);
+    if (range)
+        return read_range(r, range, fill);
     return ks_key_number(r, map, random ? "random" : "normal", -DBL_MAX, DBL_MAX, &fill->scale);
 }
 
@@ -128,7 +144,8 @@ static bool read_fill(ks_job_reader *r, const ks_node *node, uint64_t seed, ks_a
         if (strcmp(r->job->arguments[i].name, node->text) == 0)
             return copy_contents(r, node, argument, fill);
     if (fill == &argument->fill && ks_is_identifier(node->text))
-        ks_error_append(r->err, " (a fill is a number, random, normal, or an expression in i)");
+        ks_error_append(r->err, " (a fill is a number, random, normal, {uniform: [low, high]}, or "
+                                "an expression in i)");
     return false;
 }
 
@@ -171,8 +188,11 @@ static bool read_array(ks_job_reader *r, const ks_node *map, uint64_t seed, ks_a
                           argument->access == KS_ACCESS_IN
                               ? "an input; add"
                               : "scratch, which is never compared; give it");
+    const ks_node *compare = ks_node_get(map, "compare");
+    argument->by_sum =
+        compare && strcmp(compare->text, "sum") == 0 && !ks_scope_has(r->variant_scope, "sum");
     if (!ks_field_product(r, ks_node_get(map, "size"), &argument->size) ||
-        !ks_field_product(r, ks_node_get(map, "compare"), &argument->compare) ||
+        !ks_field_product(r, argument->by_sum ? NULL : compare, &argument->compare) ||
         (file && !read_file(r, file, false, argument, &argument->fill)) ||
         !read_fill(r, fill, seed, argument, &argument->fill) ||
         !read_fill(r, expect, seed, argument, &argument->expect) ||
@@ -260,7 +280,7 @@ static bool read_list(ks_job_reader *r, const char *key, const ks_argument *defa
 
 bool ks_read_arguments(ks_job_reader *r)
 {
-    static const char verify_keys[] = "source params rtol atol " KS_CALL_KEYS;
+    static const char verify_keys[] = "source params " KS_VERDICT_KEYS " " KS_CALL_KEYS;
     ks_job *job = r->job;
     const ks_node *verify = ks_node_get(r->root, "verify");
     ks_argument defaults = {.rtol = NAN, .atol = NAN};

@@ -110,7 +110,7 @@ static bool is_result(const ks_job *job, const char *name, ks_arena *arena)
     bool found = false;
     for (size_t i = 0; i < job->metric_count; i++)
         found = found || strcmp(job->metrics[i].name, name) == 0;
-    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
+    for (size_t i = 0; i < KS_FIRST_RELEASE_COLUMNS; i++)
         for (size_t lane = 0; lane < ks_columns[i].lanes; lane++)
             found = found || strcmp(ks_column_lane_name(&ks_columns[i], lane, arena), name) == 0;
     return found;

@@ -105,6 +105,10 @@ static void put_fill(hasher *h, const ks_fill *fill)
     ks_put_u64(&h->bytes, fill->seed);
     ks_put_u8(&h->bytes, fill->raw);
     ks_buf_add(&h->bytes, &fill->digest, sizeof fill->digest);
+    if (fill->kind == KS_FILL_UNIFORM) {
+        ks_put_f64(&h->bytes, fill->low);
+        ks_put_f64(&h->bytes, fill->high);
+    }
 }
 
 static void put_arguments(hasher *h, const ks_argument *arguments, size_t count);
@@ -191,9 +195,13 @@ static void put_verification(hasher *h, const ks_job *job)
         put_fill(h, &argument->expect);
         if (argument->compare.expr)
             put_rule(h, argument->compare);
+        if (argument->by_sum)
+            ks_put_text(&h->bytes, "by sum");
         ks_put_f64(&h->bytes, isnan(argument->rtol) ? -1 : argument->rtol);
         ks_put_f64(&h->bytes, isnan(argument->atol) ? -1 : argument->atol);
     }
+    if (job->timing.sanitize_all)
+        ks_put_u32(&h->bytes, job->timing.sanitize);
     if (!reference)
         return;
     ks_put_text(&h->bytes, squeeze(h, reference->kernel.name));

@@ -182,16 +182,21 @@ static ks_value setting_value(ks_job_reader *r, const ks_node *node)
     return node->kind == KS_NODE_SCALAR && value.kind != KS_BOOL ? value : ks_float(NAN);
 }
 
-bool ks_key_number(ks_job_reader *r, const ks_node *map, const char *key, double least, double most,
-                   double *number)
+bool ks_field_number(ks_job_reader *r, const ks_node *node, const char *what, double least,
+                     double most, double *number)
 {
-    const ks_node *node = ks_node_get(map, key);
     if (!node)
         return true;
     *number = ks_value_number(setting_value(r, node));
     return (*number >= least && *number <= most) ||
-           wrong_kind(r, node, key,
+           wrong_kind(r, node, what,
                       ks_arena_format(r->scratch, "a number from %g to %g", least, most));
+}
+
+bool ks_key_number(ks_job_reader *r, const ks_node *map, const char *key, double least, double most,
+                   double *number)
+{
+    return ks_field_number(r, ks_node_get(map, key), key, least, most, number);
 }
 
 bool ks_key_count(ks_job_reader *r, const ks_node *map, const char *key, int64_t least,

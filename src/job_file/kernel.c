@@ -228,11 +228,11 @@ bool ks_read_reference(ks_job_reader *r)
     const ks_node *params = ks_node_get(verify, "params");
     if (!names_own_code(verify) && !ks_node_get(verify, "source") && !params) {
         for (size_t i = 0; verify && i < verify->count; i++)
-            if (!ks_has_suffix(verify->keys[i]->text, "tol"))
+            if (!ks_find_word(KS_VERDICT_KEYS, verify->keys[i]->text))
                 return ks_fail_at(r->err, verify->keys[i],
                                   "`%s` needs a reference; name its `kernel`",
                                   verify->keys[i]->text);
-        return (!verify || check_outputs(r, verify, false)) && ks_finish_headers(r);
+        return (!verify || ks_node_get(verify, "sanitize") || check_outputs(r, verify, false)) && ks_finish_headers(r);
     }
     ks_reference *reference = ks_arena_alloc(r->arena, 1, sizeof *reference);
     r->job->reference = reference;

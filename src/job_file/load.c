@@ -30,6 +30,7 @@ static const ks_timing default_timing = {
     .compile_memory_mb = 8192,
     .finalists = 16,
     .energy_time_s = 1,
+    .coverage = 0.9,
 };
 
 /* No-break spaces come with text that is pasted from a web page, and cannot be seen. */

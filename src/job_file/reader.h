@@ -38,6 +38,8 @@ typedef struct {
     struct ks_header_set *headers;
 } ks_job_reader;
 
+#define KS_VERDICT_KEYS "rtol atol coverage sanitize sanitize_on" /* need no reference */
+
 /* The steps, in the order they run. The first puts our own form in the place of a T1 root. */
 bool ks_read_t1(ks_job_reader *r, bool space_only);
 bool ks_read_constants(ks_job_reader *r, const char *const *sets, size_t set_count);
@@ -88,6 +90,8 @@ bool ks_field_list(ks_job_reader *r, const ks_node *node, const char *what, size
 bool ks_field_filled(ks_job_reader *r, const ks_node *map); /* refuses a key with no value */
 bool ks_field_text(ks_job_reader *r, const ks_node *node, const char *what, const char **text);
 bool ks_field_path(ks_job_reader *r, const ks_node *node, const char *what, const char **path);
+bool ks_field_number(ks_job_reader *r, const ks_node *node, const char *what, double least,
+ double most, double *number);
 bool ks_field_name(ks_job_reader *r, const ks_node *node, const char *what); /* an identifier */
 
 /* The allowed `keys` and `choices` are like "warm flush". *choice is a place among them. */

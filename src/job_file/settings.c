@@ -1,9 +1,11 @@
-/* Metrics, objectives, and the settings of the search and of timing. */
+/* Metrics, objectives, and the settings of the search, of timing and of verdicts. */
+#include "base/suggest.h"
 #include "job_file/reader.h"
 
 #include <string.h>
 
 #define LONGEST_S 1e9
+#define COUNTER_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 static bool read_formula(ks_job_reader *r, const ks_node *node, const char **text)
 {
@@ -17,24 +19,46 @@ static bool read_formula(ks_job_reader *r, const ks_node *node, const char **tex
     return true;
 }
 
+/* A counter is a metric whose values the device gives. */
+static bool read_counters(ks_job_reader *r, const ks_node *list, ks_metric *metrics)
+{
+    const ks_node **names = ks_arena_alloc(r->scratch, ks_node_length(list), sizeof *names);
+    for (size_t i = 0; i < ks_node_length(list); i++) {
+        names[i] = ks_node_item(list, i);
+        const char *name = names[i]->text;
+        if (!strstr(name, "__") || !strchr(name, '.') || name[strspn(name, COUNTER_LETTERS)])
+            return ks_fail_at(r->err, names[i],
+                              "a counter is named in full, as by Nsight Compute: dram__bytes.sum, "
+                              "say. `ncu --query-metrics-mode all` lists them");
+        metrics[i] =
+            (ks_metric){ks_arena_strdup(r->arena, name), "", ks_node_where(r->arena, names[i])};
+    }
+    return ks_node_check_distinct(names, ks_node_length(list), "counter", r->err);
+}
+
 static bool read_metrics(ks_job_reader *r)
 {
+    ks_job *job = r->job;
     const ks_node *map = ks_node_get(r->root, "metrics");
-    if (!map || !ks_field_map(r, map, "metrics", KS_MAX_NAMES))
-        return !map;
-    ks_metric *metrics = ks_arena_alloc(r->arena, map->count, sizeof *metrics);
-    r->job->metrics = metrics;
-    r->job->metric_count = map->count;
-    for (size_t i = 0; i < map->count; i++) {
+    const ks_node *counters = ks_node_get(ks_node_get(r->root, "timing"), "counters");
+    if (!ks_field_map(r, map, "metrics", KS_MAX_NAMES) ||
+        !ks_field_list(r, counters, "counters", KS_MAX_NAMES))
+        return false;
+    job->counter_count = ks_node_length(counters);
+    job->metric_count = job->counter_count + (map ? map->count : 0);
+    ks_metric *metrics = ks_arena_alloc(r->arena, job->metric_count, sizeof *metrics);
+    job->metrics = metrics;
+    for (size_t i = 0; map && i < map->count; i++) {
         const ks_node *key = map->keys[i];
+        ks_metric *metric = &metrics[job->counter_count + i];
         if (!key->text[0])
             return ks_fail_at(r->err, key, "a metric needs a name");
-        metrics[i].name = ks_arena_strdup(r->arena, key->text);
-        metrics[i].where = ks_node_where(r->arena, key);
-        if (!read_formula(r, map->items[i], &metrics[i].text))
+        metric->name = ks_arena_strdup(r->arena, key->text);
+        metric->where = ks_node_where(r->arena, key);
+        if (!read_formula(r, map->items[i], &metric->text))
             return false;
     }
-    return true;
+    return read_counters(r, counters, metrics);
 }
 
 static bool read_objective(ks_job_reader *r, const ks_node *node, ks_objective *objective)
@@ -119,11 +143,13 @@ static bool read_timing(ks_job_reader *r, const ks_node *map, ks_timing *timing)
 {
     static const char keys[] =
         "samples min_samples max_samples precision max_time l2 timeout "
-        "compile_timeout compile_memory_mb give_up finalists energy energy_time";
+        "compile_timeout compile_memory_mb give_up finalists energy energy_time timer counters";
     size_t l2 = 0;
+    size_t timer = 0;
     bool ok =
         ks_field_keys(r, map, "timing", keys) && read_sampling(r, map, timing) &&
         ks_field_choice(r, ks_node_get(map, "l2"), "l2", "warm flush", &l2) &&
+        ks_field_choice(r, ks_node_get(map, "timer"), "timer", "auto events cupti", &timer) &&
         ks_key_number(r, map, "timeout", 1e-3, LONGEST_S, &timing->timeout_s) &&
         ks_key_number(r, map, "compile_timeout", 1e-3, LONGEST_S, &timing->compile_timeout_s) &&
         ks_key_number(r, map, "compile_memory_mb", 1, 1e9, &timing->compile_memory_mb) &&
@@ -131,12 +157,43 @@ static bool read_timing(ks_job_reader *r, const ks_node *map, ks_timing *timing)
         ks_key_flag(r, map, "energy", &timing->energy) &&
         ks_key_number(r, map, "energy_time", 1e-3, LONGEST_S, &timing->energy_time_s);
     timing->flush_l2 = l2 == 1;
+    timing->timer = (ks_timer)timer;
     return ok;
+}
+
+static bool read_sanitizing(ks_job_reader *r, const ks_node *verify, ks_timing *timing)
+{
+    static const char *const tools[] = {KS_SANITIZER_TOOLS};
+    const ks_node *list = ks_node_get(verify, "sanitize");
+    const ks_node *on = ks_node_get(verify, "sanitize_on");
+    for (size_t i = 0; i < ks_node_length(list); i++) {
+        const ks_node *node = ks_node_item(list, i);
+        size_t tool = ks_name_index(node->text, tools, KS_COUNT(tools));
+        if (tool == KS_COUNT(tools))
+            return ks_fail_at(r->err, node,
+                              "sanitize lists tools of compute-sanitizer, out of memcheck, "
+                              "racecheck, synccheck and initcheck; '%.100s' is none",
+                              node->text);
+        timing->sanitize |= 1U << tool;
+    }
+    size_t scope = 0;
+    if (!ks_field_choice(r, on, "sanitize_on", "finalists all", &scope))
+        return false;
+    timing->sanitize_all = timing->sanitize && scope == 1;
+    if (on && !list)
+        return ks_fail_at(r->err, on, "name the tools too: `sanitize: [memcheck, racecheck]`");
+    return !timing->sanitize || timing->sanitize_all || timing->finalists > 0 ||
+           ks_fail_at(r->err, list,
+                      "the sanitizer runs on finalists, and this job has none; remove "
+                      "`finalists: 0`, or add `sanitize_on: all`");
 }
 
 bool ks_read_settings(ks_job_reader *r)
 {
+    const ks_node *verify = ks_node_get(r->root, "verify");
     return read_timing(r, ks_node_get(r->root, "timing"), &r->job->timing) &&
+           ks_key_number(r, verify, "coverage", 0, 1, &r->job->timing.coverage) &&
+           read_sanitizing(r, verify, &r->job->timing) &&
            read_search(r, ks_node_get(r->root, "search"), &r->job->search) && read_metrics(r) &&
            read_objectives(r);
 }

@@ -266,6 +266,8 @@ hid_t ks_h5_make_type(ks_h5_spec spec)
         return make_enum(H5T_STD_I8LE, truths, KS_COUNT(truths));
     case KS_H5_STATUS:
         return make_enum(H5T_STD_U8LE, ks_status_names, KS_STATUS_COUNT);
+    case KS_H5_TIMER:
+        return make_enum(H5T_STD_U8LE, ks_timer_names, KS_TIMER_COUNT);
     case KS_H5_KIND:
         return make_enum(H5T_STD_U8LE, kinds, KS_COUNT(kinds));
     default:

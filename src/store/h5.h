@@ -19,6 +19,7 @@ typedef enum {
     KS_H5_F64,
     KS_H5_BOOL,   /* one byte; the enum that h5py takes for bool */
     KS_H5_STATUS, /* one byte, a ks_status */
+    KS_H5_TIMER,  /* one byte, a ks_timer */
     KS_H5_KIND,   /* one byte, a ks_kind */
     KS_H5_CHARS,  /* `width` bytes, padded with NULs */
     KS_H5_TEXT,   /* a const char *; not for columns and streams */

@@ -22,7 +22,8 @@ static ks_key ranking_of(const char *workload, const ks_device_info *device)
 static bool are_alike(const ks_origin *a, const ks_origin *b)
 {
     return strcmp(a->compiler, b->compiler) == 0 && strcmp(a->arch, b->arch) == 0 &&
-           strcmp(a->run_arch, b->run_arch) == 0 && a->run_chose_nvcc == b->run_chose_nvcc;
+           strcmp(a->run_arch, b->run_arch) == 0 && a->run_chose_nvcc == b->run_chose_nvcc &&
+ a->is_by_cupti == b->is_by_cupti;
 }
 
 static bool admit(ks_merged_origins *self, witness fresh, const char *workload,
@@ -32,6 +33,12 @@ static bool admit(ks_merged_origins *self, witness fresh, const char *workload,
     fresh.next = ks_map_get_pointer(&self->rankings, key);
     bool is_new = true;
     for (const witness *old = fresh.next; old; old = old->next) {
+        if (old->origin->is_by_cupti != fresh.origin->is_by_cupti)
+            return ks_fail(err, KS_BAD_INPUT,
+                           "cannot merge %s with %s: on %s, one was timed with CUPTI and the other "
+                           "with events, which read about 2 us longer. Run one of them again with "
+                           "the other's `timing.timer`, or compare them with `ksweep-report`",
+                           fresh.path, old->path, device->name);
         if (strcmp(old->path, fresh.path) != 0 && ks_origins_differ(old->origin, fresh.origin))
             return ks_fail(err, KS_BAD_INPUT,
                            "cannot merge %s with %s: on %s, the first has times of variants "
@@ -51,7 +58,7 @@ bool ks_merged_origins_add(ks_merged_origins *self, const char *path, ks_results
                            ks_error *err)
 {
     const ks_contents *contents = ks_results_contents(results);
-    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch);
+    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch) | KS_COLUMN(timer);
     ks_origins origins = {.results = results, .arena = &self->arena};
     bool ok = true;
     for (size_t i = 0; ok && i < contents->row_count; i++) {

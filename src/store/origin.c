@@ -65,6 +65,7 @@ static ks_origin *read_origin(ks_origins *self, size_t index, const ks_row *row,
     bool says_itself = compiler.size + options.size > 0;
     ks_origin *origin = ks_arena_alloc(self->arena, 1, sizeof *origin);
     origin->arch = origin->run_arch = arch_of_run(run, row->arch, self->arena);
+    origin->is_by_cupti = row->timer == KS_TIMER_CUPTI;
     origin->run_chose_nvcc = strcmp(run->compiler, "nvcc") == 0;
     origin->compiler = ks_buf_keep(&compiler, self->arena);
     take_options(origin, ks_buf_keep(&options, self->arena), row->arch, self->arena);
@@ -75,7 +76,7 @@ static ks_origin *read_origin(ks_origins *self, size_t index, const ks_row *row,
 
 const ks_origin *ks_origin_of(ks_origins *self, size_t index, const ks_row *row, ks_error *err)
 {
-    ks_key parts[] = {{(uint64_t)row->run, (uint64_t)row->arch}, {0}, {0}};
+    ks_key parts[] = {{(uint64_t)row->run, (uint64_t)row->arch}, {0}, {0}, {row->timer, 0}};
     if (!ks_results_text_key(self->results, index, KS_TEXT_COMPILER, &parts[1], err) ||
         !ks_results_text_key(self->results, index, KS_TEXT_OPTIONS, &parts[2], err))
         return NULL;

@@ -11,6 +11,7 @@ typedef struct {
     const char *arch;     /* such as "sm_90a", or "" */
     const char *const *tuned_options;
     size_t tuned_option_count;
+    bool is_by_cupti; /* its time; any other on a GPU is by events, even if the row does not say */
 
     /* What its run chose for all rows. A single row may still have needed nvcc, or the "a". */
     const char *run_arch;
@@ -24,7 +25,7 @@ typedef struct {
     ks_map known;
 } ks_origins;
 
-/* Of the row at `index`, read with its `run` and `arch`. NULL on failure. */
+/* Of the row at `index`, read with its `run`, `arch` and `timer`. NULL on failure. */
 const ks_origin *ks_origin_of(ks_origins *origins, size_t index, const ks_row *row, ks_error *err);
 
 /* In any version: only the first word of the name counts. */

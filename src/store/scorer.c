@@ -64,13 +64,12 @@ static void name_slots(ks_scorer *scorer)
     for (size_t i = 0; i < manifest->constant_count; i++)
         add_slot(scorer, manifest->constants[i].name, (slot_source){CONSTANT, .index = i});
     /* A metric hides a later column, since an older file may have one of that name. */
-    enum { VERSION_1_COLUMNS = 38 };
-    add_columns(scorer, 0, VERSION_1_COLUMNS);
+    add_columns(scorer, 0, KS_FIRST_RELEASE_COLUMNS);
     add_slot(scorer, "workload_name", (slot_source){.from = WORKLOAD_NAME});
     scorer->first_metric = scorer->slot_count;
     for (size_t i = 0; i < manifest->metric_count; i++)
         add_slot(scorer, manifest->metrics[i].name, (slot_source){METRIC, .index = i});
-    add_columns(scorer, VERSION_1_COLUMNS, KS_COLUMN_COUNT);
+    add_columns(scorer, KS_FIRST_RELEASE_COLUMNS, KS_COLUMN_COUNT);
     add_slot(scorer, "device_name", (slot_source){.from = DEVICE_NAME});
 }
 

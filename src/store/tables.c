@@ -44,6 +44,10 @@ static const ks_field timing[] = {
     FIELD(ks_timing, finalists, UINT32, "", "leading variants to measure again"),
     FIELD(ks_timing, energy, FLAG, "", "1 if energy was measured"),
     FIELD(ks_timing, energy_time_s, DOUBLE, "s", "length of an energy measurement"),
+    FIELD(ks_timing, coverage, DOUBLE, "", "the coverage that `verified` needs"),
+    FIELD(ks_timing, sanitize, UINT32, "",
+          "compute-sanitizer's tools: 1 memcheck, 2 racecheck, 4 synccheck and 8 initcheck, added"),
+    FIELD(ks_timing, sanitize_all, FLAG, "", "1 if they ran on all variants, not just finalists"),
     {0},
 };
 
@@ -84,7 +88,7 @@ static const ks_field constants[] = {
 
 static const ks_field metrics[] = {
     FIELD(ks_metric, name, TEXT, "", "the metric's name"),
-    NAMED("expression", ks_metric, text, TEXT, "", "how it is worked out; empty if imported"),
+    NAMED("expression", ks_metric, text, TEXT, "", "how it is worked out; empty for a counter, and if imported"),
     {0},
 };
 

@@ -2,7 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <math.h>
 #include <string.h>
+
+static const double MAX_WHOLE = 0x1p53;
 
 static const int64_t MAX_ELEMENTS = INT64_C(1) << 40;
 
@@ -77,7 +80,8 @@ static bool eval_count(const ks_argument *argument, const ks_value *slots, ks_ar
     buffer->ignored = (uint64_t)(size - compared) * buffer->type.lanes;
     const uint64_t counts[] = {buffer->count, buffer->count - buffer->ignored};
     const ks_fill *fills[] = {&argument->fill, &argument->expect};
-    for (size_t i = 0; i < KS_COUNT(fills); i++)
+    /* A sum may be expected of any number of parts. */
+    for (size_t i = 0; i < KS_COUNT(fills) - argument->by_sum; i++)
         if (fills[i]->kind == KS_FILL_FILE && fills[i]->count != counts[i])
             return ks_fail(err, KS_BAD_INPUT,
                            "%s: '%s' has %" PRIu64 " numbers, but %s holds %zu; "
@@ -105,6 +109,21 @@ static ks_recipe recipe_of(const ks_job *job, const ks_fill *fill, const ks_valu
     return recipe;
 }
 
+static bool check_range(const ks_argument *argument, ks_scalar scalar, ks_error *err)
+{
+    const ks_fill *fill = &argument->fill;
+    uint64_t element = 0;
+    return fill->kind != KS_FILL_UNIFORM || ks_scalar_is_float(scalar) ||
+           (fmax(-fill->low, fill->high) <= MAX_WHOLE && fill->low == floor(fill->low) &&
+            fill->high == floor(fill->high) &&
+            ks_scalar_store(scalar, &element, 0, ks_int((int64_t)fill->low)) &&
+            ks_scalar_store(scalar, &element, 0, ks_int((int64_t)fill->high))) ||
+           ks_fail(err, KS_BAD_INPUT,
+                   "%s: the ends of uniform, %g and %g, must be whole numbers within 2**53 that "
+                   "fit in %s, which '%s' holds",
+                   argument->where, fill->low, fill->high, ks_scalar_name(scalar), argument->name);
+}
+
 bool ks_argument_array(const ks_job *job, const ks_argument *argument, const ks_value *slots,
                        ks_arena *arena, ks_plan_buffer *buffer, ks_error *err)
 {
@@ -112,12 +131,14 @@ bool ks_argument_array(const ks_job *job, const ks_argument *argument, const ks_
         .name = argument->name,
         .kind = KS_BUFFER_ARRAY,
         .access = argument->access,
+        .by_sum = argument->by_sum,
         .fill = recipe_of(job, &argument->fill, slots, arena),
         .expect = recipe_of(job, &argument->expect, slots, arena),
         .rtol = argument->rtol,
         .atol = argument->atol,
     };
     return ks_argument_type(argument, slots, arena, &buffer->type, err) &&
+           check_range(argument, buffer->type.scalar, err) &&
            eval_count(argument, slots, arena, buffer, err);
 }
 

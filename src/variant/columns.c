@@ -14,7 +14,7 @@
 
 const ks_column ks_columns[] = {
     COLUMN(status, STATUS, "", "how the variant ended"),
-    COLUMN(verified, FLAG, "", "1 where the output was compared with a right answer"),
+    COLUMN(verified, FLAG, "", "1 where enough of the output was compared with a right answer"),
     COLUMN(workload, INDEX, "", "row of /workloads"),
     COLUMN(device, INDEX, "", "row of /devices, or -1"),
     COLUMN(run, INDEX, "", "row of /runs, or -1"),
@@ -52,6 +52,11 @@ const ks_column ks_columns[] = {
     COLUMN(timestamp_s, DOUBLE, "s", "when it was recorded, since 1970 UTC"),
     COLUMN(elapsed_s, DOUBLE, "s", "time spent on its workload's search so far, over all runs"),
     COLUMN(candidate_key, INT64, "", "63 bits of the hash of an outside candidate, or -1"),
+    COLUMN(timer, TIMER, "", "what measured time_ms"),
+    COLUMN(coverage, DOUBLE, "", "the share of the elements that it wrote which were compared"),
+    COLUMN(robust, INT32, "",
+           "1 where a candidate is also right on inputs of other signs and scales, 0 where it is "
+           "not, and -1 where that was not tried"),
 };
 
 const ks_column ks_launch_columns[] = {
@@ -69,6 +74,8 @@ const char *const ks_status_names[KS_STATUS_COUNT] = {
     "ok",           "compiled",      "invalid_launch", "compile_error", "compile_timeout",
     "launch_error", "runtime_error", "timeout",        "wrong_result",
 };
+
+const char *const ks_timer_names[KS_TIMER_COUNT] = {"unknown", "events", "cupti", "cpu"};
 
 const char *const ks_text_names[KS_TEXT_COUNT] = {"source", "ptx",      "log",    "entry",
                                                   "meta",   "compiler", "options"};
@@ -94,7 +101,7 @@ ks_column_set ks_column_at(size_t offset)
 size_t ks_column_bytes(const ks_column *column)
 {
     static const size_t lane_bytes[] = {
-        [KS_COLUMN_STATUS] = 1, [KS_COLUMN_FLAG] = 1,  [KS_COLUMN_INDEX] = 4,
+        [KS_COLUMN_STATUS] = 1, [KS_COLUMN_TIMER] = 1, [KS_COLUMN_FLAG] = 1,  [KS_COLUMN_INDEX] = 4,
         [KS_COLUMN_INT32] = 4,  [KS_COLUMN_INT64] = 8, [KS_COLUMN_DOUBLE] = 8,
     };
     return lane_bytes[column->type] * column->lanes;
@@ -111,6 +118,10 @@ ks_value ks_column_value(const ks_column *column, size_t lane, const void *row)
     switch (column->type) {
     case KS_COLUMN_STATUS:
         return ks_string(ks_status_names[*(const uint8_t *)field]);
+    case KS_COLUMN_TIMER: {
+        uint8_t timer = *(const uint8_t *)field;
+        return timer && timer < KS_TIMER_COUNT ? ks_string(ks_timer_names[timer]) : ks_float(NAN);
+    }
     case KS_COLUMN_FLAG:
         return ks_int(*(const uint8_t *)field);
     case KS_COLUMN_INDEX:

@@ -10,6 +10,7 @@
 
 typedef enum {
     KS_COLUMN_STATUS, /* uint8_t, a ks_status */
+    KS_COLUMN_TIMER,  /* uint8_t, a ks_timer */
     KS_COLUMN_FLAG,   /* uint8_t, 0 or 1 */
     KS_COLUMN_INDEX,  /* int32_t, where -1 means none rather than unknown */
     KS_COLUMN_INT32,
@@ -26,7 +27,8 @@ typedef struct {
     const char *meaning;
 } ks_column;
 
-enum { KS_COLUMN_COUNT = 38 };
+/* A job's own name wins over that of a column which came after the first release. */
+enum { KS_COLUMN_COUNT = 41, KS_FIRST_RELEASE_COLUMNS = 38 };
 extern const ks_column ks_columns[KS_COLUMN_COUNT];
 
 /* The numbers of a ks_row_launch, by the same rules. */
@@ -53,7 +55,7 @@ static inline void ks_column_store(const ks_column *column, const void *cell, si
         memcpy((char *)row + column->offset, cell, bytes);
 }
 
-/* A status is its name and a flag is 0 or 1. What is not known is the float NaN, whatever the
+/* A status or a timer is its name, and a flag is 0 or 1. What is not known is the float NaN, whatever the
  * column's type. */
 ks_value ks_column_value(const ks_column *column, size_t lane, const void *row);
 
@@ -61,6 +63,7 @@ ks_value ks_column_value(const ks_column *column, size_t lane, const void *row);
 const char *ks_column_lane_name(const ks_column *column, size_t lane, ks_arena *arena);
 
 extern const char *const ks_status_names[KS_STATUS_COUNT];
+extern const char *const ks_timer_names[KS_TIMER_COUNT];
 
 /* The columns that hold texts, by ks_text_kind. */
 extern const char *const ks_text_names[KS_TEXT_COUNT];

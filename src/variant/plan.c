@@ -4,6 +4,7 @@ void ks_recipe_describe(ks_buf *out, const ks_recipe *recipe)
 {
     const ks_fill *fill = &recipe->fill;
     ks_put_u8(out, (uint8_t)fill->kind);
+    ks_put_u8(out, (uint8_t)recipe->change);
     if (fill->kind == KS_FILL_RULE) {
         ks_put_text(out, recipe->text);
         ks_put_u32(out, (uint32_t)recipe->name_count);
@@ -17,6 +18,8 @@ void ks_recipe_describe(ks_buf *out, const ks_recipe *recipe)
         ks_buf_add(out, &fill->digest, sizeof fill->digest);
     } else if (fill->kind != KS_FILL_NONE) {
         ks_put_f64(out, fill->scale);
+        ks_put_f64(out, fill->low);
+        ks_put_f64(out, fill->high);
         ks_put_u64(out, fill->seed);
     }
 }
@@ -25,6 +28,7 @@ static void get_recipe(ks_reader *in, ks_arena *arena, ks_recipe *recipe)
 {
     ks_fill *fill = &recipe->fill;
     fill->kind = (ks_fill_kind)ks_get_u8(in);
+    recipe->change = (ks_change)ks_get_u8(in);
     if (fill->kind == KS_FILL_RULE) {
         recipe->text = ks_get_text(in);
         recipe->name_count = ks_get_count(in, sizeof(uint32_t));
@@ -40,6 +44,8 @@ static void get_recipe(ks_reader *in, ks_arena *arena, ks_recipe *recipe)
         ks_get_raw(in, &fill->digest, sizeof fill->digest);
     } else if (fill->kind != KS_FILL_NONE) {
         fill->scale = ks_get_f64(in);
+        fill->low = ks_get_f64(in);
+        fill->high = ks_get_f64(in);
         fill->seed = ks_get_u64(in);
     }
 }
@@ -58,6 +64,7 @@ static void put_buffer(ks_buf *out, const ks_plan_buffer *buffer)
         ks_buf_add(out, buffer->view, sizeof *buffer->view);
     ks_put_u64(out, buffer->count);
     ks_put_u64(out, buffer->ignored);
+    ks_put_u8(out, buffer->by_sum);
     ks_put_u8(out, (uint8_t)buffer->access);
     ks_recipe_describe(out, &buffer->fill);
     ks_recipe_describe(out, &buffer->expect);
@@ -87,6 +94,7 @@ static void get_buffer(ks_reader *in, ks_arena *arena, size_t buffer_count, ks_p
     }
     buffer->count = ks_get_u64(in);
     buffer->ignored = ks_get_u64(in);
+    buffer->by_sum = ks_get_u8(in);
     buffer->access = (ks_access)ks_get_u8(in);
     get_recipe(in, arena, &buffer->fill);
     get_recipe(in, arena, &buffer->expect);

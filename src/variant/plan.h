@@ -9,6 +9,16 @@
 
 enum { KS_MAX_VALUE_BYTES = 32764 }; /* all that CUDA lets a kernel take */
 
+/* What becomes of the numbers that a fill gives, in inputs other than the job's own. */
+typedef enum {
+    KS_AS_FILLED,
+    KS_NARROWED, /* to three quarters of their range */
+    KS_MIXED_SIGNS,
+    KS_NEGATIVE,
+    KS_LARGE,
+    KS_SMALL,
+} ks_change;
+
 /* How to make an array's contents. */
 typedef struct {
     ks_fill fill;       /* but for its rule, which is these four: */
@@ -16,6 +26,7 @@ typedef struct {
     const char **names; /* those that it uses, but `i` */
     ks_value *values;
     size_t name_count;
+    ks_change change;
 } ks_recipe;
 
 typedef enum {
@@ -42,6 +53,7 @@ typedef struct {
     ks_view *view;
     uint64_t count;   /* of scalars, in an array or a symbol */
     uint64_t ignored; /* of an output: the scalars at its end that are no part of the answer */
+    bool by_sum;      /* of an output: only the sum of its scalars is the answer */
     ks_access access;
     ks_recipe fill, expect;
     double rtol, atol;   /* or NaN */

@@ -25,7 +25,7 @@ static size_t lay_out(const ks_column *columns, size_t count, struct ks_slot *sl
         bytes += slots[i].bytes;
         if (column->type == KS_COLUMN_DOUBLE)
             *(double *)field = NAN;
-        else if (column->type != KS_COLUMN_STATUS && column->type != KS_COLUMN_FLAG)
+        else if (slots[i].bytes > 1)
             memset(field, 0xff, slots[i].bytes);
     }
     return bytes;

@@ -3,6 +3,7 @@
 #define KS_VARIANT_ROW_FIELDS_H
 
 #include "base/value.h"
+#include "job/timer.h"
 #include "variant/text.h"
 
 /* These numbers are written to files. */
@@ -43,7 +44,7 @@ typedef struct {
 /* What is not known is NaN in a double, -1 in a signed integer, and 0 in a flag. */
 typedef struct {
     uint8_t status;   /* a ks_status */
-    uint8_t verified; /* the output was compared with a right answer */
+    uint8_t verified; /* enough of the output was compared with a right answer */
     int32_t workload, device, run, rank;
     int64_t proposal; /* its place in the order that the search proposed, from 0 */
     int64_t grid[3], block[3];
@@ -73,6 +74,10 @@ typedef struct {
     double timestamp_s;    /* when it was recorded, since 1970 */
     double elapsed_s;      /* time spent on its workload's search so far, over all runs */
     int64_t candidate_key; /* 63 bits of an outside candidate's key */
+
+    uint8_t timer;   /* a ks_timer */
+    double coverage; /* the share of the elements that it wrote which were compared */
+    int32_t robust;  /* 1 or 0: it is right on inputs of other signs and scales, or not */
 
     /* All borrowed. */
     const ks_value *params; /* in the manifest's order */

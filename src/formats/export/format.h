@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool takes_texts, has_samples, rewrites_source;
+    bool gives_answers; /* it holds its rows up as right */
     size_t top; /* defaults */
     ks_unique unique;
 

@@ -39,7 +39,7 @@ ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena)
     add(&values, "variant", ks_string(item ? ks_export_row_id(item, KS_KEY_PARAMS) : ""));
     add(&values, "device", ks_string(item ? item->device_label : ""));
     add(&values, "device_kind", ks_string(item ? item->device->kind : ""));
-    for (const ks_column *column = ks_columns; column < ks_columns + KS_COLUMN_COUNT; column++) {
+    for (const ks_column *column = ks_columns; column < ks_columns + KS_FIRST_RELEASE_COLUMNS; column++) {
         /* The labels stand for these. */
         if (column->offset == offsetof(ks_row, workload) ||
             column->offset == offsetof(ks_row, device) ||
@@ -49,6 +49,14 @@ ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena)
             add(&values, ks_column_lane_name(column, lane, arena),
                 ks_column_value(column, lane, &row));
     }
+    return values;
+}
+
+ks_named_values ks_later_values(const ks_row *row, ks_arena *arena)
+{
+    ks_named_values values = with_room(arena, KS_COLUMN_COUNT - KS_FIRST_RELEASE_COLUMNS);
+    for (size_t i = KS_FIRST_RELEASE_COLUMNS; i < KS_COLUMN_COUNT; i++)
+        add(&values, ks_columns[i].name, ks_column_value(&ks_columns[i], 0, row));
     return values;
 }
 

@@ -10,6 +10,7 @@
  */
 ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena);
 
+ks_named_values ks_later_values(const ks_row *row, ks_arena *arena); /* than the first release */
 ks_named_values ks_param_values(ks_export_row *item);
 ks_named_values ks_constant_values(ks_export_row *item);
 ks_named_values ks_metric_values(ks_export_row *item);

@@ -57,6 +57,8 @@ static bool test_row(ks_row_filter *self, ks_export_row *item, bool *passes, ks_
 {
     const ks_filter_options *options = self->options;
     item->unfit = options->unfit ? options->unfit(item) : NULL;
+    if (!item->unfit && options->needs_robust && item->row.robust == 0)
+        item->unfit = "it is wrong on inputs of other signs or scales (--allow-fragile keeps it)";
     *passes = options->workload_count == 0;
     for (size_t i = 0; i < options->workload_count; i++)
         *passes |= names_workload(options->workloads[i], item->manifest, item->workload->name);

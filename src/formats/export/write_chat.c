@@ -205,6 +205,7 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 const ks_format_kind ks_chat_format = {
     .name = "chat",
     .rewrites_source = true,
+    .gives_answers = true,
     .top = 1,
     .unique = KS_UNIQUE_VARIANT,
     .unfit = unfit,

@@ -59,6 +59,12 @@ static void add_cell(ks_buf *out, ks_value value)
     }
 }
 
+static void add_cells(ks_buf *out, ks_named_values values)
+{
+    for (size_t i = 0; i < values.count; i++)
+        add_cell(out, values.items[i].value);
+}
+
 static void end_line(ks_buf *out)
 {
     out->data[out->size - 1] = '\n';
@@ -95,6 +101,12 @@ static void write_header(ks_writer *writer)
     ks_extra_values(writer, NULL, &extras, NULL);
     for (size_t i = 0; i < extras.count; i++)
         add_text(&writer->out, extras.items[i].name);
+    /* These go last and give way, so that no earlier column moves or changes its name. */
+    for (size_t i = KS_FIRST_RELEASE_COLUMNS; i < KS_COLUMN_COUNT; i++) {
+        const char *name = ks_columns[i].name;
+        add_text(&writer->out, ks_arena_format(&writer->arena, "%s%s",
+                                               json_object_get(taken, name) ? "variants." : "", name));
+    }
     end_line(&writer->out);
 }
 
@@ -108,9 +120,7 @@ static ks_value value_named(ks_named_values values, const char *name)
 
 static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
-    ks_named_values fields = ks_standard_values(item, &item->arena);
-    for (size_t i = 0; i < fields.count; i++)
-        add_cell(&writer->out, fields.items[i].value);
+    add_cells(&writer->out, ks_standard_values(item, &item->arena));
     if (json_object_get(writer->notes, "launches"))
         add_text(&writer->out, ks_launches_json(item));
     for (size_t g = 0; g < KS_COUNT(groups); g++) {
@@ -122,8 +132,8 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_named_values extras;
     if (!ks_extra_values(writer, item, &extras, err))
         return false;
-    for (size_t i = 0; i < extras.count; i++)
-        add_cell(&writer->out, extras.items[i].value);
+    add_cells(&writer->out, extras);
+    add_cells(&writer->out, ks_later_values(&item->row, &item->arena));
     end_line(&writer->out);
     return true;
 }

@@ -9,6 +9,7 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
         return false;
     ks_emit_open(out, NULL, '{');
     ks_emit_members(out, ks_standard_values(item, &item->arena));
+    ks_emit_members(out, ks_later_values(&item->row, &item->arena));
     ks_emit_object(out, "params", ks_param_values(item));
     ks_emit_object(out, "constants", ks_constant_values(item));
     ks_emit_object(out, "metrics", ks_metric_values(item));

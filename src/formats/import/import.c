@@ -143,7 +143,7 @@ static bool append(importer *in, const ks_tuner_entry *entry, ks_row *row, ks_er
 static const char *metric_name(importer *in, const char *name)
 {
     bool taken = has_name(&in->params, name);
-    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
+    for (size_t i = 0; i < KS_FIRST_RELEASE_COLUMNS; i++)
         for (size_t lane = 0; lane < ks_columns[i].lanes; lane++)
             taken = taken || !strcmp(name, ks_column_lane_name(&ks_columns[i], lane, &in->arena));
     return taken ? ks_arena_format(&in->arena, "recorded_%s", name) : name;

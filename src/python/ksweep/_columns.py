@@ -13,6 +13,7 @@ from ksweep._hdf5 import categorical, datasets, read_column
 TEXTS = ("source", "ptx", "log", "entry", "meta")
 # These came later, so a parameter or metric that has such a name keeps it.
 LATER_TEXTS = ("compiler", "options")
+LATER_NUMBERS = ("timer", "coverage", "robust")
 POINTERS = ("sample_offset", "launch_offset", "launch_count")
 Reader = Callable[[slice], Any]
 

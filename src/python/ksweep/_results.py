@@ -62,8 +62,10 @@ class Results:
         )
 
         own = _columns.own_columns(self._file["variants"], self.workloads, self.devices)
-        params = _columns.job_columns(self._file, "params", {*own, *TEXTS})
-        metrics = _columns.job_columns(self._file, "metrics", {*own, *TEXTS, *params})
+        taken = {*own, *TEXTS} - {*_columns.LATER_NUMBERS}
+        params = _columns.job_columns(self._file, "params", taken)
+        metrics = _columns.job_columns(self._file, "metrics", {*taken, *params})
+        own = {f"variants/{k}" if k in params | metrics else k: read for k, read in own.items()}
         leading = {name: own[name] for name in ("status", "time_ms")}
         self._texts = {
             f"variants/{kind}" if kind in params | metrics else kind: kind
