@@ -1,5 +1,5 @@
 # Finds the libraries, and gathers them in the target ksweep_dependencies.
-# NVRTC, the driver and NVML are loaded at run time, so only their headers are needed to link.
+# NVRTC, the driver, CUPTI and NVML are loaded at run time, so only their headers are needed.
 
 # Debian's packages unpacked under a prefix (dpkg -x) lack the links that installing them makes, and
 # their compiler wrappers still name /usr. Their own folders are given instead.
@@ -96,6 +96,34 @@ else()
   message(WARNING "nvml.h was not found: this build records no clocks, temperature or energy. "
                   "Give its folder as -DKSWEEP_NVML_INCLUDE_DIR=DIR.")
 endif()
+
+# CUPTI must be of the same toolkit as cuda.h.
+set(KS_CUPTI_LIBRARY libcupti.so.${KSWEEP_CUDA_MAJOR})
+foreach(root "${cuda_root}" "${cuda_root}/extras/CUPTI" "${cuda_root}/../../extras/CUPTI")
+  if(KS_HAVE_CUPTI OR NOT EXISTS "${root}/include/cupti_activity.h")
+    continue()
+  endif()
+  set(KS_HAVE_CUPTI ON)
+  set(KSWEEP_CUPTI_INCLUDE_DIRS "${root}/include")
+  if(EXISTS "${root}/include/cupti_range_profiler.h")
+    set(KS_HAVE_COUNTERS ON)
+    # cupti_profiler_host.h is C, but includes <string>.
+    file(CONFIGURE OUTPUT generated/cupti/string CONTENT "")
+    list(APPEND KSWEEP_CUPTI_INCLUDE_DIRS "${PROJECT_BINARY_DIR}/generated/cupti")
+  endif()
+  foreach(folder lib64 lib)
+    if(NOT KSWEEP_FETCHED_NVRTC_DIR AND EXISTS "${root}/${folder}/${KS_CUPTI_LIBRARY}")
+      set(KS_CUPTI_LIBRARY "${root}/${folder}/${KS_CUPTI_LIBRARY}")
+    endif()
+  endforeach()
+endforeach()
+if(KS_HAVE_CUPTI)
+  target_include_directories(ksweep_dependencies SYSTEM INTERFACE ${KSWEEP_CUPTI_INCLUDE_DIRS})
+else()
+  message(WARNING "The toolkit has no CUPTI: this build times with events, which read about 2 us "
+                  "too long. Install CUPTI beside it, or run KSWEEP_CUDA=${KSWEEP_CUDA_MAJOR} ./bootstrap build.")
+endif()
+
 target_link_libraries(ksweep_dependencies INTERFACE -Wl,--as-needed MPI::MPI_C ${HDF5_C_LIBRARIES}
                       ${JANSSON_LIBRARY} ${YAML_LIBRARY} LAPACK::LAPACK ZLIB::ZLIB OpenSSL::Crypto
                       Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -30,11 +30,13 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # Libraries that modules provided at build time are found again without loading the modules.
 set_target_properties(ksweep PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
-# An NVRTC that ./bootstrap fetched would vanish with the checkout, so it is installed too.
+# An NVRTC that ./bootstrap fetched would vanish with the checkout, so it is installed too,
+# with its CUPTI.
 if(KSWEEP_FETCHED_NVRTC_DIR)
   set(cuda_dir ${CMAKE_INSTALL_LIBDIR}/ksweep/cuda)
   set(nvrtc_dir "${KSWEEP_FETCHED_NVRTC_DIR}")
-  file(GLOB nvrtc_files "${nvrtc_dir}/libnvrtc.so*" "${nvrtc_dir}/libnvrtc-builtins.so*")
+  file(GLOB nvrtc_files "${nvrtc_dir}/libnvrtc.so*" "${nvrtc_dir}/libnvrtc-builtins.so*"
+       "${nvrtc_dir}/libcupti.so*" "${nvrtc_dir}/libnvperf_*.so")
   install(FILES ${nvrtc_files} DESTINATION ${cuda_dir}/lib)
   install(DIRECTORY "${KSWEEP_CUDA_INCLUDE_DIR}" "${nvrtc_dir}/../licenses" DESTINATION ${cuda_dir})
   file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR}

@@ -63,6 +63,14 @@ typedef struct {
     ks_difference *differences;
 } ks_inspection;
 
+/* The passes that give a launch's hardware counters. Starts as zeros, but for `values`. */
+typedef struct {
+    double *values; /* one for each counter, set once it is done */
+    bool is_done, has_failed;
+    ks_error why_not;
+    double time_ms; /* of the last pass */
+} ks_count;
+
 /* How times are presented, so that a CPU's never pass for a GPU's. */
 typedef struct {
     const char *times;       /* what they are, for a data set's card */
@@ -78,6 +86,7 @@ typedef struct {
     const char *fallback_warning; /* said when `--device auto` comes down to it */
     bool is_exclusive;            /* two ranks on one device would spoil each other's times */
     bool has_sensors;             /* and clocks: see sensors.h */
+    bool has_profilers;           /* CUPTI and compute-sanitizer can watch it */
 
     /* Its build step, in a compiler child; all NULL if it loads what a language's compiler gives.
      * `identify` adds all that decides its output. `accepts` is asked before a language compiles,
@@ -132,7 +141,12 @@ typedef struct {
     ks_fault (*symbol)(ks_device *device, ks_module *module, size_t index, const char *mangled,
                        ks_address *address, size_t *bytes, ks_error *err);
 
-    /* Launches once and waits. This comes before `sample`. Occupancy is the first step's, or NaN.
+    /* Times from now on with the wanted timer, or with its best for KS_TIMER_UNKNOWN, and returns
+     * the one that it uses. Where that is events for want of CUPTI, why_not says why. */
+    ks_timer (*use_timer)(ks_device *device, ks_timer wanted, ks_error *why_not);
+    /* Obtains all that an order needs, or refuses it, before any launch of it. May be NULL. */
+    ks_fault (*prepare)(ks_device *device, const ks_launch_order *order, ks_error *err);
+    /* Launches once, waits, and gives a rough time. Occupancy is the first step's, or NaN.
      * The time of a host function's first call includes the start-up of its libraries. */
     ks_fault (*launch)(ks_device *device, const ks_launch_order *order, double *time_ms,
                        double *occupancy, ks_error *err);
@@ -145,6 +159,17 @@ typedef struct {
     /* Launches back to back, with no restores or flushes, waits, and gives the total time. */
     ks_fault (*repeat)(ks_device *device, const ks_launch_order *order, size_t count,
                        double *total_ms, ks_error *err);
+    /* After `sample`: whether a host function has given the device more work since its call was
+     * timed, from a thread of its own. May be NULL. */
+    ks_fault (*find_late_work)(ks_device *device, bool *found, ks_error *err);
+
+    /* All three are NULL without hardware counters. The first fails with KS_BAD_INPUT for a name
+     * that is not known. The second launches once and waits. The third gives up passes that are not
+     * done. */
+    bool (*open_counters)(ks_device *device, const char *const *names, size_t count, ks_error *err);
+    ks_fault (*count_pass)(ks_device *device, const ks_launch_order *order, ks_count *count,
+                           ks_error *err);
+    void (*stop_counting)(ks_device *device);
 } ks_backend;
 
 #endif

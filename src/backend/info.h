@@ -1,6 +1,7 @@
 #ifndef KS_BACKEND_INFO_H
 #define KS_BACKEND_INFO_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What a device is. Plain data, so that it can be sent as it is. Devices with the same kind and
@@ -15,6 +16,10 @@ typedef struct {
     int64_t multiprocessors, memory_bytes, l2_bytes;
     int64_t max_threads_per_block, max_block[3], max_grid[3];
     int64_t max_shared_bytes; /* for one block, when it opts in */
+
+    /* Files do not keep these. */
+    bool has_cupti;   /* its node has that library */
+    bool is_reserved; /* it serves one process at a time */
 } ks_device_info;
 
 #endif

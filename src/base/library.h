@@ -2,6 +2,8 @@
 #ifndef KS_BASE_LIBRARY_H
 #define KS_BASE_LIBRARY_H
 
+#include "base/error.h"
+
 /* A member of a table of functions, with the name and type that the library's header gives it. */
 #define KS_FUNCTION_MEMBER(name) __typeof__ (&(name))(name);
 
@@ -11,5 +13,11 @@
 
 /* Sets the function pointer at `member`. A missing function is noted in *missing, if given. */
 void ks_library_bind(void *library, const char *name, void *member, const char **missing);
+
+/* Opens one of the CUDA toolkit's libraries, whose `names` end with NULL. If the environment
+ * `variable` is set, that is its path. Else it tries the `built` one, $CUDA_HOME, $CUDA_PATH, the
+ * loader's path and /usr/local/cuda. `title` is for the error. */
+void *ks_cuda_library_open(const char *title, const char *variable, const char *built,
+                           const char *const *names, ks_error *err);
 
 #endif

@@ -40,6 +40,9 @@ static void print_libraries(const ks_cluster *cluster)
                                  : own->has_device ? err.message
                                                    : "not needed on rank 0, which has no GPU");
     ks_sensors_close(sensors);
+    printf("CUPTI         %s\n", !own->has_device        ? "not needed on rank 0, which has no GPU"
+                                 : own->device.has_cupti ? "found"
+                                                         : "not found: times are by events");
 }
 
 static void print_ranks(const ks_cluster *cluster)

@@ -20,7 +20,8 @@ static const ks_option options[] = {
     {"texts", 0, "LIST", "csv, jsonl: add any of source,ptx,log,entry,meta,compiler,options"},
     {"samples", 0, NULL, "csv, jsonl: add every timed sample"},
     {"recompile", 0, NULL, "ptx-pairs, chat: check every source with NVRTC, not just a sample"},
-    {"allow-fragile", 0, NULL, "chat: also take answers that are wrong on other inputs (robust = 0)"},
+    {"allow-fragile", 0, NULL,
+     "chat: also take answers that are wrong on other inputs (robust = 0)"},
     {0},
 };
 

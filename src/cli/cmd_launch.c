@@ -126,7 +126,7 @@ static bool launch(ks_stored_variant *stored, const ks_args *args, ks_error *err
     }
     announce(stored, &how, &device);
     catch_crashes();
-    if (!ks_launch_once(backend, &device, &plan, err)) {
+    if (!ks_launch_once(backend, &device, &plan, NULL, err)) {
         fflush(stdout);
         ks_error_prefix(err, "the launch failed");
         return false;

@@ -5,6 +5,7 @@
 #include "config.h"
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
+#include "runner/sanitized_child.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,6 +18,7 @@ static const struct {
     {KS_COMPILER_ROLE, ks_compiler_main},
     {KS_RUNNER_ROLE, ks_runner_main},
     {KS_CLOCKS_ROLE, ks_clocks_main},
+    {KS_SANITIZED_ROLE, ks_sanitized_main},
 };
 
 static void print_usage(FILE *out)

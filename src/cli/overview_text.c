@@ -63,7 +63,8 @@ bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks
         print_ties(out, overview, group);
     }
     if (row.robust == 0)
-        ks_say(out, "  It is wrong on inputs of other signs or scales than the job's (robust = 0).");
+        ks_say(out,
+               "  It is wrong on inputs of other signs or scales than the job's (robust = 0).");
     if (ks_steps_need_telling(&row))
         ks_print_steps(out, &row, true, arena);
     if (row.reference_ms > 0 && row.time_ms > 0)

@@ -142,7 +142,8 @@ bool ks_overview_survey(ks_overview *overview, ks_error *err)
     if (!make_groups(overview, err))
         return false;
     ks_column_set columns = ks_scorer_columns(overview->scorer) | KS_COLUMN(time_ms) |
-                            KS_COLUMN(verified) | KS_COLUMN(throttled) | KS_COLUMN(gave_up) | KS_COLUMN(coverage) | KS_COLUMN(robust);
+                            KS_COLUMN(verified) | KS_COLUMN(throttled) | KS_COLUMN(gave_up) |
+                            KS_COLUMN(coverage) | KS_COLUMN(robust);
     for (size_t i = 0; i < overview->contents->row_count; i++) {
         ks_row row;
         if (!ks_results_columns(overview->results, i, columns, 0, &row, err))

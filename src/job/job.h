@@ -100,7 +100,7 @@ typedef enum {
 typedef struct {
     ks_fill_kind kind;
     ks_rule rule;
-    double scale;     /* 1 unless given */
+    double scale; /* 1 unless given */
     double low, high;
     uint64_t seed;    /* of a random fill: from the job's seed and the argument's name */
     const char *path; /* absolute */

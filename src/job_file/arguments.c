@@ -94,7 +94,8 @@ static bool read_fill_map(ks_job_reader *r, const ks_node *map, uint64_t seed,
 {
     bool expect = fill == &argument->expect;
     if (!ks_field_keys(r, map, expect ? "expect" : "fill",
-                       expect ? "file raw argument" : "file raw random normal uniform seed argument"))
+                       expect ? "file raw argument"
+                              : "file raw random normal uniform seed argument"))
         return false;
     const ks_node *file = ks_node_get(map, "file");
     const ks_node *raw = ks_node_get(map, "raw");
@@ -199,6 +200,11 @@ static bool read_array(ks_job_reader *r, const ks_node *map, uint64_t seed, ks_a
         !ks_key_number(r, map, "rtol", 0, DBL_MAX, &argument->rtol) ||
         !ks_key_number(r, map, "atol", 0, DBL_MAX, &argument->atol))
         return false;
+    if (argument->by_sum && (ks_fill_is_random(&argument->expect) ||
+                             ks_expr_uses(argument->expect.rule.expr, r->job->scope.count - 1)))
+        return ks_fail_at(
+            r->err, expect,
+            "with `compare: sum`, expect is the total, or a file of numbers to add up");
     return argument->size.expr || argument->fill.kind == KS_FILL_FILE ||
            argument->expect.kind == KS_FILL_FILE ||
            ks_fail_at(r->err, map,

@@ -232,7 +232,8 @@ bool ks_read_reference(ks_job_reader *r)
                 return ks_fail_at(r->err, verify->keys[i],
                                   "`%s` needs a reference; name its `kernel`",
                                   verify->keys[i]->text);
-        return (!verify || ks_node_get(verify, "sanitize") || check_outputs(r, verify, false)) && ks_finish_headers(r);
+        return (!verify || ks_node_get(verify, "sanitize") || check_outputs(r, verify, false)) &&
+               ks_finish_headers(r);
     }
     ks_reference *reference = ks_arena_alloc(r->arena, 1, sizeof *reference);
     r->job->reference = reference;

@@ -91,7 +91,7 @@ bool ks_field_filled(ks_job_reader *r, const ks_node *map); /* refuses a key wit
 bool ks_field_text(ks_job_reader *r, const ks_node *node, const char *what, const char **text);
 bool ks_field_path(ks_job_reader *r, const ks_node *node, const char *what, const char **path);
 bool ks_field_number(ks_job_reader *r, const ks_node *node, const char *what, double least,
- double most, double *number);
+                     double most, double *number);
 bool ks_field_name(ks_job_reader *r, const ks_node *node, const char *what); /* an identifier */
 
 /* The allowed `keys` and `choices` are like "warm flush". *choice is a place among them. */

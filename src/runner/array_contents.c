@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 enum { MAX_THREADS = 8, LEAST_PER_THREAD = 1 << 17, RANDOM_INTEGERS = 100 };
+static const double NARROWING = 0.75, RESCALING = 128;
 
 /* One thread's part of an array. */
 typedef struct {
@@ -26,12 +28,40 @@ static ks_value random_number(const ks_fill *fill, ks_scalar scalar, size_t inde
     ks_rng rng = {ks_mix(fill->seed) + ks_mix(index)};
     if (fill->kind == KS_FILL_NORMAL)
         return ks_float(ks_rng_normal(&rng) * fill->scale);
+    if (fill->kind == KS_FILL_UNIFORM)
+        return ks_scalar_is_float(scalar)
+                   ? ks_float(fill->low + ks_rng_unit(&rng) * (fill->high - fill->low))
+                   : ks_int((int64_t)fill->low +
+                            (int64_t)ks_rng_below(&rng, (uint64_t)(fill->high - fill->low) + 1));
     if (ks_scalar_is_float(scalar))
         return ks_float((double)(ks_rng_next(&rng) >> 11) * 0x1p-53 * fill->scale);
     uint64_t bound = scalar == KS_TYPE_BOOL ? 2
                      : fill->scale > 1      ? (uint64_t)fill->scale
                                             : RANDOM_INTEGERS;
     return ks_int((int64_t)ks_rng_below(&rng, bound));
+}
+
+static ks_value changed(const ks_recipe *recipe, ks_scalar scalar, size_t index, ks_value number)
+{
+    if (recipe->change == KS_AS_FILLED)
+        return number;
+    double x = ks_value_number(number);
+    double low = recipe->fill.low;
+    /* The same for equal fills, which may be copies of one array. */
+    ks_rng rng = {ks_mix(~recipe->fill.seed) + ks_mix(index)};
+    switch (recipe->change) {
+    case KS_NARROWED:
+        x = low + (x - low) * NARROWING;
+        return ks_scalar_is_float(scalar) ? ks_float(x) : ks_int(llround(x));
+    case KS_SHAKEN:
+        return ks_float(x * (1 + ks_rng_unit(&rng)) / 2);
+    case KS_MIXED_SIGNS:
+        return ks_float(ks_rng_next(&rng) & 1 ? x : -x);
+    case KS_NEGATIVE:
+        return ks_float(-fabs(x));
+    default:
+        return ks_float(recipe->change == KS_LARGE ? x * RESCALING : x / RESCALING);
+    }
 }
 
 static bool store(share *part, size_t index, ks_value number)
@@ -72,7 +102,7 @@ static void *make_share(void *context)
             slots[recipe->name_count] = ks_int((int64_t)i);
             made = ks_expr_eval(part->expr, slots, &scratch, &number, &part->err);
         }
-        made = made && store(part, i, number);
+        made = made && store(part, i, changed(recipe, part->array->scalar, i, number));
     }
     part->made = made;
     ks_arena_free(&scratch);
@@ -144,7 +174,7 @@ bool ks_array_make(const ks_recipe *recipe, ks_scalar scalar, size_t count, bool
     if (recipe->fill.kind == KS_FILL_FILE) {
         whole.file = &file;
         made = read_file(&recipe->fill, scalar, count, &file, err);
-        if (made && (keep_file_type || file.scalar == scalar)) {
+        if (made && (keep_file_type || file.scalar == scalar) && recipe->change == KS_AS_FILLED) {
             *array = file;
             return true;
         }

@@ -40,6 +40,7 @@ static bool obtain(ks_bound_plan *bound, const ks_plan_buffer *buffer, const ks_
                    ks_block_use use, ks_address *address)
 {
     ks_key key = ks_block_key(use == KS_BLOCK_HIDDEN ? "start" : "argument", buffer, recipe);
+    key.low += use == KS_BLOCK_HIDDEN ? 0 : buffer->place;
     ks_block *block = NULL;
     if (!ks_buffer_cache_find(bound->cache, key, &block))
         return false;
@@ -136,27 +137,12 @@ ks_address ks_bound_address(const ks_bound_plan *bound, size_t buffer)
     return bound->addresses[buffer];
 }
 
-bool ks_bound_wipe_outputs(ks_bound_plan *bound)
+ks_address ks_bound_start(const ks_bound_plan *bound, size_t buffer)
 {
-    for (size_t i = 0; i < bound->plan->buffer_count; i++) {
-        const ks_plan_buffer *buffer = &bound->plan->buffers[i];
-        if (!ks_buffer_is_poisoned(buffer))
-            continue;
-        ks_key key = ks_block_key("ones", buffer, NULL);
-        size_t bytes = ks_buffer_bytes(buffer);
-        ks_block *block = NULL;
-        if (!ks_buffer_cache_find(bound->cache, key, &block))
-            return false;
-        void *ones = block ? NULL : memset(ks_alloc(bytes, 1), UINT8_MAX, bytes);
-        bool ready = block || ks_buffer_cache_make(bound->cache, key, buffer->name, KS_BLOCK_HIDDEN,
-                                                   bytes, ones, &block);
-        free(ones);
-        if (!ready)
-            return false;
-        bound->restores[bound->order.restore_count++] =
-            (ks_transfer){.to = bound->addresses[i], .from = block->address, .bytes = bytes};
-    }
-    return true;
+    for (size_t i = 0; i < bound->order.restore_count; i++)
+        if (bound->restores[i].to == bound->addresses[buffer])
+            return bound->restores[i].from;
+    return 0;
 }
 
 static bool make_views(ks_bound_plan *bound)
@@ -218,6 +204,18 @@ double ks_load_timeout_s(const ks_plan *plan, const ks_timing *timing)
                                                            : KS_ARRAY_TIMEOUT_S;
 }
 
+static bool complete(ks_bound_plan *bound)
+{
+    for (size_t i = 0; i < bound->plan->step_count; i++)
+        bound->steps[i].kernel = bound->kernels[bound->plan->steps[i].entry];
+    bound->is_loaded = true;
+    if (!make_views(bound))
+        return false;
+    complete_values(bound);
+    return fill_symbols(bound) &&
+           (!bound->device->backend->prepare || KS_DEVICE(bound->device, prepare, &bound->order));
+}
+
 bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts)
 {
     /* Loaded afresh each time, so that no variant inherits another's __device__ variables. */
@@ -234,13 +232,15 @@ bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts)
         facts->static_shared_bytes = KS_MAX(facts->static_shared_bytes, own.static_shared_bytes);
         facts->local_bytes = KS_MAX(facts->local_bytes, own.local_bytes);
     }
-    for (size_t i = 0; i < plan->step_count; i++)
-        bound->steps[i].kernel = bound->kernels[plan->steps[i].entry];
-    bound->is_loaded = true;
-    if (!make_views(bound))
-        return false;
-    complete_values(bound);
-    return fill_symbols(bound);
+    return complete(bound);
+}
+
+bool ks_bound_take_over(ks_bound_plan *bound, ks_bound_plan *from)
+{
+    bound->order.module = from->order.module;
+    from->order.module = NULL;
+    memcpy(bound->kernels, from->kernels, bound->plan->entry_count * sizeof *bound->kernels);
+    return complete(bound);
 }
 
 bool ks_bound_is_loaded(const ks_bound_plan *bound)
@@ -293,4 +293,10 @@ bool ks_bound_repeat(ks_bound_plan *bound, size_t count)
     double total_ms = 0;
     return KS_DEVICE(bound->device, repeat, &bound->order, count, &total_ms) &&
            count_times(bound, &total_ms, 1);
+}
+
+bool ks_bound_count_pass(ks_bound_plan *bound, ks_count *count)
+{
+    return KS_DEVICE(bound->device, count_pass, &bound->order, count) &&
+           count_times(bound, &count->time_ms, 1);
 }

@@ -14,14 +14,17 @@ ks_bound_plan *ks_plan_bind(const ks_plan *plan, ks_open_device *device, ks_buff
 
 ks_address ks_bound_address(const ks_bound_plan *bound, size_t buffer);
 
-/* From now on, each launch finds all ones in the outputs that have no fill. */
-bool ks_bound_wipe_outputs(ks_bound_plan *bound);
+/* What a written array holds before each launch, or 0 if it is poisoned instead. */
+ks_address ks_bound_start(const ks_bound_plan *bound, size_t buffer);
 
 /* How long loading may take: the driver may compile, and a library runs its constructors. */
 double ks_load_timeout_s(const ks_plan *plan, const ks_timing *timing);
 
 /* Loads its program, makes its views and fills its symbols. Each fact is its kernels' largest. */
 bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts);
+
+/* The same with the program that `from` has loaded, in the state that its launches left it in. */
+bool ks_bound_take_over(ks_bound_plan *bound, ks_bound_plan *from);
 bool ks_bound_is_loaded(const ks_bound_plan *bound); /* its kernels were found, even if unloaded */
 
 /* Unloads it, unless the device is lost. An earlier fault stands. Says whether there is none. */
@@ -32,6 +35,7 @@ bool ks_bound_launch(ks_bound_plan *bound, double *time_ms, double *occupancy);
 bool ks_bound_sample(ks_bound_plan *bound, size_t count, double *times_ms);
 bool ks_bound_time_steps(ks_bound_plan *bound, double *times_ms);
 bool ks_bound_repeat(ks_bound_plan *bound, size_t count);
+bool ks_bound_count_pass(ks_bound_plan *bound, ks_count *count);
 
 /* The key of a block that holds a buffer's recipe in some way, named by `purpose`. */
 ks_key ks_block_key(const char *purpose, const ks_plan_buffer *buffer, const ks_recipe *recipe);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-enum { GUARD_BYTES = 4096, MAX_IDLE_BLOCKS = 256, BEFORE = 0, AFTER = 1, CONTENTS = 2, PARTS = 3 };
+enum { GUARD_BYTES = 4096, MAX_IDLE_BLOCKS = 512, BEFORE = 0, AFTER = 1, CONTENTS = 2, PARTS = 3 };
 static const size_t FALLBACK_ROOM_BYTES = (size_t)2 << 30;
 
 typedef struct entry {
@@ -64,6 +64,11 @@ static bool discard(ks_buffer_cache *cache, entry *item)
     free(item->name);
     free(item);
     return KS_DEVICE(cache->device, release, start);
+}
+
+size_t ks_buffer_cache_room_bytes(const ks_buffer_cache *cache)
+{
+    return cache->room_bytes;
 }
 
 void ks_buffer_cache_begin_plan(ks_buffer_cache *cache)

@@ -16,6 +16,9 @@ typedef struct {
     ks_scalar scalar;
     uint64_t count, written; /* with fewer written, a byte for each element follows: 1 to skip it */
     double scale, norm, reference_ms;
+    uint64_t not_finite;
+    bool is_constant;
+    long double sum; /* of an output that is compared by it */
 } ks_answer;
 
 typedef struct {
@@ -38,6 +41,9 @@ ks_buffer_cache *ks_buffer_cache_create(ks_open_device *device, size_t memory_by
 ks_buffer_cache *ks_buffer_cache_create_bare(ks_open_device *device);
 
 void ks_buffer_cache_destroy(ks_buffer_cache *cache); /* its blocks go with the device */
+
+/* What idle blocks may take in all. */
+size_t ks_buffer_cache_room_bytes(const ks_buffer_cache *cache);
 
 /* Blocks that were found or made since the last call stay put. Others may make way. */
 void ks_buffer_cache_begin_plan(ks_buffer_cache *cache);

@@ -5,6 +5,7 @@
 #include "runner/session.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
@@ -19,6 +20,14 @@ static void send_watch(ks_culprit blame, double seconds)
     ks_put_u8(&body, (uint8_t)blame);
     ks_put_f64(&body, seconds);
     ks_parent_send(KS_RUNNER_WATCH, ks_buf_bytes(&body));
+    ks_buf_free(&body);
+}
+
+static void send_interim(const ks_report *report)
+{
+    ks_buf body = {0};
+    ks_report_encode(&body, report);
+    ks_parent_send(KS_RUNNER_INTERIM, ks_buf_bytes(&body));
     ks_buf_free(&body);
 }
 
@@ -38,7 +47,7 @@ static bool open_session(service *self, ks_reader *in, ks_error *err)
     ks_timing timing;
     ks_get_raw(in, &device, sizeof device);
     ks_get_raw(in, &timing, sizeof timing);
-    self->session = ks_session_open(self->backend, &device, &timing, send_watch, err);
+    self->session = ks_session_open(self->backend, &device, &timing, send_watch, send_interim, err);
     return self->session != NULL;
 }
 
@@ -77,6 +86,7 @@ int ks_runner_main(int argc, char **argv)
     if (!self.backend || !ks_parent_attach())
         return KS_BAD_INPUT;
     ks_parent_die_with();
+    unsetenv("CUDA_LAUNCH_BLOCKING"); /* each launch would wait at the gate, and outlast it */
     /* MPI's libraries and sanitizers catch these to print a trace. A kernel's crash needs none. */
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
     for (size_t i = 0; i < KS_COUNT(crashes); i++)

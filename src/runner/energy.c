@@ -64,8 +64,11 @@ static bool keep_busy(ks_open_device *device, const ks_timing *timing, ks_bound_
 }
 
 bool ks_energy_take(ks_open_device *device, ks_sensors *sensors, const ks_timing *timing,
-                    ks_bound_plan *bound, ks_row *row)
+                    ks_subject *subject, ks_row *row)
 {
+    ks_bound_plan *bound = ks_subject_ready(subject);
+    if (!bound)
+        return false;
     meter self = {.sensors = sensors};
     pthread_t thread;
     if (sensors && pthread_create(&thread, NULL, run_meter, &self) == 0) {
@@ -79,6 +82,9 @@ bool ks_energy_take(ks_open_device *device, ks_sensors *sensors, const ks_timing
         double counted_w = self.ticks >= 2 ? (self.last.energy_j - self.first.energy_j) /
                                                  (self.last.time_s - self.first.time_s)
                                            : row->power_w;
+        /* Nothing is reset between these launches, so a candidate could shirk in them. */
+        if (ks_subject_state_of(subject)->is_distrusted && !timing->flush_l2)
+            period_s = fmax(period_s, row->time_ms / 1e3);
         row->energy_j = counted_w * period_s;
     }
     return true;

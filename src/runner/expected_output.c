@@ -1,7 +1,7 @@
 #include "runner/expected_output.h"
 
-#include "base/random.h"
 #include "base/stats.h"
+#include "runner/answer_facts.h"
 #include "runner/array_contents.h"
 #include "runner/bound_plan.h"
 
@@ -12,9 +12,7 @@
 enum {
     FIRST_POISON = 0xff,  /* a NaN in every float type */
     SECOND_POISON = 0x3c, /* a modest number in every type */
-    SCALE_SAMPLES = 4096,
     REFERENCE_SAMPLES = 5,
-    REFERENCE_PATIENCE = 30, /* a naive kernel may take this many of a variant's timeouts */
 };
 static const double QUICK_REFERENCE_MS = 50;
 
@@ -24,71 +22,22 @@ typedef struct {
     const ks_expectation *ask;
 } finder;
 
-ks_element ks_element_of(ks_scalar scalar)
-{
-    bool is_signed = scalar == KS_TYPE_INT8 || scalar == KS_TYPE_INT16 || scalar == KS_TYPE_INT32 ||
-                     scalar == KS_TYPE_INT64;
-    return (ks_element){scalar == KS_TYPE_BFLOAT16   ? KS_BRAIN_FLOAT
-                        : scalar == KS_TYPE_FP8_E4M3 ? KS_E4M3
-                        : ks_scalar_is_float(scalar) ? KS_IEEE
-                        : is_signed                  ? KS_SIGNED
-                                                     : KS_UNSIGNED,
-                        (int)ks_scalar_bytes(scalar)};
-}
-
-static inline double number_at(ks_element type, const void *items, size_t index)
-{
-    return ks_check_number(type, ks_check_bits((uintptr_t)items, type.bytes, index));
-}
-
-/* The scale is the median size of the answers that are not zero: unlike a mean, one huge answer
- * cannot make it excuse errors in all the others. It is taken from an even sample. */
-static void find_scale(const ks_array *array, const uint8_t *skip, ks_answer *answer)
-{
-    ks_element type = ks_element_of(array->scalar);
-    double sample[SCALE_SAMPLES];
-    size_t kept = 0;
-    size_t seen = 0;
-    size_t next = 0;
-    size_t stride = 1;
-    double squares = 0;
-    for (size_t i = 0; i < array->count; i++) {
-        double size = fabs(number_at(type, array->items, i));
-        if (!(size > 0 && size < INFINITY) || (skip && skip[i]))
-            continue;
-        squares += size * size;
-        if (seen++ != next)
-            continue;
-        if (kept == SCALE_SAMPLES) {
-            for (kept = 0; kept < SCALE_SAMPLES / 2; kept++)
-                sample[kept] = sample[2 * kept];
-            stride *= 2;
-        }
-        sample[kept++] = size;
-        next +=
-            stride / 2 + 1 + ks_mix(i) % stride; /* uneven, lest it fall in step with the rows */
-    }
-    answer->scale = kept ? ks_stats_of(sample, kept).median : 0;
-    answer->norm = sqrt(squares);
-}
-
 /* With `skip`, array->items must have room for a copy of it at its end. */
-static bool keep_answer(const finder *self, ks_key key, const char *name, const ks_array *array,
-                        const uint8_t *skip, ks_block **block)
+static bool keep_answer(const finder *self, ks_key key, const ks_plan_buffer *buffer,
+                        const ks_array *array, const uint8_t *skip, ks_block **block)
 {
-    ks_answer answer = {.scalar = array->scalar,
-                        .count = array->count,
-                        .written = array->count,
-                        .reference_ms = NAN};
+    ks_answer answer = ks_answer_of(array, skip);
     size_t bytes = array->count * ks_scalar_bytes(array->scalar);
-    for (size_t i = 0; skip && i < array->count; i++)
-        answer.written -= skip[i];
-    if (skip && answer.written < answer.count) {
+    if (buffer->by_sum) {
+        answer.sum = ks_sum_of(array, skip);
+        answer.is_constant = false;
+        bytes = 0;
+    } else if (skip && answer.written < answer.count) {
         memcpy((char *)array->items + bytes, skip, array->count);
         bytes += array->count;
     }
-    find_scale(array, skip, &answer);
-    if (!ks_buffer_cache_make(self->cache, key, name, KS_BLOCK_HIDDEN, bytes, array->items, block))
+    if (!ks_buffer_cache_make(self->cache, key, buffer->name, KS_BLOCK_HIDDEN, bytes, array->items,
+                              block))
         return false;
     (*block)->answer = answer;
     return true;
@@ -100,15 +49,18 @@ static bool obtain_expected(const finder *self, const ks_plan_buffer *buffer, ks
     key.low += buffer->ignored;
     if (!ks_buffer_cache_find(self->cache, key, block) || *block)
         return !self->device->fault;
-    bool widen =
-        buffer->expect.fill.kind == KS_FILL_RULE && ks_scalar_is_float(buffer->type.scalar);
+    const ks_fill *fill = &buffer->expect.fill;
+    bool is_rule = fill->kind == KS_FILL_RULE;
+    ks_scalar scalar = is_rule && ks_scalar_is_float(buffer->type.scalar) ? KS_TYPE_DOUBLE
+                       : is_rule && buffer->by_sum                        ? KS_TYPE_INT64
+                                                                          : buffer->type.scalar;
+    size_t count = !buffer->by_sum ? buffer->count - buffer->ignored : is_rule ? 1 : fill->count;
     ks_array array;
     ks_error err;
-    if (!ks_array_make(&buffer->expect, widen ? KS_TYPE_DOUBLE : buffer->type.scalar,
-                       buffer->count - buffer->ignored, true, &array, &err))
+    if (!ks_array_make(&buffer->expect, scalar, count, true, &array, &err))
         return ks_refuse(self->device, "cannot work out what '%s' should be: %s", buffer->name,
                          err.message);
-    bool kept = keep_answer(self, key, buffer->name, &array, NULL, block);
+    bool kept = keep_answer(self, key, buffer, &array, NULL, block);
     free(array.items);
     return kept;
 }
@@ -156,7 +108,8 @@ static bool is_in_doubt(const output *out)
     ks_element type = ks_element_of(out->first.scalar);
     bool doubt = !ks_scalar_is_float(out->first.scalar);
     for (size_t i = 0; !doubt && i < out->first.count; i++)
-        doubt = isnan(number_at(type, out->first.items, i));
+        doubt =
+            isnan(ks_check_number(type, ks_check_bits((uintptr_t)out->first.items, type.bytes, i)));
     return doubt;
 }
 
@@ -204,7 +157,7 @@ static bool run_reference(const finder *self, const ks_plan *plan, output *outpu
                                         ask->kernel_ms, ask->arena);
     if (!bound)
         return false;
-    self->device->watch(KS_BLAME_JOB, ask->timing->timeout_s * REFERENCE_PATIENCE);
+    self->device->watch(KS_BLAME_JOB, ask->reference_timeout_s);
     ks_buffer_cache_expose(self->cache);
     ks_kernel_facts facts;
     bool ok = ks_bound_load(bound, &facts) && run_from(self, bound, FIRST_POISON, outputs, time_ms);
@@ -218,7 +171,7 @@ static bool run_reference(const finder *self, const ks_plan *plan, output *outpu
     }
     ks_damage damage = KS_INTACT;
     const char *deed = NULL;
-    ok = ok && time_reference(plan, bound, time_ms) &&
+    ok = ok && (ask->is_varied || time_reference(plan, bound, time_ms)) &&
          ks_buffer_cache_audit(self->cache, NULL, 0, NULL, &damage, &deed);
     if (ok && damage != KS_INTACT)
         (void)ks_refuse(self->device, "it %s", deed);
@@ -236,8 +189,7 @@ static bool make_references(const finder *self, const ks_plan *plan, output *out
     for (size_t i = 0; i < plan->buffer_count; i++) {
         output *out = &outputs[i];
         if (ok && out->buffer && !answers[i]) {
-            ok =
-                keep_answer(self, out->key, out->buffer->name, &out->first, out->skip, &answers[i]);
+            ok = keep_answer(self, out->key, out->buffer, &out->first, out->skip, &answers[i]);
             if (ok)
                 answers[i]->answer.reference_ms = time_ms;
         }
@@ -265,48 +217,62 @@ static bool obtain_references(const finder *self, ks_block **answers)
     }
     if (!missing || make_references(self, plan, outputs, answers))
         return true;
-    ks_error_prefix(&self->device->err, "the reference kernel");
+    ks_error_prefix(&self->device->err, "the reference kernel%s",
+                    self->ask->is_varied ? ", on other inputs" : "");
     return false;
 }
 
-bool ks_expected_outputs(ks_open_device *device, ks_buffer_cache *cache, const ks_expectation *ask,
-                         ks_block **answers)
+static void warn_of_weak_answer(const ks_plan_buffer *buffer, const ks_answer *answer,
+                                ks_buf *notes)
+{
+    if (answer->written == 0 && buffer->count > 0)
+        ks_buf_printf(notes, "the reference kernel does not write to '%s', so it is not checked\n",
+                      buffer->name);
+    else if (answer->written > 0 && answer->scale == 0)
+        ks_buf_printf(notes,
+                      "the right answer for '%s' has nothing but zeros, infinities and "
+                      "NaNs, which checks little; are the inputs filled?\n",
+                      buffer->name);
+    else if (answer->is_constant)
+        ks_buf_printf(
+            notes,
+            "the right answer for '%s' is constant, so a kernel that mixes up its indices "
+            "would pass; give the inputs a fill that varies, such as `random`\n",
+            buffer->name);
+}
+
+ks_block **ks_expected_outputs(ks_open_device *device, ks_buffer_cache *cache,
+                               const ks_expectation *ask)
 {
     const ks_plan *plan = ask->plan;
     const finder *self = &(finder){device, cache, ask};
+    size_t most = KS_MAX(plan->buffer_count, ask->reference ? ask->reference->buffer_count : 0);
+    ks_block **answers = ks_arena_alloc(ask->arena, most, sizeof *answers);
     for (size_t i = 0; i < plan->buffer_count; i++)
         if (ks_buffer_is_output(&plan->buffers[i]) &&
             plan->buffers[i].expect.fill.kind != KS_FILL_NONE &&
             !obtain_expected(self, &plan->buffers[i], &answers[i]))
-            return false;
+            return NULL;
     if (ask->reference && !obtain_references(self, answers))
-        return false;
+        return NULL;
     bool any = false;
     for (size_t i = 0; i < plan->buffer_count; i++) {
         const ks_plan_buffer *buffer = &plan->buffers[i];
-        if (answers[i] && answers[i]->answer.written == 0) {
+        if (answers[i] && ask->notes)
+            warn_of_weak_answer(buffer, &answers[i]->answer, ask->notes);
+        if (answers[i] && answers[i]->answer.written == 0)
             answers[i] = NULL; /* perhaps scratch space that the reference has no use for */
-            if (buffer->count > 0)
-                ks_buf_printf(ask->notes,
-                              "the reference kernel does not write to '%s', so it is not checked\n",
-                              buffer->name);
+        any = any || answers[i];
+        if (answers[i] && !buffer->by_sum && answers[i]->answer.count > buffer->count) {
+            (void)ks_refuse(device,
+                            "'%s' is larger in the reference than in the variant; its size "
+                            "should not depend on verify.params",
+                            buffer->name);
+            return NULL;
         }
-        if (!answers[i])
-            continue;
-        any = true;
-        if (answers[i]->answer.count > buffer->count)
-            return ks_refuse(self->device,
-                             "'%s' is larger in the reference than in the variant; its size "
-                             "should not depend on verify.params",
-                             buffer->name);
-        if (answers[i]->answer.scale == 0)
-            ks_buf_printf(ask->notes,
-                          "the right answer for '%s' has nothing but zeros, infinities and "
-                          "NaNs, which checks little; are the inputs filled?\n",
-                          buffer->name);
     }
     if (ask->reference && !any)
-        return ks_refuse(self->device,
-                         "the reference kernel wrote to none of the outputs; check its launch");
-    return true;
+        (void)ks_refuse(device,
+                        "the reference kernel wrote to none of the outputs; check its launch");
+    return any || !ask->reference ? answers : NULL;
 }

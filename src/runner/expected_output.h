@@ -10,17 +10,16 @@ typedef struct {
     const ks_plan *plan;
     const ks_plan *reference; /* or NULL */
     ks_key reference_key;
+    double reference_timeout_s;
+    bool is_varied; /* the inputs are not the job's own, and the reference is not timed */
     const ks_timing *timing;
     ks_arena *arena;
-    ks_buf *notes;     /* gets warnings for the user, a line each */
+    ks_buf *notes;     /* gets warnings for the user, a line each; may be NULL */
     double *kernel_ms; /* gets the time of the reference's launches added */
 } ks_expectation;
 
-/* Sets answers[i] for each buffer i of the plan that has a right answer, else NULL. `answers`
- * starts as zeros, with room for the buffers of either plan. */
-bool ks_expected_outputs(ks_open_device *device, ks_buffer_cache *cache, const ks_expectation *ask,
-                         ks_block **answers);
-
-ks_element ks_element_of(ks_scalar scalar);
+/* For each buffer of the plan, its right answer or NULL. Itself NULL on failure. */
+ks_block **ks_expected_outputs(ks_open_device *device, ks_buffer_cache *cache,
+                               const ks_expectation *ask);
 
 #endif

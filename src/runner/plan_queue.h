@@ -2,7 +2,10 @@
  *
  * A plan that cost the child its life is a suspect. Its failure counts only once a new child has
  * passed its self-test and run a canary, a plan that worked before. If either fails, the fault is
- * the device's, and the suspect is tried again. */
+ * the device's, and the suspect is tried again.
+ *
+ * A wrong answer also waits for a canary, and so do the results after it. If a canary goes wrong,
+ * all of them are measured again once one has passed. A right answer is itself a good check. */
 #ifndef KS_RUNNER_PLAN_QUEUE_H
 #define KS_RUNNER_PLAN_QUEUE_H
 
@@ -20,6 +23,8 @@ void ks_plan_queue_add(ks_plan_queue *queue, uint64_t ticket, const ks_request *
 
 /* The first request that the child does not have yet, or NULL. */
 const ks_request *ks_plan_queue_unsent(const ks_plan_queue *queue);
+const ks_request *
+ks_plan_queue_first(const ks_plan_queue *queue); /* of those that wait; one must */
 void ks_plan_queue_mark_sent(ks_plan_queue *queue);
 size_t ks_plan_queue_sent(const ks_plan_queue *queue);
 

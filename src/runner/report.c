@@ -1,5 +1,7 @@
 #include "runner/report.h"
 
+#include <math.h>
+
 ks_report ks_report_of(ks_outcome outcome, ks_status status, const char *reason)
 {
     ks_report report = {
@@ -8,10 +10,23 @@ ks_report ks_report_of(ks_outcome outcome, ks_status status, const char *reason)
     return report;
 }
 
+void ks_report_forget_times(ks_report *report)
+{
+    ks_row *row = &report->row;
+    report->step_count = 0;
+    row->time_ms = row->time_min_ms = row->time_mean_ms = row->time_std_ms = NAN;
+    row->power_w = row->energy_j = NAN;
+    row->sample_count = row->metric_count = 0;
+    row->timer = KS_TIMER_UNKNOWN;
+    row->robust = -1;
+    row->gave_up = 0;
+}
+
 void ks_report_encode(ks_buf *out, const ks_report *report)
 {
     ks_put_u8(out, (uint8_t)report->outcome);
     ks_put_u8(out, report->spoilt);
+    ks_put_u8(out, report->needs_own_inputs);
     ks_put_text(out, report->reason);
     ks_put_text(out, report->printed);
     ks_put_text(out, report->notes);
@@ -24,6 +39,7 @@ void ks_report_decode(ks_reader *in, ks_arena *arena, ks_report *report)
 {
     report->outcome = (ks_outcome)ks_get_u8(in);
     report->spoilt = ks_get_u8(in);
+    report->needs_own_inputs = ks_get_u8(in);
     report->reason = ks_get_text(in);
     report->printed = ks_get_text(in);
     report->notes = ks_get_text(in);

@@ -13,17 +13,19 @@ typedef enum {
 /* All fields are borrowed. */
 typedef struct {
     ks_outcome outcome;
-    bool spoilt;         /* the runner child must be replaced */
-    const char *reason;  /* "" when the row is ok */
-    const char *printed; /* by the kernel */
-    const char *notes;   /* warnings for the user, a line each */
+    bool spoilt;           /* the runner child must be replaced */
+    bool needs_own_inputs; /* the reference has failed on inputs outside the job's domain */
+    const char *reason;    /* "" when the row is ok */
+    const char *printed;   /* by the kernel */
+    const char *notes;     /* warnings for the user, a line each */
     double kernel_s;
     const double *steps_ms; /* by the steps' numbers, for a plan of several */
     size_t step_count;
-    ks_row row; /* only what the device found out */
+    ks_row row; /* only what the device found out; its metrics are the hardware counters */
 } ks_report;
 
 ks_report ks_report_of(ks_outcome outcome, ks_status status, const char *reason);
+void ks_report_forget_times(ks_report *report); /* for one that has failed after all */
 void ks_report_encode(ks_buf *out, const ks_report *report);
 void ks_report_decode(ks_reader *in, ks_arena *arena, ks_report *report);
 

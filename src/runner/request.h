@@ -2,15 +2,22 @@
 #ifndef KS_RUNNER_REQUEST_H
 #define KS_RUNNER_REQUEST_H
 
+#include "job/timer.h"
 #include "process/recurring.h"
 #include "variant/clocks.h"
 
+#define KS_EVENTS_WARNING "timing with events, which read about 2 us longer than a profiler"
+
 /* Plain data, so that it can be sent as it is. */
 typedef struct {
-    double give_up_ms; /* one sample is enough above this time; 0 for never */
-    /* Not 0 in a round of the finals: time it so often, and check nothing. */
-    uint32_t final_samples;
-    bool distrusted; /* it may skip work whose result is still there from its last launch */
+    double give_up_ms;      /* one sample is enough above this time; 0 for never */
+    uint32_t final_samples; /* not 0 in a round of the finals: time it so often */
+    double rest_s;          /* before it, to let the GPU's power settle */
+    bool distrusted;        /* see subject.h */
+    bool checks_only;       /* launch it once, and take no time */
+    bool sanitizes;         /* if it is right, also run the job's tools of compute-sanitizer */
+    bool keeps_own_inputs;  /* try none outside the job's domain */
+    ks_timer timer;
     ks_clocks clocks;
 } ks_method;
 
@@ -18,6 +25,7 @@ typedef struct {
     ks_method method;
     ks_bytes plan;            /* encoded */
     ks_keyed_bytes reference; /* its encoded plan, if any, under the hash of its description */
+    ks_bytes counters;        /* their names, each with a NUL after it */
 } ks_request;
 
 /* The reference goes only if the other end of the channel does not have it. */

@@ -5,6 +5,7 @@
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
 #include "runner/open_device.h"
+#include "runner/sanitizer.h"
 
 #include <math.h>
 #include <signal.h>
@@ -30,6 +31,11 @@ struct ks_runner {
     ks_plan_queue *queue;
     ks_culprit blame;
     double started_s, deadline_s, lost_s;
+    ks_buf interim; /* of the plan at hand */
+    bool keeps_own_inputs;
+
+    ks_sanitizer *sanitizer; /* while it is busy, the child has no plan */
+    ks_error refusal;        /* its code is KS_OK unless the job needs what is not here */
 
     ks_clock_keeper *keeper;
     ks_clocks clocks;
@@ -79,6 +85,7 @@ static void stop_child(ks_runner *runner, double grace_s, ks_child_end *end)
     runner->child = NULL;
     runner->ready = false;
     ks_recurring_clear(&runner->references);
+    ks_buf_free(&runner->interim);
     runner->deadline_s = INFINITY;
     runner->lost_s = ks_awake_s();
 }
@@ -88,6 +95,7 @@ void ks_runner_destroy(ks_runner *runner)
     if (!runner)
         return;
     stop_child(runner, 0, NULL);
+    ks_sanitizer_destroy(runner->sanitizer);
     ks_clock_keeper_destroy(runner->keeper);
     ks_plan_queue_destroy(runner->queue);
     ks_buf_free(&runner->checks);
@@ -153,6 +161,8 @@ void ks_runner_open(ks_runner *runner, const ks_device_info *device, const ks_ti
 {
     runner->device = *device;
     runner->timing = *timing;
+    if (timing->sanitize && runner->backend->has_profilers)
+        runner->sanitizer = ks_sanitizer_create(runner->backend, device, timing, &runner->refusal);
     if (timing->has_functions) { /* they need another environment */
         stop_child(runner, 0, NULL);
         start_child(runner);
@@ -174,7 +184,7 @@ void ks_runner_submit(ks_runner *runner, uint64_t ticket, const ks_request *requ
         ks_plan_queue_add(runner->queue, ticket, request, note);
 }
 
-static void conclude(ks_runner *runner, const ks_report *report)
+static void settle(ks_runner *runner, const ks_report *report)
 {
     if (ks_plan_queue_take_report(runner->queue, report))
         watch_device(runner, ks_plan_queue_sent(runner->queue) > 0);
@@ -182,17 +192,41 @@ static void conclude(ks_runner *runner, const ks_report *report)
         stop_child(runner, 0, NULL);
 }
 
+static void conclude(ks_runner *runner, ks_report report)
+{
+    const ks_request *request = ks_plan_queue_first(runner->queue);
+    if (report.needs_own_inputs && !runner->keeps_own_inputs) {
+        runner->keeps_own_inputs = true;
+        report.notes = ks_arena_format(&runner->arena, "%s%s", report.notes,
+                                       request->method.distrusted
+                                           ? "the reference fails on inputs of other signs or "
+                                             "scales, so `robust` is not known\n"
+                                           : "");
+    }
+    if (!runner->sanitizer || !request->method.sanitizes || report.row.status != KS_STATUS_OK) {
+        settle(runner, &report);
+        return;
+    }
+    report.spoilt |= runner->device.is_reserved || !runner->child;
+    ks_sanitizer_begin(runner->sanitizer, request->plan, &report);
+    if (report.spoilt)
+        stop_child(runner, 0, NULL);
+    watch_device(runner, false);
+}
+
 static void take_report(ks_runner *runner, ks_bytes bytes)
 {
-    ks_reader in = ks_read(bytes);
+    ks_reader in =
+        ks_read((ks_bytes){ks_arena_copy(&runner->arena, bytes.data, bytes.size), bytes.size});
     ks_report report;
     ks_report_decode(&in, &runner->arena, &report);
+    ks_buf_free(&runner->interim);
     if (in.failed) {
         report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_RUNTIME_ERROR,
                               "the kernel overwrote the runner's memory");
         report.spoilt = true;
     }
-    conclude(runner, &report);
+    conclude(runner, report);
 }
 
 static void note_loss(ks_runner *runner, bool overran)
@@ -200,6 +234,8 @@ static void note_loss(ks_runner *runner, bool overran)
     bool had_plan = ks_plan_queue_sent(runner->queue) > 0 && runner->blame != KS_BLAME_DEVICE;
     bool is_job = had_plan && runner->blame == KS_BLAME_JOB;
     double run_s = ks_awake_s() - runner->started_s;
+    size_t interim_bytes = runner->interim.size;
+    ks_bytes interim = {ks_buf_keep(&runner->interim, &runner->arena), interim_bytes};
     ks_child_end end;
     stop_child(runner, overran ? 0 : 0.5, &end);
     const char *variant = runner->timing.has_functions ? "the variant" : "the kernel";
@@ -215,13 +251,17 @@ static void note_loss(ks_runner *runner, bool overran)
         return;
     }
     bool killed = !overran && end.signal == SIGKILL; /* no kernel does that to itself */
+    if (interim.size > 0 && !killed) {
+        take_report(runner, interim);
+        return;
+    }
     ks_report report = ks_report_of(killed   ? KS_OUTCOME_DEVICE_FAULT
                                     : is_job ? KS_OUTCOME_JOB_FAULT
                                              : KS_OUTCOME_ROW,
                                     overran ? KS_STATUS_TIMEOUT : KS_STATUS_RUNTIME_ERROR, reason);
     report.row.run_ms = run_s * 1e3;
     report.spoilt = true;
-    conclude(runner, &report);
+    conclude(runner, report);
 }
 
 static void take_frame(ks_runner *runner, ks_frame frame)
@@ -232,6 +272,9 @@ static void take_frame(ks_runner *runner, ks_frame frame)
             runner->started_s = ks_awake_s();
         runner->blame = (ks_culprit)ks_get_u8(&in);
         runner->deadline_s = ks_awake_s() + ks_get_f64(&in);
+    } else if (frame.tag == KS_RUNNER_INTERIM) {
+        ks_buf_truncate(&runner->interim, 0);
+        ks_buf_add(&runner->interim, frame.body.data, frame.body.size);
     } else if (frame.tag == KS_RUNNER_CHECKS) {
         runner->ready = true;
         watch_device(runner, false);
@@ -256,7 +299,7 @@ static bool set_clocks(ks_runner *runner, ks_clocks clocks, ks_error *err)
     if (set || err->code != KS_FAILED)
         return set;
     ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_LAUNCH_ERROR, err->message);
-    conclude(runner, &report);
+    settle(runner, &report);
     return true;
 }
 
@@ -266,14 +309,20 @@ static bool feed(ks_runner *runner, ks_error *err)
         size_t sent = ks_plan_queue_sent(runner->queue);
         ks_clocks clocks = next->method.clocks;
         bool changes_clocks = memcmp(&clocks, &runner->clocks, sizeof clocks) != 0;
-        if (sent >= (changes_clocks ? 1 : PLANS_IN_CHILD))
+        /* Nothing may be timed while the sanitizer runs. */
+        bool goes_alone =
+            runner->sanitizer &&
+            (next->method.sanitizes || ks_plan_queue_first(runner->queue)->method.sanitizes);
+        if (sent >= (changes_clocks || goes_alone ? 1 : PLANS_IN_CHILD))
             break;
         if (changes_clocks && !set_clocks(runner, clocks, err))
             return false;
         if (changes_clocks)
             continue;
         ks_buf body = {0};
-        ks_request_encode(&body, &runner->references, next);
+        ks_request request = *next;
+        request.method.keeps_own_inputs = runner->keeps_own_inputs;
+        ks_request_encode(&body, &runner->references, &request);
         ks_child_send(runner->child, KS_RUNNER_PLAN, ks_buf_bytes(&body));
         ks_buf_free(&body);
         ks_plan_queue_mark_sent(runner->queue);
@@ -291,6 +340,12 @@ static bool is_worn_out(const ks_runner *runner)
 /* Returns whether anything happened. */
 static bool hear_child(ks_runner *runner)
 {
+    if (ks_sanitizer_is_busy(runner->sanitizer)) {
+        const ks_report *report = ks_sanitizer_next(runner->sanitizer);
+        if (report)
+            settle(runner, report);
+        return report != NULL;
+    }
     if (!runner->child) {
         if (ks_awake_s() < runner->lost_s + PAUSES_S[ks_plan_queue_faults(runner->queue, NULL)])
             return false;
@@ -314,6 +369,11 @@ ks_runner_news ks_runner_next(ks_runner *runner, ks_runner_result *result, ks_er
     ks_arena_reset(&runner->arena);
     if (runner->retired)
         return KS_RUNNER_QUIET;
+    if (runner->refusal.code != KS_OK) {
+        *err = runner->refusal;
+        runner->retired = true;
+        return KS_RUNNER_REFUSED;
+    }
     while (!is_worn_out(runner) && hear_child(runner))
         continue;
     if (!feed(runner, err))
@@ -329,5 +389,7 @@ ks_runner_news ks_runner_next(ks_runner *runner, ks_runner_result *result, ks_er
 
 struct pollfd ks_runner_pollfd(const ks_runner *runner)
 {
+    if (ks_sanitizer_is_busy(runner->sanitizer))
+        return ks_sanitizer_pollfd(runner->sanitizer);
     return runner->child ? ks_child_pollfd(runner->child) : (struct pollfd){.fd = -1};
 }

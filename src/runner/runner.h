@@ -28,7 +28,7 @@ typedef enum {
     KS_RUNNER_QUIET,
     KS_RUNNER_RESULT,
     KS_RUNNER_RETIRED, /* the device keeps failing, as err says; its plans are dropped */
-    KS_RUNNER_REFUSED, /* clocks may not be set, as err says */
+    KS_RUNNER_REFUSED, /* clocks may not be set, or a tool is missing, as err says */
 } ks_runner_news;
 
 /* Never blocks, but to change clocks or to end a child. A result is good until the next call. */

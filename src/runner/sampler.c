@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { THROTTLE_RETRIES = 2, READING_COST_RATIO = 50 };
-static const double EVENT_RESOLUTION_MS = 32e-6;
+static const double RESOLUTION_MS = 32e-6;  /* of events and of CUPTI */
 static const double SHORT_KERNEL_MS = 0.25; /* below this, one more launch to warm up is cheap */
 static const double BATCH_MS = 500;
 static const double COOLING_S = 0.25;
@@ -24,7 +24,7 @@ size_t ks_samples_wanted(const ks_timing *timing, const double *samples_ms, size
     double doubt_ms = (stats.median_high - stats.median_low) / 2;
     double left_ms = timing->max_time_s * 1e3 - stats.mean * (double)count;
     if (count >= most || left_ms <= 0 ||
-        doubt_ms <= fmax(timing->precision * stats.median, EVENT_RESOLUTION_MS))
+        doubt_ms <= fmax(timing->precision * stats.median, RESOLUTION_MS))
         return 0;
     return (size_t)fmin((double)KS_MIN(count / 2 + 1, most - count), ceil(left_ms / stats.mean));
 }
@@ -36,7 +36,8 @@ struct ks_sampler {
     ks_reading reading;
     double next_reading_s, next_retry_s;
     /* Of the variant at hand. */
-    ks_bound_plan *bound;
+    ks_subject *subject;
+    bool is_distrusted;
     double expected_ms;
     double *samples_ms;
     size_t count, capacity;
@@ -60,15 +61,19 @@ static bool take(ks_sampler *self, size_t wanted)
     self->samples_ms =
         ks_grow(self->samples_ms, &self->capacity, self->count + wanted, sizeof(double));
     /* The first launch of a batch finds the caches as the checks left them. */
-    size_t spare = self->expected_ms < SHORT_KERNEL_MS;
-    size_t most =
-        (size_t)fmax(fmin(BATCH_MS / self->expected_ms, (double)(KS_MAX_BATCH - spare)), 1);
+    size_t spare = self->expected_ms < SHORT_KERNEL_MS && !self->is_distrusted;
+    size_t room = self->is_distrusted ? 1 : KS_MAX_BATCH - spare;
+    size_t most = (size_t)fmax(fmin(BATCH_MS / self->expected_ms, (double)room), 1);
     while (wanted > 0) {
         double times_ms[KS_MAX_BATCH];
         size_t now = KS_MIN(wanted, most);
+        ks_bound_plan *bound = ks_subject_ready(self->subject);
+        if (!bound)
+            return false;
         self->device->watch(KS_BLAME_VARIANT,
                             self->timing->timeout_s + 2e-3 * self->expected_ms * (double)now);
-        if (!ks_bound_sample(self->bound, spare + now, times_ms))
+        if (!ks_bound_sample(bound, spare + now, times_ms) ||
+            !ks_subject_review(self->subject, true))
             return false;
         memcpy(self->samples_ms + self->count, times_ms + spare, now * sizeof *times_ms);
         self->count += now;
@@ -88,10 +93,16 @@ static bool take_all(ks_sampler *self, const ks_method *method, ks_row *row)
             return false;
         row->gave_up = self->samples_ms[0] > method->give_up_ms;
     }
-    for (size_t more;
-         !row->gave_up && (more = ks_samples_wanted(self->timing, self->samples_ms, self->count));)
+    /* Making a candidate's launch ready can take far longer than the launch, so that counts too. */
+    double end_s = self->is_distrusted ? ks_now_s() + self->timing->max_time_s : INFINITY;
+    for (size_t more; !row->gave_up &&
+                      (more = ks_samples_wanted(self->timing, self->samples_ms, self->count));) {
+        if (!self->timing->samples && self->count >= self->timing->min_samples &&
+            ks_now_s() > end_s)
+            break;
         if (!take(self, more))
             return false;
+    }
     return true;
 }
 
@@ -106,10 +117,11 @@ static void read_sensors(ks_sampler *self, bool afresh)
     self->next_reading_s = end_s + fmin((end_s - start_s) * READING_COST_RATIO, 0.25);
 }
 
-bool ks_sampler_time(ks_sampler *self, ks_bound_plan *bound, const ks_method *method,
+bool ks_sampler_time(ks_sampler *self, ks_subject *subject, const ks_method *method,
                      double first_ms, ks_row *row)
 {
-    self->bound = bound;
+    self->subject = subject;
+    self->is_distrusted = ks_subject_state_of(subject)->is_distrusted;
     self->expected_ms = first_ms;
     for (int retries = 0;; retries++) {
         if (!take_all(self, method, row))

@@ -3,8 +3,8 @@
 #define KS_RUNNER_SAMPLER_H
 
 #include "backend/sensors.h"
-#include "runner/bound_plan.h"
 #include "runner/request.h"
+#include "runner/subject.h"
 
 typedef struct ks_sampler ks_sampler;
 
@@ -14,7 +14,7 @@ void ks_sampler_destroy(ks_sampler *sampler); /* accepts NULL */
 
 /* Sets the row's times and sensor readings. first_ms is the time of the launch that was verified.
  * The row's samples are good until the next call. */
-bool ks_sampler_time(ks_sampler *sampler, ks_bound_plan *bound, const ks_method *method,
+bool ks_sampler_time(ks_sampler *sampler, ks_subject *subject, const ks_method *method,
                      double first_ms, ks_row *row);
 
 /* How many more samples to take, given those so far. 0 ends the timing. */

@@ -2,10 +2,11 @@
 
 #include "base/clock.h"
 #include "process/output.h"
+#include "runner/answer_facts.h"
+#include "runner/counting.h"
 #include "runner/energy.h"
 #include "runner/sampler.h"
 #include "runner/step_times.h"
-#include "runner/verifier.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -13,7 +14,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_PRINTED_BYTES = 4096 };
+enum {
+    MAX_PRINTED_BYTES = 4096,
+    REFERENCE_PATIENCE = 30, /* a naive kernel may take this many of a variant's timeouts */
+    /* A sweep of parameters spends little on finding out whether its inputs matter. */
+    CHEAP_ARRAY_BYTES = 32 << 20,
+    CHEAP_REFERENCE_MS = 100,
+};
 
 struct ks_session {
     ks_open_device device;
@@ -22,7 +29,11 @@ struct ks_session {
     ks_sensors *sensors; /* or NULL */
     ks_buffer_cache *cache;
     ks_sampler *sampler;
+    ks_counting counting;
+    ks_interim_sink send_interim;
+    bool has_tried_inputs, has_told_coverage;
     /* These last for one request. */
+    double start_s, kernel_ms;
     ks_arena arena;
     ks_buf notes;
 };
@@ -36,11 +47,14 @@ static void *open_sensors(void *context)
 }
 
 ks_session *ks_session_open(const ks_backend *backend, const ks_device_info *device,
-                            const ks_timing *timing, ks_watcher watch, ks_error *err)
+                            const ks_timing *timing, ks_watcher watch, ks_interim_sink send_interim,
+                            ks_error *err)
 {
     ks_session *self = ks_alloc(1, sizeof *self);
-    *self = (ks_session){
-        .device = {.backend = backend, .watch = watch}, .info = *device, .timing = *timing};
+    *self = (ks_session){.device = {.backend = backend, .watch = watch},
+                         .info = *device,
+                         .timing = *timing,
+                         .send_interim = send_interim};
     /* NVML and the context each take a while, so they start together. */
     pthread_t opener;
     bool sensing = backend->has_sensors && pthread_create(&opener, NULL, open_sensors, self) == 0;
@@ -109,69 +123,98 @@ static const char *take_printed(ks_session *self)
     return ks_buf_keep(&printed, &self->arena);
 }
 
-static bool load(ks_session *self, const ks_plan *plan, ks_bound_plan *bound, ks_row *row)
+/* False if the request insists on a timer that this device cannot have. */
+static bool choose_timer(ks_session *self, ks_timer wanted, ks_timer *timer)
 {
-    self->device.watch(KS_BLAME_VARIANT, ks_load_timeout_s(plan, &self->timing));
-    ks_kernel_facts facts;
-    if (!ks_bound_load(bound, &facts))
+    ks_open_device *device = &self->device;
+    ks_error why_not;
+    *timer = device->backend->use_timer(device->handle, wanted, &why_not);
+    if (*timer != KS_TIMER_EVENTS || wanted == KS_TIMER_EVENTS)
+        return true;
+    if (wanted == KS_TIMER_UNKNOWN) {
+        ks_buf_printf(&self->notes, KS_EVENTS_WARNING ": %s\n", why_not.message);
+        return true;
+    }
+    device->fault = KS_FAULT_DEVICE;
+    return ks_fail(&device->err, KS_FAILED, "this sweep is timed with CUPTI, but %s",
+                   why_not.message);
+}
+
+static void judge_coverage(ks_session *self, const ks_verdict *verdict, ks_row *row)
+{
+    row->verified = row->coverage > 0 && (row->coverage >= self->timing.coverage || verdict->flaw);
+    if (row->verified || !(row->coverage > 0) || self->has_told_coverage)
+        return;
+    self->has_told_coverage = true;
+    ks_buf_printf(
+        &self->notes,
+        "only %.3g%% of the elements that a variant wrote were compared, so it is not "
+        "verified: the right answer leaves out some or all of '%s'. Check the reference's "
+        "launch, give a work array `access: scratch`, or lower verify.coverage\n",
+        row->coverage * 100, verdict->uncompared);
+}
+
+static bool check_first_launch(ks_session *self, const ks_method *method, ks_subject *subject,
+                               ks_report *report, double *time_ms)
+{
+    bool is_loaded = ks_subject_load(subject);
+    take_printed(self); /* by the reference, or by earlier launches */
+    bool ran = is_loaded && ks_subject_launch(subject, time_ms);
+    report->printed = take_printed(self);
+    /* A candidate's arrays will have moved by the next check. */
+    bool is_right = ran && ks_subject_judge(subject, method->distrusted || method->checks_only);
+    judge_coverage(self, &ks_subject_state_of(subject)->verdict, &report->row);
+    return is_right;
+}
+
+static bool take_energy(ks_session *self, ks_subject *subject, ks_row *row)
+{
+    if (!self->timing.energy || row->gave_up)
+        return true;
+    if (!ks_energy_take(&self->device, self->sensors, &self->timing, subject, row))
         return false;
-    row->registers = facts.registers;
-    row->static_shared_bytes = facts.static_shared_bytes;
-    row->local_bytes = facts.local_bytes;
+    if (isnan(row->energy_j))
+        ks_buf_printf(&self->notes, "power and energy cannot be measured on %s, so they are NaN\n",
+                      self->info.name);
     return true;
 }
 
-static bool is_right(ks_session *self, const ks_verifier *verifier, bool audit, ks_row *row,
-                     ks_verdict *verdict)
-{
-    self->device.watch(KS_BLAME_VARIANT, KS_ARRAY_TIMEOUT_S);
-    return ks_verifier_judge(verifier, audit, row, verdict) && !verdict->flaw;
-}
-
-/* A host function's first call starts its libraries, so it says nothing of the calls to come. */
-static bool warm_up(ks_session *self, const ks_plan *plan, ks_bound_plan *bound, double *time_ms)
-{
-    double occupancy = 0;
-    if (!ks_plan_has_function(plan))
-        return true;
-    self->device.watch(KS_BLAME_VARIANT, self->timing.timeout_s);
-    return ks_bound_launch(bound, time_ms, &occupancy);
-}
-
-static bool time_steps(ks_session *self, const ks_method *method, const ks_plan *plan,
-                       ks_bound_plan *bound, ks_report *report)
-{
-    if (plan->step_count == 1 || method->final_samples || report->row.gave_up)
-        return true;
-    self->device.watch(KS_BLAME_VARIANT, self->timing.timeout_s + 2e-3 * report->row.time_ms);
-    return ks_time_steps(plan, bound, &self->arena, report);
-}
-
 /* Stops at a fault of the device, or at a flaw in the verdict. */
-static void check_and_time(ks_session *self, const ks_method *method, const ks_plan *plan,
-                           ks_bound_plan *bound, const ks_verifier *verifier, ks_report *report,
-                           ks_verdict *verdict)
+static bool check_and_time(ks_session *self, const ks_method *method, const ks_expectation *ask,
+                           ks_subject *subject, ks_report *report)
 {
     ks_row *row = &report->row;
-    ks_buffer_cache_expose(self->cache);
-    take_printed(self);
     double first_ms = 0;
-    self->device.watch(KS_BLAME_VARIANT, self->timing.timeout_s);
-    bool ran = ks_verifier_poison(verifier) && ks_bound_launch(bound, &first_ms, &row->occupancy);
-    report->printed = take_printed(self);
-    /* Poisoned again: a kernel that works only once must not be timed doing nothing. */
-    bool timed =
-        ran && is_right(self, verifier, false, row, verdict) &&
-        warm_up(self, plan, bound, &first_ms) &&
-        (method->distrusted ? ks_bound_wipe_outputs(bound) : ks_verifier_poison(verifier)) &&
-        ks_sampler_time(self->sampler, bound, method, first_ms, row) &&
-        time_steps(self, method, plan, bound, report) &&
-        is_right(self, verifier, true, row, verdict);
-    if (timed && self->timing.energy && !row->gave_up &&
-        ks_energy_take(&self->device, self->sensors, &self->timing, bound, row) &&
-        isnan(row->energy_j))
-        ks_buf_printf(&self->notes, "power and energy cannot be measured on %s, so they are NaN\n",
-                      self->info.name);
+    if (!check_first_launch(self, method, subject, report, &first_ms) || method->checks_only)
+        return false;
+    if (!ks_subject_begin_timing(subject, &first_ms) ||
+        !ks_sampler_time(self->sampler, subject, method, first_ms, row))
+        return false;
+    bool is_brief = method->final_samples || row->gave_up;
+    return (is_brief || ask->plan->step_count == 1 ||
+            ks_time_steps(&self->device, ask, subject, report)) &&
+           (is_brief || ks_counting_take(&self->counting, &self->device, ask, subject, row)) &&
+           ks_subject_end_timing(subject) && take_energy(self, subject, row);
+}
+
+static void note_effort(const ks_session *self, ks_report *report)
+{
+    report->kernel_s = self->kernel_ms / 1e3;
+    report->row.run_ms = (ks_now_s() - self->start_s) * 1e3;
+}
+
+static void try_other_inputs(ks_session *self, const ks_expectation *ask, ks_subject *subject,
+                             ks_report *report)
+{
+    const ks_subject_state *state = ks_subject_state_of(subject);
+    const ks_other_inputs others = {&self->device, subject, ask, self->send_interim, report};
+    bool is_cheap =
+        state->array_bytes <= CHEAP_ARRAY_BYTES && report->row.reference_ms <= CHEAP_REFERENCE_MS;
+    bool tries_inputs = !self->has_tried_inputs && (is_cheap || state->is_distrusted);
+    self->has_tried_inputs |= tries_inputs;
+    note_effort(self, report);
+    if ((!tries_inputs || ks_check_inputs_matter(&others)) && state->is_distrusted)
+        ks_check_robustness(&others);
 }
 
 /* `outcome` and `refused` are for a fault that is not the device's own, or not a crash. */
@@ -186,34 +229,48 @@ static void report_fault(const ks_open_device *device, ks_outcome outcome, ks_st
     report->row.status = crashed ? KS_STATUS_RUNTIME_ERROR : refused;
 }
 
-static void carry_out(ks_session *self, const ks_method *method, const ks_expectation *ask,
+static void warn_of_fixed_inputs(ks_session *self, const ks_expectation *ask)
+{
+    ks_buf_printf(&self->notes,
+                  "every timed launch gets the same inputs, so a candidate that has the answer "
+                  "written into it would pass; %s\n",
+                  ask->reference ? "give an input a random fill"
+                                 : "give `verify` a reference, and an input a random fill");
+}
+
+static void carry_out(ks_session *self, const ks_request *request, const ks_expectation *ask,
                       ks_report *report)
 {
     ks_open_device *device = &self->device;
-    const ks_plan *plan = ask->plan;
-    size_t most = KS_MAX(plan->buffer_count, ask->reference ? ask->reference->buffer_count : 0);
-    ks_block **answers = ks_arena_alloc(ask->arena, most, sizeof *answers);
-    ks_bound_plan *bound = NULL;
-    if (method->final_samples || ks_expected_outputs(device, self->cache, ask, answers))
-        bound = ks_plan_bind(plan, device, self->cache, self->timing.flush_l2, ask->kernel_ms,
-                             ask->arena);
-    if (!bound) {
+    const ks_method *method = &request->method;
+    ks_timer timer = KS_TIMER_UNKNOWN;
+    if (!choose_timer(self, method->timer, &timer) ||
+        !ks_counting_open(&self->counting, device, request->counters, &self->notes)) {
         report_fault(device, KS_OUTCOME_JOB_FAULT, KS_STATUS_LAUNCH_ERROR, report);
         return;
     }
-    ks_verdict verdict = {0};
-    if (load(self, plan, bound, &report->row))
-        check_and_time(self, method, plan, bound,
-                       ks_verifier_create(device, self->cache, ask, answers, bound), report,
-                       &verdict);
-    if (!ks_bound_unload(bound)) {
-        bool is_bad_assembly = plan->is_assembly && !ks_bound_is_loaded(bound);
-        report_fault(device, KS_OUTCOME_ROW,
-                     is_bad_assembly ? KS_STATUS_COMPILE_ERROR : KS_STATUS_LAUNCH_ERROR, report);
-    } else if (verdict.flaw) {
+    ks_subject *subject =
+        ks_subject_create(device, self->cache, ask, method->distrusted, &report->row);
+    const ks_subject_state *state = ks_subject_state_of(subject);
+    bool has_passed = check_and_time(self, method, ask, subject, report);
+    report->row.timer = has_passed ? timer : KS_TIMER_UNKNOWN;
+    if (has_passed && state->is_distrusted && !state->has_new_inputs && report->row.coverage > 0)
+        warn_of_fixed_inputs(self, ask);
+    bool goes_on =
+        has_passed && ask->reference && !method->final_samples && !method->keeps_own_inputs;
+    if (goes_on)
+        try_other_inputs(self, ask, subject, report);
+    if (ks_subject_close(subject)) {
+        if (!state->verdict.flaw)
+            return;
         report->row.status = KS_STATUS_WRONG_RESULT;
-        report->reason = verdict.flaw;
-        report->spoilt = verdict.strayed; /* there is no telling what else it hit */
+        report->reason = state->verdict.flaw;
+        report->spoilt = state->verdict.strayed; /* there is no telling what else it hit */
+    } else if (!(report->spoilt && device->fault == KS_FAULT_KERNEL)) { /* on other inputs */
+        bool is_bad_assembly =
+            ask->plan->is_assembly && !state->has_loaded && !state->is_jobs_fault;
+        report_fault(device, state->is_jobs_fault ? KS_OUTCOME_JOB_FAULT : KS_OUTCOME_ROW,
+                     is_bad_assembly ? KS_STATUS_COMPILE_ERROR : KS_STATUS_LAUNCH_ERROR, report);
     }
 }
 
@@ -232,45 +289,36 @@ static void look_for_litter(ks_session *self, const ks_expectation *ask, ks_repo
         "a host function left memory, threads or files behind, so its process was replaced\n");
 }
 
-static void forget_times(ks_report *report)
-{
-    ks_row *row = &report->row;
-    report->step_count = 0;
-    row->time_ms = row->time_min_ms = row->time_mean_ms = row->time_std_ms = NAN;
-    row->power_w = row->energy_j = NAN;
-    row->sample_count = 0;
-    row->gave_up = 0;
-}
-
 ks_report ks_session_measure(ks_session *self, const ks_request *request)
 {
-    double start_s = ks_now_s();
+    self->start_s = ks_now_s();
+    self->kernel_ms = 0;
     ks_arena_reset(&self->arena);
     ks_buf_truncate(&self->notes, 0);
-    ks_buffer_cache_begin_plan(self->cache);
     self->device.fault = KS_FAULT_NONE;
     self->device.watch(KS_BLAME_JOB, KS_ARRAY_TIMEOUT_S);
+    if (request->method.rest_s > 0)
+        ks_sleep_s(request->method.rest_s);
 
     ks_plan plan;
     ks_plan reference;
-    double kernel_ms = 0;
     ks_expectation ask = {.plan = &plan,
                           .reference = request->reference.bytes.size ? &reference : NULL,
                           .reference_key = request->reference.key,
+                          .reference_timeout_s = self->timing.timeout_s * REFERENCE_PATIENCE,
                           .timing = &self->timing,
                           .arena = &self->arena,
                           .notes = &self->notes,
-                          .kernel_ms = &kernel_ms};
+                          .kernel_ms = &self->kernel_ms};
     if (!ks_plan_decode(request->plan, &self->arena, &plan) ||
         (ask.reference && !ks_plan_decode(request->reference.bytes, &self->arena, &reference)))
         return ks_report_of(KS_OUTCOME_JOB_FAULT, KS_STATUS_LAUNCH_ERROR, "a damaged plan");
     ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_OK, "");
-    carry_out(self, &request->method, &ask, &report);
+    carry_out(self, request, &ask, &report);
     look_for_litter(self, &ask, &report);
     if (report.row.status != KS_STATUS_OK)
-        forget_times(&report);
+        ks_report_forget_times(&report);
     report.notes = ks_buf_text(&self->notes);
-    report.kernel_s = kernel_ms / 1e3;
-    report.row.run_ms = (ks_now_s() - start_s) * 1e3;
+    note_effort(self, &report);
     return report;
 }

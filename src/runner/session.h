@@ -3,14 +3,14 @@
 #ifndef KS_RUNNER_SESSION_H
 #define KS_RUNNER_SESSION_H
 
-#include "runner/open_device.h"
-#include "runner/report.h"
+#include "runner/other_inputs.h"
 #include "runner/request.h"
 
 typedef struct ks_session ks_session;
 
 ks_session *ks_session_open(const ks_backend *backend, const ks_device_info *device,
-                            const ks_timing *timing, ks_watcher watch, ks_error *err);
+                            const ks_timing *timing, ks_watcher watch, ks_interim_sink send_interim,
+                            ks_error *err);
 void ks_session_close(ks_session *session); /* accepts NULL */
 
 /* Call once, first, with the binary of the back end's checks_program if it has one. Proves that the

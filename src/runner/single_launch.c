@@ -8,7 +8,7 @@ static void watch_nothing(ks_culprit blame, double seconds)
 }
 
 bool ks_launch_once(const ks_backend *backend, const ks_device_info *info, const ks_plan *plan,
-                    ks_error *err)
+                    void (*announce)(void), ks_error *err)
 {
     ks_open_device device = {.backend = backend, .watch = watch_nothing};
     if (backend->open(info->uuid, &device.handle, err) != KS_FAULT_NONE)
@@ -20,8 +20,11 @@ bool ks_launch_once(const ks_backend *backend, const ks_device_info *info, const
     double occupancy = 0;
     ks_kernel_facts facts;
     ks_bound_plan *bound = ks_plan_bind(plan, &device, cache, false, &kernel_ms, &arena);
-    if (bound && ks_bound_load(bound, &facts))
+    if (bound && ks_bound_load(bound, &facts)) {
+        if (announce)
+            announce();
         ks_bound_launch(bound, &time_ms, &occupancy);
+    }
     bool ok = bound && ks_bound_unload(bound);
     if (!ok)
         ks_error_set(err, KS_FAILED, "%s", device.err.message);

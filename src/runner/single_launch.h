@@ -6,8 +6,9 @@
 #include "backend/backend.h"
 #include "variant/plan.h"
 
-/* Every fault is KS_FAILED. There is no deadline, and a crash on the CPU ends the process. */
+/* Every fault is KS_FAILED. There is no deadline, and a crash on the CPU ends the process.
+ * `announce` is called just before the launch, unless it is NULL. */
 bool ks_launch_once(const ks_backend *backend, const ks_device_info *info, const ks_plan *plan,
-                    ks_error *err);
+                    void (*announce)(void), ks_error *err);
 
 #endif

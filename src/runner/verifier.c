@@ -1,196 +1,279 @@
 #include "runner/verifier.h"
 
-#include <math.h>
-#include <string.h>
+#include "runner/answer_facts.h"
+#include "runner/tolerance.h"
 
-enum { FLOAT_DIGITS = 9, DOUBLE_DIGITS = 16 };
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    FLOAT_DIGITS = 9,
+    DOUBLE_DIGITS = 16,
+    /* Marks the parts of a sum that were not written. All ones would be the integer -1. */
+    UNWRITTEN_FLOAT = 0xff,
+    UNWRITTEN_INTEGER = 0xa5,
+};
+
+typedef struct {
+    size_t index;
+    const ks_plan_buffer *buffer;
+    const ks_answer *answer; /* NULL where it only counts against the coverage */
+} output;
 
 struct ks_verifier {
     ks_open_device *device;
     ks_buffer_cache *cache;
     const ks_expectation *ask;
-    const ks_bound_plan *bound;
     size_t count;
-    ks_comparison *comparisons;
-    const ks_plan_buffer **buffers;
-    const ks_answer **answers;
+    output *outputs;
+    ks_comparison *comparisons; /* for each output; that of a sum has no elements */
+    size_t checked;             /* those that have an answer */
 };
 
-static double default_rtol(ks_scalar scalar)
+static ks_comparison comparison_of(const ks_plan_buffer *buffer, const ks_block *block)
 {
-    switch (scalar) {
-    case KS_TYPE_DOUBLE:
-        return 1e-9;
-    case KS_TYPE_FLOAT:
-        return 1e-4;
-    case KS_TYPE_HALF:
-        return 1e-2;
-    case KS_TYPE_BFLOAT16:
-        return 5e-2;
-    case KS_TYPE_FP8_E4M3: /* one step between neighbours */
-        return 0.125;
-    case KS_TYPE_FP8_E5M2:
-        return 0.25;
-    default:
-        return 0;
-    }
-}
-
-/* Inputs that are rounded more coarsely than the reference's limit any output's accuracy. */
-static double input_rtol(const ks_plan *plan, const ks_plan *reference)
-{
-    double rtol = 0;
-    size_t count = reference ? KS_MIN(plan->buffer_count, reference->buffer_count) : 0;
-    for (size_t i = 0; i < count; i++) {
-        const ks_plan_buffer *own = &plan->buffers[i];
-        const ks_plan_buffer *theirs = &reference->buffers[i];
-        if (own->kind == theirs->kind && strcmp(own->name, theirs->name) == 0 &&
-            own->type.scalar != theirs->type.scalar)
-            rtol = fmax(rtol, default_rtol(own->type.scalar));
-    }
-    return rtol;
-}
-
-static ks_comparison comparison_of(const ks_plan_buffer *buffer, ks_address found,
-                                   const ks_block *block, double least_rtol)
-{
+    uint64_t extent = buffer->count - buffer->ignored;
+    ks_comparison comparison = {.found_type = ks_element_of(buffer->type.scalar)};
+    if (!block)
+        comparison.beyond = extent;
+    if (!block || buffer->by_sum)
+        return comparison;
     const ks_answer *answer = &block->answer;
-    double rtol = buffer->rtol;
-    if (isnan(rtol) && ks_scalar_is_float(buffer->type.scalar))
-        rtol =
-            fmax(fmax(default_rtol(buffer->type.scalar), default_rtol(answer->scalar)), least_rtol);
-    rtol = isnan(rtol) ? 0 : rtol;
-    return (ks_comparison){
-        .found = found,
-        .expected = block->address,
-        .skip = answer->written < answer->count
-                    ? block->address + answer->count * ks_scalar_bytes(answer->scalar)
-                    : 0,
-        .count = answer->count,
-        .found_type = ks_element_of(buffer->type.scalar),
-        .expected_type = ks_element_of(answer->scalar),
-        .rtol = rtol,
-        .atol = isnan(buffer->atol) ? rtol * answer->scale : buffer->atol,
-    };
+    comparison.expected = block->address;
+    comparison.expected_type = ks_element_of(answer->scalar);
+    comparison.count = answer->count;
+    comparison.beyond = extent - KS_MIN(answer->count, extent);
+    if (answer->written < answer->count)
+        comparison.skip = block->address + answer->count * ks_scalar_bytes(answer->scalar);
+    return comparison;
 }
 
 ks_verifier *ks_verifier_create(ks_open_device *device, ks_buffer_cache *cache,
                                 const ks_expectation *ask, ks_block *const *answers,
-                                const ks_bound_plan *bound)
+                                const ks_bound_plan *bound, const ks_answer *own_answers,
+                                ks_change change)
 {
     size_t most = ask->plan->buffer_count;
-    ks_verifier *verifier = ks_arena_alloc(ask->arena, 1, sizeof *verifier);
-    *verifier = (ks_verifier){.device = device, .cache = cache, .ask = ask, .bound = bound};
-    verifier->comparisons = ks_arena_alloc(ask->arena, most, sizeof *verifier->comparisons);
-    verifier->buffers = ks_arena_alloc(ask->arena, most, sizeof *verifier->buffers);
-    verifier->answers = ks_arena_alloc(ask->arena, most, sizeof *verifier->answers);
+    ks_verifier *self = ks_arena_alloc(ask->arena, 1, sizeof *self);
+    *self = (ks_verifier){.device = device, .cache = cache, .ask = ask};
+    self->outputs = ks_arena_alloc(ask->arena, most, sizeof *self->outputs);
+    self->comparisons = ks_arena_alloc(ask->arena, most, sizeof *self->comparisons);
     for (size_t i = 0; i < most; i++) {
+        const ks_plan_buffer *buffer = &ask->plan->buffers[i];
+        if (!ks_buffer_is_output(buffer))
+            continue;
+        self->outputs[self->count] = (output){i, buffer, answers[i] ? &answers[i]->answer : NULL};
+        ks_comparison *comparison = &self->comparisons[self->count++];
+        *comparison = comparison_of(buffer, answers[i]);
+        comparison->found = ks_bound_address(bound, i);
+        comparison->start = ks_bound_start(bound, i);
         if (!answers[i])
             continue;
-        size_t k = verifier->count++;
-        verifier->buffers[k] = &ask->plan->buffers[i];
-        verifier->answers[k] = &answers[i]->answer;
-        verifier->comparisons[k] = comparison_of(verifier->buffers[k], ks_bound_address(bound, i),
-                                                 answers[i], input_rtol(ask->plan, ask->reference));
+        ks_tolerance tolerance =
+            ks_tolerance_of(ask, i, &answers[i]->answer, own_answers[i].scale, change);
+        comparison->rtol = tolerance.rtol;
+        comparison->atol = tolerance.atol;
+        self->checked++;
     }
-    return verifier;
+    return self;
 }
 
-bool ks_verifier_poison(const ks_verifier *verifier)
+static bool is_summed(const output *out)
 {
-    const ks_plan *plan = verifier->ask->plan;
-    for (size_t i = 0, k = 0; i < plan->buffer_count; i++) {
-        const ks_plan_buffer *buffer = &plan->buffers[i];
-        const ks_comparison *comparison = k < verifier->count && verifier->buffers[k] == buffer
-                                              ? &verifier->comparisons[k++]
-                                              : NULL;
-        if (!ks_buffer_is_poisoned(buffer) || buffer->count == 0)
+    return out->answer && out->buffer->by_sum;
+}
+
+static uint8_t unwritten_byte(const output *out)
+{
+    return is_summed(out) && !ks_scalar_is_float(out->buffer->type.scalar) ? UNWRITTEN_INTEGER
+                                                                           : UNWRITTEN_FLOAT;
+}
+
+bool ks_verifier_poison(const ks_verifier *self)
+{
+    for (size_t k = 0; k < self->count; k++) {
+        const ks_plan_buffer *buffer = self->outputs[k].buffer;
+        const ks_comparison *comparison = &self->comparisons[k];
+        if (!ks_buffer_is_poisoned(buffer))
             continue;
-        if ((!comparison || comparison->count < buffer->count) &&
-            !KS_DEVICE(verifier->device, set, ks_bound_address(verifier->bound, i), 0xff,
+        if (comparison->count < buffer->count &&
+            !KS_DEVICE(self->device, set, comparison->found, unwritten_byte(&self->outputs[k]),
                        ks_buffer_bytes(buffer)))
             return false;
-        if (comparison && !KS_DEVICE(verifier->device, poison, comparison))
+        if (comparison->count > 0 && !KS_DEVICE(self->device, poison, comparison))
             return false;
     }
     return true;
 }
 
-static bool print_element(const ks_verifier *verifier, ks_address start, ks_scalar scalar,
+static int digits_of(ks_scalar scalar)
+{
+    return scalar == KS_TYPE_DOUBLE ? DOUBLE_DIGITS : FLOAT_DIGITS;
+}
+
+static bool print_element(const ks_verifier *self, ks_address start, ks_scalar scalar,
                           uint64_t index, ks_buf *out)
 {
     uint64_t bits = 0;
     size_t bytes = ks_scalar_bytes(scalar);
-    if (!KS_DEVICE(verifier->device, download, &bits, start + index * bytes, bytes))
+    if (!KS_DEVICE(self->device, download, &bits, start + index * bytes, bytes))
         return false;
     ks_value number = ks_scalar_load(scalar, &bits, 0);
     if (number.kind == KS_FLOAT)
-        ks_buf_printf(out, "%.*g", scalar == KS_TYPE_DOUBLE ? DOUBLE_DIGITS : FLOAT_DIGITS,
-                      isnan(number.f) ? NAN : number.f);
+        ks_buf_printf(out, "%.*g", digits_of(scalar), isnan(number.f) ? NAN : number.f);
     else
         ks_value_print(out, number);
     return true;
 }
 
-static bool describe_flaw(const ks_verifier *verifier, size_t k, const ks_difference *difference,
+static bool describe_flaw(const ks_verifier *self, size_t k, const ks_difference *difference,
                           const char **flaw)
 {
-    const ks_comparison *comparison = &verifier->comparisons[k];
-    const ks_plan_buffer *buffer = verifier->buffers[k];
+    const ks_comparison *comparison = &self->comparisons[k];
+    const output *out = &self->outputs[k];
     uint64_t index = comparison->count - difference->first_from_end;
     ks_buf text = {0};
-    ks_buf_printf(&text, "%s[%llu]: expected ", buffer->name, (ks_u64)index);
-    bool read =
-        print_element(verifier, comparison->expected, verifier->answers[k]->scalar, index, &text);
+    ks_buf_printf(&text, "%s[%llu]: expected ", out->buffer->name, (ks_u64)index);
+    bool read = print_element(self, comparison->expected, out->answer->scalar, index, &text);
     ks_buf_add_text(&text, ", found ");
-    read = read && print_element(verifier, comparison->found, buffer->type.scalar, index, &text);
+    read = read && print_element(self, comparison->found, out->buffer->type.scalar, index, &text);
     ks_buf_printf(&text, "; %llu of %llu elements are wrong (rtol %.3g, atol %.3g)",
-                  difference->wrong, (ks_u64)verifier->answers[k]->written, comparison->rtol,
+                  difference->wrong, (ks_u64)out->answer->written, comparison->rtol,
                   comparison->atol);
-    *flaw = ks_buf_keep(&text, verifier->ask->arena);
+    *flaw = ks_buf_keep(&text, self->ask->arena);
     return read;
 }
 
-static void note_errors(const ks_verifier *verifier, const ks_difference *differences, ks_row *row)
+static ks_difference sum_difference(const ks_verifier *self, size_t k, long double found)
 {
-    for (size_t k = 0; k < verifier->count; k++) {
-        const ks_answer *answer = verifier->answers[k];
+    const ks_comparison *comparison = &self->comparisons[k];
+    long double expected = self->outputs[k].answer->sum;
+    bool is_same = found == expected || (isnan(found) && isnan(expected));
+    double error = is_same ? 0 : fmin((double)fabsl(found - expected), INFINITY);
+    return (ks_difference){.wrong = isinf(error) ||
+                                    error > comparison->atol + comparison->rtol * fabsl(expected),
+                           .max_error = error,
+                           .squared_error = error * error};
+}
+
+/* Partial results are few, so they are added up on the host. */
+static bool compare_sum(const ks_verifier *self, size_t k, ks_difference *difference,
+                        const char **flaw)
+{
+    const output *out = &self->outputs[k];
+    ks_scalar scalar = out->buffer->type.scalar;
+    int bytes = (int)ks_scalar_bytes(scalar);
+    ks_array parts = {scalar, out->buffer->count, ks_alloc(out->buffer->count, bytes), {{0}}};
+    bool read = parts.count == 0 || KS_DEVICE(self->device, download, parts.items,
+                                              self->comparisons[k].found, parts.count * bytes);
+    uint8_t *skip = ks_alloc(parts.count, 1);
+    ks_u64 unwritten = (~0ULL >> (64 - 8 * bytes)) / 0xff * unwritten_byte(out);
+    for (size_t i = 0; ks_buffer_is_poisoned(out->buffer) && i < parts.count; i++)
+        skip[i] = ks_check_bits((uintptr_t)parts.items, bytes, i) == unwritten;
+    long double found = ks_sum_of(&parts, skip);
+    free(skip);
+    free(parts.items);
+    *difference = sum_difference(self, k, found);
+    int digits = ks_scalar_is_float(scalar) ? digits_of(scalar) : 20;
+    if (difference->wrong && !*flaw)
+        *flaw = ks_arena_format(self->ask->arena,
+                                "the sum of %s: expected %.*Lg, found %.*Lg (rtol %.3g, atol %.3g)",
+                                out->buffer->name, digits, out->answer->sum, digits, found,
+                                self->comparisons[k].rtol, self->comparisons[k].atol);
+    return read;
+}
+
+static void add_up(const ks_verifier *self, const ks_difference *differences, ks_verdict *verdict)
+{
+    double compared = 0;
+    double unchecked = 0;
+    ks_u64 most_unchecked = 0;
+    for (size_t k = 0; k < self->count; k++) {
+        const output *out = &self->outputs[k];
+        unchecked += (double)differences[k].unchecked;
+        if (differences[k].unchecked > most_unchecked)
+            verdict->uncompared = out->buffer->name;
+        most_unchecked = KS_MAX(most_unchecked, differences[k].unchecked);
+        if (!out->answer)
+            continue;
         double error = sqrt(differences[k].squared_error);
-        row->verified = 1;
-        row->max_abs_error = fmax(row->max_abs_error, differences[k].max_error);
-        row->relative_error = fmax(row->relative_error, error > 0 ? error / answer->norm : 0);
-        row->reference_ms = fmax(row->reference_ms, answer->reference_ms);
+        double norm = is_summed(out) ? (double)fabsl(out->answer->sum) : out->answer->norm;
+        compared += (double)(is_summed(out) ? out->buffer->count : out->answer->written);
+        verdict->wrong_share =
+            fmax(verdict->wrong_share, (double)differences[k].wrong /
+                                           (is_summed(out) ? 1 : (double)out->answer->written));
+        verdict->max_abs_error = fmax(verdict->max_abs_error, differences[k].max_error);
+        verdict->relative_error = fmax(verdict->relative_error, error > 0 ? error / norm : 0);
+        verdict->reference_ms = fmax(verdict->reference_ms, out->answer->reference_ms);
+    }
+    verdict->coverage = compared > 0 ? compared / (compared + unchecked) : 0;
+}
+
+static void add_damage(const ks_verifier *self, ks_damage damage, const char *deed,
+                       ks_verdict *verdict)
+{
+    /* A job that verifies nothing need not have said which arrays are outputs. */
+    if (damage == KS_INPUT_CHANGED && self->checked == 0) {
+        if (self->ask->notes)
+            ks_buf_printf(self->ask->notes, "a variant %s\n", deed);
+    } else if (damage != KS_INTACT) {
+        verdict->strayed = damage == KS_STRAY_WRITE;
+        verdict->wrong_share = 1;
+        verdict->flaw =
+            ks_arena_format(self->ask->arena, "the kernel %s%s%s", deed, verdict->flaw ? "\n" : "",
+                            verdict->flaw ? verdict->flaw : "");
     }
 }
 
-bool ks_verifier_judge(const ks_verifier *verifier, bool audit, ks_row *row, ks_verdict *verdict)
+bool ks_verifier_judge(const ks_verifier *self, bool audit, ks_verdict *verdict)
 {
-    size_t count = verifier->count;
-    ks_difference *differences = ks_arena_alloc(verifier->ask->arena, count, sizeof *differences);
+    size_t count = self->checked ? self->count : 0;
+    ks_difference *differences = ks_arena_alloc(self->ask->arena, self->count, sizeof *differences);
     ks_damage damage = KS_INTACT;
     const char *deed = NULL;
-    ks_inspection outputs = {.comparisons = verifier->comparisons,
-                             .comparison_count = count,
-                             .differences = differences};
-    *verdict = (ks_verdict){0};
-    if (!(audit ? ks_buffer_cache_audit(verifier->cache, verifier->comparisons, count, differences,
-                                        &damage, &deed)
-                : KS_DEVICE(verifier->device, inspect, &outputs)))
+    ks_inspection outputs = {
+        .comparisons = self->comparisons, .comparison_count = count, .differences = differences};
+    *verdict = (ks_verdict){.max_abs_error = NAN, .relative_error = NAN, .reference_ms = NAN};
+    if (!(audit ? ks_buffer_cache_audit(self->cache, self->comparisons, count, differences, &damage,
+                                        &deed)
+                : KS_DEVICE(self->device, inspect, &outputs)))
         return false;
-    note_errors(verifier, differences, row);
-    for (size_t k = 0; k < count && !verdict->flaw; k++)
-        if (differences[k].wrong && !describe_flaw(verifier, k, &differences[k], &verdict->flaw))
+    for (size_t k = 0; k < count; k++)
+        if (is_summed(&self->outputs[k])
+                ? !compare_sum(self, k, &differences[k], &verdict->flaw)
+                : differences[k].wrong && !verdict->flaw &&
+                      !describe_flaw(self, k, &differences[k], &verdict->flaw))
             return false;
+    add_up(self, differences, verdict);
     if (verdict->flaw && !audit &&
-        !ks_buffer_cache_audit(verifier->cache, NULL, 0, NULL, &damage, &deed))
+        !ks_buffer_cache_audit(self->cache, NULL, 0, NULL, &damage, &deed))
         return false;
-    verdict->strayed = damage == KS_STRAY_WRITE;
-    /* A job that verifies nothing need not have said which arrays are outputs. */
-    if (damage == KS_INPUT_CHANGED && count == 0)
-        ks_buf_printf(verifier->ask->notes, "a variant %s\n", deed);
-    else if (damage != KS_INTACT)
-        verdict->flaw =
-            ks_arena_format(verifier->ask->arena, "the kernel %s%s%s", deed,
-                            verdict->flaw ? "\n" : "", verdict->flaw ? verdict->flaw : "");
+    add_damage(self, damage, deed, verdict);
+    return true;
+}
+
+bool ks_verifier_would_pass(const ks_verifier *self, ks_block *const *others, bool *passes)
+{
+    *passes = self->checked > 0;
+    for (size_t k = 0; *passes && k < self->count; k++) {
+        const output *out = &self->outputs[k];
+        const ks_block *other = others[out->index];
+        if (!out->answer)
+            continue;
+        ks_difference difference = {.wrong = 1};
+        if (other && is_summed(out)) {
+            difference = sum_difference(self, k, other->answer.sum);
+        } else if (other && other->answer.count == out->answer->count) {
+            ks_comparison comparison = self->comparisons[k];
+            comparison.found = other->address;
+            comparison.found_type = ks_element_of(other->answer.scalar);
+            comparison.beyond = comparison.start = 0;
+            ks_inspection one = {
+                .comparisons = &comparison, .comparison_count = 1, .differences = &difference};
+            if (!KS_DEVICE(self->device, inspect, &one))
+                return false;
+        }
+        *passes = difference.wrong == 0;
+    }
     return true;
 }

@@ -23,7 +23,7 @@ static bool are_alike(const ks_origin *a, const ks_origin *b)
 {
     return strcmp(a->compiler, b->compiler) == 0 && strcmp(a->arch, b->arch) == 0 &&
            strcmp(a->run_arch, b->run_arch) == 0 && a->run_chose_nvcc == b->run_chose_nvcc &&
- a->is_by_cupti == b->is_by_cupti;
+           a->is_by_cupti == b->is_by_cupti;
 }
 
 static bool admit(ks_merged_origins *self, witness fresh, const char *workload,

@@ -88,7 +88,8 @@ static const ks_field constants[] = {
 
 static const ks_field metrics[] = {
     FIELD(ks_metric, name, TEXT, "", "the metric's name"),
-    NAMED("expression", ks_metric, text, TEXT, "", "how it is worked out; empty for a counter, and if imported"),
+    NAMED("expression", ks_metric, text, TEXT, "",
+          "how it is worked out; empty for a counter, and if imported"),
     {0},
 };
 

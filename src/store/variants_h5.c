@@ -39,9 +39,10 @@ struct ks_variant_writer {
 ks_h5_spec ks_spec_of_column(const ks_column *column)
 {
     static const ks_h5_type types[] = {
-        [KS_COLUMN_STATUS] = KS_H5_STATUS, [KS_COLUMN_TIMER] = KS_H5_TIMER, [KS_COLUMN_FLAG] = KS_H5_U8,
-        [KS_COLUMN_INDEX] = KS_H5_I32,     [KS_COLUMN_INT32] = KS_H5_I32,
-        [KS_COLUMN_INT64] = KS_H5_I64,     [KS_COLUMN_DOUBLE] = KS_H5_F64,
+        [KS_COLUMN_STATUS] = KS_H5_STATUS, [KS_COLUMN_TIMER] = KS_H5_TIMER,
+        [KS_COLUMN_FLAG] = KS_H5_U8,       [KS_COLUMN_INDEX] = KS_H5_I32,
+        [KS_COLUMN_INT32] = KS_H5_I32,     [KS_COLUMN_INT64] = KS_H5_I64,
+        [KS_COLUMN_DOUBLE] = KS_H5_F64,
     };
     return (ks_h5_spec){types[column->type], column->lanes > 1 ? column->lanes : 0, column->unit,
                         column->meaning, NULL};

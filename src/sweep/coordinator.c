@@ -130,8 +130,14 @@ static bool set_up(ks_coordinator *c, ks_error *err)
     /* All that may be refused comes before the file is opened, which may discard its rows. */
     if (!(parts->proposer =
               ks_proposer_create(job, &c->lanes, parts->scheduler, c->options, err)) ||
-        !(parts->recorder = ks_recorder_open(c->cluster, &c->lanes, job, c->options, err)))
+        !(parts->recorder =
+              ks_recorder_open(c->cluster, &c->lanes, job, c->options, parts->observer, err)))
         return false;
+    if (job->job->timing.sanitize && !c->cluster->backend->has_profilers &&
+        !c->options->compile_only)
+        ks_notify(parts->observer, KS_WARNING,
+                  "compute-sanitizer cannot watch the %s device, so verify.sanitize checks nothing",
+                  c->cluster->backend->name);
     parts->programs = open_programs(c, c->lanes.models[0].target.family);
     parts->leaders = ks_leaders_create(job, &c->lanes, parts->scheduler, parts->observer);
     ks_earlier earlier = {0};
@@ -334,7 +340,7 @@ static void report_progress(ks_coordinator *c)
     ks_error err;
     if (!ks_store_poll(ks_recorder_store(c->parts.recorder), &synced, &err))
         halt(c, &err);
-    progress->done = progress->earlier + synced;
+    progress->done = progress->earlier + synced - KS_MIN(state->corrected, synced);
     progress->failed = state->failed;
     progress->elapsed_s = ks_now_s() - c->start_s;
     progress->in_finals = state->stage == KS_IN_FINALS;

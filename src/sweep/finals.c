@@ -10,8 +10,11 @@ static const double ROUND_MS = 1.5;
 
 static void keep_only(ks_finals *finals, size_t count)
 {
-    while (finals->count > count)
-        free(finals->finalists[--finals->count].point);
+    while (finals->count > count) {
+        ks_finalist *last = &finals->finalists[--finals->count];
+        free(last->point);
+        free((double *)last->first.metrics);
+    }
 }
 
 void ks_finals_offer(ks_finals *finals, const uint32_t *point, const ks_row *row, double cost)
@@ -21,14 +24,16 @@ void ks_finals_offer(ks_finals *finals, const uint32_t *point, const ks_row *row
         place--;
     if (place >= finals->room || !isfinite(cost))
         return;
-    if (!finals->finalists)
-        finals->finalists = ks_alloc(finals->room, sizeof *finals->finalists);
     keep_only(finals, finals->room - 1);
+    finals->finalists =
+        ks_grow(finals->finalists, &finals->capacity, finals->count + 1, sizeof *finals->finalists);
     ks_finalist *entry = &finals->finalists[place];
     memmove(entry + 1, entry, (finals->count++ - place) * sizeof *entry);
     *entry = (ks_finalist){.point = ks_copy(point, finals->param_count * sizeof *point),
                            .first = *row,
                            .first_cost = cost};
+    if (row->metrics)
+        entry->first.metrics = ks_copy(row->metrics, row->metric_count * sizeof *row->metrics);
 }
 
 uint32_t ks_finalist_samples(const ks_finalist *finalist)
@@ -51,6 +56,18 @@ void ks_finals_close_entries(ks_finals *finals, double budget_s, double extra_s)
     keep_only(finals, count);
 }
 
+double ks_finals_slowdown(const ks_finals *finals, size_t round)
+{
+    double *ratios = ks_alloc(finals->count, sizeof *ratios);
+    size_t count = 0;
+    for (const ks_finalist *f = finals->finalists; f < finals->finalists + finals->count; f++)
+        if (!f->withdrawn)
+            ratios[count++] = f->times_ms[round] / f->first.time_ms;
+    double slowdown = ks_stats_of(ratios, count).median;
+    free(ratios);
+    return slowdown;
+}
+
 void ks_finals_judge(ks_finals *finals, double margin)
 {
     ks_finalist *winner = NULL;
@@ -63,10 +80,13 @@ void ks_finals_judge(ks_finals *finals, double margin)
     for (ks_finalist *f = finals->finalists; winner && f < finals->finalists + finals->count; f++) {
         /* By chance alone, one of two equals trails in eight of nine rounds 2% of the time. */
         size_t behind = 0;
+        double allowed = margin * fabs(winner->cost.median);
         for (size_t round = 0; round < KS_FINAL_ROUNDS; round++)
-            behind += f->costs[round] - winner->costs[round] > margin * fabs(winner->cost.median);
+            behind += f->costs[round] - winner->costs[round] > allowed;
         f->winner = f == winner;
-        f->tied = !f->withdrawn && behind < KS_FINAL_ROUNDS - 1;
+        f->tied =
+            !f->withdrawn && (finals->is_throttled ? f->cost.median - winner->cost.median <= allowed
+                                                   : behind < KS_FINAL_ROUNDS - 1);
     }
 }
 
@@ -75,4 +95,5 @@ void ks_finals_clear(ks_finals *finals)
     keep_only(finals, 0);
     free(finals->finalists);
     finals->finalists = NULL;
+    finals->capacity = 0;
 }

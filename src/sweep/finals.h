@@ -11,9 +11,10 @@ enum { KS_FINAL_ROUNDS = 9 };
 
 typedef struct {
     uint32_t *point;
-    ks_row first; /* its numbers only */
+    ks_row first; /* its numbers and its metrics only */
     double first_cost;
     double times_ms[KS_FINAL_ROUNDS], costs[KS_FINAL_ROUNDS];
+    bool has_had_turn;
     bool withdrawn; /* it failed in a round */
 
     /* Set by ks_finals_judge. */
@@ -24,7 +25,8 @@ typedef struct {
 /* Starts as zeros, but for `room` and `param_count`. The best come first. */
 typedef struct {
     ks_finalist *finalists;
-    size_t count, room, param_count;
+    size_t count, capacity, room, param_count;
+    bool is_throttled; /* the GPU slowed itself down in some round */
 } ks_finals;
 
 void ks_finals_offer(ks_finals *finals, const uint32_t *point, const ks_row *row, double cost);
@@ -36,8 +38,12 @@ void ks_finals_close_entries(ks_finals *finals, double budget_s, double extra_s)
 /* How many samples a finalist gets in each round. */
 uint32_t ks_finalist_samples(const ks_finalist *finalist);
 
+/* The median of the times of one round, each over its first. NaN if all have been withdrawn. */
+double ks_finals_slowdown(const ks_finals *finals, size_t round);
+
 /* A finalist is tied unless it trails the winner by more than `margin`, a share of the winner's
- * cost, in all rounds but one. */
+ * cost, in all rounds but one. Throttling would drown any lead in noise, so then the medians
+ * decide. */
 void ks_finals_judge(ks_finals *finals, double margin);
 
 void ks_finals_clear(ks_finals *finals);

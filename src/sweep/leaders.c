@@ -4,17 +4,30 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double LEAST_BUDGET_S = 10;
 static const double BUDGET_SHARE = 0.1; /* of the time that the lane's search took */
 static const double MEASUREMENT_S = 0.002;
+enum { RESERVE_MULTIPLE = 4 }; /* of the finalists, for when all of those fail */
+
+/* Turns follow each other faster than a search's variants do, which can take a GPU to its power
+ * limit; NVML is slow to tell. So a round that is this much slower than the first times is run
+ * again, with longer rests from then on. Shorter turns draw too little, and longer ones are past
+ * helping. */
+static const double THROTTLED_SLOWDOWN = 1.03, LEAST_TURN_MS = 0.5, MOST_TURN_MS = 50;
+static const double RESTS_S[] = {0, 0.002, 0.006, 0.018};
 
 typedef struct {
     double best_ms;
     bool has_objective, needs_finals;
-    ks_finals finals;
+    ks_finals ranking, finals;
+    size_t entered; /* of the ranking, have been finalists */
+    double budget_s;
     int rank;
-    bool moved; /* its device was lost, and rounds on two do not compare */
+    bool is_on_gpu;
+    size_t rest; /* of RESTS_S */
+    bool moved;  /* its device was lost, and rounds on two do not compare */
     size_t round, turns_left, awaited;
 } contest;
 
@@ -41,10 +54,10 @@ ks_leaders *ks_leaders_create(const ks_prepared_job *job, const ks_lanes *lanes,
                          .count = lanes->count};
     for (size_t i = 0; i < lanes->count; i++) {
         bool has_devices = lanes->items[i].model->queue != KS_NO_MODEL;
-        self->contests[i] =
-            (contest){.best_ms = NAN,
-                      .finals = {.room = has_devices ? job->job->timing.finalists : 0,
-                                 .param_count = job->job->param_count}};
+        ks_finals finals = {.room = has_devices ? job->job->timing.finalists : 0,
+                            .param_count = job->job->param_count};
+        self->contests[i] = (contest){.best_ms = NAN, .ranking = finals, .finals = finals};
+        self->contests[i].ranking.room *= RESERVE_MULTIPLE;
     }
     return self;
 }
@@ -53,8 +66,10 @@ void ks_leaders_destroy(ks_leaders *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < self->count; i++)
+    for (size_t i = 0; i < self->count; i++) {
+        ks_finals_clear(&self->contests[i].ranking);
         ks_finals_clear(&self->contests[i].finals);
+    }
     free(self->contests);
     free(self);
 }
@@ -68,7 +83,7 @@ double ks_leaders_offer(ks_leaders *self, const ks_lane *lane, const uint32_t *p
     double cost = ks_scorer_cost(self->scorer, row);
     if (!isnan(cost) && !c->has_objective) {
         c->has_objective = true;
-        ks_finals_clear(&c->finals);
+        ks_finals_clear(&c->ranking);
     } else if (!c->has_objective) {
         if (!self->has_warned)
             ks_notify(self->observer, KS_WARNING,
@@ -76,7 +91,7 @@ double ks_leaders_offer(ks_leaders *self, const ks_lane *lane, const uint32_t *p
         self->has_warned = true;
         cost = row->time_ms;
     }
-    ks_finals_offer(&c->finals, point, row, cost);
+    ks_finals_offer(&c->ranking, point, row, cost);
     c->best_ms = fmin(c->best_ms, row->time_ms);
     c->needs_finals = true;
     self->latest = lane;
@@ -105,16 +120,27 @@ static void start_rounds(const ks_leaders *self, const ks_lane *lane, contest *c
     c->round = 0;
 }
 
+/* Returns whether the ranking had any left. */
+static bool enter_finalists(const ks_leaders *self, const ks_lane *lane, contest *c)
+{
+    const ks_timing *timing = &self->job->timing;
+    ks_finals_clear(&c->finals);
+    for (size_t i = c->entered; i < c->ranking.count; i++) {
+        const ks_finalist *next = &c->ranking.finalists[i];
+        ks_finals_offer(&c->finals, next->point, &next->first, next->first_cost);
+    }
+    ks_finals_close_entries(&c->finals, c->budget_s,
+                            MEASUREMENT_S + (timing->energy ? timing->energy_time_s : 0));
+    c->entered += c->finals.count;
+    start_rounds(self, lane, c);
+    return c->finals.count > 0;
+}
+
 void ks_leaders_begin_finals(ks_leaders *self, const ks_lane *lane, double searched_s)
 {
     contest *c = &self->contests[lane->index];
-    const ks_timing *timing = &self->job->timing;
-    c->needs_finals = c->needs_finals && c->finals.count > 0;
-    if (!c->needs_finals)
-        return;
-    ks_finals_close_entries(&c->finals, fmax(LEAST_BUDGET_S, BUDGET_SHARE * searched_s),
-                            MEASUREMENT_S + (timing->energy ? timing->energy_time_s : 0));
-    start_rounds(self, lane, c);
+    c->budget_s = fmax(LEAST_BUDGET_S, BUDGET_SHARE * searched_s);
+    c->needs_finals = c->needs_finals && c->ranking.count > 0 && enter_finalists(self, lane, c);
 }
 
 void ks_leaders_take_turn(ks_leaders *self, const ks_task *task, const ks_report *report, int rank)
@@ -127,13 +153,15 @@ void ks_leaders_take_turn(ks_leaders *self, const ks_task *task, const ks_report
         ks_arena arena = {0};
         finalist->withdrawn = true;
         ks_notify(self->observer, KS_WARNING,
-                  "%s failed when it was measured again, and cannot win: %s %s",
+                  "%s failed when it was measured again, and cannot win: %s %.*s",
                   ks_variant_name(&task->variant, &arena), ks_status_names[found->status],
-                  report->reason);
+                  (int)strcspn(report->reason, "\n"), report->reason);
         ks_arena_free(&arena);
         return;
     }
     c->moved = c->moved || rank != c->rank;
+    c->is_on_gpu = found->timer == KS_TIMER_EVENTS || found->timer == KS_TIMER_CUPTI;
+    c->finals.is_throttled |= found->throttled;
     /* The objective may also use what is not measured again, such as the error. */
     ks_row row = finalist->first;
     row.params = task->variant.slots;
@@ -184,29 +212,72 @@ static ks_finals_step judge(ks_leaders *self, const ks_lane *lane, ks_arena *are
     return step;
 }
 
+static void review_round(contest *c)
+{
+    const ks_finalist *leader = c->finals.finalists;
+    double turn_ms = ks_finalist_samples(leader) * leader->first.time_ms;
+    if (!c->is_on_gpu || turn_ms < LEAST_TURN_MS ||
+        !(ks_finals_slowdown(&c->finals, c->round - 1) > THROTTLED_SLOWDOWN))
+        return;
+    c->finals.is_throttled = true;
+    if (turn_ms <= MOST_TURN_MS && c->rest + 1 < KS_COUNT(RESTS_S)) {
+        c->rest++;
+        c->round--;
+    }
+}
+
+static bool has_survivor(const ks_finals *finals)
+{
+    for (size_t i = 0; i < finals->count; i++)
+        if (!finals->finalists[i].withdrawn)
+            return true;
+    return false;
+}
+
+/* Returns whether there is another round. */
+static bool start_round(ks_leaders *self, const ks_lane *lane, contest *c)
+{
+    if (!has_survivor(&c->finals) && !enter_finalists(self, lane, c)) {
+        if (c->entered == c->ranking.room)
+            ks_notify(
+                self->observer, KS_WARNING,
+                "the %zu best variants all failed in the finals. The others were not measured "
+                "again, and are likely to have the same fault",
+                c->entered);
+        return false;
+    }
+    if (c->moved)
+        start_rounds(self, lane, c);
+    if (c->round > 0)
+        review_round(c);
+    if (c->round == KS_FINAL_ROUNDS)
+        return false;
+    c->round++;
+    c->turns_left = c->finals.count;
+    return true;
+}
+
 ks_finals_step ks_leaders_step(ks_leaders *self, const ks_lane *lane, ks_arena *arena)
 {
     contest *c = &self->contests[lane->index];
-    size_t count = c->finals.count;
     while (c->needs_finals) {
         while (c->turns_left > 0) {
+            size_t count = c->finals.count;
             size_t first = (c->round - 1) * count / KS_FINAL_ROUNDS; /* nobody always goes first */
             size_t index = (first + count - c->turns_left--) % count;
-            const ks_finalist *f = &c->finals.finalists[index];
+            ks_finalist *f = &c->finals.finalists[index];
             if (f->withdrawn)
                 continue;
+            ks_final_turn turn = {ks_finalist_samples(f), index, c->rank, !f->has_had_turn,
+                                  RESTS_S[c->rest]};
+            f->has_had_turn = true;
             c->awaited++;
-            return (ks_finals_step){
-                KS_FINALS_TURN, {ks_finalist_samples(f), index, c->rank}, .point = f->point};
+            return (ks_finals_step){KS_FINALS_TURN, turn, f->point, .proposal = f->first.proposal};
         }
         if (c->awaited > 0)
             return (ks_finals_step){.news = KS_FINALS_WAIT};
-        if (c->moved)
-            start_rounds(self, lane, c);
-        if (c->round == KS_FINAL_ROUNDS)
+        if (!start_round(self, lane, c))
             return judge(self, lane, arena);
-        c->round++;
-        c->turns_left = count;
     }
     return (ks_finals_step){.news = KS_FINALS_OVER};
 }

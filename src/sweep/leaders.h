@@ -1,5 +1,6 @@
 /* Keeps each lane's best variants, and then runs its finals: they are measured in turn, round after
- * round, on one device. It does no I/O and reads no clock. */
+ * round, on one device. If all fail, the next best take their places. It does no I/O and reads no
+ * clock. */
 #ifndef KS_SWEEP_LEADERS_H
 #define KS_SWEEP_LEADERS_H
 
@@ -33,6 +34,7 @@ typedef struct {
     /* With TURN: measure this point, and give the result to ks_leaders_take_turn. */
     ks_final_turn turn;
     const uint32_t *point;
+    int64_t proposal;
     /* With JUDGED, which comes once: what turn.rank found, but for the number of its device. */
     ks_final *finals;
     size_t final_count;

@@ -17,6 +17,7 @@ struct ks_pipeline {
     ks_job_faults *faults;
     ks_job_warnings *warnings;
     ks_pipeline_state state;
+    uint64_t successes; /* rows that stand */
     ks_arena arena, scratch;
 };
 
@@ -31,6 +32,7 @@ ks_pipeline *ks_pipeline_create(const ks_pipeline_parts *parts, const ks_earlier
                                             earlier->rows > 0, parts->observer, &self->arena);
     self->state.failed = earlier->failed;
     self->state.any_succeeded = earlier->any_succeeded;
+    self->successes = earlier->rows - earlier->failed;
     if (earlier->any_ran)
         ks_job_faults_acquit(self->faults);
     return self;
@@ -78,9 +80,11 @@ static double record(ks_pipeline *self, const ks_task *task, const ks_report *re
     const char *log = NULL;
     ks_row row =
         ks_row_build(&task->variant, program ? &artifact : NULL, report, &self->scratch, &log);
+    bool is_correction = ks_task_is_final(task);
     row.proposal = task->proposal;
     row.elapsed_s = ks_proposer_elapsed_s(self->parts.proposer, task->lane);
-    if (program) {
+    row.reused = is_correction;
+    if (program && !is_correction) {
         ks_program_origin origin = ks_program_claim(program);
         row.reused = origin != KS_NEWLY_COMPILED;
         self->state.origins[origin]++;
@@ -88,16 +92,20 @@ static double record(ks_pipeline *self, const ks_task *task, const ks_report *re
             ks_job_warnings_see_program(self->warnings, &artifact);
     }
     ks_error err;
-    if (!ks_recorder_add_row(self->parts.recorder, task->lane, rank, &row, &err)) {
+    if (!ks_recorder_add_row(self->parts.recorder, task->lane, rank, &row, is_correction, &err)) {
         halt(self, &err);
         return NAN;
     }
     bool failed = row.status > KS_STATUS_COMPILED;
-    if (failed)
+    if (failed && !is_correction)
         ks_job_warnings_see_failure(self->warnings, &task->variant, row.status, log,
                                     self->state.any_succeeded);
     self->state.failed += failed;
-    self->state.any_succeeded |= !failed;
+    self->state.corrected += is_correction;
+    self->successes += !failed;
+    self->successes -= is_correction;
+    if (!failed || is_correction)
+        self->state.any_succeeded = self->successes > 0;
     return ks_leaders_offer(self->parts.leaders, task->lane, task->variant.point, &row);
 }
 
@@ -108,10 +116,28 @@ static void drop(ks_pipeline *self, ks_task *task)
     ks_planner_release(self->planner, task);
 }
 
+/* Its arrays or its reference may fail, or memory run out, through no doing of its own. */
+static bool is_own_failure(const ks_report *report)
+{
+    return report->outcome == KS_OUTCOME_ROW && report->row.status != KS_STATUS_OK &&
+           !isnan(report->row.run_ms) &&
+           !(report->row.status == KS_STATUS_LAUNCH_ERROR && report->spoilt);
+}
+
+static void conclude_turn(ks_pipeline *self, const ks_task *task, const ks_report *report, int rank)
+{
+    ks_leaders_take_turn(self->parts.leaders, task, report, rank);
+    if (!is_own_failure(report))
+        return;
+    ks_report failure = *report;
+    failure.reason = ks_arena_format(&self->arena, "in the finals: %s", report->reason);
+    record(self, task, &failure, rank);
+}
+
 static void conclude(ks_pipeline *self, ks_task *task, const ks_report *report, int rank)
 {
     if (ks_task_is_final(task))
-        ks_leaders_take_turn(self->parts.leaders, task, report, rank);
+        conclude_turn(self, task, report, rank);
     else
         ks_proposer_tell(self->parts.proposer, task->lane, task->variant.point,
                          record(self, task, report, rank));
@@ -172,6 +198,7 @@ bool ks_pipeline_request(ks_pipeline *self, ks_task *task, ks_request *request, 
         return false;
     }
     *request = ks_planner_request(self->planner, task);
+    request->method.timer = ks_recorder_timer(self->parts.recorder);
     if (ks_task_is_final(task))
         return true;
     double best_ms = ks_leaders_best_ms(self->parts.leaders, task->lane);
@@ -186,6 +213,12 @@ bool ks_pipeline_request(ks_pipeline *self, ks_task *task, ks_request *request, 
 void ks_pipeline_take_report(ks_pipeline *self, ks_task *task, const ks_report *report, int rank)
 {
     ks_job_warnings_pass_on(self->warnings, report->notes);
+    /* It was sent before the first measurement had decided. */
+    if (!ks_recorder_admit_timer(self->parts.recorder, report->row.timer)) {
+        ks_scheduler_add_measure(self->parts.scheduler, task, task->lane->model->queue,
+                                 ks_task_is_final(task) ? task->turn.rank : KS_ANY_RANK);
+        return;
+    }
     if (report->outcome != KS_OUTCOME_JOB_FAULT) {
         ks_job_faults_acquit(self->faults);
         conclude(self, task, report, rank);
@@ -235,7 +268,8 @@ static bool run_finals(ks_pipeline *self, const ks_lane *lane)
     ks_arena_reset(&self->scratch);
     while ((step = ks_leaders_step(self->parts.leaders, lane, &self->scratch)).news ==
            KS_FINALS_TURN)
-        start_task(self, (ks_task){.lane = lane, .turn = step.turn}, step.point);
+        start_task(self, (ks_task){.lane = lane, .proposal = step.proposal, .turn = step.turn},
+                   step.point);
     ks_error err;
     if (step.news == KS_FINALS_JUDGED &&
         !ks_recorder_add_finals(self->parts.recorder, step.turn.rank, step.finals, step.final_count,

@@ -40,8 +40,9 @@ void ks_pipeline_take_report(ks_pipeline *pipeline, ks_task *task, const ks_repo
 
 typedef struct {
     enum { KS_SEARCHING, KS_IN_FINALS, KS_FINISHED, KS_HALTED } stage;
-    ks_error failure; /* why it has halted; it stores nothing after that */
-    uint64_t failed;  /* rows, those of earlier runs included */
+    ks_error failure;   /* why it has halted; it stores nothing after that */
+    uint64_t failed;    /* rows, those of earlier runs included */
+    uint64_t corrected; /* rows that a failure in the finals has replaced */
     bool any_succeeded;
     uint64_t origins[KS_SHARED + 1]; /* this run's rows, by ks_program_origin */
 } ks_pipeline_state;

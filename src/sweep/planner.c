@@ -35,7 +35,7 @@ struct ks_planner {
     item_list items, refused; /* refused: they will have no program, and have not come out yet */
     size_t bytes;
     ks_arena arena, scratch;
-    ks_buf encoded;
+    ks_buf encoded, counters;
     ks_error reason;
 };
 
@@ -49,6 +49,8 @@ ks_planner *ks_planner_create(const ks_job *job, const ks_source *source, const 
                          .references = ks_references_create(job, source, programs)};
     TAILQ_INIT(&self->items);
     TAILQ_INIT(&self->refused);
+    for (size_t i = 0; i < job->counter_count; i++)
+        ks_buf_add(&self->counters, job->metrics[i].name, strlen(job->metrics[i].name) + 1);
     self->bases = ks_arena_alloc(&self->arena, lanes->count, sizeof *self->bases);
     for (size_t i = 0; i < lanes->count; i++) {
         self->bases[i].point = ks_arena_alloc(&self->arena, job->param_count, sizeof(uint32_t));
@@ -68,6 +70,7 @@ void ks_planner_destroy(ks_planner *self)
     ks_arena_free(&self->arena);
     ks_arena_free(&self->scratch);
     ks_buf_free(&self->encoded);
+    ks_buf_free(&self->counters);
     free(self);
 }
 
@@ -80,11 +83,6 @@ void ks_planner_release(ks_planner *self, ks_task *task)
     self->bytes -= it->arena.bytes;
     ks_arena_free(&it->arena);
     free(it);
-}
-
-static bool needs_reference(const ks_planner *self, const item *it)
-{
-    return self->job->reference && !ks_task_is_final(&it->task);
 }
 
 static void hold_reference(ks_planner *self, item *it)
@@ -124,7 +122,7 @@ void ks_planner_add(ks_planner *self, const ks_task *start, const uint32_t *poin
     TAILQ_INSERT_TAIL(&self->items, it, link);
     /* So that the first variant does not compile, and only then wait for its reference. */
     lane_base *base = &self->bases[start->lane->index];
-    if (needs_reference(self, it) && !base->is_requested) {
+    if (self->job->reference && !base->is_requested) {
         hold_reference(self, it);
         base->is_requested = true;
     }
@@ -185,7 +183,7 @@ static bool advance(ks_planner *self, item *it, ks_report *report)
 {
     if (it->plan.size == 0 && !make_plan(self, it, report))
         return true;
-    if (needs_reference(self, it) && awaits_reference(self, it))
+    if (self->job->reference && awaits_reference(self, it))
         return false;
     *report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_COMPILED, "");
     if (it->reference && ks_reference_fault(it->reference)) {
@@ -226,9 +224,13 @@ ks_request ks_planner_request(ks_planner *self, const ks_task *task)
     ks_put_bytes(&self->encoded, ks_program_artifact(it->program, &self->scratch).binary);
     return (ks_request){
         .method = {.final_samples = task->turn.samples,
+                   .rest_s = task->turn.rest_s,
+                   .sanitizes = self->job->timing.sanitize_all ? !ks_task_is_final(task)
+                                                               : task->turn.is_first,
                    .distrusted = ks_source_is_outside(self->source),
                    .clocks = ks_clocks_of(self->job, task->variant.slots)},
         .plan = ks_buf_bytes(&self->encoded),
+        .counters = ks_buf_bytes(&self->counters),
         .reference =
             it->reference ? ks_reference_bytes(it->reference) : (ks_keyed_bytes){.key = {0}},
     };

@@ -15,7 +15,7 @@ ks_planner *ks_planner_create(const ks_job *job, const ks_source *source, const 
                               ks_program_table *programs);
 void ks_planner_destroy(ks_planner *planner); /* and its tasks; before the program table */
 
-/* Starts a task, with the lane, proposal and turn of `start`. The finals need no reference. */
+/* Starts a task, with the lane, proposal and turn of `start`. */
 void ks_planner_add(ks_planner *planner, const ks_task *start, const uint32_t *point);
 
 /* The next task that needs no more compiling, or NULL. Each comes out once, and is then the
@@ -27,7 +27,8 @@ void ks_planner_release(ks_planner *planner, ks_task *task);
 /* The task's program, or NULL if it failed before it had one. */
 ks_program_entry *ks_planner_program(const ks_task *task);
 
-/* What measuring a planned task takes, but for give_up_ms. It is good until the next call. */
+/* What measuring a planned task takes, but for give_up_ms and the timer. It is good until the next
+ * call. */
 ks_request ks_planner_request(ks_planner *planner, const ks_task *task);
 
 /* Whether its tasks take all the memory that they should. */

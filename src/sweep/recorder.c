@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "config.h"
 #include "search/search.h"
+#include "sweep/timer_choice.h"
 #include "sweep/toolchain.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@
 
 struct ks_recorder {
     ks_store *store;
+    ks_timer timer;
     ks_rank_info *ranks;
     size_t rank_count;
     int32_t *first_devices; /* for each model, in the store */
@@ -57,17 +59,20 @@ static ks_store *open_store(const ks_cluster *cluster, const ks_prepared_job *jo
 
 ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
                               const ks_prepared_job *job, const ks_sweep_options *options,
-                              ks_error *err)
+                              const ks_observer *observer, ks_error *err)
 {
     const ks_toolchain toolchain = ks_toolchain_of(job->job, cluster->compilers);
-    if (!options->overwrite && !options->compile_only &&
-        !ks_toolchain_check_file(&toolchain, lanes, &job->manifest, options->output, err))
+    ks_timer timer = KS_TIMER_UNKNOWN;
+    if (!options->compile_only &&
+        !((options->overwrite || ks_toolchain_check_file(&toolchain, lanes, &job->manifest,
+                                                         options->output, &timer, err)) &&
+          ks_choose_timer(job->job, cluster, observer, &timer, err)))
         return NULL;
     ks_store *store = open_store(cluster, job, options, err);
     if (!store)
         return NULL;
     ks_recorder *self = ks_alloc(1, sizeof *self);
-    *self = (ks_recorder){.store = store, .rank_count = cluster->size};
+    *self = (ks_recorder){.store = store, .timer = timer, .rank_count = cluster->size};
     self->ranks = ks_arena_alloc(&self->arena, cluster->size, sizeof *self->ranks);
     self->first_devices = ks_arena_alloc(&self->arena, lanes->model_count, sizeof(int32_t));
     for (size_t model = 0; model < lanes->model_count; model++)
@@ -91,6 +96,17 @@ ks_store *ks_recorder_store(ks_recorder *self)
     return self->store;
 }
 
+ks_timer ks_recorder_timer(const ks_recorder *self)
+{
+    return self->timer;
+}
+
+bool ks_recorder_admit_timer(ks_recorder *self, ks_timer timer)
+{
+    self->timer = self->timer ? self->timer : timer;
+    return !timer || timer == self->timer;
+}
+
 void ks_recorder_count_compile(ks_recorder *self, int rank, double busy_s)
 {
     self->ranks[rank].compile_s += busy_s;
@@ -104,7 +120,7 @@ void ks_recorder_count_measurement(ks_recorder *self, int rank, const ks_report 
 }
 
 bool ks_recorder_add_row(ks_recorder *self, const ks_lane *lane, int rank, ks_row *row,
-                         ks_error *err)
+                         bool is_correction, ks_error *err)
 {
     int model = lane->model->queue;
     /* One that never reached a device still belongs to its model. */
@@ -115,7 +131,7 @@ bool ks_recorder_add_row(ks_recorder *self, const ks_lane *lane, int rank, ks_ro
     row->arch = ks_arch_number(lane->model->target.arch);
     row->timestamp_s = ks_unix_s();
     bool stored = ks_store_append(self->store, row, err);
-    self->ranks[rank].variants += stored;
+    self->ranks[rank].variants += stored && !is_correction;
     return stored;
 }
 

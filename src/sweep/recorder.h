@@ -12,20 +12,25 @@
 typedef struct ks_recorder ks_recorder;
 
 /* Opens or resumes options->output. Borrows cluster and lanes. A file whose times came from another
- * compiler or architecture is refused, and left as it is. */
+ * compiler, architecture or timer is refused, and left as it is. */
 ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
                               const ks_prepared_job *job, const ks_sweep_options *options,
-                              ks_error *err);
+                              const ks_observer *observer, ks_error *err);
 
 /* For ks_store_previous, ks_store_poll and ks_store_sync. */
 ks_store *ks_recorder_store(ks_recorder *recorder);
 
+/* The timer of all the file's times. While that is unknown, the first that is admitted decides. */
+ks_timer ks_recorder_timer(const ks_recorder *recorder);
+bool ks_recorder_admit_timer(ks_recorder *recorder, ks_timer timer);
+
 void ks_recorder_count_compile(ks_recorder *recorder, int rank, double busy_s);
 void ks_recorder_count_measurement(ks_recorder *recorder, int rank, const ks_report *report);
 
-/* Sets the row's device, rank, architecture and timestamp, and stores it. */
+/* Sets the row's device, rank, architecture and timestamp, and stores it. A correction replaces a
+ * row, and is not counted. */
 bool ks_recorder_add_row(ks_recorder *recorder, const ks_lane *lane, int rank, ks_row *row,
-                         ks_error *err);
+                         bool is_correction, ks_error *err);
 
 /* Sets the device of these finals, which one rank measured, and stores them. */
 bool ks_recorder_add_finals(ks_recorder *recorder, int rank, ks_final *finals, size_t count,

@@ -11,6 +11,7 @@ typedef struct {
     const ks_contents *contents;
     ks_renumbering numbers;
     ks_value *values;
+    double *counters;
     uint32_t *point;
     ks_earlier *earlier;
     ks_toolchain toolchain;
@@ -85,6 +86,19 @@ static bool take_values(resumption *self, ks_row *row)
     return has_all;
 }
 
+/* They are all that the job's other metrics cannot be worked out from again. */
+static void take_counters(resumption *self, ks_row *row)
+{
+    size_t count = self->parts.job->job->counter_count;
+    for (size_t i = 0; i < count; i++)
+        self->counters[i] = NAN;
+    for (size_t i = 0; i < row->metric_count; i++)
+        if ((size_t)self->numbers.metrics[i] < count)
+            self->counters[self->numbers.metrics[i]] = row->metrics[i];
+    row->metrics = count ? self->counters : NULL;
+    row->metric_count = count;
+}
+
 /* Any of a candidate's variants has its key, even if the row's own is no longer among them. */
 static bool has_changed(resumption *self, const ks_space *space, const ks_row *row)
 {
@@ -145,8 +159,7 @@ static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
     bool compile_only = parts->options->compile_only;
     row.workload = self->numbers.workloads[row.workload];
     bool has_all_values = take_values(self, &row);
-    row.metrics = NULL;
-    row.metric_count = 0;
+    take_counters(self, &row);
     self->earlier->any_ran |= row.status == KS_STATUS_OK;
     self->earlier->any_succeeded |=
         row.status == KS_STATUS_OK || (row.status == KS_STATUS_COMPILED && compile_only);
@@ -180,7 +193,11 @@ static bool objective_is_unchanged(const ks_manifest *old, const ks_manifest *fr
 static void keep_finals(const resumption *self)
 {
     const ks_lanes *lanes = self->parts.lanes;
-    if (!objective_is_unchanged(&self->contents->manifest, &self->parts.job->manifest))
+    const ks_manifest *old = &self->contents->manifest;
+    /* A run that was stopped may not have got as far as the tools that it added. */
+    uint32_t tools_run = self->contents->complete ? old->timing.sanitize : 0;
+    if (!objective_is_unchanged(old, &self->parts.job->manifest) ||
+        self->parts.job->job->timing.sanitize & ~tools_run)
         return;
     for (size_t i = 0; i < self->contents->final_count; i++) {
         const ks_final *final = &self->contents->finals[i];
@@ -197,15 +214,16 @@ bool ks_resume(const ks_resume_parts *parts, ks_results *previous, ks_earlier *e
     const ks_contents *contents = ks_results_contents(previous);
     size_t param_count = parts->job->job->param_count;
     ks_arena arena = {0};
-    resumption self = {.parts = *parts,
-                       .contents = contents,
-                       .numbers =
-                           ks_manifest_renumber(&contents->manifest, &parts->job->manifest, &arena),
-                       .values = ks_arena_alloc(&arena, param_count, sizeof(ks_value)),
-                       .point = ks_arena_alloc(&arena, param_count, sizeof(uint32_t)),
-                       .earlier = earlier,
-                       .toolchain = ks_toolchain_of(parts->job->job, parts->compilers),
-                       .origins = {.results = previous, .arena = &arena}};
+    resumption self = {
+        .parts = *parts,
+        .contents = contents,
+        .numbers = ks_manifest_renumber(&contents->manifest, &parts->job->manifest, &arena),
+        .values = ks_arena_alloc(&arena, param_count, sizeof(ks_value)),
+        .counters = ks_arena_alloc(&arena, parts->job->job->counter_count, sizeof(double)),
+        .point = ks_arena_alloc(&arena, param_count, sizeof(uint32_t)),
+        .earlier = earlier,
+        .toolchain = ks_toolchain_of(parts->job->job, parts->compilers),
+        .origins = {.results = previous, .arena = &arena}};
     bool ok = true;
     for (size_t i = 0; ok && i < contents->row_count; i++) {
         ks_row row;

@@ -16,6 +16,8 @@ typedef struct {
     uint32_t samples; /* 0 for a task that is not in the finals */
     size_t finalist;
     int rank;
+    bool is_first; /* of this finalist */
+    double rest_s;
 } ks_final_turn;
 
 typedef struct {

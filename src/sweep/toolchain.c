@@ -69,12 +69,12 @@ static const ks_device_model *model_of(const ks_lanes *lanes, const ks_device_in
 
 /* A time counts even if its variant has left the space, since it can still be named the best. */
 static bool check_rows(const ks_toolchain *self, const ks_lanes *lanes, const ks_manifest *manifest,
-                       ks_origins *origins, ks_error *err)
+                       ks_origins *origins, ks_timer *timer, ks_error *err)
 {
     const ks_contents *contents = ks_results_contents(origins->results);
     const int32_t *workloads =
         ks_manifest_renumber(&contents->manifest, manifest, origins->arena).workloads;
-    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch);
+    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch) | KS_COLUMN(timer);
     for (size_t i = 0; i < contents->row_count; i++) {
         ks_row row;
         if (!ks_results_columns(origins->results, i, columns, 0, &row, err))
@@ -90,12 +90,14 @@ static bool check_rows(const ks_toolchain *self, const ks_lanes *lanes, const ks
             return false;
         if (!ks_toolchain_built(self, model, origin))
             return refuse(self, model, origin, err);
+        *timer = origin->is_by_cupti ? KS_TIMER_CUPTI : KS_TIMER_EVENTS;
     }
     return true;
 }
 
 bool ks_toolchain_check_file(const ks_toolchain *self, const ks_lanes *lanes,
-                             const ks_manifest *manifest, const char *path, ks_error *err)
+                             const ks_manifest *manifest, const char *path, ks_timer *timer,
+                             ks_error *err)
 {
     ks_error ignored;
     ks_arena arena = {0};
@@ -104,7 +106,7 @@ bool ks_toolchain_check_file(const ks_toolchain *self, const ks_lanes *lanes,
         ks_results_load(path, UINT64_MAX, &origins.results, &ignored) && origins.results &&
         ks_results_are_known(origins.results, &ignored) &&
         ks_manifest_agrees(&ks_results_contents(origins.results)->manifest, manifest, &ignored);
-    bool ok = !is_resumed || check_rows(self, lanes, manifest, &origins, err);
+    bool ok = !is_resumed || check_rows(self, lanes, manifest, &origins, timer, err);
     if (!ok)
         ks_error_prefix(err, "cannot resume %s", path);
     ks_results_close(origins.results);

@@ -18,8 +18,10 @@ bool ks_toolchain_built(const ks_toolchain *toolchain, const ks_device_model *mo
                         const ks_origin *origin);
 
 /* Fails with KS_BAD_INPUT if the file at `path` has a time that the run would rank with its own,
- * but built otherwise. It changes nothing, and leaves all other faults to the store. */
+ * but built otherwise. It changes nothing, and leaves all other faults to the store. If there
+ * is such a time, *timer is set to what would have taken it on a GPU. */
 bool ks_toolchain_check_file(const ks_toolchain *toolchain, const ks_lanes *lanes,
-                             const ks_manifest *manifest, const char *path, ks_error *err);
+                             const ks_manifest *manifest, const char *path, ks_timer *timer,
+                             ks_error *err);
 
 #endif

@@ -1,8 +1,8 @@
 #include "variant/arguments.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const double MAX_WHOLE = 0x1p53;

@@ -101,8 +101,9 @@ ks_column_set ks_column_at(size_t offset)
 size_t ks_column_bytes(const ks_column *column)
 {
     static const size_t lane_bytes[] = {
-        [KS_COLUMN_STATUS] = 1, [KS_COLUMN_TIMER] = 1, [KS_COLUMN_FLAG] = 1,  [KS_COLUMN_INDEX] = 4,
-        [KS_COLUMN_INT32] = 4,  [KS_COLUMN_INT64] = 8, [KS_COLUMN_DOUBLE] = 8,
+        [KS_COLUMN_STATUS] = 1, [KS_COLUMN_TIMER] = 1, [KS_COLUMN_FLAG] = 1,
+        [KS_COLUMN_INDEX] = 4,  [KS_COLUMN_INT32] = 4, [KS_COLUMN_INT64] = 8,
+        [KS_COLUMN_DOUBLE] = 8,
     };
     return lane_bytes[column->type] * column->lanes;
 }

@@ -55,8 +55,8 @@ static inline void ks_column_store(const ks_column *column, const void *cell, si
         memcpy((char *)row + column->offset, cell, bytes);
 }
 
-/* A status or a timer is its name, and a flag is 0 or 1. What is not known is the float NaN, whatever the
- * column's type. */
+/* A status or a timer is its name, and a flag is 0 or 1. What is not known is the float NaN,
+ * whatever the column's type. */
 ks_value ks_column_value(const ks_column *column, size_t lane, const void *row);
 
 /* Its name, or grid_x and the like for a column of three lanes. */

@@ -13,6 +13,7 @@ enum { KS_MAX_VALUE_BYTES = 32764 }; /* all that CUDA lets a kernel take */
 typedef enum {
     KS_AS_FILLED,
     KS_NARROWED, /* to three quarters of their range */
+    KS_SHAKEN,   /* each to between half its size and all of it */
     KS_MIXED_SIGNS,
     KS_NEGATIVE,
     KS_LARGE,
@@ -58,6 +59,7 @@ typedef struct {
     ks_recipe fill, expect;
     double rtol, atol;   /* or NaN */
     const char *mangled; /* a symbol's name in the binary */
+    uint8_t place;       /* for a runner's own use: equal arrays in two places have two addresses */
 } ks_plan_buffer;
 
 #define KS_NULL_ARGUMENT UINT32_MAX

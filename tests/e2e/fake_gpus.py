@@ -1,5 +1,5 @@
-"""Made-up GPUs, through the test-only driver and NVML in tests/fake, so that ksweep's real `cuda`
-code runs where there is no GPU. They run no GPU code, and all their times are scripted.
+"""Made-up GPUs, through the test-only driver, CUPTI and NVML in tests/fake, so that ksweep's real
+`cuda` code runs where there is no GPU. They run no GPU code, and all their times are scripted.
 
 The kernel `scripted` does what its arguments say, and tests/fake/cuda_views.c has three that use
 views. Any other writes nothing. All but `scripted` take a microsecond for each thread of a block.
@@ -16,6 +16,8 @@ LIBRARIES = BUILD / "tests" / "fake"
 needs_nvml = pytest.mark.skipif(
     not (LIBRARIES / "libnvidia-ml.so.1").exists(), reason="built without nvml.h"
 )
+CUPTI = LIBRARIES / "libcupti.so.1"
+needs_cupti = pytest.mark.skipif(not CUPTI.exists(), reason="built without CUPTI's headers")
 
 # Errors for fail(). With HANG the call never returns.
 INVALID_VALUE, OUT_OF_MEMORY, ECC, ILLEGAL_ADDRESS, UNKNOWN, HANG = 1, 2, 214, 700, 999, -1
@@ -63,11 +65,14 @@ class FakeGpus:
     differ in their UUIDs, and those whose names start with c have no GPUs.
 
     Settings: noise (a share of each time), hot_readings (so many of a process say "throttled"),
-    privileged (clocks may be set), no_nvml, host_delay_ms (before each launch, unless the GPU is
-    held while it is queued).
+    privileged (clocks may be set and counters read), no_nvml, host_delay_ms (before each launch,
+    unless the GPU is held while it is queued), event_ms (each event takes so long), cupti (else
+    there is none), cupti_is_blind (it records nothing), profiled (CUPTI is taken, and launches
+    block), exclusive (the compute mode), wrong_from and wrong_to (GPU 0 gets these launches of
+    `scripted` wrong, counting from 1).
     """
 
-    def __init__(self, models="H", **settings):
+    def __init__(self, models="H", cupti=False, **settings):
         self.folder = Path("fake-gpus").resolve()
         self.folder.mkdir(exist_ok=True)
         for old in self.folder.iterdir():
@@ -77,6 +82,7 @@ class FakeGpus:
             "FAKE_GPU_FOLDER": str(self.folder),
             "FAKE_GPU_MODELS": models,
             "FAKE_GPU_FAIL": "",
+            "KSWEEP_CUPTI": str(CUPTI if cupti else self.folder / "no-cupti"),
             "CUDA_VISIBLE_DEVICES": ",".join(map(str, range(len(models)))),
             **{f"FAKE_GPU_{name.upper()}": str(float(v)) for name, v in settings.items()},
         }
@@ -92,7 +98,7 @@ class FakeGpus:
         """The details of each: context, failed (the function), ran (the time asked for, once a
         module is unloaded with no call failed since its loading), peak_bytes, hot, clocks, launch
         (with a cluster, or cooperative), tensor_map, texture, views (how many are alive), race
-        (between ksweep's stream and another)."""
+        (between ksweep's stream and another), released (persisting lines of the L2 cache)."""
         path = self.folder / "events"
         lines = [line.split() for line in path.read_text().splitlines()] if path.exists() else []
         return ["".join(w[3:]) for w in lines if w[2] == kind and gpu in (None, int(w[1]))]

@@ -16,7 +16,7 @@ ORDER = [
 OWNERS = {
     r"yaml\.h": "job_file",
     r"nvrtc\.h": "language",
-    r"cuda\.h|nvml\.h": "backend",
+    r"cuda\.h|nvml\.h|cupti\w*\.h": "backend",
     r"hdf5(_hl)?\.h|H5\w+\.h": "store",
     r"mpi\.h": "cluster",
     r"openssl/.*": "base",

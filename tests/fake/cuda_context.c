@@ -39,6 +39,11 @@ CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)
                                                       : CUDA_ERROR_UNSUPPORTED_LIMIT;
 }
 
+CUresult cuCtxResetPersistingL2Cache(void)
+{
+    return FAKE_DO(fake_log(fake.gpu, "released"));
+}
+
 CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
 {
     return FAKE_DO(*pconfig = CU_FUNC_CACHE_PREFER_NONE);

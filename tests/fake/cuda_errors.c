@@ -46,6 +46,15 @@ CUresult fake_verdict(const char *function)
     return error ? (CUresult)error : fake.crash_is_known ? fake.crash : CUDA_SUCCESS;
 }
 
+bool fake_miscounts(void)
+{
+    long number = ++fake_state_of(fake.gpu)->scripted_launches;
+    double first = fake_number("FAKE_GPU_WRONG_FROM");
+    double last = fake_number("FAKE_GPU_WRONG_TO");
+    return fake.gpu == 0 && first > 0 && (double)number >= first &&
+           (last == 0 || (double)number <= last);
+}
+
 #define NAMED(code, meaning)                                                                       \
     {                                                                                              \
         code, #code, meaning                                                                       \

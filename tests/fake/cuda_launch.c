@@ -20,11 +20,13 @@ static bool run_check(const char *name, unsigned rows, void **arguments)
                 (*(ks_u64 **)arguments[1])[row] += ks_check_word(batch->regions[row], i);
         return true;
     }
+    if (strcmp(name, "ks_sweep") == 0)
+        return true;
     bool compares = strcmp(name, "ks_compare") == 0;
     if (!compares && strcmp(name, "ks_poison") != 0)
         return false;
     const ks_comparison *comparison = arguments[0];
-    for (ks_u64 i = 0; i < comparison->count; i++) {
+    for (ks_u64 i = 0; i < comparison->count + (compares ? comparison->beyond : 0); i++) {
         if (compares)
             ks_check_compare(comparison, i, *(ks_difference **)arguments[1]);
         else
@@ -51,8 +53,9 @@ static CUresult run_script(CUstream stream, void **arguments)
     int act = *(int *)arguments[4];
     if (act == ACT_REFUSED)
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    bool is_wrong = act == ACT_WRONG || fake_miscounts();
     for (int i = 0; act != ACT_IDLE && i < count; i++)
-        out[i] = in[i] + (act == ACT_WRONG && i == count / 2 ? 1e6F : 1);
+        out[i] = in[i] + (is_wrong && i == count / 2 ? 1e6F : 1);
     if (act == ACT_CRASH || act == ACT_BREAK_GPU)
         fake.crash = act == ACT_CRASH ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_UNKNOWN;
     fake.scripted_ms = *(float *)arguments[3];
@@ -140,15 +143,12 @@ static CUresult admit(CUfunction kernel, const CUlaunchConfig *config)
     return CUDA_SUCCESS;
 }
 
-static CUresult launch(CUfunction kernel, const CUlaunchConfig *config, void **arguments)
+static CUresult run(CUfunction kernel, const CUlaunchConfig *config, void **arguments)
 {
-    CUresult refusal = admit(kernel, config);
-    if (refusal)
-        return refusal;
     if (strcmp(kernel->name, "scripted") == 0)
         return run_script(config->hStream, arguments);
     if (strcmp(kernel->name, "ks_hold") == 0) {
-        fake_hold(config->hStream, *(uint32_t **)arguments[0], *(uint32_t *)arguments[1], true);
+        fake_hold(config->hStream, *(uint32_t **)arguments[0], *(uint32_t *)arguments[1]);
     } else if (run_check(kernel->name, config->gridDimY, arguments)) {
         fake_touch(config->hStream);
     } else {
@@ -156,6 +156,21 @@ static CUresult launch(CUfunction kernel, const CUlaunchConfig *config, void **a
         spend(config->hStream, threads_of(config) * 1e-3);
     }
     return CUDA_SUCCESS;
+}
+
+fake_tracer_type fake_tracer;
+
+static CUresult launch(CUfunction kernel, const CUlaunchConfig *config, void **arguments)
+{
+    double start_ms = fake_clock_ms(config->hStream);
+    CUresult result = admit(kernel, config);
+    result = result ? result : run(kernel, config, arguments);
+    if (result == CUDA_SUCCESS && fake_tracer)
+        fake_tracer(kernel->name, config->hStream, start_ms, fake_clock_ms(config->hStream));
+    if (result == CUDA_SUCCESS &&
+        fake_number("CUDA_LAUNCH_BLOCKING") + fake_number("FAKE_GPU_PROFILED") > 0)
+        result = cuStreamSynchronize(config->hStream);
+    return result;
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,

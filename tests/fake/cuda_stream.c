@@ -26,7 +26,6 @@ static double slept_ms;
 static struct {
     const uint32_t *word;
     uint32_t open;
-    bool gives_up;
     int queued;
 } gate;
 
@@ -38,8 +37,6 @@ static bool is_held(void)
 /* What the host does when it must wait for the GPU. */
 static void pass_gate(void)
 {
-    while (is_held() && !gate.gives_up)
-        pause();
     gate.word = NULL;
 }
 
@@ -63,18 +60,23 @@ void fake_touch(CUstream handle)
     stream->is_busy = true;
 }
 
+double fake_clock_ms(CUstream handle)
+{
+    return fmax((handle && handle != CU_STREAM_LEGACY ? handle : &streams[DEFAULT])->clock_ms,
+                floor_ms);
+}
+
 void fake_spend(CUstream stream, double time_ms)
 {
     fake_touch(stream);
     ready(stream)->clock_ms += time_ms + (is_held() ? 0 : fake_number("FAKE_GPU_HOST_DELAY_MS"));
 }
 
-void fake_hold(CUstream stream, const uint32_t *word, uint32_t open, bool gives_up)
+void fake_hold(CUstream stream, const uint32_t *word, uint32_t open)
 {
-    ready(stream)->clock_ms += gives_up ? HOLD_MS : 0;
+    ready(stream)->clock_ms += HOLD_MS;
     gate.word = word;
     gate.open = open;
-    gate.gives_up = gives_up;
     gate.queued = 0;
 }
 
@@ -147,12 +149,6 @@ CUresult cuCtxSynchronize(void)
     return FAKE_CALL(await_all());
 }
 
-CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned flags)
-{
-    (void)flags;
-    return FAKE_DO(fake_hold(stream, (const uint32_t *)addr, value, false));
-}
-
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 {
     (void)Flags;
@@ -161,7 +157,8 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
-    return FAKE_DO(hEvent->at_ms = ready(hStream)->clock_ms);
+    CUstream stream = ready(hStream);
+    return FAKE_DO(hEvent->at_ms = stream->clock_ms += fake_number("FAKE_GPU_EVENT_MS"));
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)

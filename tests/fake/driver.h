@@ -33,10 +33,15 @@ extern fake_process fake;
 /* What this call must fail with, before it has any effect, or CUDA_SUCCESS. */
 CUresult fake_verdict(const char *function);
 
+/* Whether the GPU gets this launch of `scripted` wrong. */
+bool fake_miscounts(void);
+
+/* When the work that is now on a stream will be done. */
+double fake_clock_ms(CUstream stream);
 /* Queues a launch that takes so long. */
 void fake_spend(CUstream stream, double time_ms);
-/* Holds the GPU until *gate reaches `open`; if it gives up, then only until the host waits. */
-void fake_hold(CUstream stream, const uint32_t *gate, uint32_t open, bool gives_up);
+/* Holds the GPU until *gate reaches `open`, or the host waits. */
+void fake_hold(CUstream stream, const uint32_t *gate, uint32_t open);
 /* Notes any other work on a stream. */
 void fake_touch(CUstream stream);
 
@@ -47,6 +52,11 @@ void fake_run_view_kernel(const char *name, void **arguments);
 void *fake_left_to_context(void *object);
 
 #pragma GCC visibility pop
+
+/* Set by the test-only CUPTI, and called after each launch. */
+typedef void (*fake_tracer_type)(const char *kernel, CUstream stream, double start_ms,
+                                 double end_ms);
+extern fake_tracer_type fake_tracer;
 
 /* The body of every entry point: the work is done only if no error is scripted for this call. */
 #define FAKE_CALL(work) ((fake_last = fake_verdict(__func__)) ? fake_last : (work))

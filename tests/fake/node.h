@@ -18,7 +18,8 @@ typedef struct {
 
 /* In a mapped file, since a GPU outlives the processes that use it. */
 typedef struct {
-    atomic_long calls[FAKE_MAX_RULES];           /* that each rule of FAKE_GPU_FAIL has matched */
+    atomic_long calls[FAKE_MAX_RULES]; /* that each rule of FAKE_GPU_FAIL has matched */
+    atomic_long scripted_launches;
     unsigned graphics_mhz, memory_mhz, power_mw; /* 0 unless set */
 } fake_state;
 

@@ -1,5 +1,5 @@
 #include "job/element_type.h"
-#include "runner/expected_output.h"
+#include "runner/answer_facts.h"
 #include "unit.h"
 
 #include <math.h>

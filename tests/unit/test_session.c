@@ -30,6 +30,11 @@ static void ignore_deadline(ks_culprit blame, double seconds)
     (void)blame, (void)seconds;
 }
 
+static void ignore_interim(const ks_report *report)
+{
+    (void)report;
+}
+
 static ks_buf compile(const ks_backend *backend, const char *arch, ks_program program)
 {
     ks_error err;
@@ -65,7 +70,7 @@ static bool open_rig(const ks_backend *backend, rig *r)
                                      .kernel = "add",
                                      .entries = &(ks_entry){.name = "add"},
                                      .entry_count = 1});
-    r->session = ks_session_open(backend, devices, &timing, ignore_deadline, &err);
+    r->session = ks_session_open(backend, devices, &timing, ignore_deadline, ignore_interim, &err);
     CU_ASSERT_FATAL(r->session && ks_session_self_test(r->session, ks_buf_bytes(&checks), &err));
     ks_buf_free(&checks);
     return true;

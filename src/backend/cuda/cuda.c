@@ -13,6 +13,7 @@ struct ks_device {
     CUstream stream;
     ks_gpu_launcher *launcher;
     ks_gpu_checks *checks;
+    ks_gpu_counters *counters;
     ks_litter *litter;
 };
 
@@ -20,6 +21,7 @@ struct ks_device {
 static void close_gpu(ks_device *gpu)
 {
     ks_gpu_launcher_destroy(gpu->launcher);
+    ks_gpu_counters_close(gpu->counters);
     free(gpu->litter);
     free(gpu->checks);
     free(gpu);
@@ -97,7 +99,7 @@ static ks_fault load_checks(ks_device *gpu, ks_bytes binary, ks_error *err)
     ks_chain chain = {.err = err};
     gpu->checks = ks_gpu_checks_load(&chain, gpu->stream, &gpu->info, binary);
     if (gpu->checks)
-        ks_gpu_launcher_hold_with(gpu->launcher, ks_gpu_hold_kernel(gpu->checks));
+        ks_gpu_launcher_give_aids(gpu->launcher, ks_gpu_aids_of(gpu->checks));
     return chain.fault;
 }
 
@@ -152,13 +154,20 @@ static bool is_littered(ks_device *gpu)
     return ks_litter_is_too_much(gpu->litter);
 }
 
+static ks_timer use_timer(ks_device *gpu, ks_timer wanted, ks_error *why_not)
+{
+    return ks_gpu_use_timer(gpu->launcher, wanted, why_not);
+}
+
+static ks_fault prepare(ks_device *gpu, const ks_launch_order *order, ks_error *err)
+{
+    return ks_gpu_prepare(gpu->launcher, order, err);
+}
+
 static ks_fault launch(ks_device *gpu, const ks_launch_order *order, double *time_ms,
                        double *occupancy, ks_error *err)
 {
     *occupancy = NAN;
-    ks_fault fault = ks_gpu_prepare(gpu->launcher, order, err);
-    if (fault)
-        return fault;
     ks_gpu_module_enter(order->module);
     return ks_gpu_module_leave(order->module,
                                ks_gpu_launch(gpu->launcher, order, time_ms, occupancy, err));
@@ -188,11 +197,36 @@ static ks_fault repeat(ks_device *gpu, const ks_launch_order *order, size_t coun
                                ks_gpu_repeat(gpu->launcher, order, count, total_ms, err));
 }
 
+static ks_fault find_late_work(ks_device *gpu, bool *found, ks_error *err)
+{
+    return ks_gpu_find_late_work(gpu->launcher, found, err);
+}
+
+static bool open_counters(ks_device *gpu, const char *const *names, size_t count, ks_error *err)
+{
+    gpu->counters = ks_gpu_counters_open(names, count, err);
+    return gpu->counters != NULL;
+}
+
+static ks_fault count_pass(ks_device *gpu, const ks_launch_order *order, ks_count *count,
+                           ks_error *err)
+{
+    ks_gpu_module_enter(order->module);
+    return ks_gpu_module_leave(order->module,
+                               ks_gpu_count(gpu->launcher, gpu->counters, order, count, err));
+}
+
+static void stop_counting(ks_device *gpu)
+{
+    ks_gpu_counters_stop(gpu->counters);
+}
+
 const ks_backend ks_cuda_backend = {
     .name = "cuda",
     .labels = {.times = "GPU times", .name_prefix = ""},
     .is_exclusive = true,
     .has_sensors = true,
+    .has_profilers = true,
     .checks_program = ks_gpu_checks_program,
     .load_checks = load_checks,
     .single_out = ks_gpu_single_out,
@@ -213,8 +247,14 @@ const ks_backend ks_cuda_backend = {
     .is_littered = is_littered,
     .unload = unload,
     .symbol = find_symbol,
+    .use_timer = use_timer,
+    .prepare = prepare,
     .launch = launch,
     .sample = sample,
     .time_steps = time_steps,
     .repeat = repeat,
+    .find_late_work = find_late_work,
+    .open_counters = open_counters,
+    .count_pass = count_pass,
+    .stop_counting = stop_counting,
 };

@@ -1,5 +1,7 @@
 #include "backend/cuda/discover.h"
 
+#include "backend/cuda/cupti.h"
+
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -55,6 +57,9 @@ static bool describe(ks_chain *chain, int ordinal, CUdevice *handle, ks_device_i
     }
     print_uuid(&uuid, info->uuid);
     snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    int mode = CU_COMPUTEMODE_DEFAULT;
+    ks_cu.cuDeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, *handle);
+    info->is_reserved = mode != CU_COMPUTEMODE_DEFAULT;
     info->arch = major * 10 + minor;
     info->memory_bytes = (int64_t)memory_bytes;
     return true;
@@ -71,6 +76,9 @@ size_t ks_gpu_list(ks_device_info *devices, ks_error *err)
     /* One that cannot say what it is does not hide the others. */
     for (int ordinal = 0; ordinal < visible && count < KS_MAX_DEVICES; ordinal++)
         count += describe(&(ks_chain){.err = err}, ordinal, &handle, &devices[count]);
+    ks_error unused;
+    for (size_t i = 0; i < count; i++)
+        devices[i].has_cupti = ks_cupti_library(&unused) != NULL;
     return count;
 }
 

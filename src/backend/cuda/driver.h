@@ -11,8 +11,8 @@
 #define KS_DRIVER_FUNCTIONS(X)                                                                     \
     X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString)                          \
     X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                  \
-    X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)                             \
-    X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWaitValue32)                                \
+    X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxGetCurrent)          \
+    X(cuStreamCreate) X(cuStreamSynchronize) X(cuCtxResetPersistingL2Cache)                        \
     X(cuEventCreate) X(cuEventRecord)                                                              \
     X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer)                      \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)              \
@@ -25,7 +25,7 @@
     X(cuLaunchKernelEx) X(cuOccupancyMaxActiveClusters) X(cuOccupancyMaxPotentialClusterSize)      \
     X(cuTensorMapEncodeTiled) X(cuArray3DCreate) X(cuArrayDestroy) X(cuMemcpy3DAsync)              \
     X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuSurfObjectCreate) X(cuSurfObjectDestroy)        \
-    X(cuCtxGetCurrent) X(cuCtxGetId) X(cuCtxGetDevice) X(cuCtxSynchronize) X(cuStreamWaitEvent)    \
+    X(cuCtxGetId) X(cuCtxGetDevice) X(cuCtxSynchronize) X(cuStreamWaitEvent)                       \
     X(cuCtxGetLimit) X(cuCtxGetCacheConfig) X(cuMemGetInfo)
 // clang-format on
 

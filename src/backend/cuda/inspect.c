@@ -14,7 +14,8 @@ typedef struct {
 struct ks_gpu_checks {
     CUstream stream;
     uint64_t most_blocks;
-    CUfunction poison, compare, checksum, hold;
+    CUfunction poison, compare, checksum;
+    ks_gpu_aids aids;
     CUdeviceptr results;
     void *host_results; /* pinned */
 };
@@ -40,16 +41,17 @@ ks_gpu_checks *ks_gpu_checks_load(ks_chain *chain, CUstream stream, const ks_dev
                   KS_CU(chain, cuModuleGetFunction, &checks.poison, module, "ks_poison") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.compare, module, "ks_compare") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.checksum, module, "ks_checksum") &&
-                  KS_CU(chain, cuModuleGetFunction, &checks.hold, module, "ks_hold") &&
+                  KS_CU(chain, cuModuleGetFunction, &checks.aids.hold, module, "ks_hold") &&
+                  KS_CU(chain, cuModuleGetFunction, &checks.aids.sweep, module, "ks_sweep") &&
                   KS_CU(chain, cuMemAlloc, &checks.results, sizeof(results)) &&
                   KS_CU(chain, cuMemHostAlloc, &checks.host_results, sizeof(results), 0);
     free(image);
     return loaded ? ks_copy(&checks, sizeof checks) : NULL;
 }
 
-CUfunction ks_gpu_hold_kernel(const ks_gpu_checks *checks)
+ks_gpu_aids ks_gpu_aids_of(const ks_gpu_checks *checks)
 {
-    return checks->hold;
+    return checks->aids;
 }
 
 static bool start(ks_chain *chain, const ks_gpu_checks *checks, CUfunction kernel, uint64_t items,
@@ -85,7 +87,7 @@ static bool inspect_batch(ks_chain *chain, ks_gpu_checks *checks, const ks_regio
     for (size_t i = 0; ok && i < comparison_count; i++) {
         CUdeviceptr total =
             checks->results + offsetof(results, differences) + i * sizeof(ks_difference);
-        ok = start(chain, checks, checks->compare, comparisons[i].count, 1,
+        ok = start(chain, checks, checks->compare, comparisons[i].count + comparisons[i].beyond, 1,
                    (void *[]){(void *)&comparisons[i], &total});
     }
     return ok &&

@@ -12,8 +12,12 @@ ks_program ks_gpu_checks_program(ks_file *header);
 ks_gpu_checks *ks_gpu_checks_load(ks_chain *chain, CUstream stream, const ks_device_info *gpu,
                                   ks_bytes binary);
 
-/* That program's ks_hold, for stepper.h. */
-CUfunction ks_gpu_hold_kernel(const ks_gpu_checks *checks);
+/* That program's kernels for timing: see stepper.h and scene.h. */
+typedef struct {
+    CUfunction hold, sweep;
+} ks_gpu_aids;
+
+ks_gpu_aids ks_gpu_aids_of(const ks_gpu_checks *checks);
 
 /* As in backend.h. */
 ks_fault ks_gpu_poison(ks_gpu_checks *checks, const ks_comparison *comparison, ks_error *err);

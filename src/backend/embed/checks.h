@@ -33,6 +33,9 @@ typedef struct {
     ks_u64 found, expected; /* addresses of `count` elements each */
     ks_u64 skip; /* 0, or the address of a byte for each element: nonzero is not compared */
     ks_u64 count;
+    /* So many more elements follow in `found`. Those, and the skipped ones, are only counted if
+     * they have changed: from the elements at `start`, or from all ones if that is 0. */
+    ks_u64 beyond, start;
     ks_element found_type, expected_type;
     double rtol, atol; /* an element passes within atol + rtol * |expected| */
 } ks_comparison;
@@ -43,6 +46,7 @@ typedef struct {
     ks_u64 first_from_end; /* count minus the index of the first of them */
     double max_error;      /* infinite when a number was expected and none was found */
     double squared_error;
+    ks_u64 unchecked; /* elements that were written, but not compared */
 } ks_difference;
 
 KS_CHECK ks_u64 ks_check_bits(ks_u64 address, int bytes, ks_u64 index)
@@ -111,11 +115,20 @@ KS_CHECK double ks_check_number(ks_element type, ks_u64 bits)
     return ks_check_half(type.bytes == 1 ? bits << 8 : bits);
 }
 
+KS_CHECK int ks_check_skips(const ks_comparison *c, ks_u64 index)
+{
+    return index >= c->count || (c->skip && ((const unsigned char *)c->skip)[index]);
+}
+
 KS_CHECK void ks_check_compare(const ks_comparison *c, ks_u64 index, ks_difference *total)
 {
-    if (c->skip && ((const unsigned char *)c->skip)[index])
+    int bytes = c->found_type.bytes;
+    ks_u64 found_bits = ks_check_bits(c->found, bytes, index);
+    if (ks_check_skips(c, index)) {
+        total->unchecked += found_bits != (c->start ? ks_check_bits(c->start, bytes, index)
+                                                    : ~0ULL >> (64 - 8 * bytes));
         return;
-    ks_u64 found_bits = ks_check_bits(c->found, c->found_type.bytes, index);
+    }
     ks_u64 expected_bits = ks_check_bits(c->expected, c->expected_type.bytes, index);
     double found = ks_check_number(c->found_type, found_bits);
     double expected = ks_check_number(c->expected_type, expected_bits);
@@ -154,6 +167,8 @@ KS_CHECK void ks_check_poison(const ks_comparison *c, ks_u64 index)
                 : (ks_u64)(expected > -9e18 && expected < 9e18 ? (long long)expected : 0);
         bits = whole ^ 1ULL << (8 * c->found_type.bytes - 1);
     }
+    if (ks_check_skips(c, index))
+        bits = ~0ULL;
     switch (c->found_type.bytes) {
     case 1:
         ((unsigned char *)c->found)[index] = (unsigned char)bits;

@@ -156,7 +156,7 @@ static ks_fault host_inspect(ks_device *device, const ks_inspection *all, ks_err
     for (size_t k = 0; k < all->comparison_count; k++) {
         ks_difference total = {0};
         const ks_comparison *comparison = &all->comparisons[k];
-        for (ks_u64 i = 0; i < comparison->count; i++)
+        for (ks_u64 i = 0; i < comparison->count + comparison->beyond; i++)
             ks_check_compare(comparison, i, &total);
         all->differences[k] = total;
     }
@@ -311,6 +311,12 @@ static ks_fault host_launch(ks_device *device, const ks_launch_order *order, dou
     return host_sample(device, order, 1, time_ms, err);
 }
 
+static ks_timer host_use_timer(ks_device *device, ks_timer wanted, ks_error *why_not)
+{
+    (void)device, (void)wanted, (void)why_not;
+    return KS_TIMER_CPU;
+}
+
 const ks_backend ks_host_backend = {
     .name = "host",
     .labels = {.times = "CPU times of emulated kernels",
@@ -340,6 +346,7 @@ const ks_backend ks_host_backend = {
     .is_littered = host_is_littered,
     .unload = host_unload,
     .symbol = host_symbol,
+    .use_timer = host_use_timer,
     .launch = host_launch,
     .sample = host_sample,
     .time_steps = host_time_steps,

@@ -28,7 +28,7 @@ typedef struct {
     const char *name;
     bool takes_texts, has_samples, rewrites_source;
     bool gives_answers; /* it holds its rows up as right */
-    size_t top; /* defaults */
+    size_t top;         /* defaults */
     ks_unique unique;
 
     /* Each may be NULL, but `row`. `survey` sees all rows before `begin`. */

@@ -39,7 +39,8 @@ ks_named_values ks_standard_values(ks_export_row *item, ks_arena *arena)
     add(&values, "variant", ks_string(item ? ks_export_row_id(item, KS_KEY_PARAMS) : ""));
     add(&values, "device", ks_string(item ? item->device_label : ""));
     add(&values, "device_kind", ks_string(item ? item->device->kind : ""));
-    for (const ks_column *column = ks_columns; column < ks_columns + KS_FIRST_RELEASE_COLUMNS; column++) {
+    for (const ks_column *column = ks_columns; column < ks_columns + KS_FIRST_RELEASE_COLUMNS;
+         column++) {
         /* The labels stand for these. */
         if (column->offset == offsetof(ks_row, workload) ||
             column->offset == offsetof(ks_row, device) ||

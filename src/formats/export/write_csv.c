@@ -104,8 +104,9 @@ static void write_header(ks_writer *writer)
     /* These go last and give way, so that no earlier column moves or changes its name. */
     for (size_t i = KS_FIRST_RELEASE_COLUMNS; i < KS_COLUMN_COUNT; i++) {
         const char *name = ks_columns[i].name;
-        add_text(&writer->out, ks_arena_format(&writer->arena, "%s%s",
-                                               json_object_get(taken, name) ? "variants." : "", name));
+        add_text(&writer->out,
+                 ks_arena_format(&writer->arena, "%s%s",
+                                 json_object_get(taken, name) ? "variants." : "", name));
     }
     end_line(&writer->out);
 }

@@ -36,13 +36,16 @@ extern "C" __global__ void ks_compare(ks_comparison comparison, ks_difference *t
 {
     ks_difference own = {};
 #pragma unroll 1
-    for (ks_u64 i = first_index(); i < comparison.count; i += stride())
+    for (ks_u64 i = first_index(); i < comparison.count + comparison.beyond; i += stride())
         ks_check_compare(&comparison, i, &own);
     ks_u64 wrong = warp_sum(own.wrong);
     ks_u64 first_from_end = warp_max(own.first_from_end);
     // Doubles that are not negative are in the order of their bits.
     ks_u64 max_error = warp_max(__double_as_longlong(own.max_error));
     double squared_error = warp_sum(own.squared_error);
+    ks_u64 unchecked = warp_sum(own.unchecked);
+    if (threadIdx.x % 32 == 0 && unchecked != 0)
+        atomicAdd(&total->unchecked, unchecked);
     if (threadIdx.x % 32 != 0 || max_error == 0)
         return;
     atomicAdd(&total->wrong, wrong);
@@ -72,6 +75,18 @@ extern "C" __global__ void ks_checksum(ks_region_batch batch, ks_u64 *checksums)
     sum = warp_sum(sum);
     if (threadIdx.x % 32 == 0 && sum != 0)
         atomicAdd(&checksums[blockIdx.y], sum);
+}
+
+// Reads a buffer, to push all else out of the L2 cache.
+extern "C" __global__ void ks_sweep(uint4 *buffer, ks_u64 bytes)
+{
+    unsigned sum = 0;
+    for (ks_u64 i = first_index(); i < bytes / sizeof(uint4); i += stride()) {
+        uint4 four = buffer[i];
+        sum += four.x ^ four.y ^ four.z ^ four.w;
+    }
+    if (sum == 0x9e3779b9) // so that the loads stay
+        buffer->x = sum;
 }
 
 __device__ inline ks_u64 now_ns()
