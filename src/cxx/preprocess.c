@@ -287,31 +287,42 @@ static bool process(state *s, const char *text, const char *header)
 }
 
 /* The value of an option spelt -Dx, -D x, -D=x or --define-macro=x, or "". */
-static const char *option_value(const ks_preprocess_input *input, size_t i, const char *brief,
+static const char *option_value(const char *option, const char *next, const char *brief,
                                 const char *full)
 {
-    const char *option = input->options[i];
     const char *name = strncmp(option, brief, 2) == 0 ? brief : full;
     if (strncmp(option, name, strlen(name)) != 0)
         return "";
     option += strlen(name);
-    if (!*option)
-        return i + 1 < input->option_count ? input->options[i + 1] : "";
-    return option + strspn(option, "= ");
+    return *option ? option + strspn(option, "= ") : next;
+}
+
+const char *ks_option_macros(const char *const *options, size_t count, ks_arena *arena)
+{
+    ks_buf lines = {0};
+    for (size_t i = 0; i < count; i++) {
+        const char *next = i + 1 < count ? options[i + 1] : "";
+        const char *value = option_value(options[i], next, "-D", "--define-macro");
+        int length = (int)strcspn(value, "=");
+        if (*value)
+            ks_buf_printf(&lines, "#define %.*s %s\n", length, value,
+                          value[length] ? value + length + 1 : "1");
+        else if (*(value = option_value(options[i], next, "-U", "--undefine-macro")))
+            ks_buf_printf(&lines, "#undef %s\n", value);
+    }
+    return ks_buf_keep(&lines, arena);
 }
 
 static void apply_options(state *s)
 {
-    for (size_t i = 0; i < s->input->option_count; i++) {
-        const char *value = option_value(s->input, i, "-D", "--define-macro");
-        if (*value) {
-            int length = (int)strcspn(value, "=");
-            const char *line = ks_arena_format(s->arena, "%.*s %s", length, value,
-                                               value[length] ? value + length + 1 : "1");
-            ks_macros_define(s->macros, ks_tokens_of(line, s->arena));
-        } else if (*(value = option_value(s->input, i, "-U", "--undefine-macro"))) {
-            ks_macros_undefine(s->macros, value);
-        }
+    char *lines = ks_arena_strdup(
+        s->arena, ks_option_macros(s->input->options, s->input->option_count, s->arena));
+    for (const char *line; (line = strsep(&lines, "\n"));) {
+        ks_tokens words = ks_tokens_of(line, s->arena);
+        if (ks_tokens_is(words, 1, "define"))
+            ks_macros_define(s->macros, ks_tokens_slice(words, 2, words.count));
+        else if (words.count > 2)
+            ks_macros_undefine(s->macros, words.items[2].text);
     }
 }
 

@@ -33,4 +33,7 @@ typedef struct {
 
 ks_preprocessed ks_preprocess(const ks_preprocess_input *input, ks_arena *arena);
 
+/* A #define or #undef line for each -D or -U among a compiler's options. */
+const char *ks_option_macros(const char *const *options, size_t count, ks_arena *arena);
+
 #endif

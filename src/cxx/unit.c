@@ -12,7 +12,7 @@ enum { MAX_INCLUDE_DEPTH = 64, MAX_IF_DEPTH = 256 };
     "_WIN32 _WIN64 WIN32 WIN64 _WINDOWS _MSC_VER __MINGW32__ __CYGWIN__ __APPLE__ __MACH__ "       \
     "MACOSX __QNX__ __ANDROID__ ANDROID __HIPCC__ __HIP__ __HIP_PLATFORM_AMD__ "                   \
     "__HIP_PLATFORM_HCC__ __OPENCL_VERSION__"
-#define ALWAYS_DEFINED "__cplusplus __CUDACC__ kernel_tuner"
+#define ALWAYS_DEFINED "__cplusplus __CUDACC__"
 
 typedef enum { NO, YES, PERHAPS } truth;
 
@@ -31,10 +31,12 @@ typedef struct {
     ks_buf positions;     /* of each directive in the code */
     ks_macros *certain;   /* those whose value no setting changes */
     ks_macros *disguises; /* those that hold a kernel or a launch */
+    ks_macros *doubtful;  /* those that a cautious reader cannot be sure of */
     ks_map included;
     conditional open[MAX_IF_DEPTH];
     size_t if_depth;
     int include_depth, braces;
+    bool is_cautious;
 } reader;
 
 bool ks_is_system_macro(const char *name)
@@ -85,13 +87,15 @@ static void add_code(reader *r, ks_tokens part)
 /* What a name comes to that has no certain value. */
 static truth value_of_unknown(const reader *r, const char *name)
 {
-    bool is_open = !r->input->settings || ks_is_system_macro(name);
+    bool is_open =
+        !r->input->settings || ks_is_system_macro(name) || ks_macros_has(r->doubtful, name);
     return is_open && !ks_word_among(name, OTHER_PLATFORMS) ? PERHAPS : NO;
 }
 
 static truth is_defined(const reader *r, const char *name)
 {
-    return ks_macros_has(r->certain, name) || ks_word_among(name, ALWAYS_DEFINED)
+    bool is_tuners = !r->is_cautious && strcmp(name, "kernel_tuner") == 0;
+    return ks_macros_has(r->certain, name) || ks_word_among(name, ALWAYS_DEFINED) || is_tuners
                ? YES
                : value_of_unknown(r, name);
 }
@@ -216,6 +220,13 @@ static void define(reader *r, ks_tokens words)
         ks_macros_define(r->disguises, words);
 }
 
+static void doubt(reader *r, ks_tokens name)
+{
+    ks_macros_undefine(r->certain, name.items[0].text);
+    ks_macros_undefine(r->disguises, name.items[0].text);
+    ks_macros_define(r->doubtful, name);
+}
+
 static void obey(reader *r, ks_tokens line)
 {
     if (ks_tokens_among(line, 0, "if ifdef ifndef elif else endif")) {
@@ -227,6 +238,8 @@ static void obey(reader *r, ks_tokens line)
     keep_directive(r, line);
     if (ks_tokens_is(line, 0, "include"))
         include(r, line);
+    else if (r->is_cautious && taken(r) != YES && ks_tokens_among(line, 0, "define undef"))
+        doubt(r, ks_tokens_slice(line, 1, 2));
     else if (ks_tokens_is(line, 0, "define"))
         define(r, ks_tokens_slice(line, 1, line.count));
     else if (ks_tokens_is(line, 0, "undef"))
@@ -253,12 +266,14 @@ static void read_text(reader *r, const char *text)
     }
 }
 
-ks_unit ks_unit_read(const ks_unit_input *input, ks_arena *arena)
+static ks_unit read_unit(const ks_unit_input *input, bool is_cautious, ks_arena *arena)
 {
     reader r = {.input = input,
                 .arena = arena,
+                .is_cautious = is_cautious,
                 .certain = ks_macros_create(arena),
-                .disguises = ks_macros_create(arena)};
+                .disguises = ks_macros_create(arena),
+                .doubtful = ks_macros_create(arena)};
     read_text(&r, input->settings ? input->settings : "");
     for (size_t i = 0; i < input->source_count; i++)
         read_text(&r, input->sources[i]);
@@ -273,6 +288,16 @@ ks_unit ks_unit_read(const ks_unit_input *input, ks_arena *arena)
     ks_map_free(&r.included);
     return (ks_unit){
         {code, code + r.code.count}, ks_buf_keep(&r.in_source, arena), directives, count};
+}
+
+ks_unit ks_unit_read(const ks_unit_input *input, ks_arena *arena)
+{
+    return read_unit(input, false, arena);
+}
+
+ks_unit ks_unit_read_cautiously(const ks_unit_input *input, ks_arena *arena)
+{
+    return read_unit(input, true, arena);
 }
 
 ks_span ks_unit_define(const ks_unit *unit, const char *name)

@@ -32,6 +32,10 @@ typedef struct {
 
 ks_unit ks_unit_read(const ks_unit_input *input, ks_arena *arena);
 
+/* For a reader that must not guess, and has all the settings: a macro that an undecided branch
+ * defines or removes decides no later #if. */
+ks_unit ks_unit_read_cautiously(const ks_unit_input *input, ks_arena *arena);
+
 /* The name and the rest of the macro's first #define; empty if there is none. */
 ks_span ks_unit_define(const ks_unit *unit, const char *name);
 
