@@ -1,5 +1,7 @@
 #include "compiler/describe.h"
 
+#include "compiler/entry_types.h"
+#include "language/languages.h"
 #include "language/ptx_facts.h"
 
 #include <string.h>
@@ -52,13 +54,18 @@ static bool read_interface(const ks_program *program, const ks_build *raw,
     artifact->symbols = places;
     artifact->symbol_count = program->symbol_count;
     ks_reader function_params = ks_read(ks_buf_bytes(&raw->function_params));
+    ks_reader function_types = ks_read(ks_buf_bytes(&raw->function_types));
+    ks_declared_types *source = ks_declared_types_create(program, arena);
     for (size_t i = 0; i < ks_entry_count(program); i++) {
         ks_entry entry = ks_entry_at(program, i);
         if (entry.is_function) {
             read_function(&function_params, arena, &entries[i]);
+            ks_take_listed_types(ks_get_text(&function_types), arena, &entries[i]);
         } else if (!ks_ptx_read_entry(ptx, arena, &entries[i])) {
             artifact->log = ks_arena_format(arena, "'%s' is not a __global__ function", entry.name);
             return false;
+        } else if (ks_language_named(program->language)->is_cxx) {
+            ks_find_kernel_types(source, entry.name, arena, &entries[i]);
         }
     }
     artifact->entries = entries;

@@ -204,6 +204,29 @@ static bool syncs_grid(const char *ptx, const char *body)
     return finds_counter && flips_sign && adds;
 }
 
+/* What a declaration such as `.param .f32 x` shows. An address is a .u64 too, and a .b32 or an
+ * array may hold anything. */
+static ks_param_type read_param_type(const char *at, const char *end)
+{
+    static const struct {
+        const char *word, *name;
+        ks_scalar scalar;
+    } kinds[] = {{".f32", "float", KS_TYPE_FLOAT}, {".f64", "double", KS_TYPE_DOUBLE},
+                 {".u32", "int32", KS_TYPE_INT32}, {".s32", "int32", KS_TYPE_INT32},
+                 {".u64", "int64", KS_TYPE_INT64}, {".s64", "int64", KS_TYPE_INT64}};
+    ks_param_type type = {0};
+    for (word w; (w = next_word(&at)).length && at < end;) {
+        if (is(w, "[") || is(w, ".v2") || is(w, ".v4"))
+            return (ks_param_type){0};
+        if (is(w, ".ptr"))
+            return (ks_param_type){.pointers = 1};
+        for (size_t i = 0; i < KS_COUNT(kinds); i++)
+            if (is(w, kinds[i].word))
+                type = (ks_param_type){0, {kinds[i].scalar, 1}, kinds[i].name};
+    }
+    return type;
+}
+
 bool ks_ptx_read_entry(const char *ptx, ks_arena *arena, ks_compiled_entry *entry)
 {
     const char *at = ptx;
@@ -214,16 +237,21 @@ bool ks_ptx_read_entry(const char *ptx, ks_arena *arena, ks_compiled_entry *entr
         return false;
     read_cluster(at, entry->cluster);
     entry->syncs_grid = syncs_grid(ptx, at);
-    ks_buf sizes = {0};
+    ks_buf sizes = {0}, types = {0};
     for (w = next_word(&at); is(w, "(") || is(w, ",");) {
         word name;
         uint64_t bytes = 0;
+        const char *start = at;
         w = read_declaration(&at, &name, &bytes);
-        if (name.length)
-            ks_put_u32(&sizes, (uint32_t)bytes);
+        if (!name.length)
+            continue;
+        ks_param_type type = read_param_type(start, at);
+        ks_put_u32(&sizes, (uint32_t)bytes);
+        ks_buf_add(&types, &type, sizeof type);
     }
     entry->param_count = sizes.size / sizeof(uint32_t);
     entry->param_bytes = ks_buf_keep(&sizes, arena);
+    entry->param_types = ks_buf_keep(&types, arena);
     return true;
 }
 

@@ -8,8 +8,8 @@
  * name holds it, else, with or_only, the only one. */
 bool ks_ptx_find_entry(const char *ptx, const char *kernel, bool or_only, ks_buf *out);
 
-/* Sets the parameters, cluster and barrier of the kernel with the entry's mangled name. False when
- * the PTX has no such kernel. */
+/* Sets the parameters' sizes and plain types, the cluster and barrier of the kernel with the
+ * entry's mangled name. False when the PTX has no such kernel. */
 bool ks_ptx_read_entry(const char *ptx, ks_arena *arena, ks_compiled_entry *entry);
 
 const char *ks_ptx_arch(const char *ptx, ks_arena *arena); /* "sm_90a", or "" */

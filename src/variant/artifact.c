@@ -6,6 +6,7 @@ void ks_build_free(ks_build *build)
     ks_buf_free(&build->binary);
     ks_buf_free(&build->entry);
     ks_buf_free(&build->function_params);
+    ks_buf_free(&build->function_types);
     ks_buf_free(&build->log);
 }
 
@@ -21,6 +22,24 @@ ks_artifact ks_artifact_bare(ks_status status, const char *log)
                          .spill_load_bytes = -1};
 }
 
+static void put_type(ks_buf *out, ks_param_type type)
+{
+    ks_put_u8(out, type.pointers);
+    ks_put_u8(out, (uint8_t)type.element.scalar);
+    ks_put_u8(out, (uint8_t)type.element.lanes);
+    ks_put_text(out, type.name);
+}
+
+static ks_param_type get_type(ks_reader *in)
+{
+    ks_param_type type = {.pointers = ks_get_u8(in)};
+    type.element.scalar = (ks_scalar)ks_get_u8(in);
+    type.element.lanes = ks_get_u8(in);
+    type.name = ks_get_text(in);
+    in->failed |= type.element.scalar > KS_TYPE_FP8_E5M2;
+    return type;
+}
+
 static void put_entry(ks_buf *out, const ks_compiled_entry *entry)
 {
     ks_put_text(out, entry->mangled);
@@ -28,8 +47,10 @@ static void put_entry(ks_buf *out, const ks_compiled_entry *entry)
     ks_buf_add(out, entry->cluster, sizeof entry->cluster);
     ks_put_u8(out, entry->syncs_grid);
     ks_put_u32(out, (uint32_t)entry->param_count);
-    for (size_t i = 0; i < entry->param_count; i++)
+    for (size_t i = 0; i < entry->param_count; i++) {
         ks_put_u32(out, entry->param_bytes[i]);
+        put_type(out, entry->param_types ? entry->param_types[i] : (ks_param_type){0});
+    }
 }
 
 static void get_entry(ks_reader *in, ks_arena *arena, ks_compiled_entry *entry)
@@ -40,8 +61,12 @@ static void get_entry(ks_reader *in, ks_arena *arena, ks_compiled_entry *entry)
     entry->syncs_grid = ks_get_u8(in);
     entry->param_count = ks_get_count(in, sizeof(uint32_t));
     uint32_t *param_bytes = ks_arena_alloc(arena, entry->param_count, sizeof *param_bytes);
-    for (size_t i = 0; i < entry->param_count; i++)
+    ks_param_type *param_types = ks_arena_alloc(arena, entry->param_count, sizeof *param_types);
+    for (size_t i = 0; i < entry->param_count; i++) {
         param_bytes[i] = ks_get_u32(in);
+        param_types[i] = get_type(in);
+    }
+    entry->param_types = param_types;
     entry->param_bytes = param_bytes;
 }
 

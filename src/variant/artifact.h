@@ -3,6 +3,7 @@
 #define KS_VARIANT_ARTIFACT_H
 
 #include "job/job.h"
+#include "variant/param_type.h"
 #include "variant/row.h"
 
 /* What a compiler adds to a launch. Zeros where the job decides it all. */
@@ -17,6 +18,7 @@ typedef struct {
     ks_buf ptx, binary;
     ks_buf entry;              /* each entry's mangled name, with line ends between them */
     ks_buf function_params;    /* for each host function, as u32s: a count, then that many sizes */
+    ks_buf function_types;     /* for each, by ks_put_text: a list such as "float*,int", or "" */
     ks_compiler_choice choice; /* the one that was taken, of a language that has two */
     char compiler[48];         /* "nvcc 13.0.88" */
     char arch[24];             /* the one that it was compiled for, if not the program's */
@@ -37,7 +39,8 @@ typedef struct {
 /* What one of the program's entries became. */
 typedef struct {
     const char *mangled; /* a kernel's name in the PTX; a host function's name as it was given */
-    const uint32_t *param_bytes; /* of a host function, without those that ksweep supplies */
+    const uint32_t *param_bytes;      /* of a host function, without those that ksweep supplies */
+    const ks_param_type *param_types; /* as many, or NULL */
     size_t param_count;
     int64_t static_shared_bytes; /* -1 when unknown */
     int64_t cluster[3];          /* from __cluster_dims__; else all 0 */
@@ -65,6 +68,9 @@ typedef struct {
 
 /* An artifact that holds only a status and a log. */
 ks_artifact ks_artifact_bare(ks_status status, const char *log);
+
+/* Changes whenever the encoding does, or what it says of a program. */
+enum { KS_ARTIFACT_FORMAT = 2 };
 
 void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact);
 bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact);

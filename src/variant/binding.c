@@ -2,6 +2,7 @@
 
 #include "variant/arguments.h"
 #include "variant/buffers.h"
+#include "variant/type_check.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -85,6 +86,20 @@ static const char *place_of(const binder *b, const ks_call *call)
     return call->rule->where ? call->rule->where : b->in.kernel->where;
 }
 
+static bool check_type(const binder *b, const ks_call *call, const ks_compiled_entry *entry,
+                       size_t place, const ks_argument *argument, const ks_plan_buffer *buffer)
+{
+    ks_passed_argument passed = {b->in.job, b->in.kernel, b->in.slots, b->plan, argument, buffer};
+    ks_type_clash clash;
+    if (!entry->param_types ||
+        !ks_types_clash(&passed, entry->param_types[place], b->arena, &clash))
+        return true;
+    return ks_fail(b->err, KS_BAD_INPUT,
+                   "%s: the argument '%s' is %s, but parameter %zu of %s is %s; %s",
+                   argument->where, buffer->name, clash.given, place + 1, title_of(b, call),
+                   clash.taken, clash.advice);
+}
+
 static bool pass(const binder *b, const ks_call *call, const ks_compiled_entry *entry, size_t place,
                  uint32_t *index)
 {
@@ -92,8 +107,11 @@ static bool pass(const binder *b, const ks_call *call, const ks_compiled_entry *
     if (!ks_buffer_of(b->maker, *index, call->repeat, index))
         return false;
     const ks_plan_buffer *buffer = &b->plan->buffers[*index];
-    return !entry || ks_passed_bytes(buffer) == entry->param_bytes[place] ||
-           ks_fail(b->err, KS_BAD_INPUT,
+    if (!entry)
+        return true;
+    if (ks_passed_bytes(buffer) == entry->param_bytes[place])
+        return check_type(b, call, entry, place, argument, buffer);
+    return ks_fail(b->err, KS_BAD_INPUT,
                    "%s: the argument '%s' (%s) is %zu bytes, but parameter %zu of %s is %" PRIu32
                    " bytes; %s",
                    argument->where, buffer->name, kind_of(argument, buffer),

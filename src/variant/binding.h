@@ -19,7 +19,8 @@ typedef struct {
 /* How many arguments a step passes, or 0 where its entry's parameters decide that. */
 size_t ks_passed_count(const ks_job *job, const ks_step_rule *rule);
 
-/* Fails, naming both sides, when the arguments do not match an entry in number or size. */
+/* Fails, naming both sides, when the arguments do not match an entry in number, size or
+ * type. */
 bool ks_bind(const ks_binding *binding, ks_arena *arena, ks_plan *plan, ks_error *err);
 
 #endif

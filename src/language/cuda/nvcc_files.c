@@ -71,6 +71,20 @@ static void add_markers(const ks_program *program, ks_buf *out)
     }
 }
 
+/* A function has a second marker, which names the types. PTX for a debugger would have to keep it.
+ */
+static void add_type_markers(const ks_program *program, ks_buf *out)
+{
+    ks_buf_printf(out, "#ifndef __CUDACC_DEBUG__\n%s", ks_embedded("nvcc/late_type_names.h"));
+    for (size_t i = 0; i < program->entry_count; i++)
+        if (program->entries[i].is_function)
+            ks_buf_printf(out,
+                          "extern \"C\" { __device__ ksweep_type_names<ksweep_function_%zu> " MARKER
+                          "%zu; }\n",
+                          i, program->entry_count + i);
+    ks_buf_add_text(out, "#endif\n");
+}
+
 static void add_exports(const ks_program *program, ks_buf *out)
 {
     ks_buf_add_text(out, "static int ksweep_find(size_t ksweep_index, void **ksweep_found)\n{\n");
@@ -106,14 +120,17 @@ bool ks_nvcc_files_write(const ks_program *program, const char *opening, const c
     ks_buf text = {0};
     bool has_function = ks_program_has_function(program);
     if (has_function)
-        ks_buf_printf(&text, "#define KSWEEP_HAS_SYMBOLS %d\n#line 1 \"<ksweep>\"\n%s",
-                      program->symbol_count > 0, ks_embedded("nvcc/function.h"));
+        ks_buf_printf(&text, "#define KSWEEP_HAS_SYMBOLS %d\n#line 1 \"<ksweep>\"\n%s%s",
+                      program->symbol_count > 0, ks_embedded("nvcc/function.h"),
+                      ks_embedded("nvcc/type_names.h"));
     add_with_includes(&headers, opening, &text);
     ks_buf_add_text(&text, "#line 1 \"" KS_PROGRAM_FILE "\"\n");
     add_with_includes(&headers, program->source, &text);
     add_markers(program, &text);
-    if (has_function)
+    if (has_function) {
         add_exports(program, &text);
+        add_type_markers(program, &text);
+    }
     bool ok = write_file(folder, ks_strdup(KS_PROGRAM_FILE), &text, err);
     for (size_t i = 0; ok && i < program->header_count; i++) {
         if (files[i].standard)
@@ -142,7 +159,7 @@ static const char *find_marker(const char *ptx, size_t index)
 }
 
 /* The marker is an array of bytes, less the zeros at its end. */
-static void read_sizes(const char *line, ks_buf *out)
+static void read_bytes(const char *line, ks_buf *out)
 {
     const char *at = line + strcspn(line, "[\n");
     size_t size = *at == '[' ? strtoul(at + 1, NULL, 10) : sizeof(uint32_t);
@@ -152,6 +169,27 @@ static void read_sizes(const char *line, ks_buf *out)
         ks_put_u8(out, *at == '{' || *at == ',' ? (uint8_t)strtoul(at + 1, &end, 10) : 0);
         at = end ? end : at;
     }
+}
+
+/* Adds a list such as "float*,int", from a marker's array of the struct in type_names.h. */
+static void read_types(const char *line, ks_buf *out)
+{
+    struct {
+        uint8_t is_supplied, pointers;
+        char text[22];
+    } name;
+    ks_buf bytes = {0}, list = {0};
+    if (line)
+        read_bytes(line, &bytes);
+    for (ks_reader in = ks_read(ks_buf_bytes(&bytes)); in.left >= sizeof name;) {
+        ks_get_raw(&in, &name, sizeof name);
+        if (!name.is_supplied)
+            ks_buf_printf(&list, "%s%.*s%.*s", list.size ? "," : "", (int)sizeof name.text,
+                          name.text[0] ? name.text : "T", name.pointers, "**");
+    }
+    ks_put_text(out, ks_buf_text(&list));
+    ks_buf_free(&list);
+    ks_buf_free(&bytes);
 }
 
 /* A marker also makes nvcc declare its kernel ahead of the definition. */
@@ -196,8 +234,13 @@ bool ks_nvcc_read_markers(const ks_program *program, const char *ptx, ks_build *
         char *name = entry.is_function ? ks_strdup(entry.name)
                                        : ks_copy(value + 2, strcspn(value + 2, ";\n"));
         ks_buf_printf(&build->entry, "%s%.*s", i ? "\n" : "", (int)strcspn(name, "\n"), name);
-        if (entry.is_function)
-            read_sizes(line, &build->function_params);
+        const char *types = find_marker(ptx, ks_entry_count(program) + i);
+        if (entry.is_function) {
+            read_bytes(line, &build->function_params);
+            read_types(types, &build->function_types);
+        }
+        if (types)
+            drop_marker(&build->ptx, ks_entry_count(program) + i);
         if (!is_for_debugger) {
             drop_marker(&build->ptx, i);
             drop_declaration(&build->ptx, name);
