@@ -1,6 +1,6 @@
 #include "cxx/macros.h"
 
-enum { MAX_DEPTH = 200, MAX_ARENA_BYTES = 1 << 29 };
+enum { MAX_DEPTH = 200, MAX_ARENA_BYTES = 1 << 29, BUCKETS = 512 };
 
 typedef struct macro {
     struct macro *next;
@@ -12,7 +12,7 @@ typedef struct macro {
 
 struct ks_macros {
     ks_arena *arena;
-    macro *first;
+    macro *buckets[BUCKETS];
     int depth;
 };
 
@@ -31,9 +31,17 @@ ks_macros *ks_macros_create(ks_arena *arena)
     return macros;
 }
 
+static size_t bucket_of(const char *name)
+{
+    size_t hash = 0;
+    for (; *name; name++)
+        hash = hash * 31 + (unsigned char)*name;
+    return hash % BUCKETS;
+}
+
 static macro *find(const ks_macros *macros, const char *name)
 {
-    macro *m = macros->first;
+    macro *m = macros->buckets[bucket_of(name)];
     while (m && (m->name[0] != name[0] || strcmp(m->name, name) != 0))
         m = m->next;
     return m;
@@ -57,8 +65,9 @@ void ks_macros_define(ks_macros *macros, ks_tokens line)
         return;
     ks_macros_undefine(macros, line.items[0].text);
     macro *m = ks_arena_alloc(macros->arena, 1, sizeof *m);
-    *m = (macro){.next = macros->first, .name = line.items[0].text};
-    macros->first = m;
+    macro **first = &macros->buckets[bucket_of(line.items[0].text)];
+    *m = (macro){.next = *first, .name = line.items[0].text};
+    *first = m;
 
     size_t at = 1;
     m->takes_arguments = ks_tokens_is(line, 1, "(") && line.items[1].spaces == 0;
