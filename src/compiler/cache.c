@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "variant/artifact.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -136,10 +135,7 @@ ks_cache *ks_cache_open(const char *folder, ks_key family, uint64_t limit_bytes,
                         .reading = -1,
                         .writing = -1,
                         .indexing = -1};
-    /* Builds of one version may differ in their artifacts, and must not read each other's packs. */
-    const uint64_t facts[] = {family.high, KS_ARTIFACT_FORMAT};
-    snprintf(cache->family, sizeof cache->family, "%016" PRIx64,
-             ks_key_of(facts, sizeof facts).high);
+    snprintf(cache->family, sizeof cache->family, "%016" PRIx64, family.high);
     cache->pack_capacity = cache->pack_count = list_packs(cache, cache->family, &cache->packs);
     /* A newer record then hides a damaged one of the same key. */
     if (cache->pack_count)

@@ -7,6 +7,7 @@
 #include "source/spaces.h"
 #include "source/template.h"
 #include "variant/arguments.h"
+#include "variant/artifact.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -199,6 +200,7 @@ ks_key ks_source_family(const ks_source *source, const char *compilers)
     shared.folder_count = 0; /* a program that reads from them is never cached */
     ks_buf facts = {0};
     ks_put_text(&facts, KS_VERSION);
+    ks_put_u32(&facts, KS_ARTIFACT_FORMAT);
     ks_put_text(&facts, compilers);
     /* The toolkit's headers are installed, and updated, apart from NVRTC. */
     ks_put_u64(&facts, source->text->library_sum);

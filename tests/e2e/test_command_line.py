@@ -30,8 +30,8 @@ COMMANDS = [
 
 
 def write_counting(count=4, **keys):
-    arguments = [output("c", "int32", expect="x + 1"), value("x")]
-    code = each("int *c, int x", "c[i] = x + 1 + (x == 1);")
+    arguments = [output("c", "int32", expect="x + i"), value("x")]
+    code = each("int *c, int x", "c[i] = x + i + (x == 1);")
     write(
         code, params={"x": "range(count)"}, constants={"count": count}, arguments=arguments, **keys
     )

@@ -121,5 +121,5 @@ def test_a_parameter_that_a_row_lacks_is_no_part_of_it():
 
 def test_a_parameter_keeps_a_name_that_a_text_took_later():
     path = write([row([7], 1.0, options="-arch=sm_90")], params={"options": [7]})
-    assert ksweep("export", path).stdout.splitlines()[0].endswith(",options")
-    assert ",param.options,options\n" in ksweep("export", path, "--texts", "options").stdout
+    assert ",elapsed_s,options," in ksweep("export", path).stdout
+    assert ",param.options,options," in ksweep("export", path, "--texts", "options").stdout

@@ -204,5 +204,5 @@ def test_gpu_memory_stays_flat_over_10000_variants():
     with h5py.File(OUTPUT) as file:
         assert len(file["variants/status"]) == 10000
     assert len(gpus.events("context")) == 1
-    # Keeping every variant's arrays would take 10,000 x 3 x 9 kB.
-    assert max(map(int, gpus.events("peak_bytes"))) < 5e6
+    # Keeping every variant's arrays would take 10,000 x 3 x 9 kB. The cache keeps 512.
+    assert max(map(int, gpus.events("peak_bytes"))) < 520 * 11e3

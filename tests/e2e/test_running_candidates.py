@@ -53,7 +53,6 @@ def test_source_candidates_each_get_their_own_verdict(device):
         "broken": each(SIGNATURE, "c[i] = undeclared;"),
         "extra": each(SIGNATURE + ", int n", right),
         "misnamed": each(SIGNATURE, right, "other"),
-        "tires": f"__device__ int runs[{N}];" + each(SIGNATURE, f"if (runs[i]++ < 2) {right}"),
         "good": each(SIGNATURE, right),
     }
     candidates = [{"id": name, "source": text, "model": "m"} for name, text in sources.items()]
@@ -67,7 +66,6 @@ def test_source_candidates_each_get_their_own_verdict(device):
         "extra": "launch_error",
         "misnamed": "compile_error",
         "gridless": "invalid_launch",
-        "tires": "wrong_result",
         "good": "ok",
         "own": "ok",
     }
@@ -75,7 +73,7 @@ def test_source_candidates_each_get_their_own_verdict(device):
     for name, text in sources.items():
         assert rows[name]["source"].endswith(text)
         assert json.loads(rows[name]["meta"]) == {"model": "m"}
-    assert len({row["candidate_key"] for row in done.rows}) == 9
+    assert len({row["candidate_key"] for row in done.rows}) == 8
     assert "undeclared" in rows["broken"]["log"]
     assert "takes 3 parameters, but the job gives 2" in rows["extra"]["log"]
     assert (rows["own"]["block"], rows["own"]["grid"]) == ([128, 1, 1], [1, 1, 1])

@@ -243,7 +243,7 @@ def test_a_candidate_gets_each_models_count_of_multiprocessors():
     assert sorted(row["grid"][0] for row in rows) == [3, 4, 30, 40]
 
 
-def test_the_right_answer_is_made_once_for_all_variants():
+def test_each_right_answer_is_made_once_for_all_variants():
     write("reference.cu", SCRIPTED)
     passed = taking("0.75")["arguments"]
     scripted_set(*RIVALS, verify={"source": "reference.cu", "arguments": passed}, timing=TIMING)
@@ -251,7 +251,8 @@ def test_the_right_answer_is_made_once_for_all_variants():
     job.write_text(job.read_text().replace("  expect: i + 1\n", ""))
     gpus = FakeGpus("H")
     start("run", env=gpus.env).assert_all_verified(len(ALL))
-    assert sum(math.isclose(float(time), 0.75) for time in gpus.events("ran")) == 1
+    # For the job's inputs, for shaken ones, and for four of other signs and scales.
+    assert sum(math.isclose(float(time), 0.75) for time in gpus.events("ran")) == 6
 
 
 def test_a_parameter_that_nothing_uses_is_pointed_out():

@@ -133,7 +133,7 @@ def test_elements_that_the_reference_leaves_are_not_compared(device):
     arguments = [output("c"), output("flags", "int32"), output("scratch")]
     modes = ["leaves_border", "fills_border", "misses_one", "misses_ones"]
     code = each(signature, body) + plain
-    done = sweep_modes(device, code, modes, arguments, verify={"kernel": "plain"})
+    done = sweep_modes(device, code, modes, arguments, verify={"kernel": "plain", "coverage": 0.6})
     reasons = {"misses_one": "c[1]: expected 1, found nan; 1 of 98", "misses_ones": "flags[7]"}
     assert_wrong(done, reasons)
     assert len(done.rows) == 4

@@ -2,7 +2,7 @@
 
     python3 tests/gpu/acceptance.py [--keep FOLDER] [CHECK...]
 
-It needs CuPy, for timings that owe nothing to ksweep. The Triton check needs Triton and PyTorch.
+It needs CuPy and PyTorch, for timings that owe nothing to ksweep. Some checks need Triton or ncu.
 """
 
 import argparse
@@ -13,49 +13,13 @@ import sys
 import tempfile
 import time
 import traceback
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import yaml
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from harness import ROOT, command, ksweep, read_rows, read_table, write_job
-
-JOBS = ROOT / "jobs"
-VECTOR = {
-    "kernel": "scale",
-    "problem_size": ["n"],
-    "block": [256],
-    "arguments": [
-        {"name": "y", "type": "float", "size": "n", "access": "out", "expect": "2 * (i % 1000)"},
-        {"name": "x", "type": "float", "size": "n", "fill": "i % 1000"},
-        {"name": "n", "type": "int32", "value": "n"},
-    ],
-}
-SCALE = """extern "C" __global__ void scale(float *y, const float *x, int n) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    %s
-    if (i < n) y[i] = 2 * x[i];
-}"""
-
-
-def run(job, *flags, ranks=None, output=None):
-    output = output or f"{Path(job).stem}.h5"
-    start = time.perf_counter()
-    done = ksweep("run", job, "--device", "cuda", "--overwrite", "-o", output, *flags, ranks=ranks)
-    Path(output).with_suffix(".txt").write_text(done.stderr + done.stdout)
-    rows = read_rows(output)
-    statuses = dict(Counter(row["status"] for row in rows))
-    wall_s = time.perf_counter() - start
-    print(f"  {Path(job).stem}, {ranks or 1} rank(s): {statuses} in {wall_s:.1f} s")
-    return rows
-
-
-def all_good(rows):
-    for row in rows:
-        assert row["status"] in ("ok", "launch_error", "invalid_launch"), row["log"]
-        assert row["verified"] if row["status"] == "ok" else np.isnan(row["time_ms"])
+from gpu_sweeps import JOBS, SCALE, VECTOR, all_good, run, saved, shipped
+from harness import ROOT, command, read_table, write_job
+from trust import counters, honest, order, profiler, watched
 
 
 def independent_ms(job, row):
@@ -213,15 +177,10 @@ def tutorial():
 
 def search():
     """Budgeted searches beside the whole space."""
-    job = JOBS / "tutorial/4_tiled_matmul.yaml"
-    keys = yaml.safe_load(job.read_text())
-    for part in keys, keys["verify"]:
-        part["source"] = str(job.parent / part["source"])
+    keys = shipped("tutorial/4_tiled_matmul")
     for unwanted in "search", "metrics", "objective":
         del keys[unwanted]
-    Path("space.yaml").write_text(
-        yaml.safe_dump({**keys, "constants": {"n": 2048}}, sort_keys=False)
-    )
+    saved("space", {**keys, "constants": {"n": 2048}})
     rows = run("space.yaml", "--strategy", "exhaustive", output="whole.h5")
     whole = {tuple(r[p] for p in keys["params"]): r["time_ms"] for r in rows if r["status"] == "ok"}
     for strategy, seed in [(s, seed) for s in ("auto", "random") for seed in (1, 2, 3)]:
@@ -263,7 +222,9 @@ def triton():
     outputs = []
     for job in sorted((JOBS / "triton").glob("*.yaml")):
         output = f"triton_{job.stem}.h5"
-        all_good(run(job, output=output))
+        keys = shipped(f"triton/{job.stem}")
+        keys["timing"] = {**keys.get("timing", {}), "timer": "events"}  # as that benchmark has it
+        all_good(run(saved(job.stem, keys), output=output))
         outputs.append(output)
     subprocess.run([sys.executable, ROOT / "tests/gpu/triton_reference.py", *outputs], check=True)
 
@@ -271,6 +232,11 @@ def triton():
 def main():
     every = (
         jobs,
+        profiler,
+        order,
+        honest,
+        counters,
+        watched,
         faults,
         noise,
         repeats,

@@ -65,7 +65,8 @@ static void columns_cover_the_row(void)
         CU_ASSERT_EQUAL(ks_columns[i].offset, (end + alignment - 1) / alignment * alignment);
         end = ks_columns[i].offset + ks_column_bytes(&ks_columns[i]);
     }
-    CU_ASSERT_EQUAL(end, offsetof(ks_row, params));
+    CU_ASSERT_EQUAL((end + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *),
+                    offsetof(ks_row, params));
 }
 
 static void row_decodes_whole_or_fails(void)

@@ -11,7 +11,7 @@
 #define KS_DRIVER_FUNCTIONS(X)                                                                     \
     X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString)                          \
     X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                  \
-    X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxGetCurrent)          \
+    X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)                             \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuCtxResetPersistingL2Cache)                        \
     X(cuEventCreate) X(cuEventRecord)                                                              \
     X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer)                      \
@@ -20,12 +20,12 @@
     X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)     \
     X(cuLaunchKernel)
 
-/* Those that a sweep of plain kernels never calls. CUDA 12.0 has them too. */
+/* Those that a sweep of plain kernels can do without. CUDA 12.0 has them too. */
 #define KS_FEATURE_FUNCTIONS(X)                                                                    \
     X(cuLaunchKernelEx) X(cuOccupancyMaxActiveClusters) X(cuOccupancyMaxPotentialClusterSize)      \
     X(cuTensorMapEncodeTiled) X(cuArray3DCreate) X(cuArrayDestroy) X(cuMemcpy3DAsync)              \
     X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuSurfObjectCreate) X(cuSurfObjectDestroy)        \
-    X(cuCtxGetId) X(cuCtxGetDevice) X(cuCtxSynchronize) X(cuStreamWaitEvent)                       \
+    X(cuCtxGetCurrent) X(cuCtxGetId) X(cuCtxGetDevice) X(cuCtxSynchronize) X(cuStreamWaitEvent)    \
     X(cuCtxGetLimit) X(cuCtxGetCacheConfig) X(cuMemGetInfo)
 // clang-format on
 

@@ -1,6 +1,7 @@
 #include "language/cuda/toolkit.h"
 
 #include "base/file.h"
+#include "base/library.h"
 #include "base/memory.h"
 #include "config.h"
 
@@ -8,40 +9,6 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char *const library_names[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
-
-static void *open_under(const char *root, ks_arena *arena)
-{
-    static const char *const folders[] = {"lib64", "lib"};
-    void *library = NULL;
-    for (size_t i = 0; root && !library && i < KS_COUNT(folders) * KS_COUNT(library_names); i++)
-        library = dlopen(ks_arena_format(arena, "%s/%s/%s", root, folders[i % KS_COUNT(folders)],
-                                         library_names[i / KS_COUNT(folders)]),
-                         RTLD_LAZY);
-    return library;
-}
-
-static void *open_library(ks_arena *arena, ks_error *err)
-{
-    const char *chosen = getenv("KSWEEP_NVRTC");
-    bool is_chosen = chosen && chosen[0];
-    void *library = dlopen(is_chosen ? chosen : KS_NVRTC_LIBRARY, RTLD_LAZY);
-    if (!library && is_chosen) {
-        ks_error_set(err, KS_FAILED, "cannot load KSWEEP_NVRTC: %s", dlerror());
-        return NULL;
-    }
-    library = library ? library : open_under(getenv("CUDA_HOME"), arena);
-    library = library ? library : open_under(getenv("CUDA_PATH"), arena);
-    for (size_t i = 0; !library && i < KS_COUNT(library_names); i++)
-        library = dlopen(library_names[i], RTLD_LAZY);
-    library = library ? library : open_under("/usr/local/cuda", arena);
-    if (!library)
-        ks_error_set(err, KS_FAILED,
-                     "cannot find NVRTC (libnvrtc.so.13 or .12): load your CUDA module, or set "
-                     "CUDA_HOME to the toolkit or KSWEEP_NVRTC to the library");
-    return library;
-}
 
 /* NVRTC opens its built-ins by name alone, which fails unless their folder is on the loader's
  * path or they are already loaded. */
@@ -76,7 +43,9 @@ const ks_toolkit *ks_toolkit_load(ks_error *err)
     if (toolkit.library)
         return &toolkit;
     ks_arena arena = {0};
-    toolkit.library = open_library(&arena, err);
+    toolkit.library =
+        ks_cuda_library_open("NVRTC", "KSWEEP_NVRTC", KS_NVRTC_LIBRARY,
+                             (const char *[]){"libnvrtc.so.13", "libnvrtc.so.12", NULL}, err);
     Dl_info place;
     if (toolkit.library && dladdr(dlsym(toolkit.library, "nvrtcVersion"), &place) &&
         realpath(place.dli_fname, toolkit.path)) {
