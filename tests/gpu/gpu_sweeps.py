@@ -55,7 +55,7 @@ def shipped(name):
     keys = yaml.safe_load(path.read_text())
     for part in keys, keys.get("verify", {}):
         if "source" in part:
-            part["source"] = str(path.parent / part["source"])
+            part["source"] = [str(path.parent / name) for name in np.atleast_1d(part["source"])]
     return keys
 
 
