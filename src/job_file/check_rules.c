@@ -106,7 +106,8 @@ static bool check_value(checker *c, ks_rule rule, ks_type type)
 static bool check_fill(checker *c, const ks_argument *argument, const ks_fill *fill, ks_type type,
                        uint64_t scalars)
 {
-    if (fill->kind == KS_FILL_FILE && scalars && fill->count != scalars)
+    bool is_summed = argument->by_sum && fill == &argument->expect;
+    if (fill->kind == KS_FILL_FILE && scalars && fill->count != scalars && !is_summed)
         return ks_fail(c->err, KS_BAD_INPUT, "%s: '%s' holds %" PRIu64 " numbers, but %s has %zu",
                        argument->where, argument->name, scalars, fill->path, fill->count);
     if (fill->kind == KS_FILL_FILE && type.lanes && fill->count % type.lanes)

@@ -15,6 +15,7 @@ void ks_recipe_describe(ks_buf *out, const ks_recipe *recipe)
     } else if (fill->kind == KS_FILL_FILE) {
         ks_put_text(out, fill->path);
         ks_put_u8(out, fill->raw);
+        ks_put_u64(out, fill->count);
         ks_buf_add(out, &fill->digest, sizeof fill->digest);
     } else if (fill->kind != KS_FILL_NONE) {
         ks_put_f64(out, fill->scale);
@@ -41,6 +42,7 @@ static void get_recipe(ks_reader *in, ks_arena *arena, ks_recipe *recipe)
     } else if (fill->kind == KS_FILL_FILE) {
         fill->path = ks_get_text(in);
         fill->raw = ks_get_u8(in);
+        fill->count = ks_get_u64(in);
         ks_get_raw(in, &fill->digest, sizeof fill->digest);
     } else if (fill->kind != KS_FILL_NONE) {
         fill->scale = ks_get_f64(in);

@@ -42,6 +42,12 @@ def report(*files):
     return json.loads(re.search(r'id="data">(.*?)</script>', text)[1])
 
 
+def test_a_leader_that_is_not_robust_is_marked():
+    rows = [row([k, True, 1, "half"], k, robust=robust) for k, robust in [(1, 0), (2, 1), (3, -1)]]
+    (view,) = report(write(rows))["views"]
+    assert (view["fragile"], [one["fragile"] for one in view["leaders"]]) == (1, [1, 0, 0])
+
+
 def test_figures_are_those_of_the_rows():
     data = report(whole_sweep())
     (view,) = data["views"]

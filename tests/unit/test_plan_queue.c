@@ -75,6 +75,35 @@ static void a_suspect_is_tried_again_when_the_good_plan_fails_too(void)
     ks_plan_queue_destroy(queue);
 }
 
+static ks_plan_queue *after_a_wrong_answer(void)
+{
+    ks_plan_queue *queue = ks_plan_queue_create();
+    add(queue, 1, "good");
+    add(queue, 2, "suspect");
+    CU_ASSERT(run(queue, "good", KS_OUTCOME_ROW, KS_STATUS_OK) && delivers(queue, 1, KS_STATUS_OK));
+    CU_ASSERT(run(queue, "suspect", KS_OUTCOME_ROW, KS_STATUS_WRONG_RESULT));
+    CU_ASSERT(!ks_plan_queue_deliver(queue, &(ks_runner_result){0}));
+    return queue;
+}
+
+static void a_wrong_answer_counts_once_a_good_plan_has_run_again(void)
+{
+    ks_plan_queue *queue = after_a_wrong_answer();
+    CU_ASSERT(run(queue, "good", KS_OUTCOME_ROW, KS_STATUS_OK));
+    CU_ASSERT(delivers(queue, 2, KS_STATUS_WRONG_RESULT) && !ks_plan_queue_unsent(queue));
+    ks_plan_queue_destroy(queue);
+}
+
+static void a_wrong_answer_is_measured_again_when_the_good_plan_was_wrong_too(void)
+{
+    ks_plan_queue *queue = after_a_wrong_answer();
+    CU_ASSERT(run(queue, "good", KS_OUTCOME_ROW, KS_STATUS_WRONG_RESULT));
+    CU_ASSERT(run(queue, "good", KS_OUTCOME_ROW, KS_STATUS_OK));
+    CU_ASSERT(run(queue, "suspect", KS_OUTCOME_ROW, KS_STATUS_OK));
+    CU_ASSERT(delivers(queue, 2, KS_STATUS_OK) && !ks_plan_queue_unsent(queue));
+    ks_plan_queue_destroy(queue);
+}
+
 /* Passes a request through a channel, and says whether its reference had to go with it. */
 static bool carries(const char *reference, ks_recurring *sent, ks_recurring *received)
 {
@@ -124,6 +153,8 @@ static void a_reference_that_never_came_is_noticed(void)
 const ks_test ks_tests[] = {
     KS_TEST(a_crash_counts_once_a_good_plan_has_run_again),
     KS_TEST(a_suspect_is_tried_again_when_the_good_plan_fails_too),
+    KS_TEST(a_wrong_answer_counts_once_a_good_plan_has_run_again),
+    KS_TEST(a_wrong_answer_is_measured_again_when_the_good_plan_was_wrong_too),
     KS_TEST(references_arrive_whole_and_are_not_sent_twice_running),
     KS_TEST(a_reference_that_never_came_is_noticed),
     {0},

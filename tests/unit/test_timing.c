@@ -101,10 +101,29 @@ static void ten_equals_tie_through_drift_and_a_slower_one_does_not(void)
     }
 }
 
+/* At the power limit, each turn is fast or slow by chance, so no finalist trails in most rounds. */
+static void throttling_does_not_tie_variants_4_percent_apart(void)
+{
+    for (int is_throttled = 0; is_throttled < 2; is_throttled++) {
+        ks_finals finals = {.room = 3, .param_count = 1, .is_throttled = is_throttled};
+        static const double costs[] = {1, 1.01, 1.04};
+        for (uint32_t i = 0; i < KS_COUNT(costs); i++) {
+            offer(&finals, i, costs[i]);
+            for (size_t round = 0; round < KS_FINAL_ROUNDS; round++)
+                finals.finalists[i].costs[round] = costs[i] * ((round + i) % 3 ? 1 : 1.1);
+        }
+        ks_finals_judge(&finals, 0.02);
+        CU_ASSERT(finals.finalists[0].winner && finals.finalists[1].tied);
+        CU_ASSERT_EQUAL(finals.finalists[2].tied, !is_throttled);
+        ks_finals_clear(&finals);
+    }
+}
+
 const ks_test ks_tests[] = {
     KS_TEST(sampling_stops_at_the_first_bound_that_it_meets),
     KS_TEST(the_finalists_are_the_cheapest_and_the_earliest_among_equals),
     KS_TEST(entries_close_on_those_with_no_chance_or_no_time),
     KS_TEST(ten_equals_tie_through_drift_and_a_slower_one_does_not),
+    KS_TEST(throttling_does_not_tie_variants_4_percent_apart),
     {0},
 };

@@ -34,7 +34,7 @@ const char *ks_options_line(const ks_manifest *manifest, const ks_origin *origin
     return line;
 }
 
-void ks_describe_timing(ks_buf *out, const ks_timing *timing)
+void ks_describe_timing(ks_buf *out, const ks_timing *timing, const ks_row *row)
 {
     if (timing->samples)
         ks_buf_printf(out, "A time is the median of %u launches.", timing->samples);
@@ -44,6 +44,9 @@ void ks_describe_timing(ks_buf *out, const ks_timing *timing)
                       "%g%% or after %g s.",
                       timing->min_samples, timing->max_samples, timing->precision * 100,
                       timing->max_time_s);
+    if (row->timer == KS_TIMER_CUPTI || row->timer == KS_TIMER_EVENTS)
+        ks_buf_printf(out, " Launches are timed with %s.",
+                      row->timer == KS_TIMER_CUPTI ? "CUPTI's activity records" : "CUDA events");
     ks_buf_add_text(out, timing->flush_l2 ? " Caches are flushed before each launch."
                                           : " Caches stay warm between launches.");
     if (timing->give_up > 0)

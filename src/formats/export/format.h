@@ -51,6 +51,6 @@ void ks_note_count(json_t *notes, const char *key);
 const char *ks_options_line(const ks_manifest *manifest, const ks_origin *origin, ks_arena *arena);
 
 /* A few sentences on how a file's times were taken. */
-void ks_describe_timing(ks_buf *out, const ks_timing *timing);
+void ks_describe_timing(ks_buf *out, const ks_timing *timing, const ks_row *row);
 
 #endif

@@ -92,7 +92,7 @@ static void count_method(ks_writer *writer, ks_export_row *item)
     else if (strcmp(item->device->kind, "recorded") == 0)
         ks_buf_add_text(&timing, "As recorded.");
     else
-        ks_describe_timing(&timing, &manifest->timing);
+        ks_describe_timing(&timing, &manifest->timing, row);
     const char *check = !row->verified ? "not verified"
                         : *manifest->reference_kernel
                             ? ks_arena_format(&item->arena, "the %s %s",

@@ -75,7 +75,7 @@ static void write_system(ks_buf *out, ks_export_row *item, const ks_language *la
                   manifest->reference_differs   ? "a reference's"
                   : *manifest->reference_kernel ? "a reference kernel's"
                                                 : "a known answer");
-    ks_describe_timing(out, &manifest->timing);
+    ks_describe_timing(out, &manifest->timing, &item->row);
     ks_buf_printf(out, " The aim is to %s %s.",
                   manifest->objectives[0].maximize ? "maximise" : "minimise",
                   manifest->objectives[0].text);

@@ -55,6 +55,8 @@ class Sweep:
         self.signs = [-1 if objective.maximize else 1 for objective in results.objectives]
         self.cost = self.scores[0] * self.signs[0]
         self.logs = results._dataset("variants/log")[:]
+        robust = results._file["variants"].get("robust", np.ones(len(self.logs)))
+        self.is_fragile = robust[:] == 0
 
     def params_of(self, rows: Any) -> list[list[str]]:
         chosen = self.params.iloc[rows]
@@ -70,6 +72,7 @@ class Sweep:
                 **detail,
                 "row": row,
                 "params": params,
+                "fragile": self.is_fragile[row],
                 "compiler": self.results.compiler(row),
                 "options": self.results.options(row),
                 "score": self.scores[0][row],
@@ -133,6 +136,7 @@ class Sweep:
             "compiled": (frame["status"] == "compiled").sum(),
             "verified": (ok & frame["verified"]).sum(),
             "throttled": (ok & frame["throttled"]).sum(),
+            "fragile": self.is_fragile[rows].sum(),
             "leaders": leaders,
             "steps": self.steps(leaders),
             "spread": plots.spread(frame["time_ms"].to_numpy()),

@@ -46,6 +46,8 @@ function notices(view, file) {
         ? `${plural(view.ok - view.verified, "timed variant")} not verified.`
         : "Nothing was verified: a fast variant may be a wrong one.",
     );
+  if (view?.fragile)
+    lines.push(`${plural(view.fragile, "variant")} wrong on inputs of other signs or scales.`);
   if (view?.throttled)
     lines.push(`The GPU slowed itself down while timing ${plural(view.throttled, "variant")}.`);
   if (view && !view.leaders.length)
@@ -187,6 +189,7 @@ function leaderColumns(view, file) {
   const verdict = (leader, k) => [
     k === 0 ? el("span.tag.good", "winner") : leader.final?.tied && el("span.tag.good", "tied"),
     leader.throttled && el("span.tag.warn", "throttled"),
+    leader.fragile && el("span.tag.warn", "not robust"),
     view.verified > 0 && !leader.verified && el("span.tag.warn", "not verified"),
   ];
   const varies = (p) => view.leaders.length === 1 || view.leaders.some((l) => l.params[p] !== winner.params[p]);
