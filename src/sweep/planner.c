@@ -186,7 +186,7 @@ static bool advance(ks_planner *self, item *it, ks_report *report)
     if (self->job->reference && awaits_reference(self, it))
         return false;
     *report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_COMPILED, "");
-    if (it->reference && ks_reference_fault(it->reference)) {
+    if (self->job->reference && it->reference && ks_reference_fault(it->reference)) {
         ks_error_set(&self->reason, KS_BAD_INPUT, "%s: the reference kernel: %s",
                      self->job->reference->kernel.where, ks_reference_fault(it->reference));
         fail(report, KS_OUTCOME_JOB_FAULT, KS_STATUS_LAUNCH_ERROR, self->reason.message);

@@ -81,7 +81,7 @@ static bool eval_count(const ks_argument *argument, const ks_value *slots, ks_ar
     const uint64_t counts[] = {buffer->count, buffer->count - buffer->ignored};
     const ks_fill *fills[] = {&argument->fill, &argument->expect};
     /* A sum may be expected of any number of parts. */
-    for (size_t i = 0; i < KS_COUNT(fills) - argument->by_sum; i++)
+    for (size_t i = 0; i < (argument->by_sum ? 1 : KS_COUNT(fills)); i++)
         if (fills[i]->kind == KS_FILL_FILE && fills[i]->count != counts[i])
             return ks_fail(err, KS_BAD_INPUT,
                            "%s: '%s' has %" PRIu64 " numbers, but %s holds %zu; "

@@ -21,7 +21,7 @@ REMEDIES = {
     r"no GPU": "run on a machine with an NVIDIA GPU and its driver",
     r"needs 2 cores.*": "run on two or more cores, with taskset (from util-linux) installed",
     r"built without nvml\.h": "build with -DKSWEEP_NVML_INCLUDE_DIR=DIR",
-    r"built without CUPTI's headers": "build with a toolkit that has the CUPTI of CUDA 12.6 or later",
+    r"built without CUPTI's headers": "build with the CUPTI of CUDA 12.6 or later",
     r"not a build to install": "test a build without -DKSWEEP_SANITIZE=ON",
     r"not a git checkout": "test a git clone of the source",
     r"no \.\./shared/data": "put the public test data there; docs/install.md says what it is",

@@ -83,7 +83,8 @@ def test_partial_results_are_compared_by_their_sum(device, dtype, right):
     int share = mode == fewer ? 10 : 5, sum = 0;
     if (i % share) return;
     for (int k = i; k < i + share; k++) sum += k;
-    if (!(mode == misses_one && i == {N - 5})) parts[i / share] = sum - (mode == off && i == 5) * 9;"""
+    if (mode == misses_one && i == {N - 5}) return;
+    parts[i / share] = sum - (mode == off && i == 5) * 9;"""
     np.save("numbers.npy", np.arange(N, dtype="f4" if dtype == "float" else "i4"))
     expect = {"expect": N * (N - 1) // 2, "file": {"file": "numbers.npy"}}.get(right)
     plain = each(signature, f"if (i == 0) parts[0] = {N * (N - 1) // 2};", "plain")

@@ -1,4 +1,4 @@
-"""The checks of acceptance.py that hold times against profilers, and verdicts against honest code."""
+"""Checks for acceptance.py: times against profilers, and verdicts on honest kernels."""
 
 import json
 import subprocess
@@ -75,9 +75,7 @@ def profiler():
         for k, row in enumerate(rows):
             theirs = profiled_us(row, passed[name](row), l2 == "flush")
             ours = [one["time_ms"] * 1e3 for one in (row, outside[k])]
-            print(
-                f"    {l2}: profiler {theirs:.2f} us, variant {ours[0]:.2f}, candidate {ours[1]:.2f}"
-            )
+            print(f"    {l2}: {theirs:.2f} us; variant {ours[0]:.2f}, candidate {ours[1]:.2f}")
             worst = max(worst, *(abs(us - theirs) / max(0.03 * theirs, 0.1) for us in ours))
     print(f"  the largest gap is {worst:.2f} of the allowance: 3% or 0.1 us")
     assert worst <= 1
@@ -101,7 +99,8 @@ def order():
     [winner] = [rows[final["row"]] for final in read_table("pool.h5", "finals") if final["winner"]]
     gap = first[tuple(winner[p] for p in keys["params"])] / min(first.values()) - 1
     print(
-        f"  tau {tau:.3f}; the best takes {min(first.values()) * 1e3:.2f} us in the first sweep, and the second's winner {gap:.1%} more"
+        f"  tau {tau:.3f}; in the first sweep the best takes {min(first.values()) * 1e3:.2f} us, "
+        f"and the second's winner {gap:.1%} more"
     )
     assert tau >= 0.95
 
@@ -152,7 +151,5 @@ def watched():
     sweep = command("run", small_job(), "-o", "watched.h5", "--overwrite")
     subprocess.run([*ncu, *sweep], check=True, stdout=subprocess.DEVNULL, timeout=100)
     [row] = read_rows("watched.h5")
-    print(
-        f"  {free['timer']} {free['time_ms']:.4f} ms; under ncu, {row['timer']} {row['time_ms']:.4f} ms"
-    )
+    print(f"  {free['time_ms']:.4f} ms; under ncu, {row['time_ms']:.4f} ms")
     assert (free["timer"], blocked["timer"], row["timer"]) == ("cupti", "cupti", "events")

@@ -103,7 +103,7 @@ static CUstream stream_of(const ks_gpu_stepper *self, const part *work)
 
 static size_t step_at(const part *work, size_t span, size_t offset)
 {
-    return (work->first + span * work->span_steps + offset) % work->order->step_count;
+    return (work->first + span * work->span_steps + offset) % KS_MAX(work->order->step_count, 1);
 }
 
 static bool ends_in_function(const part *work, size_t span)
