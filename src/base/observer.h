@@ -10,7 +10,7 @@ typedef struct {
     uint64_t done;    /* rows that are safe on disk, those of earlier runs included */
     uint64_t earlier; /* rows that earlier runs left for this one */
     uint64_t failed;
-    double total;
+    double total; /* NaN for a served job */
     double elapsed_s;
     double left_s; /* until the time limit; infinite without one */
     /* The best time so far in the workload and device model of the latest good row, or NaN. */

@@ -2,13 +2,14 @@
 
 static bool run(const ks_args *args, ks_error *err)
 {
-    return ks_command_sweep(args, true, err);
+    return ks_command_sweep(args, KS_SWEEP_COMPILES, err);
 }
 
 static const ks_option options[] = {
     {"arch", 0, "sm_NN", "the architecture of the GPU that will measure (default: the job's arch)"},
     {"device", 0, KS_BACKEND_NAMES, "the device that will measure (default: cuda)"},
     KS_SWEEP_OPTIONS,
+    KS_SWEEP_SEARCH_OPTIONS,
     {0},
 };
 

@@ -2,15 +2,14 @@
 
 static bool run(const ks_args *args, ks_error *err)
 {
-    return ks_command_sweep(args, false, err);
+    return ks_command_sweep(args, KS_SWEEP_RUNS, err);
 }
 
 static const ks_option options[] = {
     KS_SWEEP_OPTIONS,
-    {"device", 0, "auto|" KS_BACKEND_NAMES, "auto takes the CPU (host) only if no rank has a GPU"},
-    {"arch", 0, "sm_NN", "compile for this, not for each GPU's own architecture"},
+    KS_SWEEP_SEARCH_OPTIONS,
     {"hint", 0, "FILE", "results from another GPU or size, to guide a search"},
-    {"allow-clock-control", 0, NULL, "let the nvml_ parameters set clocks and power limits"},
+    KS_DEVICE_OPTIONS,
     {0},
 };
 

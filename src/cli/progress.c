@@ -30,12 +30,15 @@ static void describe(ks_buf *out, const ks_progress *progress)
     double total = fmax(progress->total, done);
     double rate = (double)(progress->done - progress->earlier) / fmax(progress->elapsed_s, 1e-3);
     double left_s = fmin((total - done) / rate, progress->left_s);
-    ks_buf_printf(out, "%" PRIu64 "/%.*g (%.0f%%), %.*f/s", progress->done, total < 1e12 ? 12 : 3,
-                  total, floor(100 * done / fmax(total, 1)), rate < 100, rate);
+    ks_buf_printf(out, "%" PRIu64, progress->done);
+    if (!isnan(progress->total))
+        ks_buf_printf(out, "/%.*g (%.0f%%)", total < 1e12 ? 12 : 3, total,
+                      floor(100 * done / fmax(total, 1)));
+    ks_buf_printf(out, ", %.*f/s", rate < 100, rate);
     ks_arena arena = {0};
     if (progress->in_finals)
         ks_buf_add_text(out, ", timing the leaders again");
-    else if (isfinite(left_s))
+    else if (isfinite(left_s) && !isnan(progress->total))
         ks_buf_printf(out, ", %s left", ks_duration(&arena, left_s));
     ks_buf_printf(out, ", %" PRIu64 " failed", progress->failed);
     if (!isnan(progress->best_ms))

@@ -10,6 +10,7 @@
 #include "language/languages.h"
 #include "sweep/gpu_counts.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -77,7 +78,8 @@ static void print_tally(const ks_tally *tally, bool is_emulated, double total_s,
 /* One rank's part in a sweep. The job and the options are rank 0's alone. */
 typedef struct {
     const ks_args *args;
-    bool compile_only;
+    bool compile_only, serves;
+    int from_client, to_client;
     double start_s;
     ks_rank_setup *setup;
     ks_job_copies copies;
@@ -140,6 +142,8 @@ static bool read_options(sweeper *self, const ks_world *world, ks_error *err)
         return ks_fail(err, KS_BAD_INPUT,
                        "compile needs --arch, such as --arch sm_90 for an H100, or `arch` in the "
                        "job");
+    self->options.from_client = self->from_client;
+    self->options.to_client = self->to_client;
     ks_rank_setup_set_arch(self->setup, arch);
     const ks_param *clock = ks_first_clock_param(job);
     if (clock && !self->compile_only && !ks_args_has(args, "allow-clock-control"))
@@ -161,6 +165,7 @@ static bool prepare_job(sweeper *self, ks_world *world, ks_error *err)
     const char *path = self->args->operands.items[0];
     bool leads = ks_world_rank(world) == 0;
     ks_job_options options = ks_job_options_without_gpu(self->args);
+    options.is_served = self->serves;
     if (!self->compile_only)
         options.multiprocessors = KS_COUNT_TO_COME;
     bool ok = !leads || ks_open_without_gpus(&self->copies, path, &options, &self->observer, err);
@@ -199,7 +204,7 @@ static bool summarise(sweeper *self, bool ok, ks_error *err)
 {
     ks_progress_clear(&self->view);
     double total_s = ks_now_s() - self->start_s;
-    if (!self->tally.has_file)
+    if (!self->tally.has_file || (self->serves && ks_args_has(self->args, "quiet")))
         return ok;
     ks_error unreadable;
     if (!ks_print_summary(stdout, self->options.output, &unreadable)) {
@@ -211,13 +216,28 @@ static bool summarise(sweeper *self, bool ok, ks_error *err)
     return ok;
 }
 
-bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err)
+/* Whatever else is printed then goes to standard error. srun sends the input to every rank, and
+ * would stall on those that kept theirs open unread. */
+static bool set_client_aside(sweeper *self, bool leads, ks_error *err)
 {
-    sweeper self = {.args = args, .compile_only = compile_only, .start_s = ks_now_s()};
+    self->from_client = leads ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    self->to_client = leads ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    return ((!leads || (self->from_client >= 0 && self->to_client >= 0)) &&
+            freopen("/dev/null", "r", stdin) && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) ||
+           ks_fail(err, KS_BAD_INPUT, "serve needs its standard input, output and error open");
+}
+
+bool ks_command_sweep(const ks_args *args, ks_sweep_kind kind, ks_error *err)
+{
+    sweeper self = {args, kind == KS_SWEEP_COMPILES, kind == KS_SWEEP_SERVES,
+                    .start_s = ks_now_s()};
     catch_signals();
     ks_world *world = ks_world_join(err);
     if (!world)
         return false;
+    if (self.serves &&
+        !ks_world_agree(world, set_client_aside(&self, ks_world_rank(world) == 0, err), err))
+        return ks_leave_world(world, false, false, err);
     self.observer = ks_progress_observer(&self.view, ks_args_has(args, "quiet"));
     bool ok = summarise(&self, sweep(&self, world, err), err);
     ks_rank_setup_destroy(self.setup);

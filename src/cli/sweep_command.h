@@ -1,4 +1,4 @@
-/* What `run` and `compile` share, and `check` and `doctor` in part. */
+/* What `run`, `compile` and `serve` share, and `check` and `doctor` in part. */
 #ifndef KS_CLI_SWEEP_COMMAND_H
 #define KS_CLI_SWEEP_COMMAND_H
 
@@ -11,14 +11,19 @@
 // clang-format off
 #define KS_SET_OPTION {"set", 0, "NAME=VALUE", "override a constant; may be repeated"}
 #define KS_COMPILERS_OPTION {"compilers", 0, "N", "compiler processes for each rank (default: one for each core)"}
-#define KS_SWEEP_OPTIONS                                                                           \
-    {"output", 'o', "FILE", "the results file (default: output/NAME.h5)"},                         \
-    KS_SET_OPTION,                                                                                 \
-    {"strategy", 0, "NAME", KS_STRATEGY_HELP},   \
+#define KS_SWEEP_SEARCH_OPTIONS                                                                    \
+    {"strategy", 0, "NAME", KS_STRATEGY_HELP},                                                     \
     {"budget", 0, "N", "variants for each workload, or a share such as 10% or 0.1"},               \
     {"time-limit", 0, "SECONDS", "search time for each workload, over all runs on this file"},     \
     {"seed", 0, "N", "the search's seed"},                                                         \
-    {"shard", 0, "I/N", "do only part I of N, counting from 0"},                                   \
+    {"shard", 0, "I/N", "do only part I of N, counting from 0"}
+#define KS_DEVICE_OPTIONS                                                                          \
+    {"device", 0, "auto|" KS_BACKEND_NAMES, "auto takes the CPU (host) only if no rank has a GPU"}, \
+    {"arch", 0, "sm_NN", "compile for this, not for each GPU's own architecture"},                 \
+    {"allow-clock-control", 0, NULL, "let the nvml_ parameters set clocks and power limits"}
+#define KS_SWEEP_OPTIONS                                                                           \
+    {"output", 'o', "FILE", "the results file (default: output/NAME.h5)"},                         \
+    KS_SET_OPTION,                                                                                 \
     {"retry", 0, "STATUS", "try rows of these statuses again: a list with commas, or 'failed'"},   \
     {"overwrite", 0, NULL, "discard the file's rows and start again"},                             \
     KS_COMPILERS_OPTION,                                                                           \
@@ -38,7 +43,8 @@ ks_job_options ks_job_options_without_gpu(const ks_args *args);
 /* Gives --arch, else the job's `arch` once that is checked, else NULL. */
 bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, ks_error *err);
 
-bool ks_command_sweep(const ks_args *args, bool compile_only, ks_error *err);
+typedef enum { KS_SWEEP_RUNS, KS_SWEEP_COMPILES, KS_SWEEP_SERVES } ks_sweep_kind;
+bool ks_command_sweep(const ks_args *args, ks_sweep_kind kind, ks_error *err);
 
 /* Prints the error once, on rank 0, leaves the world, and returns ok. */
 bool ks_leave_world(ks_world *world, bool abandon, bool ok, ks_error *err);

@@ -89,11 +89,12 @@ static bool read_cache(const ks_args *args, ks_sweep_options *options, ks_error 
 bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_only,
                            ks_sweep_options *options, ks_error *err)
 {
-    *options = (ks_sweep_options){.command = args->line,
-                                  .compile_only = compile_only,
-                                  .overwrite = ks_args_has(args, "overwrite"),
-                                  .search = job->search,
-                                  .silence_s = DEFAULT_SILENCE_S};
+    *options = (ks_sweep_options){
+        .command = args->line,
+        .compile_only = compile_only,
+        .overwrite = ks_args_has(args, "overwrite"),
+        .search = job->is_served ? (ks_search_settings){.where = job->path} : job->search,
+        .silence_s = DEFAULT_SILENCE_S};
     if (!ks_read_search_options(args, &options->search, err) || !read_shard(args, options, err) ||
         !read_retry(args, &options->retry, err) || !read_cache(args, options, err) ||
         !ks_args_number(args, "rank-timeout", 1, 1e6, &options->silence_s, err))

@@ -115,8 +115,15 @@ static inline bool ks_fill_is_random(const ks_fill *fill)
            fill->kind == KS_FILL_UNIFORM;
 }
 
-/* A scratch array is written, but never compared. */
-typedef enum { KS_ACCESS_IN, KS_ACCESS_OUT, KS_ACCESS_INOUT, KS_ACCESS_SCRATCH } ks_access;
+/* A scratch array is written, but never compared. A runner takes an `auto` array for an input
+ * until it has seen it change, and then for scratch. */
+typedef enum {
+    KS_ACCESS_IN,
+    KS_ACCESS_OUT,
+    KS_ACCESS_INOUT,
+    KS_ACCESS_SCRATCH,
+    KS_ACCESS_AUTO
+} ks_access;
 
 static inline bool ks_access_is_output(ks_access access)
 {
@@ -187,7 +194,7 @@ typedef struct {
  */
 typedef struct {
     const char *name;
-    const char *text; /* "" for one whose values are given: a counter, or an imported one */
+    const char *text; /* "" for one whose values are given: by a counter, a client or an import */
     const char *where;
 } ks_metric;
 
@@ -286,6 +293,9 @@ typedef struct {
     /* Set when the variants are outside kernels (job_file/candidates.h). The only parameter is then
      * `id`, and `kernel` holds the name and launch for those that give none. */
     const ks_candidates *candidates;
+    /* Its variants come as lines (job_file/submission.h). If they are candidates, it has only a
+     * stand-in for one, and spare slots for their parameters. */
+    bool is_served;
 
     const ks_metric *metrics; /* the hardware counters come first */
     size_t metric_count, counter_count;

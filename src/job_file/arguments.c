@@ -233,7 +233,7 @@ static bool read_numbers(ks_job_reader *r, const ks_node *map, bool is_symbol,
     size_t access = KS_ACCESS_IN;
     uint64_t seed = r->job->seed;
     if (!ks_field_keys(r, map, is_symbol ? "a symbol" : "an argument", keys) ||
-        !ks_field_choice(r, ks_node_get(map, "access"), "access", "in out inout scratch",
+        !ks_field_choice(r, ks_node_get(map, "access"), "access", "in out inout scratch auto",
                          &access) ||
         !ks_field_type(r, ks_node_get(map, "type"), &argument->type) || !ks_field_filled(r, map))
         return false;

@@ -207,24 +207,32 @@ static bool keep_index(indexer *x, const ks_node *node, ks_candidates *set, ks_v
     return true;
 }
 
-bool ks_read_candidates(ks_job_reader *r, ks_value *table)
+static bool add_candidates_of(indexer *x, const ks_candidates *set, const ks_node *node)
+{
+    if (set->line) {
+        ks_candidate_place at = {.length = (uint32_t)strlen(set->line),
+                                 .line = (uint32_t)node->line};
+        return add_candidate(x, at, set->line);
+    }
+    if (!x->r.job->is_served)
+        return ks_candidates_walk(set->path, set->folder == set->path, add_candidate, x, x->r.err);
+    x->places = ks_alloc(1, sizeof *x->places);
+    x->ids = ks_alloc(1, sizeof *x->ids);
+    x->ids[x->count++] = ks_string("");
+    return true;
+}
+
+static bool make_index(ks_job_reader *r, const ks_node *node, ks_candidates *set, ks_value *table)
 {
     ks_job *job = r->job;
-    const ks_node *node = ks_node_get(r->root, "candidates");
-    ks_candidates *set = (ks_candidates *)job->candidates;
     ks_param *params = ks_arena_alloc(r->arena, job->param_count, sizeof *params);
     const char *where = ks_node_where(r->arena, node);
     for (size_t p = 0; p < job->param_count; p++)
         params[p] = (ks_param){p ? set->param_names.items[p - 1] : "id", false, where};
     job->params = params;
-    set->scope = r->constant_scope;
-    drop_idle_workloads(r, node);
-    if (!ks_read_call(r, r->root, &job->kernel))
-        return false;
     indexer x = {.r = *r};
     x.r.scratch = &x.scratch;
-    bool ok = ks_candidates_walk(set->path, set->folder == set->path, add_candidate, &x, r->err) &&
-              keep_index(&x, node, set, table);
+    bool ok = add_candidates_of(&x, set, node) && keep_index(&x, node, set, table);
     r->warnings = x.r.warnings;
     free(x.places);
     free(x.ids);
@@ -232,4 +240,37 @@ bool ks_read_candidates(ks_job_reader *r, ks_value *table)
     ks_map_free(&x.seen);
     ks_arena_free(&x.scratch);
     return ok;
+}
+
+bool ks_read_candidates(ks_job_reader *r, ks_value *table)
+{
+    const ks_node *node = ks_node_get(r->root, "candidates");
+    ks_candidates *set = (ks_candidates *)r->job->candidates;
+    set->scope = r->constant_scope;
+    drop_idle_workloads(r, node);
+    return ks_read_call(r, r->root, &r->job->kernel) &&
+           make_index(r, node ? node : r->root, set, table);
+}
+
+bool ks_index_submitted(ks_job_reader *r, const ks_node *map, const char *line)
+{
+    ks_job *job = r->job;
+    ks_candidates *set = ks_arena_copy(r->arena, job->candidates, sizeof *set);
+    const ks_node *params = ks_node_get(ks_own_keys(map), "params");
+    if (!ks_field_map(r, params, "params", KS_SPARE_PARAMS))
+        return false;
+    set->line = line;
+    set->param_names = (ks_texts){0};
+    for (size_t i = 0; i < KS_SPARE_PARAMS; i++)
+        ks_texts_add(r->arena, &set->param_names,
+                     params && i < params->count ? params->keys[i]->text : "");
+    job->candidates = set;
+    r->constant_scope = set->scope;
+    job->workloads = r->workloads =
+        ks_arena_copy(r->arena, job->workloads, job->workload_count * sizeof *job->workloads);
+    ks_value *table =
+        ks_arena_alloc(r->arena, job->workload_count * job->param_count, sizeof *table);
+    for (size_t w = 0; w < job->workload_count; w++)
+        r->workloads[w].values = table + w * job->param_count;
+    return make_index(r, map, set, table);
 }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static bool read_workload(ks_job_reader *r, const ks_node *node, size_t *workload)
+bool ks_read_workload_name(ks_job_reader *r, const ks_node *node, size_t *workload)
 {
     const ks_job *job = r->job;
     *workload = KS_EVERY_WORKLOAD;
@@ -84,7 +84,7 @@ bool ks_read_own_settings(ks_job_reader *r, const ks_node *map, ks_own_settings 
     for (size_t i = 0; i < map->count; i++)
         own->has_call |=
             map->items[i]->kind != KS_NODE_NULL && ks_find_word(KS_CALL_KEYS, map->keys[i]->text);
-    if (!read_workload(r, ks_node_get(map, "workload"), &own->workload) ||
+    if (!ks_read_workload_name(r, ks_node_get(map, "workload"), &own->workload) ||
         !read_own_params(r, ks_node_get(map, "params"), own) ||
         !ks_read_restrictions(r, ks_node_get(map, "restrictions"),
                               scope_of(r->job, own, r->scratch), &own->restrictions,

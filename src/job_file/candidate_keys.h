@@ -5,6 +5,9 @@
 #include "job_file/candidate_set.h"
 #include "job_file/candidate_settings.h"
 
+/* Gives KS_EVERY_WORKLOAD for a NULL node. */
+bool ks_read_workload_name(ks_job_reader *r, const ks_node *node, size_t *workload);
+
 /* Reads a `ksweep` object into r->arena, but for what it runs. */
 bool ks_read_own_settings(ks_job_reader *r, const ks_node *map, ks_own_settings *own);
 bool ks_own_settings_matter(const ks_own_settings *own);

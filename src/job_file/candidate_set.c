@@ -82,6 +82,22 @@ static bool survey(void *context, ks_candidate_place at, const char *line)
                                         &told_later));
 }
 
+/* Those that the job names only say where to look for headers. Any that comes may use the count of
+ * multiprocessors, or be a host function. */
+static bool await_candidates(ks_job_reader *r, ks_candidates *set)
+{
+    struct stat status;
+    r->candidate_folder = set->folder = !set->path ? r->folder
+                                        : stat(set->path, &status) == 0 && S_ISDIR(status.st_mode)
+                                            ? set->path
+                                            : ks_folder_of(r->arena, set->path);
+    set->path = KS_SUBMISSIONS_NAME;
+    set->mentions_count = r->job->timing.has_functions = true;
+    for (size_t i = 0; i < KS_SPARE_PARAMS; i++)
+        ks_texts_add(r->arena, &set->param_names, "");
+    return true;
+}
+
 bool ks_survey_candidates(ks_job_reader *r)
 {
     const ks_node *node = ks_node_get(r->root, "candidates");
@@ -96,6 +112,8 @@ bool ks_survey_candidates(ks_job_reader *r)
                           "candidates take the place of `source` and `params`; remove this (a "
                           "candidate has its own `params`, under `ksweep`, and a reference its own "
                           "`source`, under `verify`)");
+    if (r->job->is_served)
+        return await_candidates(r, set);
     struct stat status;
     if (stat(set->path, &status) != 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
         return ks_fail_at(r->err, node,

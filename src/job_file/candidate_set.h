@@ -5,6 +5,9 @@
 #include "job_file/candidate_files.h"
 #include "job_file/reader.h"
 
+#define KS_SUBMISSIONS_NAME "stdin"
+enum { KS_SPARE_PARAMS = 32 }; /* that one submitted candidate may have */
+
 struct ks_candidates {
     const char *path, *folder; /* they are the same for a folder of candidates */
     ks_texts param_names;      /* of all the candidates, each once; their slots follow `id` */
@@ -16,7 +19,11 @@ struct ks_candidates {
     const ks_candidate_place *places;
     const struct ks_own_settings *own;
     size_t own_count;
+    const char *line; /* of the one candidate, if it was submitted */
 };
+
+/* Makes r->job, a copy of a served job, the job of the candidate on one line. */
+bool ks_index_submitted(ks_job_reader *r, const ks_node *map, const char *line);
 
 /* Sets r->job->candidates. The job's slots depend on what candidates name, so this looks through
  * them before any expression is read. It leaves their mistakes for ks_read_candidates. */

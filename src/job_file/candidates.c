@@ -11,13 +11,15 @@
 static const char *const own_keys[] = {"id",           "kernel",   "block",        "grid",
                                        "problem_size", "grid_div", "shared_bytes", "meta"};
 
-static const char *collect_meta(ks_arena *arena, const char *text)
+static const char *collect_meta(const ks_job *job, ks_arena *arena, const char *text)
 {
     json_t *meta = json_loads(text, 0, NULL);
     json_t *own = json_incref(json_object_get(meta, "meta"));
     json_t *settings = json_incref(json_object_get(meta, "ksweep"));
     if (json_is_object(settings))
         json_object_del(meta, "ksweep");
+    if (job->is_served)
+        json_object_del(meta, "serve");
     for (size_t i = 0; i < KS_COUNT(own_keys); i++)
         json_object_del(meta, own_keys[i]);
     for (size_t i = 0; ks_languages[i]; i++)
@@ -88,7 +90,7 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
     const ks_candidate_place *at = &job->candidates->places[index];
     const ks_own_settings *own = ks_own_settings_of(job, index);
     ks_candidate_text text;
-    if (!ks_candidate_fetch(job->candidates->path, at, NULL, arena, &text, err))
+    if (!ks_candidate_fetch(job->candidates->path, at, job->candidates->line, arena, &text, err))
         return false;
     if (!ks_key_equal(text.content, at->content))
         return ks_fail_at(err, &text.place,
@@ -100,7 +102,7 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
                          : NULL;
     if (!candidate->job)
         return false;
-    candidate->meta = collect_meta(arena, text.json);
+    candidate->meta = collect_meta(job, arena, text.json);
     candidate->key = key_of(&candidate->kernel, own, arena);
     return true;
 }

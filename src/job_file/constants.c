@@ -89,8 +89,10 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads, const char *c
 {
     ks_job *job = r->job;
     ks_texts names = {0};
-    if (ks_node_get(r->root, "candidates") ? !add_candidates_names(r, &names)
-                                           : !add_names(r, &names, "params", "a parameter"))
+    bool has_candidates =
+        ks_node_get(r->root, "candidates") || (job->is_served && !ks_node_get(r->root, "source"));
+    if (has_candidates ? !add_candidates_names(r, &names)
+                       : !add_names(r, &names, "params", "a parameter"))
         return false;
     job->param_count = names.count;
     if (!add_names(r, &names, "constants", "a constant"))

@@ -55,7 +55,10 @@ static bool read_metrics(ks_job_reader *r)
             return ks_fail_at(r->err, key, "a metric needs a name");
         metric->name = ks_arena_strdup(r->arena, key->text);
         metric->where = ks_node_where(r->arena, key);
-        if (!read_formula(r, map->items[i], &metric->text))
+        bool is_given = false;
+        metric->text = "";
+        if (!ks_key_flag(r, map->items[i], "given", &is_given) ||
+            (!is_given && !read_formula(r, map->items[i], &metric->text)))
             return false;
     }
     return read_counters(r, counters, metrics);
@@ -179,7 +182,9 @@ static bool read_sanitizing(ks_job_reader *r, const ks_node *verify, ks_timing *
     size_t scope = 0;
     if (!ks_field_choice(r, on, "sanitize_on", "finalists all", &scope))
         return false;
-    timing->sanitize_all = timing->sanitize && scope == 1;
+    timing->sanitize_all = timing->sanitize && (scope == 1 || r->job->is_served);
+    /* An answer is final, and earlier runs' candidates could not take part. */
+    timing->finalists = r->job->is_served ? 0 : timing->finalists;
     if (on && !list)
         return ks_fail_at(r->err, on, "name the tools too: `sanitize: [memcheck, racecheck]`");
     return !timing->sanitize || timing->sanitize_all || timing->finalists > 0 ||

@@ -1,5 +1,6 @@
 #include "runner/bound_plan.h"
 
+#include "base/file.h"
 #include "runner/array_contents.h"
 #include "variant/buffers.h"
 
@@ -143,6 +144,27 @@ ks_address ks_bound_start(const ks_bound_plan *bound, size_t buffer)
         if (bound->restores[i].to == bound->addresses[buffer])
             return bound->restores[i].from;
     return 0;
+}
+
+bool ks_bound_save(const ks_bound_plan *bound, ks_bytes prefix)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < bound->plan->buffer_count; i++) {
+        const ks_plan_buffer *buffer = &bound->plan->buffers[i];
+        if (!ks_buffer_is_written(buffer))
+            continue;
+        size_t bytes = ks_buffer_bytes(buffer);
+        void *contents = ks_alloc(bytes, 1);
+        char *path =
+            ks_format("%.*s%s.bin", (int)prefix.size, (const char *)prefix.data, buffer->name);
+        ks_error err;
+        ok = (!bytes || KS_DEVICE(bound->device, download, contents, bound->addresses[i], bytes)) &&
+             (ks_file_write(path, (ks_bytes){contents, bytes}, &err) ||
+              ks_refuse(bound->device, "%s", err.message));
+        free(path);
+        free(contents);
+    }
+    return ok;
 }
 
 static bool make_views(ks_bound_plan *bound)

@@ -40,4 +40,7 @@ bool ks_bound_count_pass(ks_bound_plan *bound, ks_count *count);
 /* The key of a block that holds a buffer's recipe in some way, named by `purpose`. */
 ks_key ks_block_key(const char *purpose, const ks_plan_buffer *buffer, const ks_recipe *recipe);
 
+/* Writes each array that the plan may write to a file: the prefix, its name and .bin. */
+bool ks_bound_save(const ks_bound_plan *bound, ks_bytes prefix);
+
 #endif

@@ -1,5 +1,7 @@
 #include "runner/buffer_cache.h"
 
+#include "base/map.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -22,6 +24,7 @@ struct ks_buffer_cache {
     TAILQ_HEAD(, entry) entries; /* least recently used first */
     ks_open_device *device;
     size_t count, bytes, room_bytes;
+    ks_map written;     /* the names of inputs that were found changed */
     size_t guard_bytes; /* 0 in a bare one */
     uint64_t plan, exposure, made;
     ks_arena arena; /* lasts for one plan */
@@ -52,6 +55,7 @@ void ks_buffer_cache_destroy(ks_buffer_cache *cache)
         free(item);
     }
     ks_arena_free(&cache->arena);
+    ks_map_free(&cache->written);
     free(cache);
 }
 
@@ -223,10 +227,17 @@ bool ks_buffer_cache_audit(ks_buffer_cache *cache, const ks_comparison *comparis
         ks_damage found = judge(cache, used[i], &checksums[i * PARTS], &deed);
         used[i]->damaged = found != KS_INTACT;
         used[i]->exposure = cache->exposure;
+        if (found == KS_INPUT_CHANGED)
+            ks_map_put(&cache->written, ks_key_of(used[i]->name, strlen(used[i]->name)), 1);
         if (found > *damage) {
             *damage = found;
             *what = deed;
         }
     }
     return true;
+}
+
+bool ks_buffer_cache_saw_written(const ks_buffer_cache *cache, const char *name)
+{
+    return ks_map_get(&cache->written, ks_key_of(name, strlen(name))) != KS_ABSENT;
 }

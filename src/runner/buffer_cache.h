@@ -66,4 +66,7 @@ bool ks_buffer_cache_audit(ks_buffer_cache *cache, const ks_comparison *comparis
                            size_t comparison_count, ks_difference *differences, ks_damage *damage,
                            const char **what);
 
+/* Whether any audit so far has found an input of this name changed. */
+bool ks_buffer_cache_saw_written(const ks_buffer_cache *cache, const char *name);
+
 #endif

@@ -83,6 +83,7 @@ static order *new_order(const ks_request *request)
     item->request = *request;
     item->request.plan = kept_copy(item, request->plan);
     item->request.counters = kept_copy(item, request->counters);
+    item->request.outputs = kept_copy(item, request->outputs);
     item->request.reference.bytes = kept_copy(item, request->reference.bytes);
     return item;
 }
@@ -162,6 +163,7 @@ static void send_canary(ks_plan_queue *queue, const order *canary)
     order *item = new_order(&canary->request);
     item->is_canary = item->request.method.checks_only = true;
     item->request.method.sanitizes = false;
+    item->request.outputs.size = 0;
     if (next)
         TAILQ_INSERT_BEFORE(next, item, link);
     else

@@ -26,6 +26,7 @@ typedef struct {
     ks_bytes plan;            /* encoded */
     ks_keyed_bytes reference; /* its encoded plan, if any, under the hash of its description */
     ks_bytes counters;        /* their names, each with a NUL after it */
+    ks_bytes outputs;         /* if any: save each written array as this text, its name and .bin */
 } ks_request;
 
 /* The reference goes only if the other end of the channel does not have it. */

@@ -34,6 +34,7 @@ struct ks_session {
     bool has_tried_inputs, has_told_coverage;
     /* These last for one request. */
     double start_s, kernel_ms;
+    ks_bytes outputs;
     ks_arena arena;
     ks_buf notes;
 };
@@ -161,6 +162,7 @@ static bool check_first_launch(ks_session *self, const ks_method *method, ks_sub
     take_printed(self); /* by the reference, or by earlier launches */
     bool ran = is_loaded && ks_subject_launch(subject, time_ms);
     report->printed = take_printed(self);
+    ran = ran && (self->outputs.size == 0 || ks_subject_save(subject, self->outputs));
     /* A candidate's arrays will have moved by the next check. */
     bool is_right = ran && ks_subject_judge(subject, method->distrusted || method->checks_only);
     judge_coverage(self, &ks_subject_state_of(subject)->verdict, &report->row);
@@ -289,10 +291,32 @@ static void look_for_litter(ks_session *self, const ks_expectation *ask, ks_repo
         "a host function left memory, threads or files behind, so its process was replaced\n");
 }
 
-ks_report ks_session_measure(ks_session *self, const ks_request *request)
+/* Decides what its `auto` arrays are, and adds those that are taken for inputs to `inputs`. */
+static bool decode(ks_session *self, ks_bytes encoded, ks_plan *plan, ks_buf *inputs)
 {
-    self->start_s = ks_now_s();
-    self->kernel_ms = 0;
+    if (!ks_plan_decode(encoded, &self->arena, plan))
+        return false;
+    for (ks_plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++) {
+        if (b->access != KS_ACCESS_AUTO)
+            continue;
+        bool is_written = ks_buffer_cache_saw_written(self->cache, b->name);
+        b->access = is_written ? KS_ACCESS_SCRATCH : KS_ACCESS_IN;
+        if (!is_written)
+            ks_put_text(inputs, b->name);
+    }
+    return true;
+}
+
+static bool any_was_written(const ks_session *self, ks_bytes names)
+{
+    for (ks_reader in = ks_read(names); in.left > 0;)
+        if (ks_buffer_cache_saw_written(self->cache, ks_get_text(&in)))
+            return true;
+    return false;
+}
+
+static ks_report attempt(ks_session *self, const ks_request *request, ks_buf *inputs)
+{
     ks_arena_reset(&self->arena);
     ks_buf_truncate(&self->notes, 0);
     self->device.fault = KS_FAULT_NONE;
@@ -310,8 +334,8 @@ ks_report ks_session_measure(ks_session *self, const ks_request *request)
                           .arena = &self->arena,
                           .notes = &self->notes,
                           .kernel_ms = &self->kernel_ms};
-    if (!ks_plan_decode(request->plan, &self->arena, &plan) ||
-        (ask.reference && !ks_plan_decode(request->reference.bytes, &self->arena, &reference)))
+    if (!decode(self, request->plan, &plan, inputs) ||
+        (ask.reference && !decode(self, request->reference.bytes, &reference, inputs)))
         return ks_report_of(KS_OUTCOME_JOB_FAULT, KS_STATUS_LAUNCH_ERROR, "a damaged plan");
     ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_OK, "");
     carry_out(self, request, &ask, &report);
@@ -320,5 +344,20 @@ ks_report ks_session_measure(ks_session *self, const ks_request *request)
         ks_report_forget_times(&report);
     report.notes = ks_buf_text(&self->notes);
     note_effort(self, &report);
+    return report;
+}
+
+ks_report ks_session_measure(ks_session *self, const ks_request *request)
+{
+    self->start_s = ks_now_s();
+    self->kernel_ms = 0;
+    self->outputs = request->outputs;
+    ks_buf inputs = {0};
+    ks_report report;
+    do {
+        ks_buf_truncate(&inputs, 0);
+        report = attempt(self, request, &inputs);
+    } while (!report.spoilt && any_was_written(self, ks_buf_bytes(&inputs)));
+    ks_buf_free(&inputs);
     return report;
 }

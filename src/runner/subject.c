@@ -181,6 +181,13 @@ bool ks_subject_load(ks_subject *self)
     return set_up(self, t);
 }
 
+bool ks_subject_save(ks_subject *self, ks_bytes prefix)
+{
+    self->device->watch(KS_BLAME_JOB, KS_ARRAY_TIMEOUT_S);
+    self->state.is_jobs_fault = !ks_bound_save(self->now->bound, prefix);
+    return !self->state.is_jobs_fault;
+}
+
 static bool judge(ks_subject *self, bool audit, ks_verdict *verdict)
 {
     self->device->watch(KS_BLAME_VARIANT, KS_ARRAY_TIMEOUT_S);

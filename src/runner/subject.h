@@ -33,9 +33,10 @@ const ks_subject_state *ks_subject_state_of(const ks_subject *subject);
 /* Unloads it, unless the device is lost. Says whether the device has no fault. The state stays. */
 bool ks_subject_close(ks_subject *subject);
 
-/* These three come first: they launch it on the job's own inputs, and judge that. */
+/* These come first: they launch it on the job's own inputs, and judge that. */
 bool ks_subject_load(ks_subject *subject);
 bool ks_subject_launch(ks_subject *subject, double *time_ms);
+bool ks_subject_save(ks_subject *subject, ks_bytes prefix); /* see ks_bound_save */
 bool ks_subject_judge(ks_subject *subject, bool audit);
 
 /* These go round all the launches that are measured. The first may give a better first time. */

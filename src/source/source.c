@@ -30,6 +30,8 @@ struct ks_source {
     bool *shapes_arguments; /* for each parameter */
     const ks_source **twins;
     size_t twin_count, twin_capacity;
+    bool borrows_spaces;
+    int64_t own_key; /* of its variants, if they are no candidates */
     ks_arena arena;
 };
 
@@ -55,6 +57,7 @@ static bool use_jobs_kernel(const ks_source *source, ks_variant *variant, ks_are
 {
     (void)arena, (void)err;
     variant->text = source->text;
+    variant->candidate_key = source->borrows_spaces ? source->own_key : -1;
     return true;
 }
 
@@ -78,7 +81,7 @@ static bool check_own_call(const ks_source *source, const ks_own_settings *own, 
 {
     const ks_job *job = source->job;
     for (size_t w = 0; w < job->workload_count; w++) {
-        if (!ks_runs_in(own, w))
+        if (!ks_runs_in(own, w) || !source->spaces[w])
             continue;
         ks_arena_reset(arena);
         uint32_t *point = ks_arena_alloc(arena, job->param_count, sizeof *point);
@@ -129,6 +132,9 @@ static bool prepare(ks_source *source, ks_error *err)
         source->inner[p] = !source->text->reads[p];
         source->shapes_arguments[p] = ks_arguments_shape_answer(job, p);
     }
+    if (job->is_served && job->candidates && source->shapes_arguments[0] && job->reference)
+        return ks_fail(err, KS_BAD_INPUT, "%s: a served job's arguments cannot use `id`",
+                       job->path);
     const ks_argument *absent = source->text->absent_symbol;
     if (absent)
         return ks_fail(err, KS_BAD_INPUT,
@@ -150,11 +156,37 @@ ks_source *ks_source_open(const ks_job *job, ks_library library, ks_error *err)
     return NULL;
 }
 
+ks_source *ks_source_open_submitted(const ks_source *served, const ks_submission *submission,
+                                    ks_error *err)
+{
+    const ks_job *job = submission->job;
+    if (job->candidates)
+        return ks_source_open(job, served->library, err);
+    ks_source *source = ks_alloc(1, sizeof *source);
+    *source = (ks_source){served->kind,
+                          job,
+                          served->library,
+                          served->text,
+                          .spaces = served->spaces,
+                          .borrows_spaces = true,
+                          .own_key = submission->key};
+    if (submission->key >= 0)
+        source->text = template_of(source, &job->kernel, &source->arena);
+    else
+        source->job = served->job;
+    return source;
+}
+
+const ks_job *ks_source_job(const ks_source *source)
+{
+    return source->job;
+}
+
 void ks_source_close(ks_source *source)
 {
     if (!source)
         return;
-    for (size_t w = 0; w < source->job->workload_count; w++)
+    for (size_t w = 0; !source->borrows_spaces && w < source->job->workload_count; w++)
         ks_space_destroy(source->spaces[w]);
     ks_candidate_texts_destroy(source->candidates);
     ks_arena_free(&source->arena);

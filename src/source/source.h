@@ -4,6 +4,7 @@
 #ifndef KS_SOURCE_SOURCE_H
 #define KS_SOURCE_SOURCE_H
 
+#include "job_file/submission.h"
 #include "search/search.h"
 #include "source/variant.h"
 
@@ -12,6 +13,13 @@ typedef struct ks_source ks_source;
 /* Borrows job. Fails for a space that is empty or too large, or a symbol that cannot exist. */
 ks_source *ks_source_open(const ks_job *job, ks_library library, ks_error *err);
 void ks_source_close(ks_source *source); /* accepts NULL */
+
+/* The source of one line's variants, good for ks_source_space and ks_source_variant. A candidate
+ * has no space in a workload that it sits out. Borrows both. */
+ks_source *ks_source_open_submitted(const ks_source *served, const ks_submission *submission,
+                                    ks_error *err);
+
+const ks_job *ks_source_job(const ks_source *source);
 
 /* A twin is the source of the same job, loaded for another count of multiprocessors. It is
  * borrowed. Fails if its points are not this source's, as when a file has changed in between. */

@@ -125,10 +125,11 @@ static bool join_all(joiner *j, ks_space **spaces)
     for (size_t i = 0; ok && i < j->own_count; i++)
         ok = j->has_variant[i] || !j->own[i].restriction_count || check_restrictions(j, &j->own[i]);
     for (size_t w = 0; ok && w < job->workload_count; w++)
-        ok = spaces[w] || ks_fail(j->err, KS_BAD_INPUT,
-                                  "%s: the restrictions leave no candidate for the workload '%s'; "
-                                  "loosen them, or remove the workload",
-                                  job->params[0].where, job->workloads[w].name);
+        ok = spaces[w] || job->is_served ||
+             ks_fail(j->err, KS_BAD_INPUT,
+                     "%s: the restrictions leave no candidate for the workload '%s'; "
+                     "loosen them, or remove the workload",
+                     job->params[0].where, job->workloads[w].name);
     return ok;
 }
 

@@ -176,12 +176,19 @@ bool ks_journal_writer_poll(ks_journal_writer *writer, ks_synced *synced, ks_err
            ks_fail(err, KS_FAILED, "cannot write %s: %s", writer->path, strerror(cause));
 }
 
-bool ks_journal_writer_flush(ks_journal_writer *writer, ks_error *err)
+void ks_journal_writer_hurry(ks_journal_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
-    uint64_t ticket = ++writer->flushes_asked;
+    writer->flushes_asked++;
     pthread_cond_broadcast(&writer->changed);
-    while (writer->cause == 0 && writer->flushes_done < ticket)
+    pthread_mutex_unlock(&writer->lock);
+}
+
+bool ks_journal_writer_flush(ks_journal_writer *writer, ks_error *err)
+{
+    ks_journal_writer_hurry(writer);
+    pthread_mutex_lock(&writer->lock);
+    while (writer->cause == 0 && writer->flushes_done < writer->flushes_asked)
         pthread_cond_wait(&writer->changed, &writer->lock);
     pthread_mutex_unlock(&writer->lock);
     ks_synced unused;

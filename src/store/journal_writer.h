@@ -22,6 +22,8 @@ void ks_journal_writer_add(ks_journal_writer *writer, ks_bytes records, uint64_t
 
 /* Both fail once any write has failed. The second syncs all so far, and marks the time. */
 bool ks_journal_writer_poll(ks_journal_writer *writer, ks_synced *synced, ks_error *err);
+void ks_journal_writer_hurry(ks_journal_writer *writer); /* a flush that does not wait */
+
 bool ks_journal_writer_flush(ks_journal_writer *writer, ks_error *err);
 
 #endif

@@ -72,6 +72,8 @@ void ks_renumber_row(const ks_renumbering *order, ks_row *row);
 /* The values of a row from before the last of `count` parameters were added, with NaN for those. */
 const ks_value *ks_pad_params(const ks_value *params, size_t had, size_t count, ks_arena *arena);
 
+#define KS_SERVED_STRATEGY "served"
+
 /* /runs: one launch of ksweep. */
 typedef struct {
     const char *command, *strategy;

@@ -59,6 +59,22 @@ static bool drop_stale_finals(ks_store *store, ks_error *err)
     return ok;
 }
 
+/* Makes the catalog that of `old`, with what the given manifest adds. */
+static void join_catalogs(ks_store *store, const ks_contents *old)
+{
+    ks_arena *arena = &store->given.arena;
+    ks_contents contents = *old;
+    contents.manifest = ks_manifest_join(&old->manifest, &store->given.contents.manifest, arena);
+    ks_final *finals = ks_arena_alloc(arena, old->final_count, sizeof *finals);
+    for (size_t i = 0; i < old->final_count; i++) {
+        finals[i] = old->finals[i];
+        finals[i].params = ks_pad_params(finals[i].params, old->manifest.param_count,
+                                         contents.manifest.param_count, arena);
+    }
+    contents.finals = finals;
+    ks_catalog_copy(&store->catalog, &contents);
+}
+
 static bool take_over(ks_store *store, ks_error *err)
 {
     const ks_manifest *given = &store->given.contents.manifest;
@@ -72,7 +88,6 @@ static bool take_over(ks_store *store, ks_error *err)
         ks_catalog_copy(&store->catalog, &store->given.contents);
         return true;
     }
-    ks_contents contents = *old;
     if (!agrees) {
         ks_error_prefix(err, "cannot resume %s, because these have changed since",
                         store->lock.path);
@@ -80,16 +95,8 @@ static bool take_over(ks_store *store, ks_error *err)
                              "--overwrite");
         return false;
     }
-    contents.manifest = ks_manifest_join(&contents.manifest, given, &store->given.arena);
-    ks_final *finals = ks_arena_alloc(&store->given.arena, old->final_count, sizeof *finals);
-    for (size_t i = 0; i < old->final_count; i++) {
-        finals[i] = old->finals[i];
-        finals[i].params = ks_pad_params(finals[i].params, old->manifest.param_count,
-                                         contents.manifest.param_count, &store->given.arena);
-    }
-    contents.finals = finals;
-    ks_catalog_copy(&store->catalog, &contents);
-    store->rows = contents.row_count;
+    join_catalogs(store, old);
+    store->rows = old->row_count;
     for (size_t i = old->device_count; i > 0; i--) /* so that the first of equal ones stands */
         ks_map_put(&store->devices, ks_catalog_key(KS_TABLE_DEVICES, &old->devices[i - 1]), i - 1);
     return drop_stale_finals(store, err);
@@ -207,6 +214,26 @@ int32_t ks_store_add_device(ks_store *store, const ks_device_info *device)
     return (int32_t)ks_map_get(&store->devices, key);
 }
 
+size_t ks_store_param(ks_store *store, const ks_param *param, size_t *count)
+{
+    const ks_manifest *given = &store->given.contents.manifest;
+    size_t index = 0;
+    while (index < given->param_count && strcmp(given->params[index].name, param->name) != 0)
+        index++;
+    if (index == given->param_count) {
+        *(ks_param *)ks_catalog_extend(&store->given, KS_TABLE_PARAMS) =
+            (ks_param){ks_arena_strdup(&store->given.arena, param->name), .define = false};
+        const ks_contents before = store->catalog.contents;
+        join_catalogs(store, &before);
+        ks_catalog_encode(begin_record(store, KS_RECORD_CATALOG), &store->catalog.contents);
+        send_record(store, 0);
+        store->order =
+            ks_manifest_renumber(given, &store->catalog.contents.manifest, &store->given.arena);
+    }
+    *count = given->param_count;
+    return index;
+}
+
 static bool explain_failure(ks_error *err)
 {
     if (err->code == KS_FAILED)
@@ -274,6 +301,10 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
         return ks_fail(err, KS_FAILED, "a row is over the limit of %d bytes", KS_MAX_RECORD_BYTES);
     send_record(store, 1);
     store->rows++;
+    if (store->catalog.contents.final_count > 0) { /* or a later catalog would bring them back */
+        ks_catalog_find_models(&store->catalog);
+        ks_catalog_void_finals(&store->catalog, own.workload, own.device);
+    }
     ks_results_close(store->lock.previous);
     store->lock.previous = NULL;
     return check_journal(store, &(ks_synced){0}, err);
@@ -322,6 +353,11 @@ bool ks_store_poll(ks_store *store, uint64_t *synced_rows, ks_error *err)
     if (synced_rows)
         *synced_rows = synced.rows;
     return ok && (ks_build_scheduler_poll(store->builds, synced, err) || explain_failure(err));
+}
+
+void ks_store_hurry(ks_store *store)
+{
+    ks_journal_writer_hurry(store->journal);
 }
 
 bool ks_store_sync(ks_store *store, ks_error *err)

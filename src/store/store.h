@@ -28,6 +28,10 @@ ks_results *ks_store_previous(ks_store *store);
 int32_t ks_store_add_run(ks_store *store, const ks_run_info *run);
 int32_t ks_store_add_device(ks_store *store, const ks_device_info *device);
 
+/* The place of a candidate's parameter among those given at opening, to which it is added if need
+ * be. Later rows have *count of them. Not for a run that sets finals. */
+size_t ks_store_param(ks_store *store, const ks_param *param, size_t *count);
+
 /* Rows, ranks and finals number workloads and order parameters by the manifest given at opening. A
  * `run` of -1 means the run given at opening. The store works out the metrics that have a text.
  *
@@ -44,7 +48,8 @@ bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, 
  * would take under about 5% of the time. Gives how many of this opening's rows are synced. */
 bool ks_store_poll(ks_store *store, uint64_t *synced_rows, ks_error *err);
 
-/* Waits until all rows so far are synced. */
+/* The rows so far are synced without the usual pause for more. The second waits for that. */
+void ks_store_hurry(ks_store *store);
 bool ks_store_sync(ks_store *store, ks_error *err);
 
 /* Syncs, builds FILE, removes the journal and frees the store. On failure the journal stays, and

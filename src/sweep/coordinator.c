@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-static const double REST_S = 0.05;
+static const double REST_S = 0.05, ANSWER_REST_S = 0.001;
 static const double STOP_WAIT_S = 10;
 static const double SIGNAL_WAIT_S = 0.3; /* mpirun kills everything a second after a signal */
 
@@ -31,6 +31,7 @@ struct ks_coordinator {
     ks_error verdict; /* why it is stopping; KS_OK once finished */
     double start_s, stop_deadline_s;
     ks_progress progress;
+    uint64_t synced_rows;
     ks_tally tally;
     ks_arena arena;
 };
@@ -42,6 +43,8 @@ static void begin_stopping(ks_coordinator *c, double wait_s)
     if (c->parts.recorder && !ks_store_sync(ks_recorder_store(c->parts.recorder), &err) &&
         c->verdict.code != KS_FAILED)
         c->verdict = err;
+    if (c->parts.client && c->parts.recorder)
+        ks_store_poll(ks_recorder_store(c->parts.recorder), &c->synced_rows, &err);
     c->stop_deadline_s = ks_awake_s() + wait_s;
     for (size_t rank = 0; rank < c->cluster->size; rank++)
         ks_world_send(c->cluster->world, (int)rank, KS_MESSAGE_STOP, &(ks_buf){0});
@@ -96,7 +99,7 @@ static ks_program_table *open_programs(ks_coordinator *c, ks_key family)
         parts->scheduler, cache, start_forecasts(c), is_wanted, parts->proposer});
 }
 
-static void announce(const ks_coordinator *c)
+static void announce(ks_coordinator *c)
 {
     const ks_backend *backend = c->cluster->backend;
     ks_error unused;
@@ -107,14 +110,17 @@ static void announce(const ks_coordinator *c)
         if (backend->labels.caveat)
             ks_buf_printf(&where, " (%s device: %s)", backend->name, backend->labels.caveat);
     }
-    ks_notify(c->parts.observer, KS_NOTE, "%s: %.0f variant%s, %s; %zu rank%s, %zu compiler%s%s",
-              c->parts.job->job->name, c->progress.total, c->progress.total == 1 ? "" : "s",
-              ks_search_strategy(&c->options->search, &unused), c->cluster->size,
-              c->cluster->size > 1 ? "s" : "", c->tally.compilers,
-              c->tally.compilers > 1 ? "s" : "", ks_buf_text(&where));
+    const char *work = c->parts.client
+                           ? "serving"
+                           : ks_arena_format(&c->arena, "%.0f variant%s, %s", c->progress.total,
+                                             c->progress.total == 1 ? "" : "s",
+                                             ks_search_strategy(&c->options->search, &unused));
+    ks_notify(c->parts.observer, KS_NOTE, "%s: %s; %zu rank%s, %zu compiler%s%s",
+              c->parts.job->job->name, work, c->cluster->size, c->cluster->size > 1 ? "s" : "",
+              c->tally.compilers, c->tally.compilers > 1 ? "s" : "", ks_buf_text(&where));
     if (c->progress.earlier)
-        ks_notify(c->parts.observer, KS_NOTE, "resuming %s, which has %llu of them",
-                  c->options->output, (unsigned long long)c->progress.earlier);
+        ks_notify(c->parts.observer, KS_NOTE, "resuming %s, which has %llu %s", c->options->output,
+                  (unsigned long long)c->progress.earlier, c->parts.client ? "rows" : "of them");
     ks_buf_free(&where);
 }
 
@@ -130,6 +136,9 @@ static bool set_up(ks_coordinator *c, ks_error *err)
     /* All that may be refused comes before the file is opened, which may discard its rows. */
     if (!(parts->proposer =
               ks_proposer_create(job, &c->lanes, parts->scheduler, c->options, err)) ||
+        (job->job->is_served &&
+         !(parts->client = ks_client_create(job, &c->lanes, parts->scheduler, parts->proposer,
+                                            c->options, err))) ||
         !(parts->recorder =
               ks_recorder_open(c->cluster, &c->lanes, job, c->options, parts->observer, err)))
         return false;
@@ -149,12 +158,13 @@ static bool set_up(ks_coordinator *c, ks_error *err)
                                 parts->proposer,
                                 parts->leaders,
                                 c->cluster->compilers,
-                                parts->observer};
+                                parts->observer,
+                                parts->client};
     if (previous && !ks_resume(&resuming, previous, &earlier, err))
         return false;
     c->pipeline = ks_pipeline_create(parts, &earlier);
     c->progress.earlier = earlier.rows;
-    c->progress.total = ks_proposer_total(parts->proposer);
+    c->progress.total = parts->client ? NAN : ks_proposer_total(parts->proposer);
     announce(c);
     return true;
 }
@@ -336,11 +346,10 @@ static void report_progress(ks_coordinator *c)
     const ks_job *job = c->parts.job->job;
     const ks_lane *latest = ks_leaders_latest(c->parts.leaders);
     ks_progress *progress = &c->progress;
-    uint64_t synced = 0;
     ks_error err;
-    if (!ks_store_poll(ks_recorder_store(c->parts.recorder), &synced, &err))
+    if (!ks_store_poll(ks_recorder_store(c->parts.recorder), &c->synced_rows, &err))
         halt(c, &err);
-    progress->done = progress->earlier + synced - KS_MIN(state->corrected, synced);
+    progress->done = progress->earlier + c->synced_rows - KS_MIN(state->corrected, c->synced_rows);
     progress->failed = state->failed;
     progress->elapsed_s = ks_now_s() - c->start_s;
     progress->in_finals = state->stage == KS_IN_FINALS;
@@ -373,7 +382,16 @@ double ks_coordinator_step(ks_coordinator *c)
     if (c->phase == WORKING)
         hand_out_leases(c);
     report_progress(c);
-    return busy ? 0 : REST_S;
+    bool has_answers = false;
+    ks_error err;
+    if (c->parts.client && !ks_client_flush(c->parts.client, c->synced_rows, &has_answers, &err))
+        halt(c, &err);
+    return busy ? 0 : has_answers ? ANSWER_REST_S : REST_S;
+}
+
+struct pollfd ks_coordinator_pollfd(const ks_coordinator *c)
+{
+    return ks_client_pollfd(c->phase == WORKING ? c->parts.client : NULL);
 }
 
 bool ks_coordinator_is_over(const ks_coordinator *c)
@@ -398,7 +416,7 @@ static void close_file(ks_coordinator *c)
     tally->cached = state->origins[KS_FROM_CACHE];
     tally->shared = state->origins[KS_SHARED];
     bool is_empty_shard = c->options->shard_count > 1 && !has_rows;
-    if (c->verdict.code == KS_OK && !state->any_succeeded && !is_empty_shard)
+    if (c->verdict.code == KS_OK && !state->any_succeeded && !is_empty_shard && !c->parts.client)
         ks_error_set(&c->verdict, KS_FAILED, "no variant %s",
                      c->options->compile_only ? "compiled" : "succeeded");
 }
@@ -428,6 +446,8 @@ bool ks_coordinator_finish(ks_coordinator *c, ks_tally *tally, ks_error *err)
         ks_notify(c->parts.observer, KS_WARNING,
                   "the compile cache is too small for this sweep, and has let some of "
                   "its programs go; raise --cache-limit");
+    ks_client_destroy(c->parts.client, c->synced_rows,
+                      err->code == KS_OK ? INFINITY : SIGNAL_WAIT_S);
     ks_leaders_destroy(c->parts.leaders);
     ks_proposer_destroy(c->parts.proposer);
     ks_scheduler_destroy(c->parts.scheduler);

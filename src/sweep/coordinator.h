@@ -7,6 +7,8 @@
 #include "sweep/options.h"
 #include "sweep/prepared_job.h"
 
+#include <poll.h>
+
 typedef struct ks_coordinator ks_coordinator;
 
 /* Opens or resumes the file. Borrows all it is given. A failure here, as later, makes it stop the
@@ -19,6 +21,7 @@ void ks_coordinator_receive(ks_coordinator *coordinator, const ks_message *messa
 /* Does a few milliseconds' work at most, and says how long it can rest if no message comes. */
 double ks_coordinator_step(ks_coordinator *coordinator);
 
+struct pollfd ks_coordinator_pollfd(const ks_coordinator *coordinator); /* ends that rest too */
 bool ks_coordinator_is_over(const ks_coordinator *coordinator);
 
 /* Publishes the file, and frees the coordinator. */

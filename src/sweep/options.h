@@ -14,7 +14,8 @@ typedef struct {
     uint32_t shard_index, shard_count;
     const char *cache_folder; /* or NULL */
     uint64_t cache_limit_bytes;
-    double silence_s; /* after which a rank loses its work */
+    double silence_s;           /* after which a rank loses its work */
+    int from_client, to_client; /* the descriptors of a served job's client */
 } ks_sweep_options;
 
 /* Where the time went, in this run. */

@@ -68,21 +68,40 @@ static void halt_for_job(ks_pipeline *self, const ks_task *task, const char *rea
     halt(self, &why);
 }
 
+static ks_row build_row(ks_pipeline *self, const ks_task *task, const ks_report *report,
+                        ks_artifact *artifact, const char **log)
+{
+    ks_arena_reset(&self->scratch);
+    ks_program_entry *program = ks_planner_program(task);
+    *artifact = program ? ks_program_artifact(program, &self->scratch) : (ks_artifact){0};
+    ks_row row =
+        ks_row_build(&task->variant, program ? artifact : NULL, report, &self->scratch, log);
+    row.proposal = task->proposal;
+    row.elapsed_s = ks_proposer_elapsed_s(self->parts.proposer, task->lane);
+    return row;
+}
+
+static void answer(ks_pipeline *self, const ks_task *task, const ks_row *row, const char *log)
+{
+    ks_error err;
+    if (task->origin.line && !ks_client_answer(self->parts.client, task, row, log, &err))
+        halt(self, &err);
+}
+
 /* Returns the row's cost for its search. */
 static double record(ks_pipeline *self, const ks_task *task, const ks_report *report, int rank)
 {
     if (self->state.stage == KS_HALTED)
         return NAN;
-    ks_arena_reset(&self->scratch);
     ks_program_entry *program = ks_planner_program(task);
-    ks_artifact artifact =
-        program ? ks_program_artifact(program, &self->scratch) : (ks_artifact){0};
+    ks_artifact artifact;
     const char *log = NULL;
-    ks_row row =
-        ks_row_build(&task->variant, program ? &artifact : NULL, report, &self->scratch, &log);
+    ks_row row = build_row(self, task, report, &artifact, &log);
+    if (task->origin.compiles_only && row.status == KS_STATUS_COMPILED) {
+        answer(self, task, &row, log);
+        return NAN;
+    }
     bool is_correction = ks_task_is_final(task);
-    row.proposal = task->proposal;
-    row.elapsed_s = ks_proposer_elapsed_s(self->parts.proposer, task->lane);
     row.reused = is_correction;
     if (program && !is_correction) {
         ks_program_origin origin = ks_program_claim(program);
@@ -92,10 +111,13 @@ static double record(ks_pipeline *self, const ks_task *task, const ks_report *re
             ks_job_warnings_see_program(self->warnings, &artifact);
     }
     ks_error err;
-    if (!ks_recorder_add_row(self->parts.recorder, task->lane, rank, &row, is_correction, &err)) {
+    if (!ks_recorder_add_row(self->parts.recorder, task, rank, &row, &err)) {
         halt(self, &err);
         return NAN;
     }
+    answer(self, task, &row, log);
+    if (task->origin.line)
+        ks_store_hurry(ks_recorder_store(self->parts.recorder));
     bool failed = row.status > KS_STATUS_COMPILED;
     if (failed && !is_correction)
         ks_job_warnings_see_failure(self->warnings, &task->variant, row.status, log,
@@ -114,6 +136,13 @@ static void drop(ks_pipeline *self, ks_task *task)
     if (!ks_task_is_final(task))
         ks_proposer_end(self->parts.proposer, task->lane, task->has_reached_device);
     ks_planner_release(self->planner, task);
+}
+
+static void abandon(ks_pipeline *self, ks_task *task)
+{
+    if (task->origin.line)
+        ks_client_give_up(self->parts.client, task);
+    drop(self, task);
 }
 
 /* Its arrays or its reference may fail, or memory run out, through no doing of its own. */
@@ -158,7 +187,9 @@ static void blame_job(ks_pipeline *self, ks_task *task, const char *reason)
 
 static void review_job_faults(ks_pipeline *self)
 {
-    bool is_done = ks_proposer_is_done(self->parts.proposer);
+    /* A client may send no more until it has these answers. */
+    bool is_done = self->parts.client ? !ks_proposer_has_any_in_flight(self->parts.proposer)
+                                      : ks_proposer_is_done(self->parts.proposer);
     for (ks_fault_verdict verdict; (verdict = ks_job_faults_next(self->faults, is_done)).task;) {
         if (verdict.is_jobs) {
             halt_for_job(self, verdict.task, verdict.reason);
@@ -176,10 +207,10 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
     for (ks_task *task; (task = ks_planner_next(self->planner, &report));) {
         int queue = task->lane->model->queue;
         if (!ks_proposer_wants(self->parts.proposer, task)) {
-            drop(self, task);
+            abandon(self, task);
         } else if (report.outcome == KS_OUTCOME_JOB_FAULT) {
             blame_job(self, task, report.reason);
-        } else if (report.row.status != KS_STATUS_COMPILED) {
+        } else if (report.row.status != KS_STATUS_COMPILED || task->origin.compiles_only) {
             conclude(self, task, &report, 0);
         } else if (queue == KS_NO_MODEL) { /* compiling is all there is to do */
             ks_job_faults_acquit(self->faults);
@@ -194,7 +225,7 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
 bool ks_pipeline_request(ks_pipeline *self, ks_task *task, ks_request *request, ks_buf *source)
 {
     if (!ks_proposer_wants(self->parts.proposer, task)) {
-        drop(self, task);
+        abandon(self, task);
         return false;
     }
     *request = ks_planner_request(self->planner, task);
@@ -210,6 +241,43 @@ bool ks_pipeline_request(ks_pipeline *self, ks_task *task, ks_request *request, 
     return true;
 }
 
+static void hold_for_review(ks_pipeline *self, ks_task *task, const ks_report *report, int rank)
+{
+    ks_artifact artifact;
+    const char *log = NULL;
+    ks_row row = build_row(self, task, report, &artifact, &log);
+    ks_buf held = {0};
+    ks_put_u32(&held, (uint32_t)rank);
+    ks_report_encode(&held, report);
+    task->origin.report = ks_planner_keep(self->planner, task, ks_buf_bytes(&held));
+    ks_buf_free(&held);
+    ks_client_ask(self->parts.client, task, &row, log);
+}
+
+static void take_review(ks_pipeline *self, ks_task *task, const ks_review *review)
+{
+    ks_arena arena = {0};
+    ks_reader in = ks_read(task->origin.report);
+    int rank = (int)ks_get_u32(&in);
+    ks_report report;
+    ks_report_decode(&in, &arena, &report);
+    ks_row *row = &report.row;
+    if (review->metrics) {
+        for (size_t i = 0; i < row->metric_count; i++) /* the counters */
+            review->metrics[i] = row->metrics[i];
+        row->metrics = review->metrics;
+        row->metric_count = self->parts.job->job->metric_count;
+    }
+    row->verified |= review->is_verified || review->wrong;
+    if (review->wrong) {
+        row->status = KS_STATUS_WRONG_RESULT;
+        report.reason = review->wrong;
+        ks_report_forget_times(&report);
+    }
+    conclude(self, task, &report, rank);
+    ks_arena_free(&arena);
+}
+
 void ks_pipeline_take_report(ks_pipeline *self, ks_task *task, const ks_report *report, int rank)
 {
     ks_job_warnings_pass_on(self->warnings, report->notes);
@@ -221,7 +289,10 @@ void ks_pipeline_take_report(ks_pipeline *self, ks_task *task, const ks_report *
     }
     if (report->outcome != KS_OUTCOME_JOB_FAULT) {
         ks_job_faults_acquit(self->faults);
-        conclude(self, task, report, rank);
+        if (task->origin.wants_review && report->row.status == KS_STATUS_OK)
+            hold_for_review(self, task, report, rank);
+        else
+            conclude(self, task, report, rank);
         return;
     }
     /* A reference that never ends would cost its long timeout again for each variant. */
@@ -261,6 +332,26 @@ static bool propose(ks_pipeline *self)
     return false;
 }
 
+static bool serve(ks_pipeline *self)
+{
+    double end_s = ks_now_s() + SLICE_S;
+    while (self->state.stage == KS_SEARCHING) {
+        ks_error err;
+        ks_client_step step = ks_client_next(self->parts.client, !lacks_memory(self), &err);
+        if (step.news == KS_CLIENT_WAIT)
+            break;
+        if (step.news == KS_CLIENT_FAILED)
+            halt(self, &err);
+        else if (step.news == KS_CLIENT_TASK)
+            start_task(self, step.task, step.point);
+        else if (step.news == KS_CLIENT_REVIEW)
+            take_review(self, step.reviewed, &step.review);
+        if (ks_now_s() > end_s)
+            return true;
+    }
+    return false;
+}
+
 /* Returns whether the lane's finals are over. */
 static bool run_finals(ks_pipeline *self, const ks_lane *lane)
 {
@@ -282,7 +373,7 @@ bool ks_pipeline_step(ks_pipeline *self)
 {
     const ks_lanes *lanes = self->parts.lanes;
     ks_proposer *proposer = self->parts.proposer;
-    bool has_more = propose(self);
+    bool has_more = self->parts.client ? serve(self) : propose(self);
     review_job_faults(self);
     if (self->state.stage == KS_SEARCHING && ks_proposer_is_done(proposer)) {
         self->state.stage = KS_IN_FINALS;

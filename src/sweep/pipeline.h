@@ -19,6 +19,7 @@ typedef struct {
     ks_program_table *programs;
     ks_leaders *leaders;
     ks_recorder *recorder;
+    ks_client *client; /* of a served job, else NULL */
 } ks_pipeline_parts;
 
 ks_pipeline *ks_pipeline_create(const ks_pipeline_parts *parts, const ks_earlier *earlier);

@@ -110,7 +110,9 @@ void ks_planner_add(ks_planner *self, const ks_task *start, const uint32_t *poin
 {
     item *it = ks_alloc(1, sizeof *it);
     const ks_source *source =
-        ks_source_on(self->source, start->lane->model->limits.multiprocessors);
+        start->origin.source
+            ? start->origin.source
+            : ks_source_on(self->source, start->lane->model->limits.multiprocessors);
     it->task = *start;
     it->task.variant = ks_source_variant(source, start->lane->workload, point, &it->arena);
     self->bytes += it->arena.bytes;
@@ -152,10 +154,7 @@ static bool make_plan(ks_planner *self, item *it, ks_report *report)
         return fail(report, KS_OUTCOME_ROW, KS_STATUS_INVALID_LAUNCH, why->message);
     ks_buf_truncate(&self->encoded, 0);
     ks_plan_describe(&self->encoded, &plan);
-    self->bytes -= it->arena.bytes;
-    it->plan = (ks_bytes){ks_arena_copy(&it->arena, self->encoded.data, self->encoded.size),
-                          self->encoded.size};
-    self->bytes += it->arena.bytes;
+    it->plan = ks_planner_keep(self, &it->task, ks_buf_bytes(&self->encoded));
     return true;
 }
 
@@ -169,7 +168,8 @@ static bool awaits_reference(ks_planner *self, item *it)
         hold_reference(self, it);
         if (ks_references_await(self->references, it->reference, &it->task))
             return true;
-        if (!ks_reference_fault(it->reference) || it->is_own_base)
+        if (!ks_reference_fault(it->reference) || it->is_own_base ||
+            (self->job->is_served && self->job->candidates))
             return false;
         it->is_own_base = base->is_known_to_compile;
         if (!base->is_known_to_compile)
@@ -210,6 +210,15 @@ ks_task *ks_planner_next(ks_planner *self, ks_report *report)
     return task;
 }
 
+ks_bytes ks_planner_keep(ks_planner *self, ks_task *task, ks_bytes bytes)
+{
+    ks_arena *arena = &((item *)task)->arena;
+    self->bytes -= arena->bytes;
+    bytes.data = ks_arena_copy(arena, bytes.data, bytes.size);
+    self->bytes += arena->bytes;
+    return bytes;
+}
+
 ks_program_entry *ks_planner_program(const ks_task *task)
 {
     return ((const item *)task)->program;
@@ -222,6 +231,7 @@ ks_request ks_planner_request(ks_planner *self, const ks_task *task)
     ks_buf_truncate(&self->encoded, 0);
     ks_buf_add(&self->encoded, it->plan.data, it->plan.size);
     ks_put_bytes(&self->encoded, ks_program_artifact(it->program, &self->scratch).binary);
+    const char *outputs = ks_task_outputs(task, &self->scratch);
     return (ks_request){
         .method = {.final_samples = task->turn.samples,
                    .rest_s = task->turn.rest_s,
@@ -231,6 +241,7 @@ ks_request ks_planner_request(ks_planner *self, const ks_task *task)
                    .clocks = ks_clocks_of(self->job, task->variant.slots)},
         .plan = ks_buf_bytes(&self->encoded),
         .counters = ks_buf_bytes(&self->counters),
+        .outputs = {outputs, strlen(outputs)},
         .reference =
             it->reference ? ks_reference_bytes(it->reference) : (ks_keyed_bytes){.key = {0}},
     };

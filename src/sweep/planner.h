@@ -34,4 +34,7 @@ ks_request ks_planner_request(ks_planner *planner, const ks_task *task);
 /* Whether its tasks take all the memory that they should. */
 bool ks_planner_is_full(const ks_planner *planner);
 
+/* A copy that lasts as long as the task. */
+ks_bytes ks_planner_keep(ks_planner *planner, ks_task *task, ks_bytes bytes);
+
 #endif

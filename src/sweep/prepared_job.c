@@ -136,6 +136,9 @@ static bool prepare(ks_prepared_job *prepared, const ks_observer *observer, ks_e
     for (size_t i = 0; i < job->warning_count; i++)
         ks_notify(observer, KS_WARNING, "%s", job->warnings[i]);
     prepared->manifest = ks_manifest_of_job(job, &prepared->arena);
+    bool awaits_candidates = job->is_served && job->candidates;
+    if (awaits_candidates)
+        prepared->manifest.param_count = 1; /* the others are spare */
     prepared->scorer = ks_scorer_create(&prepared->manifest, err);
     if (!prepared->scorer || !ks_search_strategy(&job->search, err))
         return false;
@@ -145,7 +148,7 @@ static bool prepare(ks_prepared_job *prepared, const ks_observer *observer, ks_e
     ks_library library = {toolkit->include_folders, toolkit->include_folder_count};
     complete_options(prepared, library);
     prepared->source = ks_source_open(job, library, err);
-    if (!prepared->source || !check_workloads(prepared, err))
+    if (!prepared->source || (!awaits_candidates && !check_workloads(prepared, err)))
         return false;
     warn_of_unused_params(prepared, observer);
     return true;

@@ -93,6 +93,32 @@ static bool is_finished(const lane_state *state)
            (state->closed ? state->on_device == 0 : state->drained && state->in_flight == 0);
 }
 
+static size_t pending(const ks_proposer *self)
+{
+    return self->in_flight - KS_MIN(self->stale, self->in_flight);
+}
+
+bool ks_proposer_has_room(const ks_proposer *self, const ks_lane *lane)
+{
+    return ks_scheduler_has_room(self->scheduler, lane->model->queue, pending(self));
+}
+
+int64_t ks_proposer_admit(ks_proposer *self, const ks_lane *lane)
+{
+    lane_state *state = &self->states[lane->index];
+    if (isnan(state->start_s))
+        state->start_s = ks_awake_s();
+    self->in_flight++;
+    state->in_flight++;
+    return state->proposals++;
+}
+
+void ks_proposer_drain(ks_proposer *self)
+{
+    for (size_t i = 0; i < self->lanes->count; i++)
+        self->states[i].drained = true;
+}
+
 static bool may_propose(const ks_proposer *self, const ks_lane *lane)
 {
     const lane_state *state = &self->states[lane->index];
@@ -102,15 +128,14 @@ static bool may_propose(const ks_proposer *self, const ks_lane *lane)
     for (size_t before = 1; self->limit_s > 0 && before <= lane->workload; before++)
         if (!is_finished(state - before))
             return false;
-    size_t pending = self->in_flight - KS_MIN(self->stale, self->in_flight);
-    if (!ks_scheduler_has_room(self->scheduler, lane->model->queue, pending))
+    if (!ks_proposer_has_room(self, lane))
         return false;
     if (!ks_search_learns(state->search))
         return true;
     /* More proposals than there are hands for would only go stale in the queue. */
     size_t hands = KS_MAX(ks_scheduler_compilers(self->scheduler),
                           ks_scheduler_devices(self->scheduler, lane->model->queue));
-    return pending < hands &&
+    return pending(self) < hands &&
            (double)state->in_flight <
                fmax(ks_search_total(state->search) / LEARNING_SHARE, LEAST_IN_FLIGHT_LIMIT);
 }
@@ -131,9 +156,7 @@ ks_proposer_news ks_proposer_next(ks_proposer *self, ks_proposal *proposal, ks_e
         ks_ask answer = asks ? ks_search_ask(state->search, self->point, err) : KS_ASK_WAIT;
         if (answer == KS_ASK_READY) {
             self->turn_left--;
-            self->in_flight++;
-            state->in_flight++;
-            *proposal = (ks_proposal){lane, self->point, state->proposals++};
+            *proposal = (ks_proposal){lane, self->point, ks_proposer_admit(self, lane)};
             return KS_PROPOSER_READY;
         }
         if (answer == KS_ASK_FAILED)
@@ -160,7 +183,8 @@ void ks_proposer_end(ks_proposer *self, const ks_lane *lane, bool was_on_device)
 
 void ks_proposer_tell(ks_proposer *self, const ks_lane *lane, const uint32_t *point, double cost)
 {
-    ks_search_tell(self->states[lane->index].search, point, cost);
+    if (!self->job->is_served)
+        ks_search_tell(self->states[lane->index].search, point, cost);
 }
 
 void ks_proposer_go_on_from(ks_proposer *self, const ks_lane *lane, int64_t number,

@@ -30,6 +30,12 @@ typedef enum {
 
 ks_proposer_news ks_proposer_next(ks_proposer *proposer, ks_proposal *proposal, ks_error *err);
 
+/* A served job's variants come from elsewhere. Each is admitted, which gives its number, and the
+ * proposer is drained when no more will come. */
+bool ks_proposer_has_room(const ks_proposer *proposer, const ks_lane *lane);
+int64_t ks_proposer_admit(ks_proposer *proposer, const ks_lane *lane);
+void ks_proposer_drain(ks_proposer *proposer);
+
 /* A proposal is in flight until it is ended, with or without a result. A lane whose time is up
  * still waits for those of its proposals that have reached a device. */
 void ks_proposer_note_on_device(ks_proposer *proposer, const ks_lane *lane);

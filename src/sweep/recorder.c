@@ -35,7 +35,8 @@ static ks_store *open_store(const ks_cluster *cluster, const ks_prepared_job *jo
     const char *slurm_job = getenv("SLURM_JOB_ID");
     ks_arena arena = {0};
     ks_run_info run = {.command = options->command,
-                       .strategy = ks_search_strategy(&options->search, err),
+                       .strategy = job->job->is_served ? KS_SERVED_STRATEGY
+                                                       : ks_search_strategy(&options->search, err),
                        .ksweep_version = KS_VERSION,
                        .nvrtc_version = version_after(cluster->compilers, "", &arena),
                        .triton_version = version_after(cluster->compilers, "\nTriton ", &arena),
@@ -119,9 +120,28 @@ void ks_recorder_count_measurement(ks_recorder *self, int rank, const ks_report 
     self->ranks[rank].kernel_s += report->kernel_s;
 }
 
-bool ks_recorder_add_row(ks_recorder *self, const ks_lane *lane, int rank, ks_row *row,
-                         bool is_correction, ks_error *err)
+/* Each submitted candidate has its parameters in slots of its own choosing. */
+static ks_row with_files_params(ks_recorder *self, const ks_job *job, ks_row row, ks_arena *arena)
 {
+    size_t count = 0;
+    size_t *places = ks_arena_alloc(arena, job->param_count, sizeof *places);
+    for (size_t p = 0; p < job->param_count; p++)
+        if (!ks_param_is_absent(row.params[p]))
+            places[p] = ks_store_param(self->store, &job->params[p], &count);
+    ks_value *params = (ks_value *)ks_pad_params(row.params, 1, count, arena);
+    for (size_t p = 1; p < job->param_count; p++)
+        if (places[p])
+            params[places[p]] = row.params[p];
+    row.params = params;
+    row.param_count = count;
+    return row;
+}
+
+bool ks_recorder_add_row(ks_recorder *self, const ks_task *task, int rank, ks_row *row,
+                         ks_error *err)
+{
+    const ks_lane *lane = task->lane;
+    const ks_job *job = task->variant.job;
     int model = lane->model->queue;
     /* One that never reached a device still belongs to its model. */
     row->device = !isnan(row->run_ms)    ? self->ranks[rank].device
@@ -130,8 +150,12 @@ bool ks_recorder_add_row(ks_recorder *self, const ks_lane *lane, int rank, ks_ro
     row->rank = rank;
     row->arch = ks_arch_number(lane->model->target.arch);
     row->timestamp_s = ks_unix_s();
-    bool stored = ks_store_append(self->store, row, err);
-    self->ranks[rank].variants += stored && !is_correction;
+    ks_arena arena = {0};
+    ks_row own =
+        job->is_served && job->candidates ? with_files_params(self, job, *row, &arena) : *row;
+    bool stored = ks_store_append(self->store, &own, err);
+    ks_arena_free(&arena);
+    self->ranks[rank].variants += stored && !ks_task_is_final(task);
     return stored;
 }
 

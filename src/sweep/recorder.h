@@ -8,6 +8,7 @@
 #include "sweep/lanes.h"
 #include "sweep/options.h"
 #include "sweep/prepared_job.h"
+#include "sweep/task.h"
 
 typedef struct ks_recorder ks_recorder;
 
@@ -29,8 +30,8 @@ void ks_recorder_count_measurement(ks_recorder *recorder, int rank, const ks_rep
 
 /* Sets the row's device, rank, architecture and timestamp, and stores it. A correction replaces a
  * row, and is not counted. */
-bool ks_recorder_add_row(ks_recorder *recorder, const ks_lane *lane, int rank, ks_row *row,
-                         bool is_correction, ks_error *err);
+bool ks_recorder_add_row(ks_recorder *recorder, const ks_task *task, int rank, ks_row *row,
+                         ks_error *err);
 
 /* Sets the device of these finals, which one rank measured, and stores them. */
 bool ks_recorder_add_finals(ks_recorder *recorder, int rank, ks_final *finals, size_t count,

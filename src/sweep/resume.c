@@ -11,14 +11,19 @@ typedef struct {
     const ks_contents *contents;
     ks_renumbering numbers;
     ks_value *values;
-    double *counters;
+    double *metrics;
     uint32_t *point;
     ks_earlier *earlier;
     ks_toolchain toolchain;
     ks_origins origins;
     uint64_t outdated;
     const ks_origin *first_outdated;
-    ks_arena scratch; /* for one row */
+    ks_results *previous;
+    ks_error *err;
+    bool has_failed;
+    /* For one row. */
+    ks_answered_row answered;
+    ks_arena scratch, answer_arena;
 } resumption;
 
 static const ks_lane *lane_of(const resumption *self, size_t model, int32_t workload)
@@ -86,16 +91,16 @@ static bool take_values(resumption *self, ks_row *row)
     return has_all;
 }
 
-/* They are all that the job's other metrics cannot be worked out from again. */
-static void take_counters(resumption *self, ks_row *row)
+/* Counters and given metrics cannot be worked out again. */
+static void take_metrics(resumption *self, ks_row *row)
 {
-    size_t count = self->parts.job->job->counter_count;
+    size_t count = self->parts.job->job->metric_count;
     for (size_t i = 0; i < count; i++)
-        self->counters[i] = NAN;
+        self->metrics[i] = NAN;
     for (size_t i = 0; i < row->metric_count; i++)
         if ((size_t)self->numbers.metrics[i] < count)
-            self->counters[self->numbers.metrics[i]] = row->metrics[i];
-    row->metrics = count ? self->counters : NULL;
+            self->metrics[self->numbers.metrics[i]] = row->metrics[i];
+    row->metrics = count ? self->metrics : NULL;
     row->metric_count = count;
 }
 
@@ -136,6 +141,10 @@ static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *ori
         self->earlier->rows++;
         self->earlier->failed += row->status > KS_STATUS_COMPILED;
         stands_anywhere = true;
+        self->answered.lane = lane;
+        self->has_failed =
+            self->has_failed ||
+            (parts->client && !ks_client_remember(parts->client, &self->answered, self->err));
     }
     return stands_anywhere;
 }
@@ -153,31 +162,52 @@ static bool is_outdated(const resumption *self, const ks_row *row, const ks_orig
     return outdated;
 }
 
+/* Takes a row whose parameters are still in the file's order. */
+static bool prepare_answer(resumption *self, size_t index, const ks_row *row, ks_error *err)
+{
+    ks_arena *arena = &self->answer_arena;
+    ks_arena_reset(arena);
+    ks_named_values params = {.items =
+                                  ks_arena_alloc(arena, row->param_count, sizeof(ks_named_value))};
+    for (size_t p = 0; p < row->param_count; p++)
+        if (!ks_param_is_absent(row->params[p]))
+            params.items[params.count++] =
+                (ks_named_value){self->contents->manifest.params[p].name, row->params[p]};
+    ks_buf log = {0};
+    bool ok = ks_results_text(self->previous, index, KS_TEXT_LOG, &log, err);
+    self->answered =
+        (ks_answered_row){.row = row, .params = params, .log = ks_buf_keep(&log, arena)};
+    return ok;
+}
+
 static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
 {
     const ks_resume_parts *parts = &self->parts;
     bool compile_only = parts->options->compile_only;
+    if (parts->client && !prepare_answer(self, index, &row, err))
+        return false;
     row.workload = self->numbers.workloads[row.workload];
     bool has_all_values = take_values(self, &row);
-    take_counters(self, &row);
+    take_metrics(self, &row);
     self->earlier->any_ran |= row.status == KS_STATUS_OK;
     self->earlier->any_succeeded |=
         row.status == KS_STATUS_OK || (row.status == KS_STATUS_COMPILED && compile_only);
     if (row.workload < 0)
         return true;
     const ks_space *space = ks_source_space(parts->job->source, row.workload);
-    if (has_changed(self, space, &row))
+    bool may_come = parts->client && parts->job->job->candidates;
+    if (!may_come && has_changed(self, space, &row))
         return ks_fail(err, KS_BAD_INPUT,
                        "cannot resume %s: the candidate '%s' has changed; give it a new id, or "
                        "use another output or --overwrite",
                        parts->options->output, row.params[0].s);
-    if (!has_all_values || !ks_space_locate(space, row.params, self->point))
+    if (!may_come && (!has_all_values || !ks_space_locate(space, row.params, self->point)))
         return true;
     const ks_origin *origin = ks_origin_of(&self->origins, index, &row, err);
     if (origin && !tell_lanes(self, &row, origin) && is_outdated(self, &row, origin) &&
         self->outdated++ == 0)
         self->first_outdated = origin;
-    return origin != NULL;
+    return origin && !self->has_failed;
 }
 
 static bool objective_is_unchanged(const ks_manifest *old, const ks_manifest *fresh)
@@ -219,15 +249,18 @@ bool ks_resume(const ks_resume_parts *parts, ks_results *previous, ks_earlier *e
         .contents = contents,
         .numbers = ks_manifest_renumber(&contents->manifest, &parts->job->manifest, &arena),
         .values = ks_arena_alloc(&arena, param_count, sizeof(ks_value)),
-        .counters = ks_arena_alloc(&arena, parts->job->job->counter_count, sizeof(double)),
+        .metrics = ks_arena_alloc(&arena, parts->job->job->metric_count, sizeof(double)),
         .point = ks_arena_alloc(&arena, param_count, sizeof(uint32_t)),
         .earlier = earlier,
+        .previous = previous,
+        .err = err,
         .toolchain = ks_toolchain_of(parts->job->job, parts->compilers),
         .origins = {.results = previous, .arena = &arena}};
     bool ok = true;
     for (size_t i = 0; ok && i < contents->row_count; i++) {
         ks_row row;
-        ok = ks_results_row(previous, i, 0, &row, err) && take_row(&self, i, row, err);
+        ok = ks_results_row(previous, i, parts->client ? KS_READ_SAMPLES : 0, &row, err) &&
+             take_row(&self, i, row, err);
     }
     keep_finals(&self);
     if (ok && self.outdated > 0)
@@ -238,6 +271,7 @@ bool ks_resume(const ks_resume_parts *parts, ks_results *previous, ks_earlier *e
                   self.outdated > 1 ? "s" : "", ks_origin_words(self.first_outdated, &arena));
     ks_map_free(&self.origins.known);
     ks_arena_free(&self.scratch);
+    ks_arena_free(&self.answer_arena);
     ks_arena_free(&arena);
     return ok;
 }

@@ -3,6 +3,7 @@
 #define KS_SWEEP_RESUME_H
 
 #include "store/results.h"
+#include "sweep/client.h"
 #include "sweep/leaders.h"
 #include "sweep/program_table.h"
 #include "sweep/proposer.h"
@@ -16,6 +17,7 @@ typedef struct {
     ks_leaders *leaders;
     const char *compilers; /* as the cluster has them */
     const ks_observer *observer;
+    ks_client *client; /* or NULL */
 } ks_resume_parts;
 
 /* What earlier runs left. */

@@ -116,6 +116,13 @@ bool ks_stored_variant_make(ks_stored_variant *self, const char *job_folder,
                             const ks_device_info *device, ks_error *err)
 {
     const ks_manifest *manifest = manifest_of(self);
+    const ks_contents *contents = ks_results_contents(self->results);
+    if (self->row.candidate_key >= 0 && self->row.run >= 0 &&
+        strcmp(contents->runs[self->row.run].strategy, KS_SERVED_STRATEGY) == 0)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "row %zu came through `ksweep serve`, and the file has its source but not "
+                       "the rest of its line; run that line as a job's candidate",
+                       self->index);
     const ks_device_info *counted = self->device ? self->device : device;
     ks_stored_job stored = {manifest->job_path, manifest->job_text, manifest->constants,
                             manifest->workloads[self->row.workload].constants,

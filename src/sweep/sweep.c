@@ -17,8 +17,8 @@ static void dismiss_ranks(ks_world *world, ks_code code)
     }
 }
 
-static bool serve(ks_world *world, ks_worker *worker, const volatile sig_atomic_t *caught,
-                  ks_error *err)
+static bool follow(ks_world *world, ks_worker *worker, const volatile sig_atomic_t *caught,
+                   ks_error *err)
 {
     ks_message message = {0};
     while (message.tag != KS_MESSAGE_EXIT) {
@@ -27,7 +27,7 @@ static bool serve(ks_world *world, ks_worker *worker, const volatile sig_atomic_
             continue;
         }
         ks_worker_step(worker, *caught);
-        ks_worker_wait(worker, ks_world_patience_s(world));
+        ks_worker_wait(worker, (struct pollfd){.fd = -1}, ks_world_patience_s(world));
     }
     ks_worker_destroy(worker);
     ks_reader in = ks_read(message.body);
@@ -49,7 +49,8 @@ static void lead(ks_world *world, ks_coordinator *coordinator, ks_worker *worker
                 ks_worker_receive(worker, &message);
         }
         double rest_s = ks_coordinator_step(coordinator);
-        ks_worker_wait(worker, KS_MIN(rest_s, ks_world_patience_s(world)));
+        ks_worker_wait(worker, ks_coordinator_pollfd(coordinator),
+                       KS_MIN(rest_s, ks_world_patience_s(world)));
     }
 }
 
@@ -60,7 +61,7 @@ bool ks_sweep(const ks_cluster *cluster, ks_children children, const ks_prepared
     ks_world *world = cluster->world;
     ks_worker *worker = ks_worker_create(cluster, children);
     if (!job)
-        return serve(world, worker, caught, err);
+        return follow(world, worker, caught, err);
     ks_coordinator *coordinator = ks_coordinator_create(cluster, job, options, observer);
     lead(world, coordinator, worker, caught);
     ks_worker_destroy(worker);

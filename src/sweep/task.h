@@ -20,14 +20,32 @@ typedef struct {
     double rest_s;
 } ks_final_turn;
 
+/* Of a variant that a client has submitted; else zeros. */
+typedef struct {
+    struct ks_submitted *line;
+    const struct ks_source *source;
+    bool compiles_only, wants_review;
+    const char *outputs; /* the folder to save them in, or NULL */
+    ks_bytes report;     /* while it is being reviewed */
+} ks_task_origin;
+
 typedef struct {
     const ks_lane *lane;
     ks_variant variant;
     int64_t proposal; /* its place in the order that its lane's search proposed */
     ks_final_turn turn;
+    ks_task_origin origin;
     bool has_reached_device;
     ks_appeal appeal;
 } ks_task;
+
+/* How the names of its saved outputs start. */
+static inline const char *ks_task_outputs(const ks_task *task, ks_arena *arena)
+{
+    return task->origin.outputs ? ks_arena_format(arena, "%s/%zu-%lld-", task->origin.outputs,
+                                                  task->lane->index, (long long)task->proposal)
+                                : "";
+}
 
 static inline bool ks_task_is_final(const ks_task *task)
 {

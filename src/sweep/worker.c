@@ -53,7 +53,7 @@ ks_worker *ks_worker_create(const ks_cluster *cluster, ks_children children)
     worker->member = &cluster->members[ks_world_rank(cluster->world)];
     worker->pool = children.pool;
     worker->runner = children.runner;
-    worker->fds = ks_alloc((size_t)worker->member->compilers + 2, sizeof *worker->fds);
+    worker->fds = ks_alloc((size_t)worker->member->compilers + 3, sizeof *worker->fds);
     if (worker->runner && cluster->backend->checks_program)
         compile_checks(worker, cluster->backend);
     else if (worker->runner)
@@ -177,13 +177,14 @@ void ks_worker_step(ks_worker *worker, int caught)
         tell(worker, KS_MESSAGE_ALIVE, &(ks_buf){0});
 }
 
-void ks_worker_wait(ks_worker *worker, double wait_s)
+void ks_worker_wait(ks_worker *worker, struct pollfd other, double wait_s)
 {
     if (worker->has_orders && !worker->stopped) /* the next step passes them on */
         return;
     size_t count = worker->pool ? ks_pool_pollfds(worker->pool, worker->fds) : 0;
     if (worker->runner)
         worker->fds[count++] = ks_runner_pollfd(worker->runner);
+    worker->fds[count++] = other;
     struct timespec span = {.tv_nsec = (long)(KS_MIN(wait_s, HEARTBEAT_S) * 1e9)};
     ppoll(worker->fds, count, &span, NULL);
 }

@@ -17,7 +17,7 @@ void ks_worker_receive(ks_worker *worker, const ks_message *message);
 /* Collects from the children. `caught` is a signal to pass on, or 0. */
 void ks_worker_step(ks_worker *worker, int caught);
 
-/* Sleeps until a child has news, a signal comes, or wait_s has passed. */
-void ks_worker_wait(ks_worker *worker, double wait_s);
+/* Sleeps until a child has news, `other` is ready, a signal comes, or wait_s has passed. */
+void ks_worker_wait(ks_worker *worker, struct pollfd other, double wait_s);
 
 #endif

@@ -1,5 +1,5 @@
+#include "base/json_writer.h"
 #include "base/random.h"
-#include "formats/export/json_writer.h"
 #include "unit.h"
 
 #include <jansson.h>

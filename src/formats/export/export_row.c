@@ -1,7 +1,7 @@
 #include "formats/export/export_row.h"
 
 #include "backend/backends.h"
-#include "formats/export/json_writer.h"
+#include "base/json_writer.h"
 
 #include <inttypes.h>
 #include <string.h>

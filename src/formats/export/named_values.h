@@ -3,8 +3,8 @@
 #ifndef KS_FORMATS_EXPORT_NAMED_VALUES_H
 #define KS_FORMATS_EXPORT_NAMED_VALUES_H
 
+#include "base/json_writer.h"
 #include "formats/export/format.h"
-#include "formats/export/json_writer.h"
 
 /* Labels, then the columns. With a NULL item it gives only their names. The result lives in arena.
  */

@@ -1,8 +1,8 @@
 /* A data card in Markdown, with the front matter that data-set hubs read. Each table is a note
  * whose keys are its lines and whose values count the rows behind them. */
 #include "backend/backends.h"
+#include "base/json_writer.h"
 #include "formats/export/format.h"
-#include "formats/export/json_writer.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "formats/export/json_writer.h"
+#include "base/json_writer.h"
 
 #include "base/utf8.h"
 

@@ -4,8 +4,8 @@
  * Jansson 2.14 cannot stand in. It spells 0.1 as 0.10000000000000001, which would change the ids of
  * variants, since they are hashes of this text. And with it, a `jsonl` export of rows with 10 KiB
  * of source and PTX took 1.7 times the CPU time. */
-#ifndef KS_FORMATS_EXPORT_JSON_WRITER_H
-#define KS_FORMATS_EXPORT_JSON_WRITER_H
+#ifndef KS_BASE_JSON_WRITER_H
+#define KS_BASE_JSON_WRITER_H
 
 #include "base/value.h"
 
