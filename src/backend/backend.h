@@ -8,6 +8,9 @@
 #include "variant/program.h"
 #include "variant/view.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 enum { KS_MAX_DEVICES = 32, KS_MAX_BATCH = 32 };
 
 typedef struct ks_device ks_device;
@@ -40,7 +43,15 @@ typedef struct {
     bool is_function; /* `kernel` is a host function, and only `arguments` counts */
     bool cooperative;
     uint32_t cluster[3]; /* all 0 for none */
+    double *returned;    /* or NULL: gets what a function returns, if that is a float, else NaN */
 } ks_device_step;
+
+/* A function that succeeds leaves its message empty, or the float that it returned. */
+static inline void ks_step_note_returned(const ks_device_step *step, const char *message)
+{
+    if (step->returned)
+        *step->returned = message[0] ? strtod(message, NULL) : NAN;
+}
 
 /* One launch of a plan: its steps run in order, and are timed as one. */
 typedef struct {
@@ -115,6 +126,10 @@ typedef struct {
 
     ks_fault (*allocate)(ks_device *device, size_t bytes, ks_address *address, ks_error *err);
     ks_fault (*release)(ks_device *device, ks_address address, ks_error *err);
+    /* For pinned memory that the device can reach. NULL if all its memory is the host's. */
+    ks_fault (*allocate_on_host)(ks_device *device, size_t bytes, ks_address *address,
+                                 ks_error *err);
+    ks_fault (*release_on_host)(ks_device *device, ks_address address, ks_error *err);
     ks_fault (*upload)(ks_device *device, ks_address to, ks_bytes from, ks_error *err);
     ks_fault (*download)(ks_device *device, void *to, ks_address from, size_t bytes, ks_error *err);
     ks_fault (*copy)(ks_device *device, ks_transfer transfer, ks_error *err);

@@ -165,6 +165,10 @@ static bool prepare_job(sweeper *self, ks_world *world, ks_error *err)
     const char *path = self->args->operands.items[0];
     bool leads = ks_world_rank(world) == 0;
     ks_job_options options = ks_job_options_without_gpu(self->args);
+    uint64_t samples = 0;
+    if (!ks_args_integer(self->args, "samples", 1, KS_MAX_SAMPLES, &samples, err))
+        return false;
+    options.samples = (uint32_t)samples;
     options.is_served = self->serves;
     if (!self->compile_only)
         options.multiprocessors = KS_COUNT_TO_COME;

@@ -24,6 +24,7 @@
 #define KS_SWEEP_OPTIONS                                                                           \
     {"output", 'o', "FILE", "the results file (default: output/NAME.h5)"},                         \
     KS_SET_OPTION,                                                                                 \
+    {"samples", 0, "N", "time each variant exactly so often, as `timing.samples` does"},           \
     {"retry", 0, "STATUS", "try rows of these statuses again: a list with commas, or 'failed'"},   \
     {"overwrite", 0, NULL, "discard the file's rows and start again"},                             \
     KS_COMPILERS_OPTION,                                                                           \

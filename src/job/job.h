@@ -167,6 +167,7 @@ struct ks_argument {
     ks_rule size;  /* in elements; not given when the file decides */
     ks_rule value; /* of a scalar: a number, or a list with one for each lane */
     ks_access access;
+    bool is_on_host;
     ks_fill fill;
     ks_fill expect;    /* KS_FILL_NONE, KS_FILL_RULE or KS_FILL_FILE */
     ks_rule compare;   /* how many elements, from the first, are the answer; default: all */
@@ -213,6 +214,8 @@ typedef struct {
     const char *hint; /* the path of a results file to learn from, or NULL */
     const char *where;
 } ks_search_settings;
+
+enum { KS_MAX_SAMPLES = 100000 }; /* also of finalists */
 
 #define KS_SANITIZER_TOOLS "memcheck", "racecheck", "synccheck", "initcheck"
 

@@ -7,6 +7,7 @@ typedef enum {
     KS_TIMER_EVENTS,
     KS_TIMER_CUPTI,
     KS_TIMER_CPU,
+    KS_TIMER_RETURNED, /* a host function measures itself */
     KS_TIMER_COUNT,
 } ks_timer;
 

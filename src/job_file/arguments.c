@@ -228,19 +228,25 @@ static bool read_numbers(ks_job_reader *r, const ks_node *map, bool is_symbol,
 {
     /* The keys of the other forms are here to be suggested. */
     const char *keys =
-        is_symbol ? "name type size value fill file " KS_FORM_KEYS
-                  : "name type size value fill file access expect compare rtol atol " KS_FORM_KEYS;
+        is_symbol
+            ? "name type size value fill file " KS_FORM_KEYS
+            : "name type size value fill file access memory expect compare rtol atol " KS_FORM_KEYS;
+    size_t memory = 0;
     size_t access = KS_ACCESS_IN;
     uint64_t seed = r->job->seed;
     if (!ks_field_keys(r, map, is_symbol ? "a symbol" : "an argument", keys) ||
         !ks_field_choice(r, ks_node_get(map, "access"), "access", "in out inout scratch auto",
                          &access) ||
+        !ks_field_choice(r, ks_node_get(map, "memory"), "memory", "device host", &memory) ||
         !ks_field_type(r, ks_node_get(map, "type"), &argument->type) || !ks_field_filled(r, map))
         return false;
     if (!ks_refuse_keys(r, map, "offset", "it goes with `array`") ||
         !ks_refuse_keys(r, map, "align", "it is for a struct and its fields"))
         return false;
+    if (ks_node_get(map, "value") && !ks_refuse_keys(r, map, "memory", "it is for an array"))
+        return false;
     argument->access = (ks_access)access;
+    argument->is_on_host = memory == 1;
     bool ok = !ks_node_get(map, "value") ? read_array(r, map, seed, argument)
               : is_symbol                ? read_scalar_symbol(r, map, argument)
                                          : read_scalar(r, map, argument);

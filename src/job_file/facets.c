@@ -139,7 +139,7 @@ static void put_arguments(hasher *h, const ks_argument *arguments, size_t count)
         put_rule(h, argument->type);
         put_rule(h, argument->size);
         put_rule(h, argument->value);
-        ks_put_u8(&h->bytes, (uint8_t)argument->access);
+        ks_put_u8(&h->bytes, (uint8_t)(argument->access | argument->is_on_host << 7));
         put_fill(h, &argument->fill);
         if (argument->form != KS_FORM_NUMBERS || argument->alignment)
             put_composite(h, argument);
@@ -228,6 +228,8 @@ static void put_timing(ks_buf *out, const ks_timing *timing)
     }
     ks_put_u8(out, timing->flush_l2);
     ks_put_f64(out, timing->give_up);
+    if (timing->timer == KS_TIMER_RETURNED)
+        ks_put_text(out, "returned");
 }
 
 static void hash_program(hasher *h, const ks_job *job)

@@ -116,6 +116,7 @@ static bool read_stored_job(ks_job_reader *r)
 static bool read_job(ks_job_reader *r, ks_job_options options)
 {
     r->job->is_served = options.is_served;
+    r->samples = options.samples;
     r->multiprocessors = options.multiprocessors;
     r->skips_sources = options.skips_sources;
     r->skips_arrays = options.skips_arrays;

@@ -11,6 +11,7 @@ typedef struct {
     int64_t multiprocessors; /* what that name stands for in expressions; 0 when it is not known */
     bool skips_sources;      /* open no source or header: each source's text is then "" */
     bool skips_arrays;       /* open no array file: the job can then be compiled, but not run */
+    uint32_t samples;        /* in place of timing.samples, unless 0 */
     bool is_served;          /* see ks_job */
     const char *folder;      /* where its paths start; NULL for the job file's */
     const char *stored_text; /* in place of the file's: see stored_job.h */

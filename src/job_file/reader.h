@@ -25,7 +25,8 @@ typedef struct {
     const char *folder; /* of the job file, absolute */
     ks_error *err;
     ks_texts warnings;
-    int64_t multiprocessors; /* these three are the caller's options */
+    int64_t multiprocessors; /* these four are the caller's options */
+    uint32_t samples;
     bool skips_sources, skips_arrays;
     bool skips_answers; /* an `expect` file is opened only where it gives a type or a size */
 

@@ -115,9 +115,8 @@ static bool read_search(ks_job_reader *r, const ks_node *map, ks_search_settings
 static bool read_small_count(ks_job_reader *r, const ks_node *map, const char *key, int64_t least,
                              uint32_t *count)
 {
-    enum { MOST = 100000 };
     uint64_t wide = *count;
-    bool ok = ks_key_count(r, map, key, least, MOST, &wide);
+    bool ok = ks_key_count(r, map, key, least, KS_MAX_SAMPLES, &wide);
     *count = (uint32_t)wide;
     return ok;
 }
@@ -152,7 +151,8 @@ static bool read_timing(ks_job_reader *r, const ks_node *map, ks_timing *timing)
     bool ok =
         ks_field_keys(r, map, "timing", keys) && read_sampling(r, map, timing) &&
         ks_field_choice(r, ks_node_get(map, "l2"), "l2", "warm flush", &l2) &&
-        ks_field_choice(r, ks_node_get(map, "timer"), "timer", "auto events cupti", &timer) &&
+        ks_field_choice(r, ks_node_get(map, "timer"), "timer", "auto events cupti returned",
+                        &timer) &&
         ks_key_number(r, map, "timeout", 1e-3, LONGEST_S, &timing->timeout_s) &&
         ks_key_number(r, map, "compile_timeout", 1e-3, LONGEST_S, &timing->compile_timeout_s) &&
         ks_key_number(r, map, "compile_memory_mb", 1, 1e9, &timing->compile_memory_mb) &&
@@ -160,8 +160,13 @@ static bool read_timing(ks_job_reader *r, const ks_node *map, ks_timing *timing)
         ks_key_flag(r, map, "energy", &timing->energy) &&
         ks_key_number(r, map, "energy_time", 1e-3, LONGEST_S, &timing->energy_time_s);
     timing->flush_l2 = l2 == 1;
-    timing->timer = (ks_timer)timer;
-    return ok;
+    timing->timer = timer > KS_TIMER_CUPTI ? KS_TIMER_RETURNED : (ks_timer)timer;
+    timing->samples = r->samples ? r->samples : timing->samples;
+    return ok &&
+           (timing->timer != KS_TIMER_RETURNED ||
+            (r->job->kernel.is_function && !r->job->candidates && r->job->kernel.step_count <= 1) ||
+            ks_fail_at(r->err, ks_node_get(map, "timer"),
+                       "`timer: returned` needs a job of one `function`, with a `source`"));
 }
 
 static bool read_sanitizing(ks_job_reader *r, const ks_node *verify, ks_timing *timing)

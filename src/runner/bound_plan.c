@@ -16,6 +16,7 @@ struct ks_bound_plan {
     void **values;         /* for each buffer: the bytes that stand for it in a call */
     void **kernels;        /* for each entry */
     bool is_loaded;
+    double returned_ms;
     ks_address null;
     ks_device_step *steps;
     ks_transfer *restores;
@@ -50,6 +51,7 @@ static bool obtain(ks_bound_plan *bound, const ks_plan_buffer *buffer, const ks_
     if (!block && recipe && recipe->fill.kind != KS_FILL_NONE &&
         !ks_array_make(recipe, buffer->type.scalar, buffer->count, false, &array, &err))
         return ks_refuse(bound->device, "cannot fill '%s': %s", buffer->name, err.message);
+    use |= buffer->is_on_host && use != KS_BLOCK_HIDDEN ? KS_BLOCK_ON_HOST : 0;
     bool ready = block || ks_buffer_cache_make(bound->cache, key, buffer->name, use,
                                                ks_buffer_bytes(buffer), array.items, &block);
     free(array.items);
@@ -292,14 +294,36 @@ static bool count_times(ks_bound_plan *bound, const double *times_ms, size_t cou
     return true;
 }
 
+void ks_bound_use_returned_times(ks_bound_plan *bound)
+{
+    bound->steps[0].returned = &bound->returned_ms;
+}
+
+static bool take_returned(ks_bound_plan *bound, double *time_ms)
+{
+    if (!bound->steps[0].returned)
+        return true;
+    *time_ms = bound->returned_ms;
+    return (isfinite(*time_ms) && *time_ms >= 0) ||
+           ks_refuse(bound->device,
+                     "the function must return its time in ms, as a float, but gave %g", *time_ms);
+}
+
 bool ks_bound_launch(ks_bound_plan *bound, double *time_ms, double *occupancy)
 {
     return KS_DEVICE(bound->device, launch, &bound->order, time_ms, occupancy) &&
-           count_times(bound, time_ms, 1);
+           count_times(bound, time_ms, 1) && take_returned(bound, time_ms);
 }
 
 bool ks_bound_sample(ks_bound_plan *bound, size_t count, double *times_ms)
 {
+    if (bound->steps[0].returned) {
+        double unused = 0;
+        bool ran = true;
+        for (size_t i = 0; ran && i < count; i++)
+            ran = ks_bound_launch(bound, &times_ms[i], &unused);
+        return ran;
+    }
     return KS_DEVICE(bound->device, sample, &bound->order, count, times_ms) &&
            count_times(bound, times_ms, count);
 }

@@ -40,6 +40,9 @@ bool ks_bound_count_pass(ks_bound_plan *bound, ks_count *count);
 /* The key of a block that holds a buffer's recipe in some way, named by `purpose`. */
 ks_key ks_block_key(const char *purpose, const ks_plan_buffer *buffer, const ks_recipe *recipe);
 
+/* From now on, its time is what its one step, a host function, returns. */
+void ks_bound_use_returned_times(ks_bound_plan *bound);
+
 /* Writes each array that the plan may write to a file: the prefix, its name and .bin. */
 bool ks_bound_save(const ks_bound_plan *bound, ks_bytes prefix);
 

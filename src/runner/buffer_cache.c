@@ -11,6 +11,7 @@ static const size_t FALLBACK_ROOM_BYTES = (size_t)2 << 30;
 
 typedef struct entry {
     ks_block block;
+    bool is_on_host;
     TAILQ_ENTRY(entry) link;
     ks_key key;
     char *name;
@@ -65,9 +66,11 @@ static bool discard(ks_buffer_cache *cache, entry *item)
     cache->count--;
     cache->bytes -= item->block.bytes;
     ks_address start = item->block.address - cache->guard_bytes;
+    bool is_on_host = item->is_on_host;
     free(item->name);
     free(item);
-    return KS_DEVICE(cache->device, release, start);
+    return is_on_host ? KS_DEVICE(cache->device, release_on_host, start)
+                      : KS_DEVICE(cache->device, release, start);
 }
 
 size_t ks_buffer_cache_room_bytes(const ks_buffer_cache *cache)
@@ -127,14 +130,20 @@ bool ks_buffer_cache_find(ks_buffer_cache *cache, ks_key key, ks_block **block)
     return true;
 }
 
+static bool try_allocating(ks_buffer_cache *cache, size_t bytes, bool is_on_host, ks_address *start)
+{
+    return is_on_host ? KS_DEVICE(cache->device, allocate_on_host, bytes, start)
+                      : KS_DEVICE(cache->device, allocate, bytes, start);
+}
+
 /* Idle blocks get a quarter of the device's memory at most, and none if this one needs it. */
-static bool allocate(ks_buffer_cache *cache, size_t bytes, ks_address *start)
+static bool allocate(ks_buffer_cache *cache, size_t bytes, bool is_on_host, ks_address *start)
 {
     for (entry *item = TAILQ_FIRST(&cache->entries), *next; item && item->plan != cache->plan;
          item = next) {
         next = TAILQ_NEXT(item, link);
         if (cache->bytes + bytes <= cache->room_bytes && cache->count <= MAX_IDLE_BLOCKS) {
-            if (KS_DEVICE(cache->device, allocate, bytes, start))
+            if (try_allocating(cache, bytes, is_on_host, start))
                 return true;
             if (cache->device->fault != KS_FAULT_MEMORY)
                 return false;
@@ -142,7 +151,7 @@ static bool allocate(ks_buffer_cache *cache, size_t bytes, ks_address *start)
         if (!discard(cache, item))
             return false;
     }
-    return KS_DEVICE(cache->device, allocate, bytes, start);
+    return try_allocating(cache, bytes, is_on_host, start);
 }
 
 /* Each 16 bits are a NaN's top in every float type, so reading a guard shows in the answer too.
@@ -162,7 +171,8 @@ bool ks_buffer_cache_make(ks_buffer_cache *cache, ks_key key, const char *name, 
                           size_t bytes, const void *contents, ks_block **block)
 {
     ks_address start = 0;
-    if (!allocate(cache, KS_MAX(bytes + 2 * cache->guard_bytes, 1), &start)) {
+    bool is_on_host = use & KS_BLOCK_ON_HOST && cache->device->backend->allocate_on_host;
+    if (!allocate(cache, KS_MAX(bytes + 2 * cache->guard_bytes, 1), is_on_host, &start)) {
         ks_error_prefix(&cache->device->err, "no room for the %zu bytes of '%s'", bytes, name);
         return false;
     }
@@ -170,7 +180,8 @@ bool ks_buffer_cache_make(ks_buffer_cache *cache, ks_key key, const char *name, 
     *item = (entry){.block = {.address = start + cache->guard_bytes, .bytes = bytes},
                     .key = key,
                     .name = ks_strdup(name),
-                    .use = use,
+                    .use = use & ~KS_BLOCK_ON_HOST,
+                    .is_on_host = is_on_host,
                     .plan = cache->plan,
                     .exposure = cache->exposure};
     TAILQ_INSERT_TAIL(&cache->entries, item, link);

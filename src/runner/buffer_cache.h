@@ -28,9 +28,10 @@ typedef struct {
 } ks_block;
 
 typedef enum {
-    KS_BLOCK_INPUT,  /* kernels read it */
-    KS_BLOCK_OUTPUT, /* kernels write it */
-    KS_BLOCK_HIDDEN, /* kernels are not given it */
+    KS_BLOCK_INPUT,       /* kernels read it */
+    KS_BLOCK_OUTPUT,      /* kernels write it */
+    KS_BLOCK_HIDDEN,      /* kernels are not given it */
+    KS_BLOCK_ON_HOST = 8, /* added to one of those */
 } ks_block_use;
 
 /* Borrows device, which has this much memory, or 0 if that is not known. */

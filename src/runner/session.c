@@ -129,6 +129,10 @@ static bool choose_timer(ks_session *self, ks_timer wanted, ks_timer *timer)
 {
     ks_open_device *device = &self->device;
     ks_error why_not;
+    if (self->timing.timer == KS_TIMER_RETURNED) {
+        *timer = KS_TIMER_RETURNED;
+        return true;
+    }
     *timer = device->backend->use_timer(device->handle, wanted, &why_not);
     if (*timer != KS_TIMER_EVENTS || wanted == KS_TIMER_EVENTS)
         return true;

@@ -127,6 +127,8 @@ static bool bind(ks_subject *self, trial *t)
     t->bound = ks_plan_bind(&t->plan, self->device, self->cache, t->ask.timing->flush_l2,
                             t->ask.kernel_ms, &t->arena);
     self->state.is_jobs_fault = !t->bound;
+    if (t->bound && t->ask.timing->timer == KS_TIMER_RETURNED)
+        ks_bound_use_returned_times(t->bound);
     if (t->bound && t->answers)
         t->verifier = ks_verifier_create(self->device, self->cache, &t->ask, t->answers, t->bound,
                                          self->own_answers, t->variation.change);

@@ -140,7 +140,7 @@ static bool prepare(ks_prepared_job *prepared, const ks_observer *observer, ks_e
     if (awaits_candidates)
         prepared->manifest.param_count = 1; /* the others are spare */
     prepared->scorer = ks_scorer_create(&prepared->manifest, err);
-    if (!prepared->scorer || !ks_search_strategy(&job->search, err))
+    if (!prepared->scorer || (!job->is_served && !ks_search_strategy(&job->search, err)))
         return false;
     const ks_toolkit *toolkit = ks_toolkit_load(err);
     if (!toolkit)

@@ -30,7 +30,7 @@ bool ks_choose_timer(const ks_job *job, const ks_cluster *cluster, const ks_obse
 {
     ks_timer begun = *timer;
     ks_timer asked = job->timing.timer;
-    if (!cluster->backend->has_profilers) {
+    if (!cluster->backend->has_profilers || asked == KS_TIMER_RETURNED) {
         *timer = KS_TIMER_UNKNOWN;
         return true;
     }

@@ -131,6 +131,7 @@ bool ks_argument_array(const ks_job *job, const ks_argument *argument, const ks_
         .name = argument->name,
         .kind = KS_BUFFER_ARRAY,
         .access = argument->access,
+        .is_on_host = argument->is_on_host,
         .by_sum = argument->by_sum,
         .fill = recipe_of(job, &argument->fill, slots, arena),
         .expect = recipe_of(job, &argument->expect, slots, arena),

@@ -75,7 +75,8 @@ const char *const ks_status_names[KS_STATUS_COUNT] = {
     "launch_error", "runtime_error", "timeout",        "wrong_result",
 };
 
-const char *const ks_timer_names[KS_TIMER_COUNT] = {"unknown", "events", "cupti", "cpu"};
+const char *const ks_timer_names[KS_TIMER_COUNT] = {"unknown", "events", "cupti", "cpu",
+                                                    "returned"};
 
 const char *const ks_text_names[KS_TEXT_COUNT] = {"source", "ptx",      "log",    "entry",
                                                   "meta",   "compiler", "options"};

@@ -68,6 +68,7 @@ static void put_buffer(ks_buf *out, const ks_plan_buffer *buffer)
     ks_put_u64(out, buffer->ignored);
     ks_put_u8(out, buffer->by_sum);
     ks_put_u8(out, (uint8_t)buffer->access);
+    ks_put_u8(out, buffer->is_on_host);
     ks_recipe_describe(out, &buffer->fill);
     ks_recipe_describe(out, &buffer->expect);
     ks_put_f64(out, buffer->rtol);
@@ -98,6 +99,7 @@ static void get_buffer(ks_reader *in, ks_arena *arena, size_t buffer_count, ks_p
     buffer->ignored = ks_get_u64(in);
     buffer->by_sum = ks_get_u8(in);
     buffer->access = (ks_access)ks_get_u8(in);
+    buffer->is_on_host = ks_get_u8(in);
     get_recipe(in, arena, &buffer->fill);
     get_recipe(in, arena, &buffer->expect);
     buffer->rtol = ks_get_f64(in);

@@ -56,6 +56,7 @@ typedef struct {
     uint64_t ignored; /* of an output: the scalars at its end that are no part of the answer */
     bool by_sum;      /* of an output: only the sum of its scalars is the answer */
     ks_access access;
+    bool is_on_host;
     ks_recipe fill, expect;
     double rtol, atol;   /* or NaN */
     const char *mangled; /* a symbol's name in the binary */

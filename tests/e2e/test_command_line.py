@@ -15,6 +15,8 @@ from sweeps import each, output, run, value, write
 COMMANDS = [
     "run",
     "compile",
+    "serve",
+    "search",
     "space",
     "check",
     "show",

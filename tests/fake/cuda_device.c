@@ -179,7 +179,13 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
 {
     (void)Flags;
+    fake_log(fake.gpu, "pinned %zu", bytesize);
     return FAKE_DO(*pp = calloc(1, bytesize));
+}
+
+CUresult cuMemFreeHost(void *p)
+{
+    return FAKE_DO(free(p));
 }
 
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)

@@ -64,6 +64,25 @@ static ks_fault release(ks_device *gpu, ks_address address, ks_error *err)
     return chain.fault;
 }
 
+/* Addresses are unified, so the GPU has it at the same one. */
+static ks_fault allocate_on_host(ks_device *gpu, size_t bytes, ks_address *address, ks_error *err)
+{
+    (void)gpu;
+    ks_chain chain = {.err = err};
+    void *pointer = NULL;
+    KS_CU(&chain, cuMemHostAlloc, &pointer, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+    *address = (ks_address)pointer;
+    return chain.fault;
+}
+
+static ks_fault release_on_host(ks_device *gpu, ks_address address, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    if (KS_CU(&chain, cuStreamSynchronize, gpu->stream))
+        KS_CU(&chain, cuMemFreeHost, (void *)address);
+    return chain.fault;
+}
+
 static ks_fault upload(ks_device *gpu, ks_address to, ks_bytes from, ks_error *err)
 {
     /* The driver has taken its copy of pageable memory by the time the call returns. */
@@ -234,6 +253,8 @@ const ks_backend ks_cuda_backend = {
     .open = open_gpu,
     .close = close_gpu,
     .allocate = allocate,
+    .allocate_on_host = allocate_on_host,
+    .release_on_host = release_on_host,
     .release = release,
     .upload = upload,
     .download = download,

@@ -26,7 +26,7 @@
     X(cuTensorMapEncodeTiled) X(cuArray3DCreate) X(cuArrayDestroy) X(cuMemcpy3DAsync)              \
     X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuSurfObjectCreate) X(cuSurfObjectDestroy)        \
     X(cuCtxGetCurrent) X(cuCtxGetId) X(cuCtxGetDevice) X(cuCtxSynchronize) X(cuStreamWaitEvent)    \
-    X(cuCtxGetLimit) X(cuCtxGetCacheConfig) X(cuMemGetInfo)
+    X(cuCtxGetLimit) X(cuCtxGetCacheConfig) X(cuMemGetInfo) X(cuMemFreeHost)
 // clang-format on
 
 typedef struct {

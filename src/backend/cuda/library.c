@@ -155,5 +155,6 @@ bool ks_gpu_function_call(ks_chain *chain, const ks_device_step *step, CUstream 
     char message[KS_LIBRARY_MESSAGE_BYTES] = "";
     context_mark before = mark_context();
     int result = ((ks_library_function)step->kernel)(step->arguments, stream, message);
+    ks_step_note_returned(step, message);
     return context_stands(chain, before) && succeeded(chain, result, "", message);
 }

@@ -233,9 +233,10 @@ static ks_fault run_step(const ks_device_step *step, ks_error *err)
                              .cluster = xyz_of(step->cluster),
                              .shared_bytes = step->shared_bytes,
                              .is_cooperative = step->cooperative};
-    char message[KS_HOST_MESSAGE_BYTES];
+    char message[KS_HOST_MESSAGE_BYTES] = "";
     ks_host_outcome outcome =
         entry->call ? entry->call(step->arguments, message) : ks_grid_run(&launch, message);
+    ks_step_note_returned(step, message);
     if (outcome == KS_HOST_DONE)
         return KS_FAULT_NONE;
     ks_error_set(err, KS_FAILED, "%s", message);

@@ -1,4 +1,4 @@
-"""Reads ksweep's results files.
+"""Runs ksweep, and reads its results files.
 
 with ksweep.open("output/matmul.h5") as results:
     frame = results.frame()
@@ -9,10 +9,23 @@ import os
 import warnings
 
 from ksweep._hdf5 import FormatError
+from ksweep._program import SessionError
 from ksweep._results import JournalWarning, Objective, Results
+from ksweep._session import Session
+from ksweep.kernel_tuner import run_kernel, tune_kernel
 
 __version__ = "0.1.0"
-__all__ = ["FormatError", "JournalWarning", "Objective", "Results", "open"]
+__all__ = [
+    "FormatError",
+    "JournalWarning",
+    "Objective",
+    "Results",
+    "Session",
+    "SessionError",
+    "open",
+    "run_kernel",
+    "tune_kernel",
+]
 
 
 def open(path: str | os.PathLike[str]) -> Results:

@@ -163,6 +163,17 @@ template <class Result> int judge(const Result &, char *, std::false_type)
     return 0;
 }
 
+inline int judge(double result, char *message, std::false_type)
+{
+    __builtin_snprintf(message, message_bytes, "%a", result);
+    return 0;
+}
+
+inline int judge(float result, char *message, std::false_type)
+{
+    return judge(double(result), message, std::false_type());
+}
+
 template <class Caller, class... Types> int call(std::true_type, char *, Types &&...values)
 {
     Caller::ksweep_call(static_cast<Types &&>(values)...);

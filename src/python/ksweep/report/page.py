@@ -58,6 +58,11 @@ def render(data: dict[str, Any]) -> str:
     )
 
 
+def page_of(summary: dict[str, Any], written_s: float | None = None, watch: Any = None) -> str:
+    facts = {"version": __version__, "written_s": written_s or time.time(), "watch": watch}
+    return render({**summary, **facts})
+
+
 def write(path: Path, summary: dict[str, Any], interval_s: float | None) -> None:
     """With an interval, the open page reloads itself after each later write.
 
@@ -67,7 +72,7 @@ def write(path: Path, summary: dict[str, Any], interval_s: float | None) -> None
     stamp = path.with_name(f"{path.name}.stamp.js")
     written_s = time.time()
     watch = interval_s and {"stamp": stamp.name, "interval_s": interval_s}
-    html = render({**summary, "version": __version__, "written_s": written_s, "watch": watch})
+    html = page_of(summary, written_s, watch)
     with replacing(path) as partial:
         partial.write_text(html, encoding="utf-8")
     if watch:

@@ -76,13 +76,22 @@ template <class T> inline bool is_status()
     return strcasestr(name, "error") || strcasestr(name, "status") || strcasestr(name, "result");
 }
 
-template <class Call> inline long status_of(const Call &call, std::false_type)
+template <class Call>
+inline long status_of(const Call &call, char *, std::false_type, std::false_type)
 {
     call();
     return 0;
 }
 
-template <class Call> inline long status_of(const Call &call, std::true_type)
+template <class Call>
+inline long status_of(const Call &call, char *message, std::false_type, std::true_type)
+{
+    snprintf(message, KS_HOST_MESSAGE_BYTES, "%a", (double)call());
+    return 0;
+}
+
+template <class Call>
+inline long status_of(const Call &call, char *, std::true_type, std::false_type)
 {
     long result = (long)call();
     return is_status<decltype(call())>() ? result : 0;
@@ -130,8 +139,8 @@ template <class Caller, int count> struct __ks_function {
         *__ks::last_message = '\0';
         try {
             long returned = __ks::status_of(
-                [=] { return start::template call<left, typed<R>>(arguments, all()); },
-                std::is_enum<R>());
+                [=] { return start::template call<left, typed<R>>(arguments, all()); }, message,
+                std::is_enum<R>(), std::is_floating_point<R>());
             return __ks::judge(returned, std::is_same<R, cudaError_t>::value, message);
         } catch (const std::exception &exception) {
             return __ks::judge_exception(exception.what(), message);
