@@ -2,8 +2,6 @@
 
 import importlib
 import json
-import os
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +14,11 @@ common, wrapper, nvml, register = (
     importlib.import_module(f"ksweep.kernel_tuner.{name}")
     for name in ("strategies.common", "strategies.wrapper", "observers.nvml", "observers.register")
 )
-SPACE = {"block_size_x": [32], "x": range(20), "y": range(20)}
+SPACE = {"block_size_x": [32], "u": range(20), "v": range(20)}
 
 
 def distance(params):
-    return float(abs(params["x"] - 13) + abs(params["y"] - 4))
+    return float(abs(params["u"] - 13) + abs(params["v"] - 4))
 
 
 def descend(**keys):
@@ -40,18 +38,18 @@ def descend(**keys):
 )
 def test_a_strategys_options_set_its_budget(strategy, options, count):
     results, _ = descend(strategy=strategy, strategy_options=options)
-    assert len({(one["x"], one["y"]) for one in results}) == len(results) == count
+    assert len({(one["u"], one["v"]) for one in results}) == len(results) == count
 
 
 @pytest.mark.parametrize("strategy", ["bayes_opt", kt.strategies.minimize], ids=["name", "module"])
 def test_a_search_learns_from_a_python_objective_among_what_python_allows(strategy):
     options = {"max_fevals": 60, "x0": [32, 10, 6]}
     results, env = descend(
-        strategy=strategy, strategy_options=options, restrictions=lambda p: p["x"] != 5
+        strategy=strategy, strategy_options=options, restrictions=lambda p: p["u"] != 5
     )
-    assert (results[0]["x"], results[0]["y"], len(results)) == (10, 6, 60)
+    assert (results[0]["u"], results[0]["v"], len(results)) == (10, 6, 60)
     assert env["best_config"]["cost"] == 0
-    assert all(one["x"] != 5 for one in results)
+    assert all(one["u"] != 5 for one in results)
 
 
 def test_no_option_of_a_strategy_is_passed_over_in_silence():
@@ -73,14 +71,14 @@ def test_a_strategy_of_the_scripts_own_runs_until_its_budget_is_spent():
     options = {"max_fevals": 45, "x0": [32, 10, 6]}
     results, env = descend(strategy=wrapper.OptAlgWrapper(climb), strategy_options=options)
     assert (len(results), env["best_config"]["cost"]) == (45, 0)
-    assert len(read_rows(env["ksweep_file"])) == len({(one["x"], one["y"]) for one in results})
+    assert len(read_rows(env["ksweep_file"])) == len({(one["u"], one["v"]) for one in results})
 
 
 def test_several_objectives_give_their_pareto_front():
-    metrics = {"up": lambda p: float(p["x"]), "down": lambda p: float(p["x"] + p["y"])}
-    params = {"block_size_x": [32], "x": [0, 1], "y": [0, 1]}
+    metrics = {"up": lambda p: float(p["u"]), "down": lambda p: float(p["u"] + p["v"])}
+    params = {"block_size_x": [32], "u": [0, 1], "v": [0, 1]}
     _, env = tune(params=params, metrics=metrics, objectives={"up": True, "down": False})
-    assert [(one["x"], one["y"]) for one in env["best_config"]] == [(0, 0), (1, 0)]
+    assert [(one["u"], one["v"]) for one in env["best_config"]] == [(0, 0), (1, 0)]
 
 
 def test_an_observers_hooks_go_round_one_configuration_at_a_time():
@@ -172,7 +170,7 @@ def test_kernel_tuner_reads_the_cache_at_any_time_and_a_second_call_adds_to_it()
         )
         assert [one["time"] for one in replayed] == [one["time"] for one in both]
     with pytest.raises(ValueError, match="tune_params_keys"):
-        tune(params={"block_size_x": BLOCKS, "x": [1]}, cache="c.json")
+        tune(params={"block_size_x": BLOCKS, "u": [1]}, cache="c.json")
 
 
 class Watch(kt.observers.BenchmarkObserver):
@@ -243,7 +241,7 @@ def interrupt_at(count):
     def metric(_):
         calls.append(1)
         if len(calls) == count:
-            os.kill(os.getpid(), signal.SIGINT)
+            raise KeyboardInterrupt
         return 0
 
     return {"metrics": {"nothing": metric}, "observers": [Watch()], "params": SPACE, "cache": "c"}

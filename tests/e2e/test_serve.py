@@ -166,10 +166,8 @@ def test_a_job_with_a_source_takes_values_and_texts_or_launches_of_their_own():
     assert not list(Path().glob("*-a.bin"))
     assert "no such variant" in answers["ruled out"]["error"]
     assert "did you mean 'by'" in answers["misspelt"]["error"]
-    assert (
-        "came through `ksweep serve`"
-        in ksweep("launch", OUT, "--row", answers["other"]["proposal"], status=2).stderr
-    )
+    row = [row["by"] for row in read_rows(OUT)].index(2)
+    assert "came through `ksweep serve`" in ksweep("launch", OUT, "--row", row, status=2).stderr
 
 
 def test_a_review_decides_a_rows_verdict_and_its_given_metrics():
@@ -198,7 +196,8 @@ def test_compiling_ahead_stores_no_row_and_saves_the_compile():
     write_scaling()
     line = {"params": {"by": 1}}
     compiled, measured = serve([{**line, "serve": {"compile_only": True}}, line])
-    assert (compiled["status"], measured["status"], measured["reused"]) == ("compiled", "ok", 1)
+    assert (compiled["status"], measured["status"]) == ("compiled", "ok")
+    assert measured["compile_ms"] == compiled["compile_ms"] > 0
     assert len(read_rows(OUT)) == 1
 
 

@@ -1,7 +1,7 @@
 """A launch in Kernel Tuner's terms, as a job's keys or else as numbers for each configuration."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,18 +69,26 @@ class Launch:
             "shared_bytes": spell(self.shared_bytes),
         }
 
-    def line_keys(self, params: Mapping[str, Any]) -> Json:
+    def grid(self, params: Mapping[str, Any]) -> list[int]:
         def value(rule: Any) -> Any:
             return int(evaluate(rule, params)) if isinstance(rule, str) else evaluate(rule, params)
 
-        if not self.needs_python:
-            return {}
-        sizes = (
-            self.problem_size(dict(params)) if callable(self.problem_size) else self.problem_size
-        )
-        sizes = [*map(value, as_list(sizes)), 1, 1]
-        grid = [
+        given = self.problem_size
+        sizes = [*map(value, as_list(given(dict(params)) if callable(given) else given)), 1, 1]
+        return [
             math.ceil(size / math.prod(map(value, axis)))
             for size, axis in zip(sizes, self.divisors, strict=False)
         ]
-        return {"grid": grid, "shared_bytes": int(value(self.shared_bytes))}
+
+    def grid_macros(self) -> dict[str, Callable[[Mapping[str, Any]], int]]:
+        """For host code, which makes its own launches."""
+
+        def axis(k: int) -> Callable[[Mapping[str, Any]], int]:
+            return lambda params: self.grid(params)[k]
+
+        return {f"grid_size_{name}": axis(k) for k, name in enumerate("xyz")}
+
+    def line_keys(self, params: Mapping[str, Any]) -> Json:
+        if not self.needs_python:
+            return {}
+        return {"grid": self.grid(params), "shared_bytes": int(evaluate(self.shared_bytes, params))}

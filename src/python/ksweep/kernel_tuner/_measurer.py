@@ -59,7 +59,6 @@ class Trial:
     status: str = ""
     log: str = ""
     has_turn: bool = False
-    compile_ms: float = 0  # before its turn
 
 
 def first_result(params: Mapping[str, Any], answer: Json) -> util.Result:
@@ -191,7 +190,6 @@ class Measurer:
             number = answer["id"]
             trial = self._trials[number]
             if answer["status"] == "compiled":
-                trial.compile_ms = 0 if answer["reused"] else answer["compile_ms"]
                 self._compiled.append(number)
                 continue
             if trial.has_turn and self._is_observed:
@@ -203,6 +201,5 @@ class Measurer:
                 continue
             self._free_turns += trial.has_turn
             trial.result = trial.result or first_result(trial.params, answer)
-            trial.result["compile_time"] += trial.compile_ms
             trial.status, trial.log = answer["status"], answer["log"]
             return number, self._trials.pop(number)

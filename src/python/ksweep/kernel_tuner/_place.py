@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ksweep._program import Json, plain
+from ksweep._program import Json, plain, to_stderr
 from ksweep._session import Session
 from ksweep.kernel_tuner._errors import NotOffered
 
@@ -74,8 +74,17 @@ class Place:
         return path
 
     def serve(self, job: Path, options: Sequence[str] = ()) -> Session:
+        def tell(line: str) -> None:  # without places in a job file that the script never saw
+            to_stderr(re.sub(rf"{re.escape(str(self.folder))}/job\.json:\d+: ", "", line))
+
         return Session(
-            job, self.output, self.launcher, device=self.device, options=options, env=self.env
+            job,
+            self.output,
+            self.launcher,
+            device=self.device,
+            options=options,
+            env=self.env,
+            on_message=tell,
         )
 
     def close(self) -> None:

@@ -60,6 +60,7 @@ class Problem:
         if not isinstance(kernel.arguments, list | tuple):
             raise TypeError("arguments must be a list")
         self.kernel = kernel
+        self.is_host_code = False  # until job_keys has seen a source
         self.block_names = block_names(kernel.block_size_names, tune_params)
         self.source = _source.Source(
             kernel.kernel_source, kernel.defines, list(kernel.texmem_args or ()), tune_params
@@ -68,16 +69,14 @@ class Problem:
             kernel.problem_size, kernel.grid_div, self.block_names, kernel.smem_args, tune_params
         )
 
-    def _arguments(
-        self, folder: Path, answer: Sequence[Any] | None, atol: float, is_host_code: bool
-    ) -> list[Json]:
+    def _arguments(self, folder: Path, answer: Sequence[Any] | None, atol: float) -> list[Json]:
         arguments = []
         for k, value in enumerate(self.kernel.arguments):
             keys = {"name": f"argument_{k}", **_arrays.argument_keys(value, folder / f"{k}.raw")}
             if "size" in keys or "file" in keys:
                 keys["access"] = "auto"
                 if (
-                    is_host_code
+                    self.is_host_code
                     and _arrays.library_of(value) != "cupy"
                     and not getattr(value, "is_cuda", False)
                 ):
@@ -96,8 +95,10 @@ class Problem:
     ) -> Json:
         """All but the space. `first` is some configuration, and files go to `folder`."""
         kernel = self.kernel
-        is_host_code = self.source.is_host_code(kernel.lang, first)
-        arguments = self._arguments(folder, answer, atol, is_host_code)
+        is_host_code = self.is_host_code = self.source.is_host_code(kernel.lang, first)
+        if is_host_code:
+            self.source.defines |= self.launch.grid_macros()
+        arguments = self._arguments(folder, answer, atol)
         call = {"function" if is_host_code else "kernel": kernel.kernel_name}
         symbols = [
             {"name": name, **_arrays.argument_keys(value, folder / f"{name}.symbol")}
@@ -108,7 +109,7 @@ class Problem:
         return {
             **self.source.job_keys(first, folder),
             **(steps if textures else call),
-            **self.launch.job_keys(),
+            **({} if is_host_code else self.launch.job_keys()),
             "compiler": kernel.compiler or "auto",
             "compiler_options": _source.options_of(kernel.compiler_options),
             "arguments": arguments + [array for array, _ in textures],
@@ -117,7 +118,8 @@ class Problem:
         }
 
     def line_keys(self, params: Mapping[str, Any]) -> Json:
-        return {**self.source.line_keys(params), **self.launch.line_keys(params)}
+        launch = {} if self.is_host_code else self.launch.line_keys(params)
+        return {**self.source.line_keys(params), **launch}
 
     def outputs(
         self, answer: Json, params: Mapping[str, Any], wanted: Sequence[bool] | None = None

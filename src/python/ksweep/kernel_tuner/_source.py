@@ -68,8 +68,12 @@ class Source:
         }
         for name in self.macros:
             self.defines.pop(name, None)
-        self.needs_python = callable(self.main) or any(
-            callable(value) or {*re.findall(r"\w+", str(value))} & {*tune_params}
+        self._param_names = {*tune_params}
+
+    @property
+    def needs_python(self) -> bool:
+        return callable(self.main) or any(
+            callable(value) or {*re.findall(r"\w+", str(value))} & self._param_names
             for value in self.defines.values()
         )
 
