@@ -131,6 +131,13 @@ def test_arrays_of_other_libraries_are_arguments_and_answers(library):
     assert arguments[0].tolist() == answer[0].tolist()
 
 
+def test_an_array_may_be_empty():
+    nothing = np.zeros(0, "f4")
+    arguments = [nothing, nothing, nothing, np.int32(0)]
+    assert len(tune(arguments=arguments, answer=[nothing, None, None, None])[0]) == len(BLOCKS)
+    assert kt.run_kernel("add", ADD, N, arguments, {"block_size_x": 32})[0].shape == (0,)
+
+
 def test_a_python_kernel_keeps_what_is_no_input():
     arguments, answer = adding()
     flags = {"inputs": [False, True, True, True], "outputs": [True, False, False, False]}

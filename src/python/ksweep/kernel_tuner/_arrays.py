@@ -64,9 +64,10 @@ def as_numbers(value: Any) -> Array:
 
 
 def array_keys(value: Any, path: Path) -> Json:
-    data = in_memory_order(on_host(value)).view(np.uint8)
-    is_struct = type_of(value) == "uint8"
-    keys: Json = {"type": type_of(value), "size": data.size if is_struct else on_host(value).size}
+    items = in_memory_order(on_host(value))
+    data = items.view(np.uint8)
+    count = data.size if type_of(value) == "uint8" else items.size
+    keys: Json = {"type": type_of(value), "size": max(count, 1)}  # an empty one needs an address too
     if data.any():
         data.tofile(path)
         keys["fill"] = {"raw": str(path)}
@@ -136,7 +137,7 @@ def read_output(argument: Any, path: Path) -> Array:
     like = on_host(argument)
     if not path.exists():
         return like.copy(order="A")
-    data = np.fromfile(path, like.dtype)
+    data = np.fromfile(path, like.dtype, like.size)
     path.unlink()
     return data.reshape(like.shape, order="F" if np.isfortran(like) else "C")
 

@@ -81,7 +81,7 @@ class Problem:
                     and not getattr(value, "is_cuda", False)
                 ):
                     keys["memory"] = "host"
-            if answer and answer[k] is not None:
+            if answer and answer[k] is not None and np.size(answer[k]):
                 keys |= _arrays.expect_keys(answer[k], value, atol, folder / f"{k}.answer.npy")
             arguments.append(keys)
         return arguments
