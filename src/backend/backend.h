@@ -62,6 +62,10 @@ typedef struct {
     size_t restore_count;
     bool flush_l2;
     ks_module *module; /* of its steps, and of the views that they use */
+    /* Inputs that no earlier launch has left in the cache, to be read into it first. Only `from`
+     * and `bytes` count. */
+    const ks_transfer *preloads;
+    size_t preload_count;
 } ks_launch_order;
 
 /* Any number of the checksums and comparisons of embed/checks.h, with room for their results. */

@@ -124,7 +124,7 @@ ks_bound_plan *ks_plan_bind(const ks_plan *plan, ks_open_device *device, ks_buff
         .restores = ks_arena_alloc(arena, plan->buffer_count, sizeof(ks_transfer)),
     };
     bound->order =
-        (ks_launch_order){bound->steps, plan->step_count, bound->restores, 0, flush_l2, NULL};
+        (ks_launch_order){bound->steps, plan->step_count, bound->restores, .flush_l2 = flush_l2};
     for (size_t i = 0; i < plan->buffer_count; i++)
         bound->values[i] = value_of(&plan->buffers[i], &bound->addresses[i], arena);
     for (size_t i = 0; i < plan->step_count; i++)
@@ -133,6 +133,19 @@ ks_bound_plan *ks_plan_bind(const ks_plan *plan, ks_open_device *device, ks_buff
         if (!bind_buffer(bound, &plan->buffers[i], &bound->addresses[i]))
             return NULL;
     return bound;
+}
+
+void ks_bound_preload_inputs(ks_bound_plan *bound, ks_arena *arena)
+{
+    const ks_plan *plan = bound->plan;
+    ks_transfer *inputs = ks_arena_alloc(arena, plan->buffer_count, sizeof *inputs);
+    bound->order.preloads = inputs;
+    for (size_t i = 0; i < plan->buffer_count; i++) {
+        const ks_plan_buffer *buffer = &plan->buffers[i];
+        if (buffer->kind == KS_BUFFER_ARRAY && !ks_buffer_is_written(buffer) && !buffer->is_on_host)
+            inputs[bound->order.preload_count++] =
+                (ks_transfer){.from = bound->addresses[i], .bytes = ks_buffer_bytes(buffer)};
+    }
 }
 
 ks_address ks_bound_address(const ks_bound_plan *bound, size_t buffer)

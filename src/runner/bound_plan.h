@@ -12,6 +12,10 @@ typedef struct ks_bound_plan ks_bound_plan;
 ks_bound_plan *ks_plan_bind(const ks_plan *plan, ks_open_device *device, ks_buffer_cache *cache,
                             bool flush_l2, double *kernel_ms, ks_arena *arena);
 
+/* For inputs that are new at each launch: unless the cache is flushed, they are read into it first,
+ * as the launch before would have done. */
+void ks_bound_preload_inputs(ks_bound_plan *bound, ks_arena *arena);
+
 ks_address ks_bound_address(const ks_bound_plan *bound, size_t buffer);
 
 /* What a written array holds before each launch, or 0 if it is poisoned instead. */

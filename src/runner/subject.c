@@ -265,7 +265,10 @@ ks_bound_plan *ks_subject_ready(ks_subject *self)
             ks_buffer_cache_begin_plan(self->cache);
         t = vary(self, next);
     }
-    return t && find_answers(self, t) && set_up(self, t) ? t->bound : NULL;
+    if (!t || !find_answers(self, t) || !set_up(self, t))
+        return NULL;
+    ks_bound_preload_inputs(t->bound, &t->arena);
+    return t->bound;
 }
 
 bool ks_subject_review(ks_subject *self, bool was_timed)

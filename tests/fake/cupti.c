@@ -12,7 +12,7 @@ enum { MAX_RECORDS = 4096, MAX_NAMES = 32, PASSES = 2 };
 
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
-static bool is_recording, is_counting;
+static bool is_recording, is_counting, knows_counters;
 static CUpti_ActivityKernel9 records[MAX_RECORDS];
 static size_t record_count;
 static uint32_t calls;
@@ -161,11 +161,13 @@ DOES(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize, pParams->
 DOES(ProfilerHostGetConfigImage, Profiler_Host_GetConfigImage, 0)
 DOES(ProfilerHostEvaluateToGpuValues, Profiler_Host_EvaluateToGpuValues,
      evaluate(pParams->ppMetricNames, pParams->numMetrics, pParams->pMetricValues))
-DOES(RangeProfilerEnable, RangeProfiler_Enable, pParams->pRangeProfilerObject = (void *)&passes)
+DOES(RangeProfilerEnable, RangeProfiler_Enable,
+     (knows_counters = false, pParams->pRangeProfilerObject = (void *)&passes))
 DOES(RangeProfilerDisable, RangeProfiler_Disable, is_counting = false)
-DOES(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize, pParams->counterDataSize = 1)
+DOES(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize,
+     (knows_counters = true, pParams->counterDataSize = 1))
 DOES(RangeProfilerCounterDataImageInitialize, RangeProfiler_CounterDataImage_Initialize,
-     counted_launches = 0)
+     counted_launches = knows_counters ? 0 : (abort(), 0))
 DOES(RangeProfilerSetConfig, RangeProfiler_SetConfig, passes = 0)
 DOES(RangeProfilerStart, RangeProfiler_Start, is_counting = true)
 DOES(RangeProfilerPushRange, RangeProfiler_PushRange, 0)

@@ -105,6 +105,7 @@ static bool enable(ks_gpu_counters *self, ks_error *err)
     return self->profiler != NULL;
 }
 
+/* Each profiler needs this call, since it also tells it which counters the data will hold. */
 static bool make_room(ks_gpu_counters *self, ks_error *err)
 {
     CUpti_RangeProfiler_GetCounterDataSize_Params size =
@@ -113,7 +114,8 @@ static bool make_room(ks_gpu_counters *self, ks_error *err)
     if (!CUPTI(cuptiRangeProfilerGetCounterDataSize, &size))
         return false;
     self->data_bytes = size.counterDataSize;
-    self->data = ks_arena_alloc(&self->arena, self->data_bytes, 1);
+    free(self->data);
+    self->data = ks_alloc(self->data_bytes, 1);
     return true;
 }
 
@@ -134,8 +136,10 @@ ks_gpu_counters *ks_gpu_counters_open(const char *const *names, size_t count, ks
 
 void ks_gpu_counters_close(ks_gpu_counters *self)
 {
-    if (self)
-        ks_arena_free(&self->arena);
+    if (!self)
+        return;
+    ks_arena_free(&self->arena);
+    free(self->data);
     free(self);
 }
 
@@ -148,7 +152,7 @@ void ks_gpu_counters_stop(ks_gpu_counters *self)
 
 static bool begin_set(ks_gpu_counters *self, ks_error *err)
 {
-    return enable(self, err) &&
+    return enable(self, err) && make_room(self, err) &&
            CUPTI(cuptiRangeProfilerCounterDataImageInitialize,
                  &OF_PROFILER(CounterDataImage_Initialize, .counterDataSize = self->data_bytes,
                               .pCounterData = self->data)) &&

@@ -95,7 +95,8 @@ ks_fault ks_gpu_prepare(ks_gpu_launcher *self, const ks_launch_order *order, ks_
  * wait for the GPU. */
 static size_t gated_launches(const ks_launch_order *order)
 {
-    size_t most = MAX_GATED_CALLS / (order->restore_count + CALLS_PER_STEP * order->step_count);
+    size_t most = MAX_GATED_CALLS / (order->restore_count + order->preload_count +
+                                     CALLS_PER_STEP * order->step_count);
     for (size_t i = 0; most && i < order->step_count; i++)
         if (order->steps[i].is_function || order->steps[i].cooperative)
             return 0;

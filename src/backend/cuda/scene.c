@@ -26,15 +26,37 @@ bool ks_gpu_scene_release_lines(ks_chain *chain, const ks_gpu_scene *self,
            ks_driver_check(chain, result, "cuCtxResetPersistingL2Cache", false);
 }
 
+static bool read_through(ks_chain *chain, const ks_gpu_scene *self, CUdeviceptr buffer,
+                         uint64_t bytes)
+{
+    unsigned blocks = (unsigned)self->gpu->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    return KS_CU(chain, cuLaunchKernel, self->sweep, blocks, 1, 1, THREADS, 1, 1, 0, self->stream,
+                 (void *[]){&buffer, &bytes}, NULL);
+}
+
 static bool flush(ks_chain *chain, const ks_gpu_scene *self)
 {
     uint64_t bytes = flush_bytes(self);
-    if (!self->sweep)
-        return KS_CU(chain, cuMemsetD8Async, self->flush_buffer, 0, bytes, self->stream);
-    unsigned blocks = (unsigned)self->gpu->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-    void *arguments[] = {(void *)&self->flush_buffer, &bytes};
-    return KS_CU(chain, cuLaunchKernel, self->sweep, blocks, 1, 1, THREADS, 1, 1, 0, self->stream,
-                 arguments, NULL);
+    return self->sweep ? read_through(chain, self, self->flush_buffer, bytes)
+                       : KS_CU(chain, cuMemsetD8Async, self->flush_buffer, 0, bytes, self->stream);
+}
+
+size_t ks_gpu_scene_kernels(const ks_gpu_scene *self, const ks_launch_order *order)
+{
+    if (!self->sweep || order->flush_l2)
+        return self->sweep != NULL;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < order->preload_count; i++)
+        bytes += order->preloads[i].bytes;
+    return bytes <= (uint64_t)self->gpu->l2_bytes ? order->preload_count : 0;
+}
+
+static bool preload(ks_chain *chain, const ks_gpu_scene *self, const ks_launch_order *order)
+{
+    for (size_t i = 0, count = ks_gpu_scene_kernels(self, order); i < count; i++)
+        if (!read_through(chain, self, order->preloads[i].from, order->preloads[i].bytes))
+            return false;
+    return true;
 }
 
 bool ks_gpu_scene_set(ks_chain *chain, const ks_gpu_scene *self, const ks_launch_order *order)
@@ -46,5 +68,5 @@ bool ks_gpu_scene_set(ks_chain *chain, const ks_gpu_scene *self, const ks_launch
             return false;
     }
     return ks_gpu_images_fill(chain, ks_gpu_module_images(order->module), self->stream) &&
-           (!order->flush_l2 || flush(chain, self));
+           (order->flush_l2 ? flush(chain, self) : preload(chain, self, order));
 }

@@ -1,4 +1,5 @@
-/* What comes before each launch, outside its time: restores, the copies for views, and a flush. */
+/* What comes before each launch, outside its time: restores, the copies for views, and a flush
+ * or preloads. */
 #ifndef KS_BACKEND_CUDA_SCENE_H
 #define KS_BACKEND_CUDA_SCENE_H
 
@@ -10,7 +11,7 @@ typedef struct {
     CUstream stream;
     /* The kernel ks_sweep, which flushes by reading and so leaves no lines to be written back in
      * the next launch's time. Without it the flush writes, as in every file that was timed by
-     * events. */
+     * events, and nothing is preloaded. */
     CUfunction sweep;
     CUdeviceptr flush_buffer;
 } ks_gpu_scene;
@@ -24,5 +25,8 @@ bool ks_gpu_scene_release_lines(ks_chain *chain, const ks_gpu_scene *scene,
 
 /* Queues it on the scene's stream. */
 bool ks_gpu_scene_set(ks_chain *chain, const ks_gpu_scene *scene, const ks_launch_order *order);
+
+/* How many launches of ks_sweep that ends with. */
+size_t ks_gpu_scene_kernels(const ks_gpu_scene *scene, const ks_launch_order *order);
 
 #endif

@@ -131,8 +131,9 @@ static bool queue_span(ks_chain *chain, const ks_gpu_stepper *self, const part *
     CUstream stream = stream_of(self, work);
     if (work->sets_scenes && !ks_gpu_scene_set(chain, self->scene, work->order))
         return false;
-    if (work->sets_scenes && work->order->flush_l2)
-        announce(work, 1, NULL);
+    size_t sweeps = work->sets_scenes ? ks_gpu_scene_kernels(self->scene, work->order) : 0;
+    if (sweeps > 0)
+        announce(work, sweeps, NULL);
     announce(work, work->span_steps, &work->times_ms[span]);
     for (size_t i = 0; i < work->span_steps; i++) {
         size_t index = step_at(work, span, i);

@@ -77,8 +77,10 @@ extern "C" __global__ void ks_checksum(ks_region_batch batch, ks_u64 *checksums)
         atomicAdd(&checksums[blockIdx.y], sum);
 }
 
-// Reads a buffer, to push all else out of the L2 cache.
-extern "C" __global__ void ks_sweep(uint4 *buffer, ks_u64 bytes)
+__device__ unsigned ks_sink;
+
+// Reads a buffer, which brings it into the L2 cache. A large one pushes all else out.
+extern "C" __global__ void ks_sweep(const uint4 *buffer, ks_u64 bytes)
 {
     unsigned sum = 0;
     for (ks_u64 i = first_index(); i < bytes / sizeof(uint4); i += stride()) {
@@ -86,7 +88,7 @@ extern "C" __global__ void ks_sweep(uint4 *buffer, ks_u64 bytes)
         sum += four.x ^ four.y ^ four.z ^ four.w;
     }
     if (sum == 0x9e3779b9) // so that the loads stay
-        buffer->x = sum;
+        ks_sink = sum;
 }
 
 __device__ inline ks_u64 now_ns()
