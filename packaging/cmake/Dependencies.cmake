@@ -1,5 +1,6 @@
 # Finds the libraries, and gathers them in the target ksweep_dependencies.
-# NVRTC, the driver, CUPTI and NVML are loaded at run time, so only their headers are needed.
+# NVRTC, the driver, CUPTI and NVML are loaded at run time, so only their headers are needed. So is
+# MPI, whose library is named to the linker only to put its folder on the run path.
 
 # Debian's packages unpacked under a prefix (dpkg -x) lack the links that installing them makes, and
 # their compiler wrappers still name /usr. Their own folders are given instead.
@@ -44,6 +45,11 @@ find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
 
+if(SKBUILD) # pip is building, and has installed NVIDIA's packages
+  find_path(KSWEEP_CUDA_INCLUDE_DIR nvrtc.h PATHS ${CMAKE_PREFIX_PATH}
+            PATH_SUFFIXES nvidia/cu13/include NO_DEFAULT_PATH)
+endif()
+
 # FindCUDAToolkit is no use here: it wants nvcc and cudart, and ksweep needs neither.
 # A toolkit that the user names comes before CMAKE_PREFIX_PATH, and that before the usual places.
 find_path(KSWEEP_CUDA_INCLUDE_DIR nvrtc.h PATH_SUFFIXES include NO_DEFAULT_PATH
@@ -74,10 +80,10 @@ find_library(KSWEEP_NVRTC_LIBRARY NAMES ${nvrtc_names} PATHS "${cuda_root}" PATH
 find_library(KSWEEP_NVRTC_LIBRARY NAMES ${nvrtc_names} REQUIRED)
 message(STATUS "Found NVRTC: ${KSWEEP_NVRTC_LIBRARY}")
 
-# An NVRTC that ./bootstrap fetched is installed with the program. So it is loaded by its bare name,
-# through a run path of the older kind, which comes before any other NVRTC on the machine.
+# An NVRTC that ./bootstrap or pip fetched is installed with the program. So it is loaded by its bare
+# name, through a run path of the older kind, which comes before any other NVRTC on the machine.
 string(FIND "${KSWEEP_NVRTC_LIBRARY}" "${PROJECT_SOURCE_DIR}/.deps/" place)
-if(place EQUAL 0)
+if(place EQUAL 0 OR SKBUILD)
   get_filename_component(KSWEEP_FETCHED_NVRTC_DIR "${KSWEEP_NVRTC_LIBRARY}" DIRECTORY)
   get_filename_component(KSWEEP_NVRTC_LIBRARY "${KSWEEP_NVRTC_LIBRARY}" NAME)
   list(APPEND CMAKE_BUILD_RPATH "${KSWEEP_FETCHED_NVRTC_DIR}")

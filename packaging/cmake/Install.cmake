@@ -64,7 +64,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 source, PTX, parameters and timings in one HDF5 file. It loads NVRTC, of CUDA
 12 or 13, and the NVIDIA driver at run time.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# MPI_Init starts one of Open MPI's programs even without mpirun. The host device runs c++.
+# Open MPI is loaded at run time. The host device runs c++.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS hdf5-tools)

@@ -45,6 +45,15 @@ pid_t ks_launcher_find(pid_t *child)
     return 0;
 }
 
+char *ks_launcher_program(void)
+{
+    pid_t child = 0;
+    char *link = ks_format("/proc/%d/exe", (int)ks_launcher_find(&child));
+    char *program = realpath(link, NULL);
+    free(link);
+    return program;
+}
+
 static bool asks_for_binding(const char *word)
 {
     static const char *const marks[] = {"bind-to",     "cpu-set",     "cpu-list",  "cpus-per-",

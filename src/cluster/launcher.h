@@ -8,6 +8,9 @@
 /* Its process, or 0. *child is the one that it started: this one, or a wrapper around it. */
 pid_t ks_launcher_find(pid_t *child);
 
+/* The path of its program, to be freed, or NULL. */
+char *ks_launcher_program(void);
+
 bool ks_launcher_was_told_to_bind(pid_t launcher);
 
 /* Whether its standard error, where ours ends up, is a terminal. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cluster/mpi_library.h"
 
-#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,23 +49,31 @@ static bool has_peers(void)
     return getenv("PMIX_RANK") || getenv("PMI_RANK");
 }
 
+static bool start_mpi(ks_world *world, ks_error *err)
+{
+    if (!ks_mpi_load(err))
+        return !world->uses_mpi;
+    int length = 0;
+    ks_mpi.MPI_Get_library_version(world->version, &length);
+    world->version[strcspn(world->version, ",\n")] = '\0';
+    int provided = 0;
+    return !world->uses_mpi ||
+           (ks_mpi.MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) == MPI_SUCCESS &&
+            ks_mpi.MPI_Comm_rank(MPI_COMM_WORLD, &world->rank) == MPI_SUCCESS &&
+            ks_mpi.MPI_Comm_size(MPI_COMM_WORLD, &world->size) == MPI_SUCCESS) ||
+           ks_fail(err, KS_FAILED, "cannot start MPI");
+}
+
 ks_world *ks_world_join(ks_error *err)
 {
     ks_world *world = ks_alloc(1, sizeof *world);
-    world->size = 1;
+    *world = (ks_world){.size = 1, .uses_mpi = has_peers(), .version = "none"};
     TAILQ_INIT(&world->outgoing);
     TAILQ_INIT(&world->incoming);
-    int length = 0;
-    MPI_Get_library_version(world->version, &length);
-    world->version[strcspn(world->version, ",\n")] = '\0';
-    world->uses_mpi = has_peers();
-    int provided = 0;
-    if (world->uses_mpi &&
-        (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS ||
-         MPI_Comm_rank(MPI_COMM_WORLD, &world->rank) != MPI_SUCCESS ||
-         MPI_Comm_size(MPI_COMM_WORLD, &world->size) != MPI_SUCCESS)) {
+    ks_error why;
+    if (!start_mpi(world, &why)) {
         free(world);
-        ks_error_set(err, KS_FAILED, "cannot start MPI");
+        *err = why;
         return NULL;
     }
     world->stalled = ks_alloc((size_t)world->size, sizeof *world->stalled);
@@ -76,7 +84,7 @@ static bool has_arrived(parcel *item)
 {
     int done = 1;
     if (item->request != MPI_REQUEST_NULL)
-        MPI_Test(&item->request, &done, MPI_STATUS_IGNORE);
+        ks_mpi.MPI_Test(&item->request, &done, MPI_STATUS_IGNORE);
     return done;
 }
 
@@ -98,13 +106,13 @@ void ks_world_leave(ks_world *world, bool abandon, int status)
         return;
     if (abandon && world->uses_mpi) {
         fflush(NULL);
-        MPI_Abort(MPI_COMM_WORLD, status);
+        ks_mpi.MPI_Abort(MPI_COMM_WORLD, status);
     }
     for (ks_message unread; !TAILQ_EMPTY(&world->outgoing) || !TAILQ_EMPTY(&world->incoming);)
         if (!ks_world_receive(world, &unread))
             ks_sleep_s(BUSY_POLL_S);
     if (world->uses_mpi)
-        MPI_Finalize();
+        ks_mpi.MPI_Finalize();
     ks_buf_free(&world->current);
     free(world->stalled);
     free(world);
@@ -140,8 +148,8 @@ void ks_world_send(ks_world *world, int rank, int tag, ks_buf *body)
         TAILQ_INSERT_TAIL(&world->incoming, item, link);
         return;
     }
-    MPI_Isend(ks_buf_text(&item->body), (int)item->body.size, MPI_BYTE, rank, tag, MPI_COMM_WORLD,
-              &item->request);
+    ks_mpi.MPI_Isend(ks_buf_text(&item->body), (int)item->body.size, MPI_BYTE, rank, tag,
+                     MPI_COMM_WORLD, &item->request);
     TAILQ_INSERT_TAIL(&world->outgoing, item, link);
     world->last_transfer_s = ks_now_s();
 }
@@ -155,15 +163,15 @@ static void start_receiving(ks_world *world, int tag)
         int size = 0;
         MPI_Message handle;
         MPI_Status status;
-        MPI_Improbe(MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &found, &handle, &status);
+        ks_mpi.MPI_Improbe(MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &found, &handle, &status);
         misses += !found;
         if (!found)
             continue;
-        MPI_Get_count(&status, MPI_BYTE, &size);
+        ks_mpi.MPI_Get_count(&status, MPI_BYTE, &size);
         parcel *item = ks_alloc(1, sizeof *item);
         *item = (parcel){.rank = status.MPI_SOURCE, .tag = status.MPI_TAG};
-        MPI_Imrecv(ks_buf_extend(&item->body, (size_t)size), size, MPI_BYTE, &handle,
-                   &item->request);
+        ks_mpi.MPI_Imrecv(ks_buf_extend(&item->body, (size_t)size), size, MPI_BYTE, &handle,
+                          &item->request);
         TAILQ_INSERT_TAIL(&world->incoming, item, link);
         world->last_transfer_s = ks_now_s();
     }

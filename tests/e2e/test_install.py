@@ -15,8 +15,8 @@ pytestmark = pytest.mark.skipif(CACHE["KSWEEP_SANITIZE"] == "ON", reason="not a 
 needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 
 
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+def run(*words, **options):
+    done = subprocess.run(words, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -95,7 +95,7 @@ def test_the_debian_package_runs_and_names_what_it_needs():
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", Path.cwd())
     (package,) = Path().glob("ksweep_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    for name in ("openmpi-bin", "libopenmpi", "libhdf5", "libjansson", "libyaml", "libssl"):
+    for name in ("openmpi-bin", "libhdf5", "libjansson", "libyaml", "libssl"):
         assert name in depends
     run("dpkg-deb", "--extract", package, "unpacked")
     sweep_example(Path("unpacked/usr").resolve())
@@ -114,6 +114,35 @@ def test_a_build_from_a_clone_runs_with_the_clone_gone():
     run("cmake", "--install", "clone/build", "--prefix", Path("prefix").resolve())
     shutil.rmtree("clone")
     sweep_example(Path("prefix").resolve())
+
+
+@needs_git
+def test_pip_installs_the_program_and_the_package_from_the_root():
+    cuda = CACHE["KSWEEP_CUDA_INCLUDE_DIR"]
+    settings = [f"-Ccmake.define.KSWEEP_CUDA_INCLUDE_DIR={cuda}", "-Ccmake.build-type=None"]
+    options = ["--no-index", "--no-deps", "--no-build-isolation", "--target", "site", *settings]
+    run(sys.executable, "-m", "pip", "install", *options, f"git+{ROOT.as_uri()}")
+    Path("site/nvidia").mkdir()
+    Path("site/nvidia/cu13").symlink_to(Path(cuda).parent)  # as NVIDIA's packages would be
+    assert "libmpi" not in run("ldd", "site/ksweep/bin/ksweep")
+
+    env = {**os.environ, "PYTHONPATH": "site", "KSWEEP_DEVICE": "host"}
+    assert run("site/bin/ksweep", "--version", env=env) == ksweep("--version").stdout
+    script = """import ksweep, numpy
+code = "__global__ void k(int *y) { y[threadIdx.x] = 7; }"
+print(ksweep.run_kernel("k", code, 2, [numpy.zeros(2, "i4")], {"block_size_x": 2})[0])"""
+    assert run(sys.executable, "-c", script, env=env) == "[7 7]\n"
+    assert run("mpirun", "--oversubscribe", "-n", "2", "site/bin/ksweep", "doctor", env=env).count(
+        "\n   1 "
+    )
+
+
+def test_the_two_python_projects_need_the_same_packages():
+    whole, alone = (
+        re.search(r"^dependencies = \[(.*?)\]$", path.read_text(), re.M | re.S)[1]
+        for path in (ROOT / "pyproject.toml", ROOT / "src/python/pyproject.toml")
+    )
+    assert re.findall(r'"(?!cuda)(\w.*?)"', whole) == re.findall(r'"(\w.*?)"', alone)
 
 
 def wheel(prefix):

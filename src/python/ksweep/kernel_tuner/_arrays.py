@@ -67,7 +67,10 @@ def array_keys(value: Any, path: Path) -> Json:
     items = in_memory_order(on_host(value))
     data = items.view(np.uint8)
     count = data.size if type_of(value) == "uint8" else items.size
-    keys: Json = {"type": type_of(value), "size": max(count, 1)}  # an empty one needs an address too
+    keys: Json = {
+        "type": type_of(value),
+        "size": max(count, 1),
+    }  # an empty one needs an address too
     if data.any():
         data.tofile(path)
         keys["fill"] = {"raw": str(path)}
