@@ -1,4 +1,4 @@
-"""The wheel's `ksweep` command. It is outside the package, so that no rank imports pandas."""
+"""The wheel's `ksweep` command. It is outside the package, so that no rank imports NumPy."""
 
 import os
 import signal

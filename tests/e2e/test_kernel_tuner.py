@@ -94,14 +94,14 @@ def test_run_kernel_passes_every_kind_of_value_and_returns_arrays_of_the_same_la
     code = """#include <cuda_fp16.h>
     struct Pair { float x; int k; };
     __constant__ float table[8];
-    __global__ void k(double *out, __half *halves, Pair *pairs, Pair one, float2 z, float endless, bool flag) {
+    __global__ void k(double *out, __half *halves, Pair *pairs, Pair one, float2 z, float endless,
+                      bool flag) {
         extern __shared__ float room[];
         room[EXTRA] = table[2];
-        double all[] = {halves[1], pairs[1].k, one.x, z.y, endless, flag, room[EXTRA], GIVEN};
+        double all[] = {(float)halves[1], 1.0 * pairs[1].k, one.x, z.y, endless, 1.0 * flag,
+                        room[EXTRA], GIVEN};
         for (int i = 0; i < 8; i++) out[i] = all[i];
-        halves[0] = 9; }""".replace(
-        "{halves[1], pairs[1].k", "{(float)halves[1], 1.0 * pairs[1].k"
-    ).replace("flag, room", "1.0 * flag, room")
+        halves[0] = 9; }"""
     out, halves = np.zeros((2, 4), order="F"), np.array([1, 2], "f2")
     pairs = np.array([(1, 2), (3.5, 4)], pair)
     scalars = [pairs[1], np.complex64(1 + 5j), np.float32("inf"), np.bool_(True)]
@@ -178,7 +178,8 @@ def test_restrictions_come_as_texts_or_functions(restrictions):
 @on_each_device
 def test_a_texture_reference_reads_its_image():
     code = """texture<float, 2> image;
-    __global__ void k(float *out) { out[0] = tex2D(image, 2.5f, 1.5f), out[1] = tex2D(image, 9, 0); }"""
+    __global__ void k(float *out) {
+        out[0] = tex2D(image, 2.5f, 1.5f), out[1] = tex2D(image, 9, 0); }"""
     image = {"array": np.arange(1, 7, dtype="f4").reshape(2, 3), "address_mode": "border"}
     found = kt.run_kernel(
         "k", code, 1, [np.ones(2, "f4")], {"block_size_x": 1}, texmem_args={"image": image}
@@ -265,6 +266,13 @@ def test_what_is_not_offered_is_refused_by_name_and_leaves_nothing(keys, name):
     assert not list(Path().glob("output/*"))
 
 
+def test_tuning_does_not_wait_for_the_imports_of_readers():
+    script = (
+        "import sys, ksweep; print({'h5py', 'pandas'} & {*sys.modules}, ksweep.Results.__name__)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set() Results\n"
+
+
 def test_a_script_runs_unchanged():
     Path("helper.py").write_text("SIZE = 3")
     Path("script.py").write_text(
@@ -272,7 +280,8 @@ def test_a_script_runs_unchanged():
         "from kernel_tuner import run_kernel\n"
         "from kernel_tuner.nvml import NVMLObserver\n"
         "from kernel_tuner.strategies.pso import tune\n"
-        f"found = run_kernel('k', {GRID!r}, 64, [numpy.zeros(helper.SIZE, 'i4')], {{'block_size_x': 8}})\n"
+        "arrays = [numpy.zeros(helper.SIZE, 'i4')]\n"
+        f"found = run_kernel('k', {GRID!r}, 64, arrays, {{'block_size_x': 8}})\n"
         "print(found[0], sys.argv, kernel_tuner.util.__name__)\n"
         "import kernel_tuner.observers.pmt\n"
     )

@@ -135,9 +135,25 @@ def scripted(count=2, **keys):
 @needs_nvml
 def test_the_nvml_observer_reads_the_gpu_that_was_chosen(fake_gpus):
     observer = nvml.NVMLObserver(["nvml_power", "temperature"], continuous_duration=0.1)
-    results, env = scripted(observers=[observer], device=1)
+    results, _ = scripted(observers=[observer], device=1)
     assert [(one["time"], one["nvml_power"]) for one in results] == [(pytest.approx(2), 200)] * 2
     assert results[0]["temperature"] > 0
+
+
+def test_clocks_and_power_limits_to_try_come_from_nvidia_smi(monkeypatch):
+    Path("nvidia-smi").write_text("""#!/bin/sh
+    case "$1 $2" in
+    "--id=1 "*clocks*) printf '%s\\n' '900, 60' '900, 45' '900, 30' '900, 15' '400, 15' ;;
+    *limit) echo '102.00, 123.00' ;;
+    *draw) echo 70.5 ;;
+    esac""")
+    Path("nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()))
+    assert nvml.get_nvml_gr_clocks(1) == {"nvml_gr_clock": [60, 45, 30, 15]}
+    assert nvml.get_nvml_gr_clocks(1, n=2) == {"nvml_gr_clock": [60, 15]}
+    assert nvml.get_nvml_mem_clocks(1, n=7) == {"nvml_mem_clock": [900, 400]}
+    assert nvml.get_nvml_pwr_limits(1) == {"nvml_pwr_limit": [105, 110, 115, 120]}
+    assert nvml.get_idle_power(1, sleep_s=0) == 70.5
 
 
 def test_a_launcher_spreads_a_call_over_gpus(fake_gpus, monkeypatch):
@@ -257,14 +273,15 @@ def test_ctrl_c_ends_a_script_and_keeps_its_rows():
 def test_a_notebook_gets_a_bar_the_report_and_its_results_after_ctrl_c():
     nbclient, nbformat = (pytest.importorskip(name) for name in ("nbclient", "nbformat"))
     cells = [
-        f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n%load_ext ksweep.kernel_tuner",
+        f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})",
+        "%load_ext ksweep.kernel_tuner",
         "import kernel_tuner; from test_kernel_tuner_search import interrupt_at, tune",
         "results, env = tune(quiet=False, **interrupt_at(4))",
         "print(len(results), kernel_tuner.__name__)",
     ]
     notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)])
     nbclient.execute(notebook)
-    bar, report = (one.data["text/html"] for one in notebook.cells[2].outputs if "data" in one)
+    bar, report = (one.data["text/html"] for one in notebook.cells[3].outputs if "data" in one)
     assert '<progress value="3" max="400">' in bar
     assert report.startswith("<iframe sandbox")
-    assert notebook.cells[3].outputs[0].text == "3 ksweep.kernel_tuner\n"
+    assert notebook.cells[4].outputs[0].text == "3 ksweep.kernel_tuner\n"

@@ -1,9 +1,13 @@
-"""The manual's links lead somewhere, and its commands use options that exist."""
+"""The manual's links lead somewhere, its commands use options that exist, and its scripts run."""
 
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from harness import ROOT, ksweep
+from harness import BUILD, ROOT, ksweep
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -45,3 +49,22 @@ def test_commands_take_the_options_shown():
     assert ("run", "--budget") in shown
     helps = {command: ksweep(command, "--help").stdout.split() for command in dict(shown)}
     assert [(command, option) for command, option in shown if option not in helps[command]] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("README.md", "output/twice-1.h5"),
+        ("docs/tutorial.md", "registers"),
+        ("docs/serve.md", "try-3 wrong_result"),
+    ],
+)
+def test_the_first_script_of_a_page_runs(name, printed):
+    job, script = (
+        re.search(rf"```{kind}\n(.*?)```", (ROOT / name).read_text(), re.S)[1]
+        for kind in ("yaml", "python")
+    )
+    Path("scale.yaml").write_text(job)
+    paths = {"PATH": f"{BUILD}:{os.environ['PATH']}", "PYTHONPATH": str(ROOT / "src/python")}
+    env = {**os.environ, **paths, "KSWEEP_DEVICE": "host"}
+    assert printed in subprocess.check_output([sys.executable, "-c", script], env=env, text=True)

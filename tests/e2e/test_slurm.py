@@ -103,6 +103,16 @@ def test_srun_without_pmix_is_refused_with_the_cure(slurm, env):
     assert not Path(OUTPUT).exists()
 
 
+def test_a_sweep_is_served_through_srun(slurm, env):
+    sweep_of(300)
+    Path("lines").write_text("".join(f'{{"params": {{"k": {k}}}}}\n' for k in range(300)))
+    srun = 'srun --mpi=pmix -N2 -n4 --gpus-per-task=1 "$KSWEEP" serve job.yaml <lines >answers'
+    slurm.run("sh", "-c", srun, env=env)
+    assert Path("answers").read_text().count('"status": "ok"') == 300
+    check_finished(300)
+    assert len(gpus_used()) == 4
+
+
 def test_a_sweep_stopped_on_two_nodes_is_finished_on_one(slurm, env):
     job = start_long_sweep(slurm, env, "many-nodes.sbatch")
     slurm.run("scancel", "--signal=USR1", job)

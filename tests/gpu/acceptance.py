@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 from gpu_sweeps import JOBS, SCALE, VECTOR, all_good, run, saved, shipped
-from harness import ROOT, command, read_table, write_job
+from harness import BUILD, ROOT, command, read_table, write_job
 from trust import counters, honest, order, profiler, watched
 
 
@@ -136,6 +136,36 @@ def repeats():
         assert all(winner in tie for winner in winners for tie in ties)
 
 
+def session():
+    """How long a session takes to answer a candidate whose program is in the cache."""
+    sys.path.insert(0, str(ROOT / "src/python"))
+    from ksweep import Session
+
+    os.environ["PATH"] = f"{BUILD}:{os.environ['PATH']}"
+    write_job(SCALE % "", "plain.yaml")
+    y, x, n = VECTOR["arguments"]
+    keys = {
+        **VECTOR,
+        "constants": {"n": 10**6},
+        "arguments": [{key: y[key] for key in y if key != "expect"}, {**x, "fill": "random"}, n],
+        "verify": {"source": "plain.cu", "kernel": "scale"},
+    }
+    job, waits_ms = saved("served", keys), {}
+    for turn, kind in enumerate(["cold", "cached", "from the file"]):
+        with Session(job, "served.h5", options=["--overwrite"] * (turn < 2)) as served:
+            served.describe()
+            for k in range(31):
+                start = time.perf_counter()
+                served.submit({"id": k, "source": SCALE % f"// {k}"})
+                assert [answer["status"] for answer in served.results()] == ["ok"]
+                waits_ms.setdefault(kind, []).append((time.perf_counter() - start) * 1e3)
+        first, *rest = waits_ms[kind]
+        print(
+            f"  {kind}: first {first:.0f} ms, then {np.median(rest):.1f}, at worst {max(rest):.1f}"
+        )
+    assert np.median(waits_ms["cached"]) < 100
+
+
 def flush():
     """Arrays that fit in L2 are read more slowly after a flush."""
     times = {}
@@ -237,6 +267,7 @@ def main():
         honest,
         counters,
         watched,
+        session,
         faults,
         noise,
         repeats,

@@ -5,14 +5,18 @@ with ksweep.open("output/matmul.h5") as results:
     print(results.ptx(results.best()))
 """
 
+import importlib
 import os
 import warnings
+from typing import TYPE_CHECKING, Any
 
-from ksweep._hdf5 import FormatError
 from ksweep._program import SessionError
-from ksweep._results import JournalWarning, Objective, Results
 from ksweep._session import Session
 from ksweep.kernel_tuner import run_kernel, tune_kernel
+
+if TYPE_CHECKING:
+    from ksweep._hdf5 import FormatError
+    from ksweep._results import JournalWarning, Objective, Results
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,12 +32,22 @@ __all__ = [
 ]
 
 
-def open(path: str | os.PathLike[str]) -> Results:
+def __getattr__(name: str) -> Any:
+    """Importing h5py and pandas takes as long as a small sweep, so only readers do it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ksweep' has no attribute {name!r}")
+    home = "_hdf5" if name == "FormatError" else "_results"
+    return getattr(importlib.import_module(f"ksweep.{home}"), name)
+
+
+def open(path: str | os.PathLike[str]) -> "Results":
     """Opens a results file, also while its sweep runs. Rows are read only when asked for.
 
     Raises FormatError for a file that is not ksweep's or is of a newer format. Warns with
     JournalWarning when the sweep has recorded more than it has published.
     """
+    from ksweep._results import JournalWarning, Results
+
     results = Results(path)
     if results.journal_is_newer:
         warnings.warn(

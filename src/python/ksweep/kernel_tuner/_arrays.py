@@ -122,7 +122,8 @@ def expect_keys(answer: Any, argument: Any, atol: float, path: Path) -> Json:
     like, answer = on_host(like), as_numbers(answer)
     if answer.size != like.size or np.iscomplexobj(answer) != np.iscomplexobj(like):
         raise TypeError(
-            f"an answer of {answer.size} {answer.dtype} does not fit its argument of {like.size} {like.dtype}"
+            f"an answer of {answer.size} {answer.dtype} does not fit "
+            f"its argument of {like.size} {like.dtype}"
         )
     answer = answer.reshape(like.shape).ravel(order="F" if np.isfortran(like) else "C")
     parts = np.uint8 if answer.dtype.kind == "V" else answer.real.dtype

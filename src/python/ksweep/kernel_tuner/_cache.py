@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ksweep._output import replacing
 from ksweep._program import Json, plain
 from ksweep.kernel_tuner._launch import as_list
 from ksweep.kernel_tuner.util import Result, read_cache
@@ -67,6 +66,8 @@ def check_head(path: Path, old: Json, head: Json) -> None:
 
 class Cache:
     def __init__(self, path: Path, head: Json) -> None:
+        from ksweep._output import replacing  # which imports h5py
+
         old = read_cache(path) if path.exists() else {**head, "cache": {}}
         check_head(path, old, head)
         self.entries: dict[str, Result] = old.pop("cache")

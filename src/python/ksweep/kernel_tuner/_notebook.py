@@ -42,5 +42,6 @@ def show_report(path: Path) -> None:
     from ksweep.report import cli, page
 
     text = html.escape(page.page_of(cli.summarize([path])))
-    frame = f'<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" srcdoc="{text}"></iframe>'
+    style = "width:100%;height:720px;border:0"
+    frame = f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{text}"></iframe>'
     show(frame, f"The report of {path}")

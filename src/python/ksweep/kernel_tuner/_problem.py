@@ -48,7 +48,8 @@ def texture_keys(name: str, settings: Any, folder: Path) -> tuple[Json, Json]:
         modes = {value} if isinstance(value, str) else set(value or ())
         if key not in TEXTURE_KEYS or len(modes) > 1:
             raise NotOffered(f"{key}={value!r} for a texture")
-        view.update({TEXTURE_KEYS[key]: mode for mode in modes})
+        if modes:
+            view[TEXTURE_KEYS[key]] = modes.pop()
     array = {"name": view["array"], **_arrays.array_keys(image, folder / f"{name}.texture")}
     return array, {"name": name, "texture": view}
 
@@ -125,7 +126,7 @@ class Problem:
         self, answer: Json, params: Mapping[str, Any], wanted: Sequence[bool] | None = None
     ) -> list[Any]:
         """Each argument after the launch, or None for one that is not wanted."""
-        values = []
+        values: list[Any] = []
         for k, argument in enumerate(self.kernel.arguments):
             path = Path(f"{answer['outputs']}argument_{k}.bin")
             if wanted and not wanted[k]:

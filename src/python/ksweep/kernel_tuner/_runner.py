@@ -52,9 +52,8 @@ class Runner:
 
     def _recall(self, config: Config) -> util.Result:
         if key_of(config) not in self.known:
-            raise ValueError(
-                f"simulation_mode needs every configuration in the cache, which lacks {util.get_config_string(self.space.params_of(config))}"
-            )
+            words = util.get_config_string(self.space.params_of(config))
+            raise ValueError(f"simulation_mode has only the cache, which lacks {words}")
         entry = self.known[key_of(config)]
         result = {
             **entry,

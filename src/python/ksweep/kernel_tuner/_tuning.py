@@ -29,7 +29,8 @@ def choose_strategy(strategy: Any, options: dict[str, Any]) -> Any:
     )
     if not callable(getattr(chosen, "tune", None)):
         raise ValueError(
-            f"there is no strategy {strategy!r}; give one that has a `tune`, or one of {', '.join(STRATEGIES)}"
+            f"there is no strategy {strategy!r}; give one that has a `tune`, "
+            f"or one of {', '.join(STRATEGIES)}"
         )
     if isinstance(chosen, BuiltIn):
         chosen.check(options)
@@ -162,9 +163,8 @@ class Tuning:
         options, env = self.options, self.env
         if runner.first_compile_error and all("__error__" in one for one in results):
             failure = runner.first_compile_error
-            raise RuntimeError(
-                f"no configuration works. With {util.get_config_string(failure.params)}:\n{failure.log}"
-            )
+            words = util.get_config_string(failure.params)
+            raise RuntimeError(f"no configuration works. With {words}:\n{failure.log}")
         env["device_name"] = runner.dev.name
         for name in DURATIONS:
             env[f"total_{name}"] = sum(one.get(name, 0) for one in results)
@@ -173,27 +173,25 @@ class Tuning:
             - sum(env[f"total_{name}"] for name in DURATIONS),
             0,
         )
-        goals = options.objective, options.objective_higher_is_better
         if results:
-            is_single = len(options.objective) == 1
-            leaders = (
-                [util.get_best_config(results, goals[0][0], goals[1][0])]
-                if is_single
-                else util.get_pareto_results(results, *goals)
-            )
-            env["best_config"] = leaders[0] if is_single else leaders
-        if results and not options.quiet:
-            print(
-                f"\nThe best by {', '.join(options.objective)}, of {len(results)} in {self.place.output}:"
-            )
-            for one in leaders:
-                print(
-                    util.get_config_string(
-                        one, [*options.tune_params, *options.objective, *options.metrics], UNITS
-                    )
-                )
+            self._name_best(results)
         if runner.bar:
             runner.bar.draw(len(runner.results), is_last=True)
             if self.place.output.exists():
                 _notebook.show_report(self.place.output)
         return results, env
+
+    def _name_best(self, results: list[util.Result]) -> None:
+        options = self.options
+        names, directions = options.objective, options.objective_higher_is_better
+        if len(names) == 1:
+            self.env["best_config"] = util.get_best_config(results, names[0], directions[0])
+            leaders = [self.env["best_config"]]
+        else:
+            leaders = self.env["best_config"] = util.get_pareto_results(results, names, directions)
+        if options.quiet:
+            return
+        print(f"\nThe best by {', '.join(names)}, of {len(results)} in {self.place.output}:")
+        for one in leaders:
+            shown = [*options.tune_params, *names, *options.metrics]
+            print(util.get_config_string(one, shown, UNITS))

@@ -44,7 +44,7 @@ class PythonKernel:
         self._held = [one.copy() if isinstance(one, np.ndarray) else one for one in arguments]
 
     def run_kernel(self, args: Sequence[Any]) -> list[Any]:
-        passed = [
+        passed: list[Any] = [
             new if is_input else old
             for new, old, is_input in zip(args, self._held, self.inputs, strict=True)
         ]

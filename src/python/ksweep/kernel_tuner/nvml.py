@@ -1,5 +1,11 @@
 """The older name of observers.nvml."""
 
-from ksweep.kernel_tuner.observers.nvml import NVMLObserver, __getattr__
+from typing import Any
 
-__all__ = ["NVMLObserver", "__getattr__"]
+from ksweep.kernel_tuner.observers import nvml as _module
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(_module, name)

@@ -98,7 +98,7 @@ class Searchspace:
     def get_random_neighbor(
         self, param_config: Sequence[Any], neighbor_method: str | None = None
     ) -> Config | None:
-        return random.choice([*self.get_neighbors(param_config, neighbor_method)] or [None])  # type: ignore[list-item]
+        return random.choice([*self.get_neighbors(param_config, neighbor_method)] or [None])
 
     def __getattr__(self, name: str) -> Any:
         if name == "list":

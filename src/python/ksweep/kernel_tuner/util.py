@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from ksweep import _pareto
 from ksweep._program import plain
 from ksweep.kernel_tuner._errors import refuse_others
 
@@ -26,8 +25,8 @@ HIGHER_IS_BETTER = {
 }
 __getattr__ = refuse_others(
     __name__,
-    "prepare_kernel_string setup_block_and_grid config_valid check_argument_list parse_restrictions "
-    "process_cache store_cache close_cache dump_cache",
+    "prepare_kernel_string setup_block_and_grid config_valid check_argument_list "
+    "parse_restrictions process_cache store_cache close_cache dump_cache",
 )
 
 
@@ -147,6 +146,8 @@ def get_best_config(
 def get_pareto_results(
     results: Iterable[Result], objectives: Sequence[str], objective_higher_is_better: Sequence[bool]
 ) -> list[Result]:
+    from ksweep import _pareto  # which imports h5py
+
     good = [one for one in results if "__error__" not in one]
     if not good:
         return []
@@ -208,7 +209,8 @@ def get_kernel_string(kernel_source: Any, params: Mapping[str, Any] | None = Non
     text = kernel_source(params) if callable(kernel_source) else kernel_source
     if not isinstance(text, str):
         raise TypeError(
-            f"a kernel's source is a text, a file or a function that gives a text, not {type(text).__name__}"
+            f"a kernel's source is a text, a file or a function that gives a text, "
+            f"not {type(text).__name__}"
         )
     return text
 
@@ -223,7 +225,8 @@ def read_cache(cachefile: str | os.PathLike[str], open_cache: bool = True) -> di
             break
     else:
         raise ValueError(f"{cachefile} is no cache of Kernel Tuner's, or is damaged")
-    errors = {kind.__name__: kind() for kind in (ErrorConfig, *ErrorConfig.__subclasses__())}
+    failures = ErrorConfig(), InvalidConfig(), CompilationFailedConfig(), RuntimeFailedConfig()
+    errors = {str(failure): failure for failure in failures}
     for entry in cache["cache"].values():
         for value in list(entry.values()):
             if isinstance(value, str) and value in errors:

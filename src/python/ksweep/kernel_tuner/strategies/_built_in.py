@@ -32,14 +32,15 @@ class BuiltIn(ModuleType):
             name for name in options if name in self.others and name != "constraint_aware"
         ]:
             warnings.warn(
-                f"{self.name} is ksweep's {self.family} search, which has no use for {', '.join(unused)}",
+                f"{self.name} is ksweep's {self.family} search, "
+                f"which has no use for {', '.join(unused)}",
                 stacklevel=1,
             )
 
     def _budget(self, options: dict[str, Any], space_size: int) -> int | None:
         sizes = {**self.sizes, **{name: options[name] for name in self.sizes if name in options}}
         if "max_fevals" in options:
-            return math.ceil(options["max_fevals"])
+            return math.ceil(float(options["max_fevals"]))
         if "fraction" in sizes:
             return max(math.ceil(sizes["fraction"] * space_size), 1)
         if self.family == "exhaustive" or ("time_limit" in options and not sizes):
@@ -146,7 +147,8 @@ STRATEGIES = {
         BuiltIn(
             "adaptive_tabu_greywolf",
             "auto",
-            "pack_size tabu_factor shake_rate jump_rate stagn_limit restart_ratio t0 t_decay t_min constraint_aware",
+            "pack_size tabu_factor shake_rate jump_rate stagn_limit restart_ratio t0 t_decay "
+            "t_min constraint_aware",
             budget=USUAL_BUDGET,
         ),
         BuiltIn("auto", "auto"),
