@@ -160,7 +160,7 @@ class Tuning:
     def _conclude(
         self, runner: Runner, results: list[util.Result]
     ) -> tuple[list[util.Result], Json]:
-        options, env = self.options, self.env
+        env = self.env
         if runner.first_compile_error and all("__error__" in one for one in results):
             failure = runner.first_compile_error
             words = util.get_config_string(failure.params)
