@@ -139,13 +139,14 @@ bool ks_client_remember(ks_client *self, const ks_answered_row *item, ks_error *
                            err);
 }
 
-static void refuse(ks_client *self, const ks_value *id, const char *why)
+/* Only a line of variants awaits a last answer. */
+static void refuse(ks_client *self, const ks_value *id, const char *why, bool is_last)
 {
     ks_buf *out = ks_answers_begin(self->answers, id);
     ks_emit_text(out, "status", "error");
     ks_emit_text(out, "error", why);
     ks_emit_value(out, "line", ks_int((int64_t)ks_lines_number(self->lines)));
-    ks_emit_value(out, "last", ks_bool(true));
+    ks_emit_value(out, "last", ks_bool(is_last));
     ks_answers_end(self->answers, false);
 }
 
@@ -209,13 +210,12 @@ static bool read_line(ks_client *self, ks_bytes text, submitted *line, ks_error 
            check_id(self, first, err);
 }
 
-static ks_client_step take_review(ks_client *self, ks_review review)
+static ks_client_step take_review(ks_client *self, ks_review review, ks_client_news news)
 {
     ks_key key = ks_key_of(&review.number, sizeof review.number);
     ks_task *held = ks_map_get_pointer(&self->reviews, key);
     ks_map_remove(&self->reviews, key);
-    return (ks_client_step){held ? KS_CLIENT_REVIEW : KS_CLIENT_AGAIN, .reviewed = held,
-                            .review = review};
+    return (ks_client_step){held ? news : KS_CLIENT_AGAIN, .reviewed = held, .review = review};
 }
 
 static void describe(ks_client *self)
@@ -239,12 +239,12 @@ static ks_client_step take_line(ks_client *self, ks_bytes text)
     ks_error why;
     bool is_good = read_line(self, text, line, &why);
     if (!is_good)
-        refuse(self, first->id, why.message);
+        refuse(self, first->id, why.message, first->kind <= KS_SUBMITS_VARIANTS);
     else if (first->kind == KS_SUBMITS_QUESTION)
         describe(self);
     else if (first->kind == KS_SUBMITS_REVIEW &&
-             !(step = take_review(self, first->review)).reviewed)
-        refuse(self, NULL, "no row awaits a review of that number");
+             !(step = take_review(self, first->review, KS_CLIENT_REVIEW)).reviewed)
+        refuse(self, NULL, "no row awaits a review of that number", false);
     line_list *list =
         is_good && first->kind == KS_SUBMITS_VARIANTS ? &self->waiting : &self->answered;
     TAILQ_INSERT_TAIL(list, line, link);
@@ -254,7 +254,7 @@ static ks_client_step take_line(ks_client *self, ks_bytes text)
 static ks_client_step hear(ks_client *self)
 {
     if (self->has_ended && self->reviews.count > 0)
-        return take_review(self, (ks_review){.number = ++self->first_review});
+        return take_review(self, (ks_review){.number = ++self->first_review}, KS_CLIENT_UNREVIEWED);
     if (self->has_ended && TAILQ_EMPTY(&self->waiting))
         ks_proposer_drain(self->proposer);
     /* A review may be behind lines for which there is no room yet. */
@@ -266,7 +266,7 @@ static ks_client_step hear(ks_client *self)
     if (news == KS_LINES_LINE)
         return take_line(self, text);
     if (news == KS_LINES_TOO_LONG)
-        refuse(self, NULL, "the line is over the limit of 16 MiB");
+        refuse(self, NULL, "the line is over the limit of 16 MiB", true);
     self->has_ended |= news == KS_LINES_END;
     return (ks_client_step){.news = news == KS_LINES_QUIET ? KS_CLIENT_WAIT : KS_CLIENT_AGAIN};
 }
@@ -375,9 +375,11 @@ void ks_client_give_up(ks_client *self, const ks_task *task)
     land(self, task, row_of(self, task, NULL, "").params);
     ks_buf *out = ks_answers_begin(self->answers, submission_of(self, task)->id);
     ks_emit_text(out, "status", "error");
-    ks_emit_text(
-        out, "error",
-        ks_arena_format(&self->scratch, "no working %s is left", task->lane->model->limits.name));
+    const char *model = task->lane->model->limits.name;
+    ks_emit_text(out, "error",
+                 task->origin.report.size
+                     ? "the input ended before its review, so it has no row"
+                     : ks_arena_format(&self->scratch, "no working %s is left", model));
     end_answer(self, task->origin.line, out, false);
 }
 

@@ -21,14 +21,17 @@ void ks_client_destroy(ks_client *client, uint64_t synced_rows, double patience_
 /* Takes note of an earlier run's row that stands. The first parameter of a candidate is its id. */
 bool ks_client_remember(ks_client *client, const ks_answered_row *row, ks_error *err);
 
+typedef enum {
+    KS_CLIENT_WAIT,
+    KS_CLIENT_AGAIN,
+    KS_CLIENT_TASK,
+    KS_CLIENT_REVIEW,
+    KS_CLIENT_UNREVIEWED, /* the client has left without judging `reviewed` */
+    KS_CLIENT_FAILED
+} ks_client_news;
+
 typedef struct {
-    enum {
-        KS_CLIENT_WAIT,
-        KS_CLIENT_AGAIN,
-        KS_CLIENT_TASK,
-        KS_CLIENT_REVIEW,
-        KS_CLIENT_FAILED
-    } news;
+    ks_client_news news;
     ks_task task; /* to start, at this point; the proposer has admitted it */
     const uint32_t *point;
     ks_task *reviewed;
@@ -38,7 +41,7 @@ typedef struct {
 /* Without has_room it starts no task. */
 ks_client_step ks_client_next(ks_client *client, bool has_room, ks_error *err);
 
-/* Shows the client a row that is not stored yet. If it leaves, the review is empty. */
+/* Shows the client a row that is not stored yet. */
 void ks_client_ask(ks_client *client, ks_task *task, const ks_row *row, const char *log);
 
 /* Each task gets one of these two. The row is stored, unless it was only to be compiled. */

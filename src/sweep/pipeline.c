@@ -262,12 +262,10 @@ static void take_review(ks_pipeline *self, ks_task *task, const ks_review *revie
     ks_report report;
     ks_report_decode(&in, &arena, &report);
     ks_row *row = &report.row;
-    if (review->metrics) {
-        for (size_t i = 0; i < row->metric_count; i++) /* the counters */
-            review->metrics[i] = row->metrics[i];
-        row->metrics = review->metrics;
-        row->metric_count = self->parts.job->job->metric_count;
-    }
+    for (size_t i = 0; i < row->metric_count; i++) /* the counters */
+        review->metrics[i] = row->metrics[i];
+    row->metrics = review->metrics;
+    row->metric_count = self->parts.job->job->metric_count;
     row->verified |= review->is_verified || review->wrong;
     if (review->wrong) {
         row->status = KS_STATUS_WRONG_RESULT;
@@ -346,6 +344,8 @@ static bool serve(ks_pipeline *self)
             start_task(self, step.task, step.point);
         else if (step.news == KS_CLIENT_REVIEW)
             take_review(self, step.reviewed, &step.review);
+        else if (step.news == KS_CLIENT_UNREVIEWED)
+            abandon(self, step.reviewed);
         if (ks_now_s() > end_s)
             return true;
     }

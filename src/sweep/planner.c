@@ -145,10 +145,10 @@ static bool make_plan(ks_planner *self, item *it, ks_report *report)
     ks_plan plan;
     if (artifact.status != KS_STATUS_COMPILED)
         return fail(report, KS_OUTCOME_ROW, artifact.status, "");
+    bool is_own_fault = ks_source_is_outside(self->source) || it->task.origin.line;
     if (!ks_variant_plan(&it->task.variant, ks_program_key(it->program), &artifact, &self->scratch,
                          &plan, why))
-        return fail(report,
-                    ks_source_is_outside(self->source) ? KS_OUTCOME_ROW : KS_OUTCOME_JOB_FAULT,
+        return fail(report, is_own_fault ? KS_OUTCOME_ROW : KS_OUTCOME_JOB_FAULT,
                     KS_STATUS_LAUNCH_ERROR, why->message);
     if (!ks_variant_fits(&it->task.variant, &artifact, &it->task.lane->model->limits, why))
         return fail(report, KS_OUTCOME_ROW, KS_STATUS_INVALID_LAUNCH, why->message);

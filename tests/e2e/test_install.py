@@ -132,9 +132,8 @@ def test_pip_installs_the_program_and_the_package_from_the_root():
 code = "__global__ void k(int *y) { y[threadIdx.x] = 7; }"
 print(ksweep.run_kernel("k", code, 2, [numpy.zeros(2, "i4")], {"block_size_x": 2})[0])"""
     assert run(sys.executable, "-c", script, env=env) == "[7 7]\n"
-    assert run("mpirun", "--oversubscribe", "-n", "2", "site/bin/ksweep", "doctor", env=env).count(
-        "\n   1 "
-    )
+    ranks = run("mpirun", "--oversubscribe", "-n", "2", "site/bin/ksweep", "doctor", env=env)
+    assert re.findall(r"^(\d) ", ranks, re.M) == ["0", "1"]
 
 
 def test_the_two_python_projects_need_the_same_packages():

@@ -60,6 +60,8 @@ def test_a_failure_costs_one_result_unless_nothing_works():
     assert env["best_config"]["block_size_x"] == 128
     with pytest.raises(RuntimeError, match=r"no configuration works(.|\n)*nonsense"):
         tune(ADD + "nonsense")
+    with pytest.raises(RuntimeError, match=r"no configuration works(.|\n)*double"):
+        tune(ADD.replace("float *b", "double *b"))
 
 
 GRID = (
@@ -131,6 +133,25 @@ def test_arrays_of_other_libraries_are_arguments_and_answers(library):
     assert arguments[0].tolist() == answer[0].tolist()
 
 
+def test_numbers_may_be_too_large_for_json():
+    code = "__global__ void k(unsigned long long *y, unsigned long long x) { *y = x - MOST; }"
+    arguments = [np.zeros(1, "u8"), np.uint64(2**64 - 1)]
+    found = kt.run_kernel("k", code, 1, arguments, {"block_size_x": 1, "MOST": 2**63})
+    assert found[0].tolist() == [2**63 - 1]
+
+
+@pytest.mark.parametrize("options", [["-Iinc"], ["-I", "./inc"], ["--include-path=inc"]])
+def test_options_name_folders_from_the_working_folder(options):
+    Path("inc").mkdir()
+    Path("inc/add.h").write_text(ADD.replace("block_size_x", "(WIDE * TALL)"))
+    keys = {"block_size_names": ["WIDE", "TALL"], "params": {"WIDE": [32]}, "lang": "CUDA"}
+    answer = [*adding()[1][:3], np.int32(N)]
+    with pytest.warns(match="sm_52"):
+        options = [*options, "-arch", "sm_52"]
+        results, _ = tune('#include "add.h"\n', compiler_options=options, answer=answer, **keys)
+    assert results[0]["time"] > 0
+
+
 def test_an_array_may_be_empty():
     nothing = np.zeros(0, "f4")
     arguments = [nothing, nothing, nothing, np.int32(0)]
@@ -162,7 +183,7 @@ def test_sources_come_as_files_with_headers_or_from_a_function():
 @pytest.mark.parametrize(
     "restrictions",
     [
-        ["block_size_x * tile < 200", "kind != 'a+b'"],
+        ["block_size_x * tile < 200  # or so", "kind != 'a+b'"],
         ["np.log2(block_size_x * tile) < 7.5 and kind is None"],
         lambda p: p["block_size_x"] * p["tile"] < 200 and p["kind"] is None,
         [lambda tile, block_size_x: block_size_x * tile < 200, (lambda k: k is None, ["kind"])],

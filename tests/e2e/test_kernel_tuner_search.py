@@ -45,11 +45,20 @@ def test_a_strategys_options_set_its_budget(strategy, options, count):
 def test_a_search_learns_from_a_python_objective_among_what_python_allows(strategy):
     options = {"max_fevals": 60, "x0": [32, 10, 6]}
     results, env = descend(
-        strategy=strategy, strategy_options=options, restrictions=lambda p: p["u"] != 5
+        strategy=strategy, strategy_options=options, seed=0, restrictions=lambda p: p["u"] != 5
     )
     assert (results[0]["u"], results[0]["v"], len(results)) == (10, 6, 60)
     assert env["best_config"]["cost"] == 0
     assert all(one["u"] != 5 for one in results)
+
+
+def test_only_a_seed_makes_two_searches_alike():
+    def tried(seed):
+        results, _ = descend(strategy="random_sample", seed=seed)
+        return [(one["u"], one["v"]) for one in results]
+
+    assert tried(3) == tried(3)
+    assert tried(None) != tried(None)
 
 
 def test_no_option_of_a_strategy_is_passed_over_in_silence():
@@ -59,6 +68,8 @@ def test_no_option_of_a_strategy_is_passed_over_in_silence():
         descend(strategy="pso", strategy_options={"popsiez": 2})
     with pytest.raises(ValueError, match="no strategy 'psi'"):
         descend(strategy="psi")
+    with pytest.raises(ValueError, match="x0"):
+        descend(strategy_options={"x0": [32, 5, 5]}, restrictions=lambda u: u != 5)
 
 
 def test_a_strategy_of_the_scripts_own_runs_until_its_budget_is_spent():
@@ -189,6 +200,17 @@ def test_kernel_tuner_reads_the_cache_at_any_time_and_a_second_call_adds_to_it()
         tune(params={"block_size_x": BLOCKS, "u": [1]}, cache="c.json")
 
 
+def test_a_cache_has_what_the_dashboard_needs():
+    tune("#if block_size_x == 64\n#error\n#endif" + ADD, cache="c.json", objective=["time"])
+    cache = json.loads(Path("c.json").read_text())
+    assert (cache["objective"], cache["cache"]["64"]["time"]) == ("time", "CompilationFailedConfig")
+    theirs = pytest.importorskip("kernel_tuner")
+    results, _ = theirs.tune_kernel(
+        "add", ADD, N, adding()[0], {"block_size_x": BLOCKS}, cache="c.json", simulation_mode=True
+    )
+    assert ["__error__" in one for one in results] == [False, True, False]
+
+
 class Watch(kt.observers.BenchmarkObserver):
     """With a hook, configurations come one at a time."""
 
@@ -249,6 +271,14 @@ def test_t1_goes_in_and_t4_comes_out_that_its_schemas_accept():
     ]
     for kind, contents in ("results", t4), ("metadata", metadata):
         jsonschema.validate(contents, theirs.output_file_schema(kind)[1])
+    Path("own.py").write_text(
+        "def Only(size): return lambda cost, space: cost([size])",
+    )
+    options = {"custom_search_method_path": "own.py", "size": 128}
+    results, _ = kt.tune_kernel_T1(
+        "t1.json", device="H100", strategy="Only", strategy_options=options, output_T4=False
+    )
+    assert [one["block_size_x"] for one in results] == [128]
 
 
 def interrupt_at(count):

@@ -1,6 +1,7 @@
 """`ksweep serve` and its Python client: variants that come as lines, and their answers."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -186,10 +187,45 @@ def test_a_review_decides_a_rows_verdict_and_its_given_metrics():
     assert serve([{"params": {"by": 1}}])[0]["metrics"] == {"score": 21, "twice": 42}
 
 
-def test_a_row_that_nobody_reviews_is_stored_as_it_is():
+def test_a_row_that_nobody_reviews_is_not_stored():
     write_scaling()
-    asked, answer = serve([{"params": {"by": 1}, "serve": {"review": True}}])
-    assert (asked["review"], answer["status"], len(read_rows(OUT))) == (1, "ok", 1)
+    asked, answer = serve([{"params": {"by": 1}, "serve": {"review": True}}], status=0)
+    assert (asked["review"], answer["status"], answer["last"]) == (1, "error", True)
+    assert "before its review" in answer["error"]
+    assert read_rows(OUT) == []
+
+
+def test_a_faulty_review_raises_and_can_be_given_again():
+    write_scaling(metrics={"score": {"given": True}})
+    with session() as served:
+        served.submit({"params": {"by": 1}, "serve": {"review": True}})
+        asked = served.next_result()
+        served.review(asked, "not so", metrics={"scroe": 1})
+        with pytest.raises(package.SessionError, match="scroe"):
+            served.next_result()
+        served.review(asked, "not so", metrics={"score": float("nan")})
+        assert [answer["status"] for answer in served.results()] == ["wrong_result"]
+    assert served.next_result() is None
+
+
+def test_arguments_that_suit_no_line_so_far_do_not_end_the_session():
+    write_scaling()
+    doubles = each("float *c, double *a, int by", "c[0] = 1;")
+    with session() as served:
+        for line, status in ({"source": doubles}, "launch_error"), ({}, "ok"):
+            served.submit({"params": {"by": 1}, **line})
+            assert [answer["status"] for answer in served.results()] == [status]
+        served.stop()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_does_not_keep_a_session_open():
+    write_open_job()
+    served = session(launcher="env -u NOTHING")
+    served.submit({"id": 1, "source": GOOD})
+    with multiprocessing.get_context("fork").Pool(1):
+        served.close()
+    assert len(read_rows(OUT)) == 1
 
 
 def test_compiling_ahead_stores_no_row_and_saves_the_compile():

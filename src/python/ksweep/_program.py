@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -68,7 +69,9 @@ class Conversation:
             self.process.stdout,
             self.process.stderr,
         )
+        _conversations.add(self)
         self._on_message = on_message
+        self._was_stopped = False
         self._lines: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         self._last_messages: deque[str] = deque(maxlen=30)
         self._writing = threading.Lock()
@@ -97,7 +100,8 @@ class Conversation:
 
     def _take_message(self, line: bytes) -> None:
         self._last_messages.append(line.decode(errors="replace"))
-        self._on_message(self._last_messages[-1])
+        if not self._was_stopped:
+            self._on_message(self._last_messages[-1])
 
     def _wait(self) -> int:
         status = self.process.wait()
@@ -111,6 +115,10 @@ class Conversation:
             f"ksweep ended with status {status}:\n{''.join(self._last_messages)}".strip()
         )
 
+    def _check_end(self) -> None:
+        if self._wait() != 0 and not self._was_stopped:
+            raise self._failure()
+
     def send(self, message: Mapping[str, Any]) -> None:
         line = json.dumps(message, allow_nan=False, default=plain)
         try:
@@ -121,14 +129,14 @@ class Conversation:
             raise self._failure() from None
 
     def receive(self, timeout_s: float | None = None) -> Json | None:
-        """None if no line came in time."""
+        """None if no line came in time, or if it has ended as it should."""
         try:
             line = self._lines.get(timeout=timeout_s)
         except queue.Empty:
             return None
         if line is None:
             self._lines.put(None)
-            raise self._failure()
+            self._check_end()
         return line
 
     def _end_input(self) -> None:
@@ -138,11 +146,11 @@ class Conversation:
     def finish(self) -> None:
         """Waits until it has dealt with all that it was sent."""
         self._end_input()
-        if self._wait() != 0:
-            raise self._failure()
+        self._check_end()
 
     def stop(self) -> None:
         """Ends it now. It keeps the rows that it has."""
+        self._was_stopped = True
         self.process.terminate()
         try:
             self.process.wait(STOP_WAIT_S)
@@ -150,3 +158,19 @@ class Conversation:
             self.process.kill()
         self._end_input()
         self._wait()
+
+    def disown(self) -> None:
+        with open(os.devnull, "r+b") as nothing:
+            for pipe in self._input, self._output:
+                if not pipe.closed:
+                    os.dup2(nothing.fileno(), pipe.fileno(), inheritable=False)
+
+
+def _disown_all() -> None:
+    """A forked child, such as a data loader's worker, must not keep the pipes from ending."""
+    for conversation in _conversations:
+        conversation.disown()
+
+
+_conversations: weakref.WeakSet[Conversation] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_disown_all)

@@ -1,13 +1,15 @@
 """The client of `ksweep serve`."""
 
+import math
 import os
+import shlex
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any
 
-from ksweep._program import Conversation, Json, find_program, to_stderr
+from ksweep._program import Conversation, Json, SessionError, find_program, to_stderr
 
 
 class Session:
@@ -21,14 +23,15 @@ class Session:
         self,
         job: str | os.PathLike[str],
         output: str | os.PathLike[str] | None = None,
-        launcher: Sequence[str] = (),
+        launcher: str | Sequence[str] = (),
         *,
         device: str | None = None,
         options: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
         on_message: Callable[[str], None] = to_stderr,
     ) -> None:
-        command = [*(launcher or ()), find_program(), "serve", "--quiet", *options]
+        words = shlex.split(launcher) if isinstance(launcher, str) else launcher or ()
+        command = [*words, find_program(), "serve", "--quiet", *options]
         command += [f"--output={os.fspath(output)}"] if output else []
         command += [f"--device={device}"] if device else []
         self._server = Conversation([*map(str, command), "--", os.fspath(job)], env, on_message)
@@ -52,10 +55,12 @@ class Session:
             self._unanswered += change
 
     def next_result(self, timeout_s: float | None = None) -> Json | None:
-        """The next answer, or None if none comes in time."""
+        """The next answer, or None if none comes in time. A faulty review raises."""
         answer = self._early.popleft() if self._early else self._server.receive(timeout_s)
         if answer and answer.get("last"):
             self._count(-1)
+        elif answer and answer["status"] == "error" and "line" in answer:
+            raise SessionError(answer["error"])
         return answer
 
     def results(self) -> Iterator[Json]:
@@ -71,15 +76,18 @@ class Session:
         metrics: Mapping[str, float] | None = None,
     ) -> None:
         """Replies to an answer that has the key `review`, whose row is then stored."""
-        verdict = {"wrong": wrong, "verified": verified, "metrics": metrics}
+        finite = {name: value for name, value in (metrics or {}).items() if math.isfinite(value)}
+        verdict = {"wrong": wrong, "verified": verified, "metrics": finite}
         self._server.send({"serve": {"reviewed": answer["review"], **verdict}})
 
     def describe(self) -> Json:
         """Its `compilers` and `devices`, as counts, and the `models` of those."""
         self._server.send({"serve": {"describe": True}})
-        while "models" not in (line := self._server.receive() or {}):
+        while line := self._server.receive():
+            if "models" in line:
+                return line
             self._early.append(line)
-        return line
+        raise SessionError("the session has ended")
 
     def close(self) -> None:
         """Finishes what was submitted, and the file. Answers can still be taken afterwards."""

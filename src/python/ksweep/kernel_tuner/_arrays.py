@@ -8,6 +8,7 @@ import numpy.typing as npt
 
 from ksweep._program import Json
 from ksweep.kernel_tuner._errors import NotOffered
+from ksweep.kernel_tuner._expressions import fits_json
 from ksweep.kernel_tuner.accuracy import Tunable, TunablePrecision
 
 Array = npt.NDArray[Any]
@@ -78,7 +79,7 @@ def array_keys(value: Any, path: Path) -> Json:
 
 
 def scalar_keys(value: np.generic) -> Json:
-    if isinstance(value, np.void) or not np.isfinite(value):  # JSON has no infinity
+    if isinstance(value, np.void) or not fits_json(value.item()):
         return {"fields": [{"type": "uint8", "value": byte} for byte in value.tobytes()]}
     if np.iscomplexobj(value):
         return {"type": type_of(value), "value": [float(value.real), float(value.imag)]}

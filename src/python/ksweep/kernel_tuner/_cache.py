@@ -28,7 +28,9 @@ def dump(value: Any, **keys: Any) -> str:
 
 
 def line_of(key: str, result: Result) -> str:
-    return f"\n{dump(key)}: {dump(result)},"
+    """Kernel Tuner's dashboard needs a time in every entry, if only the name of a failure."""
+    entry = {"time": result["__error__"], **result} if "__error__" in result else result
+    return f"\n{dump(key)}: {dump(entry)},"
 
 
 def head_of(
@@ -44,7 +46,7 @@ def head_of(
         "problem_size": "callable" if callable(problem_size) else problem_size,
         "tune_params_keys": list(tune_params),
         "tune_params": {name: list(values) for name, values in tune_params.items()},
-        "objective": list(objectives),
+        "objective": objectives[0] if len(objectives) == 1 else list(objectives),
     }
 
 

@@ -1,6 +1,7 @@
 """Which of a script's expressions a job file can hold as they are."""
 
 import ast
+import cmath
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,8 +15,14 @@ NODES = (
 )
 
 
+def fits_json(number: complex) -> bool:
+    return -(2**63) <= number < 2**63 if isinstance(number, int) else cmath.isfinite(number)
+
+
 def is_plain(value: Any) -> bool:
-    return isinstance(value, bool | int | float | str | np.bool_ | np.integer | np.float64)
+    if isinstance(value, np.bool_ | np.integer):
+        value = value.item()
+    return isinstance(value, str) or (isinstance(value, int | float) and fits_json(value))
 
 
 def job_value(value: Any) -> bool | int | float | str:
@@ -36,4 +43,9 @@ def fits_job(rule: Any, tune_params: Mapping[str, Sequence[Any]]) -> bool:
             )
         return is_plain(node.value) if isinstance(node, ast.Constant) else isinstance(node, NODES)
 
-    return isinstance(rule, str) and all(map(fits, ast.walk(ast.parse(rule.strip(), mode="eval"))))
+    if not isinstance(rule, str) or "#" in rule:
+        return False
+    try:
+        return all(map(fits, ast.walk(ast.parse(rule.strip(), mode="eval"))))
+    except SyntaxError:  # it may yet be sound once its names are replaced by their values
+        return False

@@ -1,6 +1,5 @@
 """Has a session measure configurations, and runs the script's functions on what comes back."""
 
-import math
 import numbers
 import statistics
 import time
@@ -11,7 +10,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from ksweep._program import Json
+from ksweep._program import Json, SessionError
 from ksweep._session import Session
 from ksweep.kernel_tuner import util
 from ksweep.kernel_tuner._expressions import job_value
@@ -141,6 +140,8 @@ class Measurer:
             self._trials[self._compiled[0]].has_turn = True
             self._submit(self._compiled.popleft())
         while not (answer := self.session.next_result(DURING_S if self._is_observed else None)):
+            if not self._is_observed:
+                raise SessionError("ksweep has ended before its last answer")
             for observer in self._hooked:
                 observer.during()
         logger.debug("%s", answer)
@@ -178,9 +179,7 @@ class Measurer:
         trial.result = util.process_metrics(result, judging.metrics)
         values = {name: result[name] for name in judging.stored_names}
         metrics = {
-            name: float(value)
-            for name, value in values.items()
-            if isinstance(value, numbers.Real) and math.isfinite(value)
+            name: float(value) for name, value in values.items() if isinstance(value, numbers.Real)
         }
         self.session.review(answer, verified=bool(judging.verify), metrics=metrics)
 
@@ -192,11 +191,11 @@ class Measurer:
             if answer["status"] == "compiled":
                 self._compiled.append(number)
                 continue
-            if trial.has_turn and self._is_observed:
+            if trial.has_turn:
                 self._is_observed = False
+            if "review" in answer:
                 for observer in self._hooked:
                     observer.after_finish()
-            if "review" in answer:
                 self._review(trial, answer)
                 continue
             self._free_turns += trial.has_turn

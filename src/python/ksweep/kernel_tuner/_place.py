@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ksweep._program import Json, plain, to_stderr
+from ksweep._program import Json, SessionError, plain, to_stderr
 from ksweep._session import Session
 from ksweep.kernel_tuner._errors import NotOffered
 
@@ -74,8 +74,8 @@ class Place:
         return path
 
     def serve(self, job: Path, options: Sequence[str] = ()) -> Session:
-        def tell(line: str) -> None:  # without places in a job file that the script never saw
-            to_stderr(re.sub(rf"{re.escape(str(self.folder))}/job\.json:\d+: ", "", line))
+        def tell(line: str) -> None:
+            to_stderr(self._without_places(line))
 
         return Session(
             job,
@@ -87,6 +87,15 @@ class Place:
             on_message=tell,
         )
 
-    def close(self) -> None:
+    def _without_places(self, message: str) -> str:
+        """The script's author never saw the job file."""
+        return re.sub(rf"{re.escape(str(self.folder))}/\w+\.json:\d+: ", "", message)
+
+    def __enter__(self) -> "Place":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         for folder in {self.folder, self._shared}:
             shutil.rmtree(folder)
+        if isinstance(error, SessionError):
+            error.args = (self._without_places(str(error)),)

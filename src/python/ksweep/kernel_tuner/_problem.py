@@ -69,6 +69,9 @@ class Problem:
         self.launch = Launch(
             kernel.problem_size, kernel.grid_div, self.block_names, kernel.smem_args, tune_params
         )
+        for name, size in zip(kernel.block_size_names or (), self.launch.block, strict=False):
+            if name not in tune_params and kernel.defines is None:
+                self.source.defines[name] = size
 
     def _arguments(self, folder: Path, answer: Sequence[Any] | None, atol: float) -> list[Json]:
         arguments = []
@@ -82,8 +85,10 @@ class Problem:
                     and not getattr(value, "is_cuda", False)
                 ):
                     keys["memory"] = "host"
-            if answer and answer[k] is not None and np.size(answer[k]):
-                keys |= _arrays.expect_keys(answer[k], value, atol, folder / f"{k}.answer.npy")
+            expected: Any = answer[k] if answer else None
+            is_same_scalar = np.isscalar(value) and np.isscalar(expected) and value == expected
+            if expected is not None and np.size(expected) and not is_same_scalar:
+                keys |= _arrays.expect_keys(expected, value, atol, folder / f"{k}.answer.npy")
             arguments.append(keys)
         return arguments
 

@@ -1,7 +1,6 @@
 """Running one configuration for its outputs."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from typing import Any
 
 from ksweep.kernel_tuner import _arrays
@@ -45,7 +44,7 @@ def run_kernel(
     # fmt: on
     space = {name: [value] for name, value in params.items()}
     problem = Problem(kernel, space)
-    with closing(Place(kernel_name, device, platform)) as place:
+    with Place(kernel_name, device, platform) as place:
         keys = {
             **problem.job_keys(params, place.folder),
             **params_keys(space, problem.source.macros),

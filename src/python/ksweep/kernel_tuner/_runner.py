@@ -42,7 +42,7 @@ class Runner:
         self.bar: Bar | None = None
         self.results: dict[int, util.Result] = {}  # by the order in which they were started
         self.simulated_ms = 0.0
-        self.first_compile_error: Trial | None = None
+        self.first_failure: Trial | None = None
         self._started = 0
         self._ready: deque[tuple[int, util.Result]] = deque()
 
@@ -84,8 +84,8 @@ class Runner:
         words = util.get_config_string(trial.params)
         if trial.status == "wrong_result" and (self.options.answer or self.options.verify):
             raise RuntimeError(f"Kernel result verification failed for: {words}\n{trial.log}")
-        if trial.status == "compile_error":
-            self.first_compile_error = self.first_compile_error or trial
+        if "__error__" in result:
+            self.first_failure = self.first_failure or trial
         key = key_of(trial.params.values())
         self.known[key] = dict(result)
         if self.cache:

@@ -12,6 +12,7 @@ from ksweep.kernel_tuner import util
 from ksweep.kernel_tuner._errors import NotOffered
 
 KERNEL_LANGUAGES = "CUDA", "CUPY", "NVCUDA", "PYCUDA"
+ARCH_OPTIONS = "-arch", "--gpu-architecture", "-code", "-gencode"
 
 # CUDA 12 has dropped texture references, so each becomes an object in constant memory.
 TEXTURES = """template <class T, int...> struct ksweep_texture {
@@ -38,13 +39,21 @@ def with_texture_objects(text: str, names: Sequence[str]) -> str:
 
 
 def options_of(given: Sequence[str] | None) -> list[str]:
-    words = [str(option) for option in given or ()]
-    is_arch = re.compile(r"(-arch|--gpu-architecture|-code|-gencode)[= ]").match
-    for word in filter(is_arch, words):
-        warnings.warn(
-            f"ksweep compiles for each GPU's own architecture, not with {word}", stacklevel=1
-        )
-    return [word for word in words if not is_arch(word)]
+    """A script's folders are relative to its working folder, and a job's to the job."""
+    options = []
+    words = map(str, given or ())
+    for word in words:
+        if word == "-I" or word in ARCH_OPTIONS or word == "--include-path":
+            word += "=" * (word != "-I") + next(words, "")
+        if re.split("[= ]", word)[0] in ARCH_OPTIONS:
+            warnings.warn(
+                f"ksweep compiles for each GPU's own architecture, not {word}", stacklevel=1
+            )
+        elif folder := re.fullmatch(r"(?:-I|--include-path[= ])\s*(.+)", word):
+            options.append(f"-I{os.path.abspath(folder[1])}")
+        else:
+            options.append(word)
+    return options
 
 
 class Source:

@@ -114,7 +114,7 @@ class Tuning:
                 check=True,
                 stdout=subprocess.DEVNULL,
             )
-        self.env["simulated_time"] = runner.simulated_ms
+        self.env |= {"simulation": True, "simulated_time": runner.simulated_ms}
 
     def run(
         self,
@@ -161,8 +161,8 @@ class Tuning:
         self, runner: Runner, results: list[util.Result]
     ) -> tuple[list[util.Result], Json]:
         env = self.env
-        if runner.first_compile_error and all("__error__" in one for one in results):
-            failure = runner.first_compile_error
+        if runner.first_failure and all("__error__" in one for one in results):
+            failure = runner.first_failure
             words = util.get_config_string(failure.params)
             raise RuntimeError(f"no configuration works. With {words}:\n{failure.log}")
         env["device_name"] = runner.dev.name

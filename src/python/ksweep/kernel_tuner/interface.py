@@ -2,9 +2,9 @@
 
 import json
 import os
+import runpy
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ from ksweep.kernel_tuner._run import run_kernel
 from ksweep.kernel_tuner._tuning import Tuning
 from ksweep.kernel_tuner.observers.nvml import COLUMNS, NVMLObserver
 from ksweep.kernel_tuner.observers.observer import BenchmarkObserver
+from ksweep.kernel_tuner.strategies._built_in import COMMON_OPTIONS
+from ksweep.kernel_tuner.strategies.wrapper import OptAlgWrapper
 from ksweep.kernel_tuner.util import Options
 
 __all__ = ["Options", "run_kernel", "tune_cache", "tune_kernel", "tune_kernel_T1"]
@@ -59,7 +61,13 @@ def goals_of(
     if objectives:
         return list(objectives), list(objectives.values())
     if isinstance(objective, list):
-        return objective, list(is_higher_better)
+        flags = (
+            is_higher_better
+            if isinstance(is_higher_better, list)
+            else [is_higher_better] * len(objective)
+        )
+        goals = [util.get_objective_defaults(*pair) for pair in zip(objective, flags, strict=True)]
+        return [name for name, _ in goals], [flag for _, flag in goals]
     name, is_maximised = util.get_objective_defaults(objective, is_higher_better)
     return [name], [is_maximised]
 
@@ -164,7 +172,7 @@ def tune_kernel(
             {**space_keys, **keys, **judging_keys(judging, options, keys["timing"])}
         )
 
-    with closing(Place(kernel_name, device, platform, parallel)) as place:
+    with Place(kernel_name, device, platform, parallel) as place:
         tuning = Tuning(kernel_name, problem_size, options, place)
         tuning.env["compiler_options"] = list(compiler_options or ())
         space = _space.Space(place.write_job(space_keys, "space"), tune_params, tests)
@@ -223,17 +231,22 @@ def tune_kernel_T1(
         if budget["Type"] not in T1_BUDGETS:
             raise NotOffered(f"a T1 budget of the type {budget['Type']} in tune_kernel_T1")
         limits[T1_BUDGETS[budget["Type"]]] = budget["BudgetValue"]
+    limits |= strategy_options or {}
+    strategy = strategy or search.get("Name")
+    if path := limits.pop("custom_search_method_path", None):
+        own = {name: limits[name] for name in limits.keys() - COMMON_OPTIONS - {"constraint_aware"}}
+        strategy = OptAlgWrapper(runpy.run_path(os.fspath(path))[strategy](**own))
     # fmt: off
     options = Options(
         tune_params=tune_params, answer=bool(kernel.get("ReferenceArguments")), verify=None,
         verbose=False, quiet=True, iterations=iterations, metrics={}, seed=None,
-        strategy=strategy or search.get("Name"), simulation_mode=simulation_mode,
-        strategy_options=Options({**limits, **(strategy_options or {})}),
+        strategy=strategy, simulation_mode=simulation_mode, strategy_options=Options(limits),
         cache=cache_filepath or kernel.get("SimulationInput"), objective=[objective],
         objective_higher_is_better=[objective_higher_is_better],
     )
     # fmt: on
-    with closing(Place(kernel["KernelName"], device or 0)) as place:
+    # A device's name, which Kernel Tuner takes too, chooses nothing.
+    with Place(kernel["KernelName"], device if isinstance(device, int) else 0) as place:
         tuning = Tuning(kernel["KernelName"], kernel.get("ProblemSize"), options, place)
         results, env = tuning.run(_space.Space(job, tune_params), lambda _: job)
     if not output_T4:

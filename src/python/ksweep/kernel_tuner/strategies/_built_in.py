@@ -1,6 +1,7 @@
 """Passes a search's proposals to a runner, and their costs back."""
 
 import math
+import random
 import sys
 import warnings
 from contextlib import closing
@@ -9,7 +10,7 @@ from typing import Any
 
 from ksweep.kernel_tuner import util
 from ksweep.kernel_tuner._runner import Runner
-from ksweep.kernel_tuner._space import Search
+from ksweep.kernel_tuner._space import Config, Search
 from ksweep.kernel_tuner.searchspace import Searchspace
 
 USUAL_BUDGET = 100
@@ -53,16 +54,12 @@ class BuiltIn(ModuleType):
         options, space = tuning_options.strategy_options, searchspace.space
         budget = self._budget(options, tuning_options.space_size)
         first = len(runner.results)
-        with closing(space.search(self.family, budget, tuning_options.seed or 0)) as search:
+        seed = random.randrange(2**31) if tuning_options.seed is None else tuning_options.seed
+        with closing(space.search(self.family, budget, seed)) as search:
             if runner.bar:
                 runner.bar.total = first + search.total
             if options.get("x0") is not None:
-                search.tell(
-                    tuple(options["x0"]),
-                    None
-                    if (result := runner.run([options["x0"]])[0]) is None
-                    else cost_of(result, tuning_options),
-                )
+                start_at(tuple(options["x0"]), search, runner, tuning_options)
             follow(search, runner, tuning_options)
         return [runner.results[number] for number in range(first, len(runner.results))]
 
@@ -70,6 +67,13 @@ class BuiltIn(ModuleType):
 def cost_of(result: util.Result, options: util.Options) -> float | None:
     cost = util.get_result_cost(result, options.objective, options.objective_higher_is_better)[0]
     return cost if abs(cost) < sys.float_info.max else None
+
+
+def start_at(config: Config, search: Search, runner: Runner, options: util.Options) -> None:
+    if runner.space.tests and config not in runner.space.configs:
+        raise ValueError(f"x0 is not in the space: {config}")
+    [result] = runner.run([config])
+    search.tell(config, cost_of(result, options) if result else None)
 
 
 def follow(search: Search, runner: Runner, options: util.Options) -> None:
