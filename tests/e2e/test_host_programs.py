@@ -213,8 +213,8 @@ def test_a_function_uses_the_runtime_and_each_failure_costs_one_row(device):
 
 SHAPE = (5, 4, 3)
 PIXELS = np.arange(60).reshape(SHAPE[::-1]) ** 2 % 23
-PLACES = [(i * 0.40625 - 13.03125, i % 9 * 0.75 - 1.125, i % 7 * 0.625 - 0.25) for i in range(N)]
-PLACE = "float u = i * 0.40625f - 13.03125f, v = i % 9 * 0.75f - 1.125f, w = i % 7 * .625f - .25f;"
+PLACES = [(i * 0.40625 - 13.046875, i % 9 * 0.75 - 1.125, i % 7 * 0.625 - 0.25) for i in range(N)]
+PLACE = "float u = i * 0.40625f - 13.046875f, v = i % 9 * 0.75f - 1.125f, w = i % 7 * .625f - .25f;"
 PADDING = {"clamp": "edge", "border": "constant", "wrap": "wrap", "mirror": "symmetric"}
 
 
