@@ -47,17 +47,21 @@ def as_test(restriction: Any, names: Sequence[str]) -> Test:
     return restriction if len(own) == 1 else lambda params: restriction(*params.values())
 
 
+def as_rules(restrictions: Any) -> list[Any]:
+    if restrictions is None:
+        return []
+    return (
+        [restrictions]
+        if isinstance(restrictions, str) or callable(restrictions)
+        else [*restrictions]
+    )
+
+
 def sort_restrictions(
     given: Any, tune_params: Mapping[str, Sequence[Any]], block_names: Sequence[str]
 ) -> tuple[list[str], list[Test]]:
     """Those for the job, and those that only Python can judge."""
-    rules = (
-        []
-        if given is None
-        else [given]
-        if isinstance(given, str) or callable(given)
-        else list(given)
-    )
+    rules = as_rules(given)
     if threads := " * ".join(name for name in block_names if name in tune_params):
         rules.append(f"{threads} <= {MAX_THREADS}")
     return (

@@ -60,16 +60,12 @@ def goals_of(
 ) -> tuple[list[str], list[bool]]:
     if objectives:
         return list(objectives), list(objectives.values())
-    if isinstance(objective, list):
-        flags = (
-            is_higher_better
-            if isinstance(is_higher_better, list)
-            else [is_higher_better] * len(objective)
-        )
-        goals = [util.get_objective_defaults(*pair) for pair in zip(objective, flags, strict=True)]
-        return [name for name, _ in goals], [flag for _, flag in goals]
-    name, is_maximised = util.get_objective_defaults(objective, is_higher_better)
-    return [name], [is_maximised]
+    names = objective if isinstance(objective, list) else [objective]
+    flags = (
+        is_higher_better if isinstance(is_higher_better, list) else [is_higher_better] * len(names)
+    )
+    goals = [util.get_objective_defaults(*pair) for pair in zip(names, flags, strict=True)]
+    return [name for name, _ in goals], [flag for _, flag in goals]
 
 
 def judging_keys(judging: Judging, options: Options, timing: Json) -> Json:
@@ -184,13 +180,7 @@ def tune_cache(
 ) -> tuple[list[util.Result], Json]:
     """Replays a strategy on the configurations that a cache has."""
     cache = util.read_cache(cache_path)
-    own = (
-        []
-        if restrictions is None
-        else restrictions
-        if isinstance(restrictions, list)
-        else [restrictions]
-    )
+    own = _space.as_rules(restrictions)
     return tune_kernel(
         cache["kernel_name"],
         "",
