@@ -31,12 +31,14 @@ endif()
 
 include(Dependencies)
 include(Embed)
+include(Probe)
 configure_file(src/config.h.in generated/config.h)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c|python/)")
+list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c|probe/library\\.c|python/)")
 ksweep_embed(embedded_source)
-add_library(ksweep_core STATIC ${sources} ${embedded_source})
+ksweep_probe(probe_source)
+add_library(ksweep_core STATIC ${sources} ${embedded_source} ${probe_source})
 target_include_directories(ksweep_core PUBLIC src ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(ksweep_core PUBLIC ksweep_dependencies)
 

@@ -66,7 +66,25 @@ typedef struct {
      * and `bytes` count. */
     const ks_transfer *preloads;
     size_t preload_count;
+    double patience_ms; /* how long its gate waits for a host function; 0 for the usual */
 } ks_launch_order;
+
+/* Memory that other processes can reach too. Plain data, so that it can be sent as it is. */
+typedef struct {
+    uint8_t handle[64];
+    uint64_t bytes;
+} ks_shared_memory;
+
+/* A kernel that was seen to run. */
+typedef struct {
+    const char *name;
+    int64_t grid[3], block[3], cluster[3], shared_bytes;
+    ks_kernel_facts facts;
+    double time_ms;
+} ks_seen_kernel;
+
+/* As a host function, but with no program of ksweep's. Returns 0 unless it has failed. */
+typedef int (*ks_callback)(void **unused, void *stream, char *message);
 
 /* Any number of the checksums and comparisons of embed/checks.h, with room for their results. */
 typedef struct {
@@ -181,6 +199,21 @@ typedef struct {
     /* After `sample`: whether a host function has given the device more work since its call was
      * timed, from a thread of its own. May be NULL. */
     ks_fault (*find_late_work)(ks_device *device, bool *found, ks_error *err);
+
+    /* These serve processes that launch what they like. `share` allocates, and the memory lasts
+     * until every process that has it has called `detach`. */
+    ks_fault (*share)(ks_device *device, size_t bytes, ks_shared_memory *memory,
+                      ks_address *address, ks_error *err);
+    ks_fault (*attach)(ks_device *device, const ks_shared_memory *memory, ks_address *address,
+                       ks_error *err);
+    ks_fault (*detach)(ks_device *device, ks_address address, bool is_owner, ks_error *err);
+    ks_fault (*gather)(ks_device *device, const ks_gathering *gathering, ks_error *err);
+    /* Takes one sample of a callback. `order` has no steps and no module. */
+    ks_fault (*time_call)(ks_device *device, ks_callback call, const ks_launch_order *order,
+                          double *time_ms, ks_error *err);
+    /* The kernels of that sample, in order, and the time of its copies and fills. They are good
+     * until the next call. NULL, or may be NULL, where the timer cannot tell. */
+    const ks_seen_kernel *(*seen_kernels)(ks_device *device, size_t *count, double *copies_ms);
 
     /* All three are NULL without hardware counters. The first fails with KS_BAD_INPUT for a name
      * that is not known. The second launches once and waits. The third gives up passes that are not

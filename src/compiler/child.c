@@ -7,6 +7,7 @@
 #include "language/cuda/nvcc.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
+#include "process/fork_server.h"
 #include "process/parent.h"
 
 #include <malloc.h>
@@ -51,7 +52,7 @@ static void *watch(void *context)
 {
     const service *self = context;
     while (!ks_parent_gone(WATCH_PERIOD_S))
-        if (resident_mb(getpid()) > self->memory_limit_mb)
+        if (resident_mb(getpid()) + resident_mb(ks_forked_pid()) > self->memory_limit_mb)
             _exit(KS_COMPILER_OUT_OF_MEMORY);
     /* The rest of our process group, a C++ compiler or Python, must first stop writing there. */
     signal(SIGHUP, SIG_IGN);
@@ -128,13 +129,13 @@ static void build(const service *self, ks_reader *in, ks_buf *out)
     const ks_language *language = ks_language_named(program.language);
     const ks_backend *backend = ks_backend_named(program.backend);
     program.skips_link = backend->build != NULL;
-    bool built = (!backend->accepts || backend->accepts(language, &raw.log)) &&
+    bool built = (!backend->accepts || language->serve || backend->accepts(language, &raw.log)) &&
                  language->compile(&program, self->scratch, &raw);
 
     ks_artifact artifact;
     built = ks_artifact_describe(&program, &raw, built, &arena, &artifact);
     program.compiler = raw.choice;
-    built = built && (!backend->build ||
+    built = built && (!backend->build || language->serve ||
                       build_for_backend(self, backend, program, &arena, &artifact, &raw.binary));
     if (built) {
         artifact.status = KS_STATUS_COMPILED;

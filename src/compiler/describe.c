@@ -6,14 +6,6 @@
 
 #include <string.h>
 
-static ks_text packed(const char *plain, ks_arena *arena)
-{
-    ks_buf text = {0};
-    ks_text_pack(&text, plain, strlen(plain));
-    size_t size = text.size;
-    return (ks_text){ks_buf_keep(&text, arena), size};
-}
-
 static ks_text packed_options(const ks_program *program, const ks_build *raw, ks_arena *arena)
 {
     const char *arch = ks_ptx_arch(ks_buf_text(&raw->ptx), arena);
@@ -22,7 +14,7 @@ static ks_text packed_options(const ks_program *program, const ks_build *raw, ks
     for (size_t i = program->option_count - program->tuned_option_count; i < program->option_count;
          i++)
         ks_buf_printf(&lines, "\n%s", program->options[i]);
-    return packed(ks_buf_keep(&lines, arena), arena);
+    return ks_text_of(ks_buf_keep(&lines, arena), arena);
 }
 
 static ks_compiled_entry *name_entries(size_t count, const ks_build *raw, ks_arena *arena)
@@ -83,9 +75,9 @@ bool ks_artifact_describe(const ks_program *program, const ks_build *raw, bool c
     artifact->needs = raw->needs;
     artifact->transient = raw->transient;
     artifact->stamp = raw->stamp;
-    artifact->ptx = packed(ks_buf_text(&raw->ptx), arena);
-    artifact->packed_entry = packed(artifact->entry, arena);
-    artifact->packed_compiler = packed(raw->compiler, arena);
+    artifact->ptx = ks_text_of(ks_buf_text(&raw->ptx), arena);
+    artifact->packed_entry = ks_text_of(artifact->entry, arena);
+    artifact->packed_compiler = ks_text_of(raw->compiler, arena);
     artifact->packed_options = packed_options(program, raw, arena);
     ks_ptx_read_report(ks_buf_text(&raw->log), entries, count, ks_program_has_function(program),
                        arena, artifact);

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "compiler/child.h"
-#include "process/child.h"
+#include "language/languages.h"
+#include "process/fork_server.h"
 #include "process/scratch.h"
 #include "variant/artifact.h"
 
@@ -39,6 +40,7 @@ struct ks_pool {
     ks_buf artifact;
     bool introduced;
     ks_error start_error;
+    char *server_scratch; /* NULL without a fork server */
 };
 
 ks_pool *ks_pool_create(size_t size)
@@ -66,6 +68,31 @@ static void free_order(order *item)
     free(item);
 }
 
+static void stop_server(ks_pool *pool)
+{
+    if (!pool->server_scratch)
+        return;
+    ks_fork_server_stop();
+    ks_remove_tree(pool->server_scratch);
+    free(pool->server_scratch);
+    pool->server_scratch = NULL;
+}
+
+static bool start_server(ks_pool *pool, const char *toolchain, const char *backend, ks_error *err)
+{
+    const ks_language *language = ks_language_named(toolchain);
+    stop_server(pool);
+    if (!language->serve || !(pool->server_scratch = ks_scratch_make(err)))
+        return !language->serve;
+    ks_arena arena = {0};
+    const char *const *argv = language->serve(pool->server_scratch, backend, &arena, err);
+    bool started = argv && ks_fork_server_start(argv, err);
+    if (argv && !started)
+        ks_error_append(err, "; set KSWEEP_PYTHON to a Python that has %s", language->title);
+    ks_arena_free(&arena);
+    return started;
+}
+
 void ks_pool_destroy(ks_pool *pool)
 {
     if (!pool)
@@ -78,6 +105,7 @@ void ks_pool_destroy(ks_pool *pool)
     }
     for (order *item; (item = STAILQ_FIRST(&pool->waiting)); free_order(item))
         STAILQ_REMOVE_HEAD(&pool->waiting, link);
+    stop_server(pool);
     ks_buf_free(&pool->artifact);
     free(pool->seats);
     free(pool);
@@ -93,10 +121,12 @@ static bool occupy(const ks_pool *pool, seat *place, ks_error *err)
     /* Huge pages for the heap: NVRTC chases pointers through hundreds of megabytes. */
     const char *environment[] = {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1", NULL};
     place->scratch = scratch;
-    place->child = ks_child_start(
-        &(ks_child_options){
-            .argv = argv, .is_self = true, .environment = environment, .own_group = true},
-        err);
+    place->child = ks_child_start(&(ks_child_options){.argv = argv,
+                                                      .is_self = true,
+                                                      .environment = environment,
+                                                      .own_group = true,
+                                                      .door = ks_fork_server_door()},
+                                  err);
     free(limit);
     if (!place->child)
         vacate(place, 0, NULL);
@@ -109,7 +139,8 @@ void ks_pool_introduce(ks_pool *pool, const char *toolchain, const char *backend
     pool->timeout_s = limits->compile_timeout_s;
     pool->memory_mb = limits->compile_memory_mb;
     vacate(&pool->seats[0], 0, NULL);
-    pool->introduced = occupy(pool, &pool->seats[0], &pool->start_error);
+    pool->introduced = start_server(pool, toolchain, backend, &pool->start_error) &&
+                       occupy(pool, &pool->seats[0], &pool->start_error);
     ks_buf question = {0};
     ks_put_text(&question, toolchain);
     ks_put_text(&question, backend);
@@ -136,7 +167,7 @@ bool ks_pool_identity(ks_pool *pool, ks_buf *identity, ks_error *err)
     }
     ks_reader in = ks_read(frame.body);
     if (!ks_get_u8(&in))
-        return ks_fail(err, KS_FAILED, "%s", ks_get_text(&in));
+        return ks_fork_server_runs(err) && ks_fail(err, KS_FAILED, "%s", ks_get_text(&in));
     ks_buf_add_text(identity, ks_get_text(&in));
     return true;
 }
@@ -213,6 +244,8 @@ static bool collect(ks_pool *pool, seat *place)
 
 ks_pool_news ks_pool_next(ks_pool *pool, ks_pool_result *result, ks_error *err)
 {
+    if (!ks_fork_server_runs(err))
+        return KS_POOL_FAILED;
     for (size_t i = 0; i < pool->size; i++) {
         seat *place = &pool->seats[i];
         if (!place->order || !collect(pool, place))

@@ -219,6 +219,14 @@ enum { KS_MAX_SAMPLES = 100000 }; /* also of finalists */
 
 #define KS_SANITIZER_TOOLS "memcheck", "racecheck", "synccheck", "initcheck"
 
+/* How the solutions of PyTorch problems are judged. All zeros in any other job. */
+typedef struct {
+    bool is_on;
+    bool is_kernelbench; /* its tolerances apply */
+    bool times_compiled; /* torch.compile is a second baseline */
+    double rtol, atol;   /* or NaN */
+} ks_module_judging;
+
 /* Plain numbers only: it is sent to the runner as it is. */
 typedef struct {
     uint32_t samples;         /* a fixed count, or 0 to adapt within the next four */
@@ -239,6 +247,7 @@ typedef struct {
     double coverage;   /* 0.9: what `verified` needs */
     uint32_t sanitize; /* a bit for each of KS_SANITIZER_TOOLS */
     bool sanitize_all; /* and not just the finalists */
+    ks_module_judging modules;
 } ks_timing;
 
 /* One part of what rows mean. A resume or merge that finds it changed is refused by this name. */
@@ -312,6 +321,13 @@ typedef struct {
     const char *const *warnings; /* for the command to print */
     size_t warning_count;
 } ks_job;
+
+/* Its workloads are PyTorch problems, each with its source as `task`, and with solutions of its own
+ * as candidates. */
+static inline bool ks_job_has_problems(const ks_job *job)
+{
+    return job->timing.modules.is_on;
+}
 
 /* Fills job->scope.count slots. point holds an index into each parameter's values, or is NULL to
  * leave the parameters' slots alone. */

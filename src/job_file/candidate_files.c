@@ -73,6 +73,11 @@ static bool fetch_line(const char *path, const ks_candidate_place *at, ks_arena 
 bool ks_candidate_fetch(const char *path, const ks_candidate_place *at, const char *line,
                         ks_arena *arena, ks_candidate_text *text, ks_error *err)
 {
+    if (at->is_compiled) {
+        *text = (ks_candidate_text){.json = "{\"model\": \"torch.compile\"}",
+                                    .source = KS_COMPILED_SOURCE};
+        return true;
+    }
     return line ? take_line(path, at, (ks_bytes){line, at->length}, arena, text, err)
                 : (at->file ? fetch_files : fetch_line)(path, at, arena, text, err);
 }
@@ -113,11 +118,20 @@ static bool walk_lines(const char *path, ks_candidate_visitor visit, void *conte
     return ok;
 }
 
-static int is_candidate_file(const struct dirent *file)
+bool ks_is_kernel_file(const char *name)
 {
-    const ks_language *language = ks_language_of_file(file->d_name);
-    return file->d_name[0] != '.' && language->candidate_key &&
-           ks_has_suffix(file->d_name, language->suffix);
+    const ks_language *language = ks_language_of_file(name);
+    return language->candidate_key && ks_has_suffix(name, language->suffix);
+}
+
+bool ks_is_module_file(const char *name)
+{
+    return ks_has_suffix(name, ks_module_language()->suffix) && strncmp(name, "__", 2) != 0;
+}
+
+static int is_shown(const struct dirent *file)
+{
+    return file->d_name[0] != '.';
 }
 
 /* Not alphasort: every rank must find the same order, whatever its locale. */
@@ -129,7 +143,7 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 static bool walk_folder(const char *path, ks_candidate_visitor visit, void *context, ks_error *err)
 {
     struct dirent **files = NULL;
-    int count = scandir(path, &files, is_candidate_file, by_name);
+    int count = scandir(path, &files, is_shown, by_name);
     bool ok = count >= 0 || ks_fail(err, KS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
     for (int i = 0; i < count; i++) {
         ok = ok && visit(context, (ks_candidate_place){.file = files[i]->d_name}, NULL);

@@ -11,6 +11,8 @@ typedef struct {
     uint64_t offset;  /* of its line */
     uint32_t length, line;
     ks_key content;
+    uint32_t workload; /* of a solution: its problem */
+    bool is_compiled;  /* it is no file or line: torch.compile is to write it */
 } ks_candidate_place;
 
 /* A candidate as it lies on disk. */
@@ -24,9 +26,13 @@ typedef struct {
 /* `line` is NULL in a folder, and may be blank. It and at.file last only for the call. */
 typedef bool (*ks_candidate_visitor)(void *context, ks_candidate_place at, const char *line);
 
-/* Stops when the visitor returns false, which must then have filled err. */
+/* Visits every line, or all in a folder that is not hidden. Stops when the visitor returns false,
+ * which must then have filled err. */
 bool ks_candidates_walk(const char *path, bool is_folder, ks_candidate_visitor visit, void *context,
                         ks_error *err);
+
+bool ks_is_kernel_file(const char *name); /* one that a candidate without a problem may be */
+bool ks_is_module_file(const char *name); /* a problem or a solution */
 
 /* With no `line`, it reads from the disk. */
 bool ks_candidate_fetch(const char *path, const ks_candidate_place *at, const char *line,

@@ -18,7 +18,8 @@ typedef struct {
     size_t count, place_capacity, id_capacity;
     ks_own_settings *own;
     size_t own_count, own_capacity;
-    ks_map seen; /* id -> place */
+    size_t modules; /* Python files among them */
+    ks_map seen;    /* id -> place */
     ks_arena scratch;
 } indexer;
 
@@ -88,6 +89,13 @@ static bool add_candidate(void *context, ks_candidate_place at, const char *line
     ks_job_reader *r = &x->r;
     ks_candidate_text text;
     ks_arena_reset(r->scratch);
+    if (!line && !ks_is_kernel_file(at.file)) {
+        if (ks_is_module_file(at.file) && x->modules++ < MAX_WARNINGS)
+            ks_reader_warn(r, ks_node_get(r->root, "candidates"),
+                           "%s is left out: a Python candidate needs a job with a `problem`",
+                           at.file);
+        return true;
+    }
     if (!ks_candidate_fetch(r->job->candidates->path, &at, line, r->scratch, &text, r->err))
         return false;
     if (line && !text.json[strspn(text.json, " \t\n")])
@@ -189,7 +197,9 @@ static bool keep_index(indexer *x, const ks_node *node, ks_candidates *set, ks_v
     ks_arena *arena = x->r.arena;
     if (x->count == 0)
         return ks_fail_at(x->r.err, node, "%s holds no candidates%s", set->path,
-                          set->folder == set->path ? " (.cu or .ptx files)" : "");
+                          x->modules ? " but Python ones, which need a job with a `problem`"
+                          : set->folder == set->path ? " (.cu or .ptx files)"
+                                                     : "");
     for (size_t w = 0; w < job->workload_count; w++) {
         join_values(x, w, &table[w * job->param_count]);
         if (job->param_count > 1 && arena->bytes > KS_MAX_VALUE_BYTES)

@@ -68,6 +68,8 @@ static bool survey(void *context, ks_candidate_place at, const char *line)
 {
     surveyor *s = context;
     const char *path = s->set->path;
+    if (!line && !ks_is_kernel_file(at.file))
+        return true;
     ks_arena_reset(&s->scratch);
     const char *json = line ? line : ks_candidate_description(path, at.file, &s->scratch);
     size_t length = line ? at.length : json ? strlen(json) : 0;
@@ -92,6 +94,8 @@ static bool await_candidates(ks_job_reader *r, ks_candidates *set)
                                             ? set->path
                                             : ks_folder_of(r->arena, set->path);
     set->path = KS_SUBMISSIONS_NAME;
+    if (ks_job_has_problems(r->job))
+        return true;
     set->mentions_count = r->job->timing.has_functions = true;
     for (size_t i = 0; i < KS_SPARE_PARAMS; i++)
         ks_texts_add(r->arena, &set->param_names, "");
@@ -114,12 +118,16 @@ bool ks_survey_candidates(ks_job_reader *r)
                           "`source`, under `verify`)");
     if (r->job->is_served)
         return await_candidates(r, set);
+    if (!set->path) /* torch.compile writes them all */
+        return true;
     struct stat status;
     if (stat(set->path, &status) != 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
         return ks_fail_at(r->err, node,
                           "there is no file or folder %s; paths start at the job file", set->path);
     r->candidate_folder = set->folder =
         S_ISDIR(status.st_mode) ? set->path : ks_folder_of(r->arena, set->path);
+    if (ks_job_has_problems(r->job))
+        return true;
     surveyor s = {.r = r, .set = set};
     bool ok = ks_candidates_walk(set->path, set->folder == set->path, survey, &s, r->err);
     if (s.any_is_free)

@@ -17,6 +17,7 @@ struct ks_candidates {
     /* These are filled in once the job's constants are known. */
     ks_scope scope; /* the constants */
     const ks_candidate_place *places;
+    const size_t *firsts; /* where each workload has ids of its own: the place of its first */
     const struct ks_own_settings *own;
     size_t own_count;
     const char *line; /* of the one candidate, if it was submitted */

@@ -1,6 +1,7 @@
 #include "job_file/candidates.h"
 
 #include "job_file/candidate_keys.h"
+#include "job_file/solutions.h"
 #include "language/languages.h"
 #include "variant/columns.h"
 
@@ -84,6 +85,22 @@ const ks_own_settings *ks_own_settings_of(const ks_job *job, size_t index)
     return all ? bsearch(&index, all, count, sizeof *all, by_candidate) : NULL;
 }
 
+size_t ks_candidate_index(const ks_job *job, size_t workload, uint32_t id)
+{
+    return (job->candidates->firsts ? job->candidates->firsts[workload] : 0) + id;
+}
+
+static const ks_job *read_kernel(const ks_job *job, const ks_own_settings *own,
+                                 const ks_candidate_place *at, const ks_candidate_text *text,
+                                 ks_arena *arena, ks_kernel *kernel, ks_error *err)
+{
+    if (ks_job_has_problems(job))
+        return ks_read_solution(job, at, text, arena, kernel, err) ? job : NULL;
+    const ks_node *map = ks_json_parse(arena, text->place.file, text->place.line, text->json, err);
+    return map ? ks_read_candidate_call(job, own, map, at->file, text->source, arena, kernel, err)
+               : NULL;
+}
+
 bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_candidate *candidate,
                        ks_error *err)
 {
@@ -96,10 +113,7 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
         return ks_fail_at(err, &text.place,
                           "this candidate has changed since the job was loaded; "
                           "during a sweep, only add to the end");
-    const ks_node *map = ks_json_parse(arena, text.place.file, text.place.line, text.json, err);
-    candidate->job = map ? ks_read_candidate_call(job, own, map, at->file, text.source, arena,
-                                                  &candidate->kernel, err)
-                         : NULL;
+    candidate->job = read_kernel(job, own, at, &text, arena, &candidate->kernel, err);
     if (!candidate->job)
         return false;
     candidate->meta = collect_meta(job, arena, text.json);

@@ -12,8 +12,10 @@ typedef struct {
     ks_key key;        /* of its source, its steps and the names of its parameters */
 } ks_candidate;
 
-/* Reads the candidate whose id is value number `index` of the job's first parameter, into arena.
- * Fails if it has changed since the job was loaded. */
+/* The index of the candidate whose id is value number `id` of a workload's first parameter. */
+size_t ks_candidate_index(const ks_job *job, size_t workload, uint32_t id);
+
+/* Reads a candidate into arena. Fails if it has changed since the job was loaded. */
 bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_candidate *candidate,
                        ks_error *err);
 

@@ -74,7 +74,8 @@ static bool add_workload_names(ks_job_reader *r, ks_texts *names, const ks_node 
 static bool needs_count(const ks_job_reader *r, const ks_texts *names, const char *const *sets,
                         size_t set_count)
 {
-    if (ks_name_index(KS_MULTIPROCESSORS, names->items, names->count) < names->count ||
+    if (ks_job_has_problems(r->job) ||
+        ks_name_index(KS_MULTIPROCESSORS, names->items, names->count) < names->count ||
         ks_node_get(ks_node_get(r->root, "metrics"), KS_MULTIPROCESSORS))
         return false;
     for (size_t i = 0; i < set_count; i++)
@@ -89,8 +90,8 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads, const char *c
 {
     ks_job *job = r->job;
     ks_texts names = {0};
-    bool has_candidates =
-        ks_node_get(r->root, "candidates") || (job->is_served && !ks_node_get(r->root, "source"));
+    bool has_candidates = ks_node_get(r->root, "candidates") || ks_job_has_problems(job) ||
+                          (job->is_served && !ks_node_get(r->root, "source"));
     if (has_candidates ? !add_candidates_names(r, &names)
                        : !add_names(r, &names, "params", "a parameter"))
         return false;
@@ -129,6 +130,8 @@ static bool read_sets(ks_job_reader *r, const char *const *sets, size_t set_coun
         ks_node place = {.file = ks_arena_format(r->scratch, "--set %s", set)};
         if (!equals || !equals[1])
             return ks_fail_at(r->err, &place, "write it as NAME=VALUE");
+        if (ks_job_has_problems(r->job))
+            return ks_fail_at(r->err, &place, "a job with problems has no constants to set");
         const char *name = ks_arena_copy(r->scratch, set, (size_t)(equals - set));
         size_t slot = ks_name_index(name, r->variant_scope.names, scope.count);
         if (slot < r->job->param_count)
@@ -314,7 +317,7 @@ bool ks_read_constants(ks_job_reader *r, const char *const *sets, size_t set_cou
     const ks_node *list = ks_node_get(r->root, "workloads");
     const char *task = "";
     bool has_count = false;
-    if (!ks_field_list(r, list, "workloads", MAX_WORKLOADS) ||
+    if (!ks_field_list(r, list, "workloads", ks_job_has_problems(job) ? SIZE_MAX : MAX_WORKLOADS) ||
         !read_names(r, list, sets, set_count, &has_count) ||
         !ks_field_text(r, ks_node_get(r->root, "task"), "task", &task))
         return false;

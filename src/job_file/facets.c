@@ -230,6 +230,8 @@ static void put_timing(ks_buf *out, const ks_timing *timing)
     ks_put_f64(out, timing->give_up);
     if (timing->timer == KS_TIMER_RETURNED)
         ks_put_text(out, "returned");
+    if (timing->modules.times_compiled)
+        ks_put_text(out, "torch.compile");
 }
 
 static void hash_program(hasher *h, const ks_job *job)

@@ -2,7 +2,7 @@
 #include "job_file/load.h"
 
 #include "base/file.h"
-#include "job_file/reader.h"
+#include "job_file/problems.h"
 #include "job_file/standard_headers.h"
 #include "language/languages.h"
 
@@ -18,7 +18,7 @@ static const char job_keys[] =
     "name task licence source kernel candidates compiler_options include_dirs constants workloads "
     "defines params restrictions problem_size block grid grid_div shared_bytes arguments symbols "
     "seed verify metrics objective search timing license $schema compiler arch tuned_options "
-    "function libraries launches cluster cooperative";
+    "function libraries launches cluster cooperative problem problems precision torch_compile";
 
 static const ks_timing default_timing = {
     .min_samples = 7,
@@ -122,10 +122,13 @@ static bool read_job(ks_job_reader *r, ks_job_options options)
     r->skips_arrays = options.skips_arrays;
     r->skips_answers = options.stored_text != NULL;
     if (!read_document(r, &options) || !ks_read_t1(r, options.space_only) || !read_identity(r) ||
-        !ks_read_constants(r, options.sets, options.set_count) || !ks_read_params(r))
+        !ks_read_problems(r) || !ks_read_constants(r, options.sets, options.set_count) ||
+        !ks_read_params(r))
         return false;
     if (options.space_only)
         return true;
+    if (ks_job_has_problems(r->job))
+        return ks_read_settings(r) && ks_make_facets(r);
     if (options.stored_text)
         return read_stored_job(r);
     if (!ks_read_compiler_options(r) || !ks_read_kernel(r) || !ks_read_arguments(r) ||

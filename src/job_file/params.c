@@ -1,5 +1,6 @@
 /* The parameters, their values in each workload, and the restrictions. */
 #include "job_file/param_values.h"
+#include "job_file/solutions.h"
 
 static bool read_own_params(ks_job_reader *r, ks_value *table)
 {
@@ -22,7 +23,9 @@ bool ks_read_params(ks_job_reader *r)
     ks_job *job = r->job;
     ks_value *table =
         ks_arena_alloc(r->arena, job->workload_count * job->param_count, sizeof *table);
-    if (!(job->candidates ? ks_read_candidates : read_own_params)(r, table))
+    if (!(ks_job_has_problems(job) ? ks_read_solutions
+          : job->candidates        ? ks_read_candidates
+                                   : read_own_params)(r, table))
         return false;
     for (size_t w = 0; w < job->workload_count; w++)
         r->workloads[w].values = table + w * job->param_count;

@@ -146,7 +146,7 @@ static bool read_timing(ks_job_reader *r, const ks_node *map, ks_timing *timing)
     static const char keys[] =
         "samples min_samples max_samples precision max_time l2 timeout "
         "compile_timeout compile_memory_mb give_up finalists energy energy_time timer counters";
-    size_t l2 = 0;
+    size_t l2 = timing->flush_l2;
     size_t timer = 0;
     bool ok =
         ks_field_keys(r, map, "timing", keys) && read_sampling(r, map, timing) &&
@@ -205,5 +205,7 @@ bool ks_read_settings(ks_job_reader *r)
            ks_key_number(r, verify, "coverage", 0, 1, &r->job->timing.coverage) &&
            read_sanitizing(r, verify, &r->job->timing) &&
            read_search(r, ks_node_get(r->root, "search"), &r->job->search) && read_metrics(r) &&
-           read_objectives(r);
+           read_objectives(r) &&
+           (!r->job->timing.energy || !ks_job_has_problems(r->job) ||
+            ks_fail_at(r->err, r->root, "energy is not measured for PyTorch solutions"));
 }

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "job_file/candidate_keys.h"
 #include "job_file/candidates.h"
+#include "job_file/solutions.h"
 
 #include <float.h>
 #include <string.h>
@@ -119,7 +120,8 @@ static bool read_candidate(ks_job_reader *r, const ks_node *map, const char *tex
                            ks_submission *out)
 {
     ks_candidate candidate;
-    if (!ks_index_submitted(r, map, text) ||
+    if (!(ks_job_has_problems(r->job) ? ks_index_submitted_solution(r, map, text, &out->workload)
+                                      : ks_index_submitted(r, map, text)) ||
         !ks_candidate_read(r->job, 0, r->arena, &candidate, r->err))
         return false;
     out->key = (int64_t)(candidate.key.high >> 1);
@@ -152,7 +154,9 @@ bool ks_submission_read(const ks_job *job, ks_bytes line, size_t number, ks_aren
         return read_message(&r, serve, out);
     out->kind = KS_SUBMITS_VARIANTS;
     out->job = r.job;
-    return ks_field_keys(&r, serve, "`serve`", "compile_only review outputs") &&
+    return ks_field_keys(&r, serve, "`serve`",
+                         ks_job_has_problems(job) ? "compile_only review"
+                                                  : "compile_only review outputs") &&
            ks_key_flag(&r, serve, "compile_only", &out->compiles_only) &&
            ks_key_flag(&r, serve, "review", &out->wants_review) &&
            ks_field_path(&r, ks_node_get(serve, "outputs"), "outputs", &out->outputs) &&

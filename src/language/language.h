@@ -43,6 +43,10 @@ struct ks_language {
     bool is_cxx;               /* its files have macros and headers, and can be joined */
     bool is_assembly;          /* its source is its PTX, which the driver compiles */
     bool chooses_block;        /* its compiler decides the block and the shared memory */
+    /* Its variants are modules that launch what they like, in processes forked from a server. No
+     * back end builds them. This writes the server's files, and gives its command. */
+    const char *const *(*serve)(const char *scratch, const char *backend, ks_arena *arena,
+                                ks_error *err);
 
     /* Making a variant's text. Results live in the arena. `prepare` may be NULL. */
     void (*prepare)(ks_source_template *text, ks_library library, ks_arena *arena);

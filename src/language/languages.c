@@ -6,10 +6,15 @@
 #include <string.h>
 #include <strings.h>
 
-extern const ks_language ks_cuda_language, ks_ptx_language, ks_triton_language;
+extern const ks_language ks_cuda_language, ks_ptx_language, ks_triton_language, ks_torch_language;
 
 const ks_language *const ks_languages[] = {&ks_cuda_language, &ks_ptx_language, &ks_triton_language,
-                                           NULL};
+                                           &ks_torch_language, NULL};
+
+const ks_language *ks_module_language(void)
+{
+    return &ks_torch_language;
+}
 
 const ks_language *ks_language_named(const char *name)
 {

@@ -10,6 +10,12 @@ extern const ks_language *const ks_languages[];
 const ks_language *ks_language_named(const char *name); /* accepts NULL */
 const ks_language *ks_language_of_file(const char *path);
 
+/* That of problems and their solutions. Its suffix is another's too, so a job's keys choose it. */
+const ks_language *ks_module_language(void);
+
+/* Stands for the solution that torch.compile will write, until it has. */
+#define KS_COMPILED_SOURCE "# torch.compile writes this solution when it is measured.\n"
+
 /* Of a stored row, which may be a candidate in another language than its job's. */
 const ks_language *ks_language_of_row(const char *job_language, const char *source,
                                       const char *ptx);

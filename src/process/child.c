@@ -17,11 +17,13 @@
 
 enum { HEADER_BYTES = 8, READ_BYTES = 1 << 16, MAX_FRAME_BYTES = 1 << 30 };
 static const double REAP_WAIT_S = 2;
+static const double FORK_WAIT_S = 600; /* the server may still be starting, from a slow disk */
 
 struct ks_child {
     pid_t pid;
     bool own_group, gone;
     int socket, output;
+    int keeper; /* of a forked one, else -1: see fork_server.h */
     ks_buf in, out;
     size_t in_used, out_used;
 };
@@ -56,6 +58,10 @@ static int spawn(ks_child *child, const ks_child_options *options, int socket)
         posix_spawn_file_actions_adddup2(&files, child->output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, child->output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&files, socket, KS_CHILD_FD);
+    if (options->door)
+        posix_spawn_file_actions_adddup2(&files, options->door, KS_DOOR_FD);
+    else
+        posix_spawn_file_actions_addclose(&files, KS_DOOR_FD);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
     sigset_t blocked;
@@ -86,6 +92,8 @@ static void destroy(ks_child *child)
         close(child->socket);
     if (child->output >= 0)
         close(child->output);
+    if (child->keeper >= 0)
+        close(child->keeper);
     ks_buf_free(&child->in);
     ks_buf_free(&child->out);
     free(child);
@@ -94,7 +102,7 @@ static void destroy(ks_child *child)
 ks_child *ks_child_start(const ks_child_options *options, ks_error *err)
 {
     ks_child *child = ks_alloc(1, sizeof *child);
-    *child = (ks_child){.own_group = options->own_group, .socket = -1};
+    *child = (ks_child){.own_group = options->own_group, .socket = -1, .keeper = -1};
     int ends[2];
     int cause = 0;
     child->output = ks_output_create();
@@ -110,6 +118,56 @@ ks_child *ks_child_start(const ks_child_options *options, ks_error *err)
     ks_error_set(err, KS_FAILED, "cannot start %s: %s", options->argv[0], strerror(cause));
     destroy(child);
     return NULL;
+}
+
+static bool hear_keeper(const ks_child *child, double wait_s, int flags, int32_t *number)
+{
+    struct pollfd wanted = {.fd = child->keeper, .events = POLLIN};
+    return poll(&wanted, 1, (int)(wait_s * 1e3)) > 0 &&
+           recv(child->keeper, number, sizeof *number, flags) == sizeof *number;
+}
+
+static bool knock(int door, const int descriptors[3])
+{
+    union {
+        struct cmsghdr head;
+        char bytes[CMSG_SPACE(3 * sizeof(int))];
+    } rights = {{CMSG_LEN(3 * sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&rights.head), descriptors, 3 * sizeof(int));
+    struct msghdr message = {.msg_iov = &(struct iovec){"", 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &rights,
+                             .msg_controllen = sizeof rights};
+    return sendmsg(door, &message, MSG_NOSIGNAL) == 1;
+}
+
+ks_child *ks_child_fork(int door, ks_error *err)
+{
+    ks_child *child = ks_alloc(1, sizeof *child);
+    int frames[2] = {-1, -1};
+    int keeper[2] = {-1, -1};
+    child->output = ks_output_create();
+    bool asked = child->output >= 0 &&
+                 socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, frames) == 0 &&
+                 socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, keeper) == 0 &&
+                 knock(door, (int[]){frames[1], child->output, keeper[1]});
+    ks_error_set(err, KS_FAILED, "cannot fork a process from Python: %s",
+                 asked ? "it gave no answer" : strerror(errno));
+    child->socket = frames[0];
+    child->keeper = keeper[0];
+    if (frames[1] >= 0)
+        close(frames[1]);
+    if (keeper[1] >= 0)
+        close(keeper[1]);
+    if (asked && hear_keeper(child, FORK_WAIT_S, 0, &child->pid))
+        return child;
+    destroy(child);
+    return NULL;
+}
+
+long ks_child_pid(const ks_child *child)
+{
+    return child->pid;
 }
 
 static void drop_used(ks_buf *buf, size_t *used)
@@ -192,15 +250,35 @@ struct pollfd ks_child_pollfd(const ks_child *child)
     return (struct pollfd){.fd = child->socket, .events = POLLIN | (sending ? POLLOUT : 0)};
 }
 
+void ks_child_take_output(ks_child *child, size_t max_bytes, ks_buf *out)
+{
+    ks_output_take(child->output, max_bytes, out);
+}
+
 void ks_child_kill(ks_child *child)
 {
-    if (child)
+    if (child && child->keeper >= 0)
+        shutdown(child->keeper, SHUT_WR);
+    else if (child)
         kill(child->own_group ? -child->pid : child->pid, SIGKILL);
+}
+
+static bool await_keeper(const ks_child *child, double wait_s, siginfo_t *info)
+{
+    int32_t status = 0;
+    if (!hear_keeper(child, wait_s, MSG_PEEK, &status))
+        return false;
+    info->si_pid = child->pid;
+    info->si_code = WIFEXITED(status) ? CLD_EXITED : CLD_KILLED;
+    info->si_status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+    return true;
 }
 
 /* Leaves the child unreaped, so that its number cannot pass to another process yet. */
 static bool await_end(const ks_child *child, double wait_s, siginfo_t *info)
 {
+    if (child->keeper >= 0)
+        return await_keeper(child, wait_s, info);
     double deadline_s = ks_now_s() + wait_s;
     for (;;) {
         info->si_pid = 0;
@@ -238,7 +316,8 @@ void ks_child_stop(ks_child *child, double grace_s, ks_child_end *end)
     await_end(child, grace_s, &info);
     ks_child_kill(child);
     await_end(child, REAP_WAIT_S, &info);
-    waitpid(child->pid, NULL, WNOHANG);
+    if (child->keeper < 0)
+        waitpid(child->pid, NULL, WNOHANG);
     if (end)
         describe_end(child, &info, end);
     destroy(child);

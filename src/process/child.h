@@ -11,7 +11,7 @@
 
 #include <poll.h>
 
-enum { KS_CHILD_FD = 3 };
+enum { KS_CHILD_FD = 3, KS_DOOR_FD = 4 };
 
 typedef struct ks_child ks_child;
 
@@ -27,9 +27,14 @@ typedef struct {
     bool overrides;                 /* and for those that are */
     bool own_group;                 /* stopping it also ends all that it started */
     bool shares_stdout;             /* it writes to its parent's, not to the buffer */
+    int door;                       /* unless 0, it becomes its KS_DOOR_FD: see fork_server.h */
 } ks_child_options;
 
 ks_child *ks_child_start(const ks_child_options *options, ks_error *err);
+
+/* Has the fork server behind `door` make a child, which leads a process group of its own. */
+ks_child *ks_child_fork(int door, ks_error *err);
+long ks_child_pid(const ks_child *child);
 
 /* Never blocks: what does not fit in the socket goes with later calls of ks_child_receive. */
 void ks_child_send(ks_child *child, uint32_t tag, ks_bytes body);
@@ -41,6 +46,9 @@ ks_child_news ks_child_receive(ks_child *child, double wait_s, ks_frame *frame);
 
 /* What to poll for before ks_child_receive has more news. */
 struct pollfd ks_child_pollfd(const ks_child *child);
+
+/* Adds up to max_bytes of what it has printed, and forgets the rest. */
+void ks_child_take_output(ks_child *child, size_t max_bytes, ks_buf *out);
 
 typedef struct {
     int status, signal; /* one is 0 */

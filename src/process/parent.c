@@ -18,7 +18,7 @@ static void close_inherited(void)
         return;
     for (struct dirent *entry; (entry = readdir(folder));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > KS_CHILD_FD && fd != dirfd(folder))
+        if (fd > KS_DOOR_FD && fd != dirfd(folder))
             close(fd);
     }
     closedir(folder);
@@ -31,6 +31,7 @@ bool ks_parent_attach(void)
         return false;
     close_inherited();
     fcntl(KS_CHILD_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(KS_DOOR_FD, F_SETFD, FD_CLOEXEC);
     prctl(PR_SET_NAME, "ksweep");
     signal(SIGPIPE, SIG_IGN);
     /* A sweep may hold thousands of crashing variants. */

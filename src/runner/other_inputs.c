@@ -1,8 +1,16 @@
 #include "runner/other_inputs.h"
 
+const ks_change ks_robustness_changes[KS_ROBUSTNESS_CHANGES] = {KS_MIXED_SIGNS, KS_NEGATIVE,
+                                                                KS_LARGE, KS_SMALL};
+
 /* Large inputs make some problems so ill-conditioned, such as a softmax of products, that a few
  * elements of two right answers differ. */
 static const double LARGE_WRONG_SHARE = 1e-3;
+
+bool ks_is_robust(const ks_verdict *verdict, ks_change change)
+{
+    return verdict->wrong_share <= (change == KS_LARGE ? LARGE_WRONG_SHARE : 0);
+}
 
 static void send_interim(const ks_other_inputs *self, bool runs_reference)
 {
@@ -53,9 +61,9 @@ static bool is_as_finite(const ks_other_inputs *self)
 
 bool ks_check_robustness(const ks_other_inputs *self)
 {
-    static const ks_change changes[] = {KS_MIXED_SIGNS, KS_NEGATIVE, KS_LARGE, KS_SMALL};
+    const ks_change *changes = ks_robustness_changes;
     int32_t robust = -1;
-    for (size_t i = 0; robust != 0 && i < KS_COUNT(changes); i++) {
+    for (size_t i = 0; robust != 0 && i < KS_ROBUSTNESS_CHANGES; i++) {
         send_interim(self, true);
         if (!ks_subject_expect(self->subject,
                                (ks_variation){.change = changes[i], .changes_fixed = true})) {
@@ -67,7 +75,7 @@ bool ks_check_robustness(const ks_other_inputs *self)
         send_interim(self, false);
         ks_verdict verdict = {0};
         if (ks_subject_try(self->subject, &verdict))
-            robust = verdict.wrong_share <= (changes[i] == KS_LARGE ? LARGE_WRONG_SHARE : 0);
+            robust = ks_is_robust(&verdict, changes[i]);
         else if (self->device->fault == KS_FAULT_MEMORY)
             robust = -1;
         else

@@ -25,4 +25,9 @@ bool ks_check_inputs_matter(const ks_other_inputs *self);
 /* Sets the row's `robust`. */
 bool ks_check_robustness(const ks_other_inputs *self);
 
+/* The changes that it tries, and whether a verdict on one of them passes. */
+enum { KS_ROBUSTNESS_CHANGES = 4 };
+extern const ks_change ks_robustness_changes[KS_ROBUSTNESS_CHANGES];
+bool ks_is_robust(const ks_verdict *verdict, ks_change change);
+
 #endif

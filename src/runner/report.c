@@ -19,6 +19,7 @@ void ks_report_forget_times(ks_report *report)
     row->sample_count = row->metric_count = 0;
     row->timer = KS_TIMER_UNKNOWN;
     row->robust = -1;
+    row->own_share = NAN;
     row->gave_up = 0;
 }
 

@@ -1,7 +1,7 @@
 #include "runner/runner.h"
 
 #include "base/clock.h"
-#include "process/child.h"
+#include "process/fork_server.h"
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
 #include "runner/open_device.h"
@@ -57,7 +57,8 @@ static void start_child(ks_runner *runner)
                                 .is_self = true,
                                 .environment = environment,
                                 .overrides = has_functions,
-                                .own_group = true};
+                                .own_group = true,
+                                .door = ks_fork_server_door()};
     ks_error err;
     runner->child = ks_child_start(&options, &err);
     ks_buf_free(&setting);
@@ -163,6 +164,11 @@ void ks_runner_open(ks_runner *runner, const ks_device_info *device, const ks_ti
     runner->timing = *timing;
     if (timing->sanitize && runner->backend->has_profilers)
         runner->sanitizer = ks_sanitizer_create(runner->backend, device, timing, &runner->refusal);
+    if (timing->modules.is_on && device->is_reserved)
+        ks_error_set(&runner->refusal, KS_BAD_INPUT,
+                     "%s on %s serves one process at a time, and a PyTorch solution is judged "
+                     "from another than its own; ask for the default compute mode",
+                     device->name, device->host);
     if (timing->has_functions) { /* they need another environment */
         stop_child(runner, 0, NULL);
         start_child(runner);

@@ -36,8 +36,7 @@ struct ks_sampler {
     ks_reading reading;
     double next_reading_s, next_retry_s;
     /* Of the variant at hand. */
-    ks_subject *subject;
-    bool is_distrusted;
+    ks_sampled sampled;
     double expected_ms;
     double *samples_ms;
     size_t count, capacity;
@@ -61,19 +60,14 @@ static bool take(ks_sampler *self, size_t wanted)
     self->samples_ms =
         ks_grow(self->samples_ms, &self->capacity, self->count + wanted, sizeof(double));
     /* The first launch of a batch finds the caches as the checks left them. */
-    size_t spare = self->expected_ms < SHORT_KERNEL_MS && !self->is_distrusted;
-    size_t room = self->is_distrusted ? 1 : KS_MAX_BATCH - spare;
+    size_t spare = self->expected_ms < SHORT_KERNEL_MS && !self->sampled.is_distrusted;
+    size_t room = self->sampled.is_distrusted ? 1 : KS_MAX_BATCH - spare;
     size_t most = (size_t)fmax(fmin(BATCH_MS / self->expected_ms, (double)room), 1);
     while (wanted > 0) {
         double times_ms[KS_MAX_BATCH];
         size_t now = KS_MIN(wanted, most);
-        ks_bound_plan *bound = ks_subject_ready(self->subject);
-        if (!bound)
-            return false;
-        self->device->watch(KS_BLAME_VARIANT,
-                            self->timing->timeout_s + 2e-3 * self->expected_ms * (double)now);
-        if (!ks_bound_sample(bound, spare + now, times_ms) ||
-            !ks_subject_review(self->subject, true))
+        double timeout_s = self->timing->timeout_s + 2e-3 * self->expected_ms * (double)now;
+        if (!self->sampled.take(self->sampled.self, spare + now, timeout_s, times_ms))
             return false;
         memcpy(self->samples_ms + self->count, times_ms + spare, now * sizeof *times_ms);
         self->count += now;
@@ -94,7 +88,7 @@ static bool take_all(ks_sampler *self, const ks_method *method, ks_row *row)
         row->gave_up = self->samples_ms[0] > method->give_up_ms;
     }
     /* Making a candidate's launch ready can take far longer than the launch, so that counts too. */
-    double end_s = self->is_distrusted ? ks_now_s() + self->timing->max_time_s : INFINITY;
+    double end_s = self->sampled.is_distrusted ? ks_now_s() + self->timing->max_time_s : INFINITY;
     for (size_t more; !row->gave_up &&
                       (more = ks_samples_wanted(self->timing, self->samples_ms, self->count));) {
         if (!self->timing->samples && self->count >= self->timing->min_samples &&
@@ -117,11 +111,10 @@ static void read_sensors(ks_sampler *self, bool afresh)
     self->next_reading_s = end_s + fmin((end_s - start_s) * READING_COST_RATIO, 0.25);
 }
 
-bool ks_sampler_time(ks_sampler *self, ks_subject *subject, const ks_method *method,
-                     double first_ms, ks_row *row)
+bool ks_sampler_time(ks_sampler *self, ks_sampled sampled, const ks_method *method, double first_ms,
+                     ks_row *row)
 {
-    self->subject = subject;
-    self->is_distrusted = ks_subject_state_of(subject)->is_distrusted;
+    self->sampled = sampled;
     self->expected_ms = first_ms;
     for (int retries = 0;; retries++) {
         if (!take_all(self, method, row))

@@ -5,6 +5,7 @@
 #include "runner/answer_facts.h"
 #include "runner/counting.h"
 #include "runner/energy.h"
+#include "runner/modules/judge.h"
 #include "runner/sampler.h"
 #include "runner/step_times.h"
 
@@ -29,6 +30,7 @@ struct ks_session {
     ks_sensors *sensors; /* or NULL */
     ks_buffer_cache *cache;
     ks_sampler *sampler;
+    ks_judge *judge; /* of PyTorch solutions; NULL in any other job */
     ks_counting counting;
     ks_interim_sink send_interim;
     bool has_tried_inputs, has_told_coverage;
@@ -74,6 +76,7 @@ void ks_session_close(ks_session *self)
 {
     if (!self)
         return;
+    ks_judge_destroy(self->judge);
     ks_sampler_destroy(self->sampler);
     ks_buffer_cache_destroy(self->cache);
     ks_sensors_close(self->sensors);
@@ -112,6 +115,8 @@ bool ks_session_self_test(ks_session *self, ks_bytes checks, ks_error *err)
                  finds_a_difference(self);
     if (!works)
         *err = device->err;
+    else if (self->timing.modules.is_on)
+        self->judge = ks_judge_create(device, &self->info, &self->timing, self->sampler, checks);
     return works;
 }
 
@@ -194,7 +199,7 @@ static bool check_and_time(ks_session *self, const ks_method *method, const ks_e
     if (!check_first_launch(self, method, subject, report, &first_ms) || method->checks_only)
         return false;
     if (!ks_subject_begin_timing(subject, &first_ms) ||
-        !ks_sampler_time(self->sampler, subject, method, first_ms, row))
+        !ks_sampler_time(self->sampler, ks_subject_as_sampled(subject), method, first_ms, row))
         return false;
     bool is_brief = method->final_samples || row->gave_up;
     return (is_brief || ask->plan->step_count == 1 ||
@@ -342,8 +347,12 @@ static ks_report attempt(ks_session *self, const ks_request *request, ks_buf *in
         (ask.reference && !decode(self, request->reference.bytes, &reference, inputs)))
         return ks_report_of(KS_OUTCOME_JOB_FAULT, KS_STATUS_LAUNCH_ERROR, "a damaged plan");
     ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_OK, "");
-    carry_out(self, request, &ask, &report);
-    look_for_litter(self, &ask, &report);
+    if (self->judge) {
+        ks_judge_measure(self->judge, &request->method, &ask, &report);
+    } else {
+        carry_out(self, request, &ask, &report);
+        look_for_litter(self, &ask, &report);
+    }
     if (report.row.status != KS_STATUS_OK)
         ks_report_forget_times(&report);
     report.notes = ks_buf_text(&self->notes);

@@ -129,10 +129,16 @@ static bool bind(ks_subject *self, trial *t)
     self->state.is_jobs_fault = !t->bound;
     if (t->bound && t->ask.timing->timer == KS_TIMER_RETURNED)
         ks_bound_use_returned_times(t->bound);
-    if (t->bound && t->answers)
-        t->verifier = ks_verifier_create(self->device, self->cache, &t->ask, t->answers, t->bound,
-                                         self->own_answers, t->variation.change);
-    return t->bound != NULL;
+    if (!t->bound || !t->answers)
+        return t->bound != NULL;
+    ks_output_place *places = ks_arena_alloc(&t->arena, t->plan.buffer_count, sizeof *places);
+    for (size_t i = 0; i < t->plan.buffer_count; i++)
+        if (ks_buffer_is_output(&t->plan.buffers[i]))
+            places[i] =
+                (ks_output_place){ks_bound_address(t->bound, i), ks_bound_start(t->bound, i)};
+    t->verifier = ks_verifier_create(self->device, self->cache, &t->ask, t->answers, places,
+                                     self->own_answers, t->variation.change);
+    return true;
 }
 
 /* Leaves the trial ready to launch, with the program that is loaded, or else with a new one. */
@@ -284,6 +290,20 @@ bool ks_subject_review(ks_subject *self, bool was_timed)
         self->state.verdict.flaw = "the function gave the GPU more work after it had returned, "
                                    "outside its time; it must not leave a thread to do that";
     return !is_late;
+}
+
+static bool take_samples(void *subject, size_t count, double timeout_s, double *times_ms)
+{
+    ks_subject *self = subject;
+    ks_bound_plan *bound = ks_subject_ready(self);
+    if (bound)
+        self->device->watch(KS_BLAME_VARIANT, timeout_s);
+    return bound && ks_bound_sample(bound, count, times_ms) && ks_subject_review(self, true);
+}
+
+ks_sampled ks_subject_as_sampled(ks_subject *self)
+{
+    return (ks_sampled){take_samples, self, self->state.is_distrusted};
 }
 
 bool ks_subject_expect(ks_subject *self, ks_variation variation)

@@ -10,6 +10,7 @@
 #ifndef KS_RUNNER_SUBJECT_H
 #define KS_RUNNER_SUBJECT_H
 
+#include "runner/sampler.h"
 #include "runner/variation.h"
 #include "runner/verifier.h"
 
@@ -46,6 +47,7 @@ bool ks_subject_end_timing(ks_subject *subject);
 /* These go round one launch of a distrusted variant, or any number of another's. */
 ks_bound_plan *ks_subject_ready(ks_subject *subject); /* NULL on failure */
 bool ks_subject_review(ks_subject *subject, bool was_timed);
+ks_sampled ks_subject_as_sampled(ks_subject *subject); /* which calls both */
 
 /* Makes the inputs of a variation and their answers, to be had from ks_subject_answers. False
  * without a fault if the variation changes nothing. */

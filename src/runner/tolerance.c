@@ -7,7 +7,7 @@
  */
 static const double FOREIGN_RTOL = 1e-2;
 
-static double default_rtol(ks_scalar scalar)
+double ks_default_rtol(ks_scalar scalar)
 {
     switch (scalar) {
     case KS_TYPE_DOUBLE:
@@ -37,7 +37,7 @@ static double input_rtol(const ks_plan *plan, const ks_plan *reference)
         const ks_plan_buffer *theirs = &reference->buffers[i];
         if (own->kind == theirs->kind && strcmp(own->name, theirs->name) == 0 &&
             own->type.scalar != theirs->type.scalar)
-            rtol = fmax(rtol, default_rtol(own->type.scalar));
+            rtol = fmax(rtol, ks_default_rtol(own->type.scalar));
     }
     return rtol;
 }
@@ -49,10 +49,11 @@ ks_tolerance ks_tolerance_of(const ks_expectation *ask, size_t buffer, const ks_
     bool is_float = ks_scalar_is_float(output->type.scalar);
     double rtol = output->rtol;
     if (isnan(rtol))
-        rtol = !is_float
-                   ? 0
-                   : fmax(fmax(default_rtol(output->type.scalar), default_rtol(answer->scalar)),
-                          input_rtol(ask->plan, ask->reference));
+        rtol =
+            !is_float
+                ? 0
+                : fmax(fmax(ks_default_rtol(output->type.scalar), ks_default_rtol(answer->scalar)),
+                       input_rtol(ask->plan, ask->reference));
     /* A sum that happens to be near 0 for one set of inputs is no more exact than for another. */
     double scale = change == KS_SMALL ? answer->scale : fmax(answer->scale, own_scale);
     double atol = isnan(output->atol) ? rtol * scale : output->atol;

@@ -9,6 +9,8 @@ typedef struct {
     double rtol, atol;
 } ks_tolerance;
 
+double ks_default_rtol(ks_scalar scalar);
+
 /* For one of the plan's buffers. Where the inputs are varied, own_scale is that of the answer for
  * the job's own, and `change` is what was done to them. */
 ks_tolerance ks_tolerance_of(const ks_expectation *ask, size_t buffer, const ks_answer *answer,

@@ -50,7 +50,7 @@ static ks_comparison comparison_of(const ks_plan_buffer *buffer, const ks_block 
 
 ks_verifier *ks_verifier_create(ks_open_device *device, ks_buffer_cache *cache,
                                 const ks_expectation *ask, ks_block *const *answers,
-                                const ks_bound_plan *bound, const ks_answer *own_answers,
+                                const ks_output_place *places, const ks_answer *own_answers,
                                 ks_change change)
 {
     size_t most = ask->plan->buffer_count;
@@ -65,8 +65,8 @@ ks_verifier *ks_verifier_create(ks_open_device *device, ks_buffer_cache *cache,
         self->outputs[self->count] = (output){i, buffer, answers[i] ? &answers[i]->answer : NULL};
         ks_comparison *comparison = &self->comparisons[self->count++];
         *comparison = comparison_of(buffer, answers[i]);
-        comparison->found = ks_bound_address(bound, i);
-        comparison->start = ks_bound_start(bound, i);
+        comparison->found = places[i].found;
+        comparison->start = places[i].start;
         if (!answers[i])
             continue;
         ks_tolerance tolerance =
@@ -245,7 +245,7 @@ bool ks_verifier_judge(const ks_verifier *self, bool audit, ks_verdict *verdict)
                       !describe_flaw(self, k, &differences[k], &verdict->flaw))
             return false;
     add_up(self, differences, verdict);
-    if (verdict->flaw && !audit &&
+    if (verdict->flaw && !audit && self->cache &&
         !ks_buffer_cache_audit(self->cache, NULL, 0, NULL, &damage, &deed))
         return false;
     add_damage(self, damage, deed, verdict);

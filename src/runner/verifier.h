@@ -7,12 +7,16 @@
 
 typedef struct ks_verifier ks_verifier;
 
-/* answers is what ks_expected_outputs gave for `ask`, and bound is of ask's plan. own_answers, one
- * for each buffer, and change are for tolerance.h. The result lives in ask's arena, and borrows the
- * rest. */
+typedef struct {
+    ks_address found, start; /* as ks_bound_address and ks_bound_start give them */
+} ks_output_place;
+
+/* answers is what ks_expected_outputs gave for `ask`. It, places and own_answers have an item for
+ * each buffer; the last and change are for tolerance.h. Without a cache nothing is audited. The
+ * result lives in ask's arena, and borrows the rest. */
 ks_verifier *ks_verifier_create(ks_open_device *device, ks_buffer_cache *cache,
                                 const ks_expectation *ask, ks_block *const *answers,
-                                const ks_bound_plan *bound, const ks_answer *own_answers,
+                                const ks_output_place *places, const ks_answer *own_answers,
                                 ks_change change);
 
 /* Overwrites the outputs that have no fill with what cannot pass for right. */

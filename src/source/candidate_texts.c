@@ -76,7 +76,7 @@ static prepared_candidate *prepare(const ks_candidate_texts *self, size_t index,
 bool ks_candidate_texts_find(ks_candidate_texts *self, ks_variant *variant, ks_arena *arena,
                              ks_error *err)
 {
-    uint32_t index = variant->point[0];
+    uint32_t index = (uint32_t)ks_candidate_index(self->job, variant->workload, variant->point[0]);
     const ks_own_settings *own = ks_own_settings_of(self->job, index);
     bool is_tuned = own && own->param_count;
     ks_key key = is_tuned ? ks_key_of(&index, sizeof index) : (ks_key){0};

@@ -141,7 +141,8 @@ bool ks_spaces_create(const ks_job *job, bool patiently, ks_space **spaces, ks_e
     j.has_variant = ks_alloc(j.own_count, sizeof *j.has_variant);
     bool ok = !j.own || join_all(&j, spaces);
     for (size_t w = 0; ok && !j.own && w < job->workload_count; w++)
-        ok = (spaces[w] = j.make(job, w, err)) != NULL;
+        ok = (job->candidates && job->workloads[w].values[0].count == 0) ||
+             (spaces[w] = j.make(job, w, err)) != NULL;
     free(j.has_variant);
     ks_arena_free(&j.scratch);
     return ok;

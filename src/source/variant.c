@@ -139,7 +139,8 @@ static ks_row_launch row_of(const ks_variant *variant, const ks_call *call)
                          .step = (int32_t)call->step,
                          .shared_bytes = is_known ? launch->shared_bytes : -1,
                          .cooperative = (uint8_t)launch->cooperative,
-                         .time_ms = NAN};
+                         .time_ms = NAN,
+                         .own = -1};
     for (int axis = 0; axis < 3; axis++) {
         row.grid[axis] = is_known ? launch->grid[axis] : -1;
         row.block[axis] = is_known ? launch->block[axis] : -1;

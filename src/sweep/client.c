@@ -124,16 +124,20 @@ static ks_key key_of(const ks_lane *lane, ks_named_values params, int64_t candid
     return key;
 }
 
-static ks_key key_of_id(ks_value id)
+/* Each problem has ids of its own. */
+static ks_key key_of_id(const ks_client *self, ks_value id, size_t workload)
 {
-    return ks_key_of(id.s, strlen(id.s));
+    ks_key key = ks_key_of(id.s, strlen(id.s));
+    key.high += ks_job_has_problems(self->job->job) ? workload : 0;
+    return key;
 }
 
 bool ks_client_remember(ks_client *self, const ks_answered_row *item, ks_error *err)
 {
     int64_t candidate_key = item->row->candidate_key;
     if (self->job->job->candidates && candidate_key >= 0)
-        ks_map_put(&self->candidate_keys, key_of_id(item->params.items[0].value),
+        ks_map_put(&self->candidate_keys,
+                   key_of_id(self, item->params.items[0].value, item->lane->workload),
                    (uint64_t)candidate_key);
     return ks_answers_keep(self->answers, key_of(item->lane, item->params, candidate_key), item,
                            err);
@@ -176,10 +180,11 @@ static bool check_id(ks_client *self, const ks_submission *submission, ks_error 
 {
     if (!submission->job->candidates)
         return true;
-    ks_value id = submission->job->workloads[0].values[0].items[0];
-    uint64_t known = ks_map_get(&self->candidate_keys, key_of_id(id));
+    size_t workload = submission->workload == KS_EVERY_WORKLOAD ? 0 : submission->workload;
+    ks_value id = submission->job->workloads[workload].values[0].items[0];
+    uint64_t known = ks_map_get(&self->candidate_keys, key_of_id(self, id, workload));
     if (known == KS_ABSENT)
-        ks_map_put(&self->candidate_keys, key_of_id(id), (uint64_t)submission->key);
+        ks_map_put(&self->candidate_keys, key_of_id(self, id, workload), (uint64_t)submission->key);
     return known == KS_ABSENT || known == (uint64_t)submission->key ||
            ks_fail(err, KS_BAD_INPUT,
                    "%s: the id '%s' is that of another candidate; give a new one",

@@ -1,6 +1,7 @@
 #include "sweep/job_warnings.h"
 
 #include "base/suggest.h"
+#include "runner/modules/survey.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,24 @@ void ks_job_warnings_pass_on(ks_job_warnings *self, const char *lines)
         ks_notify(self->observer, KS_WARNING, "%s", line);
     }
     free(all);
+}
+
+void ks_job_warnings_see_problem(ks_job_warnings *self, size_t workload, const ks_report *report)
+{
+    int32_t flaws = report->row.problem_flaws;
+    /* If the job's only problem fails, that is an error. */
+    if (flaws <= 0 || (flaws & KS_FLAW_FAILS && self->job->workload_count == 1))
+        return;
+    ks_arena arena = {0};
+    ks_buf lines = {0};
+    char *rest = flaws & KS_FLAW_FAILS
+                     ? ks_arena_copy(&arena, report->reason, strcspn(report->reason, "\n"))
+                     : ks_flaws_text(flaws, &arena);
+    while (rest)
+        ks_buf_printf(&lines, "%s: %s\n", self->job->workloads[workload].name, strsep(&rest, "\n"));
+    ks_job_warnings_pass_on(self, lines.data);
+    ks_buf_free(&lines);
+    ks_arena_free(&arena);
 }
 
 void ks_job_warnings_review(ks_job_warnings *self)

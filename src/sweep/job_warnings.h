@@ -3,6 +3,7 @@
 #define KS_SWEEP_JOB_WARNINGS_H
 
 #include "base/observer.h"
+#include "runner/report.h"
 #include "source/variant.h"
 
 typedef struct ks_job_warnings ks_job_warnings;
@@ -13,6 +14,10 @@ ks_job_warnings *ks_job_warnings_create(const ks_job *job, bool is_outside, bool
                                         const ks_observer *observer, ks_arena *arena);
 
 void ks_job_warnings_pass_on(ks_job_warnings *warnings, const char *lines); /* from a runner */
+
+/* Names a PyTorch problem whose flaws a report gives. */
+void ks_job_warnings_see_problem(ks_job_warnings *warnings, size_t workload,
+                                 const ks_report *report);
 
 /* Call once for each program that compiled. */
 void ks_job_warnings_see_program(ks_job_warnings *warnings, const ks_artifact *artifact);

@@ -285,7 +285,11 @@ void ks_pipeline_take_report(ks_pipeline *self, ks_task *task, const ks_report *
                                  ks_task_is_final(task) ? task->turn.rank : KS_ANY_RANK);
         return;
     }
-    if (report->outcome != KS_OUTCOME_JOB_FAULT) {
+    ks_job_warnings_see_problem(self->warnings, task->lane->workload, report);
+    /* One problem that does not run says nothing of the others. */
+    bool has_others =
+        ks_job_has_problems(task->variant.job) && task->variant.job->workload_count > 1;
+    if (report->outcome != KS_OUTCOME_JOB_FAULT || has_others) {
         ks_job_faults_acquit(self->faults);
         if (task->origin.wants_review && report->row.status == KS_STATUS_OK)
             hold_for_review(self, task, report, rank);

@@ -128,6 +128,10 @@ static bool may_propose(const ks_proposer *self, const ks_lane *lane)
     for (size_t before = 1; self->limit_s > 0 && before <= lane->workload; before++)
         if (!is_finished(state - before))
             return false;
+    /* A runner keeps only a few problems ready, so their solutions must come together. */
+    if (ks_job_has_problems(self->job) && lane->workload > 0 && !state[-1].drained &&
+        !state[-1].closed)
+        return false;
     if (!ks_proposer_has_room(self, lane))
         return false;
     if (!ks_search_learns(state->search))

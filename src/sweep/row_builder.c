@@ -2,14 +2,6 @@
 
 #include <string.h>
 
-static ks_text packed(const char *plain, ks_arena *arena)
-{
-    ks_buf text = {0};
-    ks_text_pack(&text, plain, strlen(plain));
-    size_t size = text.size;
-    return (ks_text){ks_buf_keep(&text, arena), size};
-}
-
 /* What the device found stands; the compiler's report fills the gaps. */
 static void add_artifact(const ks_artifact *artifact, ks_row *row)
 {
@@ -20,8 +12,10 @@ static void add_artifact(const ks_artifact *artifact, ks_row *row)
     row->local_bytes = row->local_bytes >= 0 ? row->local_bytes : artifact->local_bytes;
     row->spill_store_bytes = artifact->spill_store_bytes;
     row->spill_load_bytes = artifact->spill_load_bytes;
-    row->texts[KS_TEXT_PTX] = artifact->ptx;
-    row->texts[KS_TEXT_ENTRY] = artifact->packed_entry;
+    if (row->launch_count == 0) {
+        row->texts[KS_TEXT_PTX] = artifact->ptx;
+        row->texts[KS_TEXT_ENTRY] = artifact->packed_entry;
+    }
     row->texts[KS_TEXT_COMPILER] = artifact->packed_compiler;
     row->texts[KS_TEXT_OPTIONS] = artifact->packed_options;
 }
@@ -67,10 +61,12 @@ ks_row ks_row_build(const ks_variant *variant, const ks_artifact *artifact, cons
     row.params = variant->slots;
     row.param_count = variant->job->param_count;
     row.candidate_key = variant->candidate_key;
-    row.texts[KS_TEXT_META] = packed(variant->meta, arena);
+    row.texts[KS_TEXT_META] = ks_text_of(variant->meta, arena);
     if (artifact)
         add_artifact(artifact, &row);
-    if (!variant->fault)
+    row.speedup = row.reference_ms / row.time_ms;
+    row.torch_compile_speedup = row.torch_compile_ms / row.time_ms;
+    if (!variant->fault && !ks_job_has_problems(variant->job)) /* whose launches are observed */
         add_steps(variant, report, arena, &row);
     if (variant->has_launch && !variant->calls.items[0].rule->is_function)
         add_launch(artifact ? ks_launch_as_compiled(variant->launch, artifact->needs)
@@ -80,11 +76,11 @@ ks_row ks_row_build(const ks_variant *variant, const ks_artifact *artifact, cons
     /* A worker has packed the source of every variant that reached one. */
     if (row.texts[KS_TEXT_SOURCE].size == 0 && !variant->fault) {
         ks_variant_source(variant, &text);
-        row.texts[KS_TEXT_SOURCE] = packed(ks_buf_text(&text), arena);
+        row.texts[KS_TEXT_SOURCE] = ks_text_of(ks_buf_text(&text), arena);
         ks_buf_truncate(&text, 0);
     }
     write_log(&text, report, artifact ? artifact->log : "");
     *log = ks_buf_keep(&text, arena);
-    row.texts[KS_TEXT_LOG] = packed(*log, arena);
+    row.texts[KS_TEXT_LOG] = ks_text_of(*log, arena);
     return row;
 }

@@ -146,8 +146,11 @@ static void collect_measurements(ks_worker *worker)
     while ((news = ks_runner_next(worker->runner, &result, &err)) == KS_RUNNER_RESULT) {
         ks_buf source = {0};
         ks_buf body = {0};
-        ks_text_pack(&source, result.note.data, result.note.size);
-        result.report.row.texts[KS_TEXT_SOURCE] = ks_buf_bytes(&source);
+        ks_text *text = &result.report.row.texts[KS_TEXT_SOURCE];
+        if (text->size == 0) { /* or torch.compile has written it */
+            ks_text_pack(&source, result.note.data, result.note.size);
+            *text = ks_buf_bytes(&source);
+        }
         ks_put_u64(&body, result.ticket);
         ks_report_encode(&body, &result.report);
         tell(worker, KS_MESSAGE_MEASURED, &body);

@@ -57,6 +57,13 @@ const ks_column ks_columns[] = {
     COLUMN(robust, INT32, "",
            "1 where a candidate is also right on inputs of other signs and scales, 0 where it is "
            "not, and -1 where that was not tried"),
+    COLUMN(speedup, DOUBLE, "", "reference_ms / time_ms"),
+    COLUMN(own_share, DOUBLE, "", "the share of a solution's GPU time that is in its own kernels"),
+    COLUMN(torch_compile_ms, DOUBLE, "ms", "time of its problem under torch.compile"),
+    COLUMN(torch_compile_speedup, DOUBLE, "", "torch_compile_ms / time_ms"),
+    COLUMN(problem_flaws, INT32, "",
+           "of a solution's problem, a sum of: 1 it is random, 2 its output is constant, 4 its "
+           "output is tiny, 8 its inputs never change, 16 it fails"),
 };
 
 const ks_column ks_launch_columns[] = {
@@ -68,6 +75,7 @@ const ks_column ks_launch_columns[] = {
     OF_LAUNCH(shared_bytes, INT64, 1, "bytes", "shared memory given at the launch"),
     OF_LAUNCH(cooperative, FLAG, 1, "", "1 for a cooperative launch"),
     OF_LAUNCH(time_ms, DOUBLE, 1, "ms", "time of all `count` together"),
+    OF_LAUNCH(own, INT32, 1, "", "of a PyTorch solution: 1 for its own kernel, 0 for a library's"),
 };
 
 const char *const ks_status_names[KS_STATUS_COUNT] = {

@@ -28,11 +28,11 @@ typedef struct {
 } ks_column;
 
 /* A job's own name wins over that of a column which came after the first release. */
-enum { KS_COLUMN_COUNT = 41, KS_FIRST_RELEASE_COLUMNS = 38 };
+enum { KS_COLUMN_COUNT = 46, KS_FIRST_RELEASE_COLUMNS = 38 };
 extern const ks_column ks_columns[KS_COLUMN_COUNT];
 
 /* The numbers of a ks_row_launch, by the same rules. */
-enum { KS_LAUNCH_COLUMN_COUNT = 8 };
+enum { KS_LAUNCH_COLUMN_COUNT = 9 };
 extern const ks_column ks_launch_columns[KS_LAUNCH_COLUMN_COUNT];
 
 /* The columns to read, at least. Bit i stands for columns i, i + 64 and so on, so the table may be

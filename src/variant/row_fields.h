@@ -31,6 +31,15 @@ typedef enum {
     KS_TEXT_COUNT,
 } ks_text_kind;
 
+/* What makes the verdicts on a PyTorch problem's solutions worth less. */
+typedef enum {
+    KS_FLAW_RANDOM = 1,
+    KS_FLAW_CONSTANT = 2,
+    KS_FLAW_TINY = 4,
+    KS_FLAW_FIXED_INPUTS = 8,
+    KS_FLAW_FAILS = 16, /* it does not run, so the solution was not judged */
+} ks_problem_flaw;
+
 /* One kernel or host function of a variant, as its job lists it. */
 typedef struct {
     const char *kernel; /* its name, with the parameters' values put in */
@@ -39,6 +48,7 @@ typedef struct {
     int64_t grid[3], block[3], cluster[3], shared_bytes; /* the first time; -1 for a function */
     uint8_t cooperative;
     double time_ms; /* of all `count` together, or NaN */
+    int32_t own;    /* of a PyTorch solution: 1 for a kernel of its own, 0 for a library's */
 } ks_row_launch;
 
 /* What is not known is NaN in a double, -1 in a signed integer, and 0 in a flag. */
@@ -78,6 +88,10 @@ typedef struct {
     uint8_t timer;   /* a ks_timer */
     double coverage; /* the share of the elements that it wrote which were compared */
     int32_t robust;  /* 1 or 0: it is right on inputs of other signs and scales, or not */
+
+    double speedup; /* reference_ms / time_ms */
+    double own_share, torch_compile_ms, torch_compile_speedup;
+    int32_t problem_flaws; /* a sum of ks_problem_flaw */
 
     /* All borrowed. */
     const ks_value *params; /* in the manifest's order */

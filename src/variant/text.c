@@ -177,3 +177,11 @@ size_t ks_text_length(ks_text text)
 {
     return parts_of(text).length;
 }
+
+ks_text ks_text_of(const char *plain, ks_arena *arena)
+{
+    ks_buf text = {0};
+    ks_text_pack(&text, plain, strlen(plain));
+    size_t size = text.size;
+    return (ks_text){ks_buf_keep(&text, arena), size};
+}

@@ -12,6 +12,8 @@ typedef ks_bytes ks_text;
 /* Adds the packed form to out. An empty text adds nothing. Safe in any thread. */
 void ks_text_pack(ks_buf *out, const char *plain, size_t length);
 
+ks_text ks_text_of(const char *plain, ks_arena *arena); /* packed, there */
+
 /* Adds the plain text to out. False when it is damaged. */
 bool ks_text_unpack(ks_text text, ks_buf *out);
 

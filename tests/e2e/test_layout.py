@@ -10,7 +10,7 @@ SOURCE = ROOT / "src"
 # A folder includes only itself and those before it.
 ORDER = [
     *("base", "expr", "cxx", "job", "space", "search", "variant", "process", "language"),
-    *("backend", "job_file", "compiler", "runner", "store", "cluster", "source", "replay"),
+    *("backend", "probe", "job_file", "compiler", "runner", "store", "cluster", "source", "replay"),
     *("sweep", "formats", "cli", "python"),
 ]
 OWNERS = {

@@ -3,7 +3,9 @@
 #include "backend/cuda/inspect.h"
 #include "backend/cuda/launch.h"
 #include "backend/cuda/module.h"
+#include "backend/cuda/sharing.h"
 #include "backend/cuda/tensor_map.h"
+#include "backend/cuda/trace.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -221,6 +223,28 @@ static ks_fault find_late_work(ks_device *gpu, bool *found, ks_error *err)
     return ks_gpu_find_late_work(gpu->launcher, found, err);
 }
 
+static ks_fault gather(ks_device *gpu, const ks_gathering *gathering, ks_error *err)
+{
+    return ks_gpu_gather(gpu->checks, gathering, err);
+}
+
+static ks_fault time_call(ks_device *gpu, ks_callback call, const ks_launch_order *order,
+                          double *time_ms, ks_error *err)
+{
+    ks_launch_order whole = *order;
+    whole.steps = &(ks_device_step){.kernel = (void *)call, .is_function = true};
+    whole.step_count = 1;
+    whole.module = ks_gpu_module_of_nothing();
+    ks_fault fault = ks_gpu_prepare(gpu->launcher, &whole, err);
+    return fault ? fault : ks_gpu_sample(gpu->launcher, &whole, 1, time_ms, err);
+}
+
+static const ks_seen_kernel *seen_kernels(ks_device *gpu, size_t *count, double *copies_ms)
+{
+    (void)gpu;
+    return ks_trace_last_others(count, copies_ms);
+}
+
 static bool open_counters(ks_device *gpu, const char *const *names, size_t count, ks_error *err)
 {
     gpu->counters = ks_gpu_counters_open(names, count, err);
@@ -246,7 +270,9 @@ const ks_backend ks_cuda_backend = {
     .is_exclusive = true,
     .has_sensors = true,
     .has_profilers = true,
+#ifndef KS_PROBE
     .checks_program = ks_gpu_checks_program,
+#endif
     .load_checks = load_checks,
     .single_out = ks_gpu_single_out,
     .list = ks_gpu_list,
@@ -275,6 +301,12 @@ const ks_backend ks_cuda_backend = {
     .time_steps = time_steps,
     .repeat = repeat,
     .find_late_work = find_late_work,
+    .share = ks_gpu_share,
+    .attach = ks_gpu_attach,
+    .detach = ks_gpu_detach,
+    .gather = gather,
+    .time_call = time_call,
+    .seen_kernels = seen_kernels,
     .open_counters = open_counters,
     .count_pass = count_pass,
     .stop_counting = stop_counting,

@@ -3,6 +3,7 @@
 #include "base/library.h"
 #include "config.h"
 
+#include <dlfcn.h>
 #include <stddef.h>
 
 /* Of CUptiResult, whose numbers never change. */
@@ -13,6 +14,9 @@ static void *library;
 void *ks_cupti_library(ks_error *err)
 {
     static const char *const names[] = {"libcupti.so.13", "libcupti.so.12", NULL};
+    /* PyTorch brings its own, and a process can have only one. */
+    for (size_t i = 0; KS_HAVE_CUPTI && !library && names[i]; i++)
+        library = dlopen(names[i], RTLD_LAZY | RTLD_NOLOAD);
     if (!KS_HAVE_CUPTI)
         ks_error_set(err, KS_FAILED, "ksweep was built without CUPTI's headers");
     else if (!library)

@@ -18,6 +18,9 @@ bool ks_driver_start(ks_error *err)
     ks_library_bind(library, "cuEventElapsedTime", &ks_cu.elapsed_ms, &missing);
     ks_library_bind(library, "cuCtxRecordEvent", &ks_cu.cuCtxRecordEvent, NULL);
     ks_library_bind(library, "cuCtxWaitEvent", &ks_cu.cuCtxWaitEvent, NULL);
+    ks_library_bind(library, "cuIpcGetMemHandle", &ks_cu.share, NULL);
+    ks_library_bind(library, "cuIpcOpenMemHandle_v2", &ks_cu.attach, NULL);
+    ks_library_bind(library, "cuIpcCloseMemHandle", &ks_cu.detach, NULL);
     if (missing)
         return ks_fail(err, KS_FAILED,
                        "the NVIDIA driver has no %s; ksweep needs one for CUDA 12 or later",

@@ -38,6 +38,10 @@ typedef struct {
     /* NULL before CUDA 12.5. */
     CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event);
     CUresult (*cuCtxWaitEvent)(CUcontext context, CUevent event);
+    /* Only PyTorch's solutions need these. */
+    CUresult (*share)(CUipcMemHandle *handle, CUdeviceptr address);
+    CUresult (*attach)(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags);
+    CUresult (*detach)(CUdeviceptr address);
 } ks_driver;
 
 extern ks_driver ks_cu;

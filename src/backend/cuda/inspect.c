@@ -14,7 +14,7 @@ typedef struct {
 struct ks_gpu_checks {
     CUstream stream;
     uint64_t most_blocks;
-    CUfunction poison, compare, checksum;
+    CUfunction poison, compare, checksum, gather;
     ks_gpu_aids aids;
     CUdeviceptr results;
     void *host_results; /* pinned */
@@ -41,6 +41,7 @@ ks_gpu_checks *ks_gpu_checks_load(ks_chain *chain, CUstream stream, const ks_dev
                   KS_CU(chain, cuModuleGetFunction, &checks.poison, module, "ks_poison") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.compare, module, "ks_compare") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.checksum, module, "ks_checksum") &&
+                  KS_CU(chain, cuModuleGetFunction, &checks.gather, module, "ks_gather") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.aids.hold, module, "ks_hold") &&
                   KS_CU(chain, cuModuleGetFunction, &checks.aids.sweep, module, "ks_sweep") &&
                   KS_CU(chain, cuMemAlloc, &checks.results, sizeof(results)) &&
@@ -66,6 +67,13 @@ ks_fault ks_gpu_poison(ks_gpu_checks *checks, const ks_comparison *comparison, k
 {
     ks_chain chain = {.err = err};
     start(&chain, checks, checks->poison, comparison->count, 1, (void *[]){(void *)comparison});
+    return chain.fault;
+}
+
+ks_fault ks_gpu_gather(ks_gpu_checks *checks, const ks_gathering *gathering, ks_error *err)
+{
+    ks_chain chain = {.err = err};
+    start(&chain, checks, checks->gather, gathering->count, 1, (void *[]){(void *)gathering});
     return chain.fault;
 }
 

@@ -20,6 +20,7 @@ typedef struct {
 ks_gpu_aids ks_gpu_aids_of(const ks_gpu_checks *checks);
 
 /* As in backend.h. */
+ks_fault ks_gpu_gather(ks_gpu_checks *checks, const ks_gathering *gathering, ks_error *err);
 ks_fault ks_gpu_poison(ks_gpu_checks *checks, const ks_comparison *comparison, ks_error *err);
 ks_fault ks_gpu_inspect(ks_gpu_checks *checks, const ks_inspection *inspection, ks_error *err);
 

@@ -39,6 +39,13 @@ static void load_kernels(ks_chain *chain, ks_bytes binary, CUmodule *kernels)
     free(image);
 }
 
+ks_module *ks_gpu_module_of_nothing(void)
+{
+    static ks_module nothing;
+    nothing.images = nothing.images ? nothing.images : ks_gpu_images_create();
+    return &nothing;
+}
+
 ks_fault ks_gpu_module_load(ks_bytes binary, ks_litter *litter, ks_module **module, ks_error *err)
 {
     ks_chain chain = {.err = err};

@@ -22,4 +22,6 @@ ks_gpu_images *ks_gpu_module_images(ks_module *module);
 void ks_gpu_module_enter(ks_module *module);
 ks_fault ks_gpu_module_leave(ks_module *module, ks_fault fault);
 
+ks_module *ks_gpu_module_of_nothing(void); /* for a step that is in no program */
+
 #endif

@@ -172,6 +172,7 @@ static bool run_part(ks_chain *chain, ks_gpu_stepper *self, const part *work)
     uint32_t open = *self->gate + 1;
     uint64_t patience_ns = (work->has_function ? FUNCTION_PATIENCE_NS : KERNEL_PATIENCE_NS) +
                            PATIENCE_PER_STEP_NS * work->span_count * work->span_steps;
+    patience_ns = KS_MAX(patience_ns, (uint64_t)(work->order->patience_ms * 1e6));
     void *arguments[] = {&self->gate_address, &open, &patience_ns};
     if (is_held)
         announce(work, 1, NULL);

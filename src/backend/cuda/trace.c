@@ -28,6 +28,7 @@ typedef struct {
     uint64_t start_ns, end_ns;
     uint32_t call; /* grows with each call of the driver, and wraps round */
     bool is_hold, is_sweep;
+    ks_seen_kernel kernel; /* a copy or a fill has no name */
 } record;
 
 typedef struct {
@@ -46,6 +47,9 @@ static struct {
     pthread_mutex_t
         lock; /* of the two lists: CUPTI hands over full buffers on a thread of its own */
     record_list own_kernels, others;
+    ks_seen_kernel *seen; /* among the others that were last taken */
+    size_t seen_count, seen_capacity;
+    double seen_copies_ms;
     expectation *expected;
     size_t expected_count, expected_capacity;
 } trace = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -63,6 +67,18 @@ static void add(record_list *list, record item)
     list->items[list->count++] = item;
 }
 
+/* CUPTI keeps a name for as long as the kernel's module is loaded. */
+static ks_seen_kernel describe(const CUpti_ActivityKernel9 *k, const char *name)
+{
+    return (ks_seen_kernel){name,
+                            {k->gridX, k->gridY, k->gridZ},
+                            {k->blockX, k->blockY, k->blockZ},
+                            {k->clusterX, k->clusterY, k->clusterZ},
+                            k->dynamicSharedMemory,
+                            {k->registersPerThread, k->staticSharedMemory, k->localMemoryPerThread},
+                            (double)(k->end - k->start) / 1e6};
+}
+
 /* Later versions of these structs only add to their ends. */
 static void take_record(const CUpti_Activity *activity)
 {
@@ -73,7 +89,8 @@ static void take_record(const CUpti_Activity *activity)
         const char *name = kernel->name ? kernel->name : "";
         add(kernel->streamId == trace.own_stream ? &trace.own_kernels : &trace.others,
             (record){kernel->start, kernel->end, kernel->correlationId,
-                     strcmp(name, "ks_hold") == 0, strcmp(name, "ks_sweep") == 0});
+                     strcmp(name, "ks_hold") == 0, strcmp(name, "ks_sweep") == 0,
+                     describe(kernel, name)});
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY && copy->streamId != trace.own_stream) {
         add(&trace.others, (record){copy->start, copy->end, .call = copy->correlationId});
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET && fill->streamId != trace.own_stream) {
@@ -181,8 +198,26 @@ static bool add_others(double *time_ms)
     while (hold < list->count && !list->items[hold].is_hold)
         hold++;
     if (hold < list->count)
-        list->items[hold] = list->items[--list->count];
+        memmove(&list->items[hold], &list->items[hold + 1],
+                (--list->count - hold) * sizeof *list->items);
+    trace.seen = ks_grow(trace.seen, &trace.seen_capacity, list->count + 1, sizeof *trace.seen);
+    trace.seen_count = 0;
+    trace.seen_copies_ms = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const record *item = &list->items[i];
+        if (item->kernel.name)
+            trace.seen[trace.seen_count++] = item->kernel;
+        else
+            trace.seen_copies_ms += (double)(item->end_ns - item->start_ns) / 1e6;
+    }
     return add_span(list->items, list->count, time_ms);
+}
+
+const ks_seen_kernel *ks_trace_last_others(size_t *count, double *copies_ms)
+{
+    *count = trace.seen_count;
+    *copies_ms = trace.seen_copies_ms;
+    return trace.seen;
 }
 
 /* Reads the expected kernels, or with others_ms the other work, and forgets all records. */
@@ -221,6 +256,13 @@ bool ks_trace_start(CUstream own, ks_error *err)
 void ks_trace_pause(bool paused)
 {
     (void)paused;
+}
+
+const ks_seen_kernel *ks_trace_last_others(size_t *count, double *copies_ms)
+{
+    *count = 0;
+    *copies_ms = 0;
+    return NULL;
 }
 
 void ks_trace_expect(size_t kernels, double *time_ms)

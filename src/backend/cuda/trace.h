@@ -23,4 +23,7 @@ bool ks_trace_settle(ks_chain *chain);
  * for one ks_hold, since the last call. It is 0 for none. */
 bool ks_trace_take_others(ks_chain *chain, double *time_ms);
 
+/* What that work was, as seen_kernels gives it in backend.h. */
+const ks_seen_kernel *ks_trace_last_others(size_t *count, double *copies_ms);
+
 #endif

@@ -49,6 +49,15 @@ typedef struct {
     ks_u64 unchecked; /* elements that were written, but not compared */
 } ks_difference;
 
+enum { KS_MAX_AXES = 16 };
+
+/* Packs the elements of a strided array, in C's order. */
+typedef struct {
+    ks_u64 to, from, count;
+    int bytes, axes;
+    ks_u64 shape[KS_MAX_AXES], strides[KS_MAX_AXES]; /* in elements */
+} ks_gathering;
+
 KS_CHECK ks_u64 ks_check_bits(ks_u64 address, int bytes, ks_u64 index)
 {
     switch (bytes) {
@@ -61,6 +70,37 @@ KS_CHECK ks_u64 ks_check_bits(ks_u64 address, int bytes, ks_u64 index)
     default:
         return ((const ks_u64 *)address)[index];
     }
+}
+
+KS_CHECK void ks_check_store(ks_u64 address, int bytes, ks_u64 index, ks_u64 bits)
+{
+    switch (bytes) {
+    case 1:
+        ((unsigned char *)address)[index] = (unsigned char)bits;
+        break;
+    case 2:
+        ((unsigned short *)address)[index] = (unsigned short)bits;
+        break;
+    case 4:
+        ((unsigned int *)address)[index] = (unsigned int)bits;
+        break;
+    default:
+        ((ks_u64 *)address)[index] = bits;
+    }
+}
+
+KS_CHECK void ks_check_gather(const ks_gathering *g, ks_u64 index)
+{
+    ks_u64 place = 0;
+    ks_u64 rest = index;
+#ifdef __CUDACC__
+#pragma unroll 1
+#endif
+    for (int axis = g->axes - 1; axis >= 0; axis--) {
+        place += rest % g->shape[axis] * g->strides[axis];
+        rest /= g->shape[axis];
+    }
+    ks_check_store(g->to, g->bytes, index, ks_check_bits(g->from, g->bytes, place));
 }
 
 KS_CHECK double ks_check_float(unsigned int bits)
@@ -169,19 +209,7 @@ KS_CHECK void ks_check_poison(const ks_comparison *c, ks_u64 index)
     }
     if (ks_check_skips(c, index))
         bits = ~0ULL;
-    switch (c->found_type.bytes) {
-    case 1:
-        ((unsigned char *)c->found)[index] = (unsigned char)bits;
-        break;
-    case 2:
-        ((unsigned short *)c->found)[index] = (unsigned short)bits;
-        break;
-    case 4:
-        ((unsigned int *)c->found)[index] = (unsigned int)bits;
-        break;
-    default:
-        ((ks_u64 *)c->found)[index] = bits;
-    }
+    ks_check_store(c->found, c->found_type.bytes, index, bits);
 }
 
 /* A region's checksum is the sum of this over its words. A region may start at any address: its

@@ -3,6 +3,7 @@
 #include "backend/host/grid.h"
 #include "backend/host/module.h"
 #include "backend/host/pages.h"
+#include "backend/host/sharing.h"
 #include "base/clock.h"
 #include "base/memory.h"
 
@@ -312,6 +313,25 @@ static ks_fault host_launch(ks_device *device, const ks_launch_order *order, dou
     return host_sample(device, order, 1, time_ms, err);
 }
 
+static ks_fault host_gather(ks_device *device, const ks_gathering *gathering, ks_error *err)
+{
+    (void)device, (void)err;
+    for (ks_u64 i = 0; i < gathering->count; i++)
+        ks_check_gather(gathering, i);
+    return KS_FAULT_NONE;
+}
+
+static ks_fault host_time_call(ks_device *device, ks_callback call, const ks_launch_order *order,
+                               double *time_ms, ks_error *err)
+{
+    char message[KS_HOST_MESSAGE_BYTES] = "";
+    prepare(device, order, err);
+    double start_s = ks_now_s();
+    int result = call(NULL, NULL, message);
+    *time_ms = (ks_now_s() - start_s) * 1e3;
+    return result ? fault_of(KS_FAULT_REFUSED, err, "%s", message) : KS_FAULT_NONE;
+}
+
 static ks_timer host_use_timer(ks_device *device, ks_timer wanted, ks_error *why_not)
 {
     (void)device, (void)wanted, (void)why_not;
@@ -327,9 +347,11 @@ const ks_backend ks_host_backend = {
                .is_emulated = true},
     .fallback_warning = "Kernels will run on the CPU (the 'host' device): all times are CPU times, "
                         "and say nothing about a GPU.",
+#ifndef KS_PROBE
     .identify = ks_host_compiler,
     .accepts = ks_host_accepts,
     .build = ks_host_build,
+#endif
     .list = host_list,
     .open = host_open,
     .close = host_close,
@@ -352,4 +374,9 @@ const ks_backend ks_host_backend = {
     .sample = host_sample,
     .time_steps = host_time_steps,
     .repeat = host_repeat,
+    .share = ks_host_share,
+    .attach = ks_host_attach,
+    .detach = ks_host_detach,
+    .gather = host_gather,
+    .time_call = host_time_call,
 };

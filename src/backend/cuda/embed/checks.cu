@@ -63,6 +63,13 @@ extern "C" __global__ void ks_compare(ks_comparison comparison, ks_difference *t
 #endif
 }
 
+extern "C" __global__ void ks_gather(ks_gathering gathering)
+{
+#pragma unroll 1
+    for (ks_u64 i = first_index(); i < gathering.count; i += stride())
+        ks_check_gather(&gathering, i);
+}
+
 // Row y of the grid sums region y.
 extern "C" __global__ void ks_checksum(ks_region_batch batch, ks_u64 *checksums)
 {

@@ -1,0 +1,116 @@
+"""The process of a problem. It makes inputs and right answers, and is the baseline."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import calls, extensions, inductor, inputs, pretend, wire
+from .failures import Unloadable
+from .models import Problem, seed_all, weights_of
+from .probe import Probe
+from .wire import Request
+
+LARGE_BYTES = 1 << 30
+OTHER_DICE = 1 << 62
+
+
+@contextlib.contextmanager
+def without_tf32() -> Iterator[None]:
+    switches = (torch.backends.cudnn, torch.backends.cuda.matmul)
+    before = [switch.allow_tf32 for switch in switches]
+    for switch in switches:
+        switch.allow_tf32 = False
+    yield
+    for switch, allowed in zip(switches, before, strict=True):
+        switch.allow_tf32 = allowed
+
+
+def is_same(a: Any, b: Any) -> bool:
+    return a.shape == b.shape and (torch.equal(a, b) or torch.allclose(a, b, 0, 0, equal_nan=True))
+
+
+class ProblemHost:
+    """Each method but the last answers the request of its name."""
+
+    def __init__(
+        self, probe: Probe, tools: extensions.Tools, settings: bytes, source: bytes
+    ) -> None:
+        if probe.is_host:
+            pretend.that_the_cpu_is_a_gpu(source)
+        extensions.intercept(tools, Path("extensions").resolve())
+        self.probe = probe
+        self.problem = Problem(settings, source)
+        self.model = self.problem.build(self.problem.module.Model, probe.device)
+        self.compiled: Any = None
+        self.made: tuple[inputs.Inputs, list[Any]] | None = None
+
+    def make(self, request: Request) -> None:
+        keys, problem, device = request.keys, self.problem, self.probe.device
+        seed, change = problem.seed_of(keys["draw"]), keys["change"]
+        made = inputs.lay_out(problem, inputs.draw(problem, seed, change, device), change, device)
+        copies = dict(zip(made.offsets, (x.clone() for x in made.tensors), strict=True))
+        seed_all(seed + OTHER_DICE * keys["other_dice"])
+        with without_tf32() if keys["without_tf32"] else contextlib.nullcontext():
+            output = self.model(*inputs.rebuild(made.layout, lambda offset, *_: copies[offset]))
+        self.made = made, calls.note_outputs(self.probe, output)
+        if not self.made[1]:
+            raise Unloadable("its model returns no tensor")
+        floats = [
+            tensor.dtype
+            for tensor in (*made.tensors, *weights_of(self.model).values())
+            if tensor.is_floating_point()
+        ]
+        coarsest = max(floats, key=lambda kind: torch.finfo(kind).eps, default=torch.double)
+        changes_inputs = not all(map(is_same, made.tensors, copies.values()))
+        if not self.probe.is_host:
+            torch.cuda.synchronize()
+        copies.clear()
+        self.release_memory(unless_under=1 / 4)
+        self.probe.do("report")
+        wire.reply(
+            made.layout,
+            input_bytes=made.size,
+            coarsest=str(coarsest).removeprefix("torch."),
+            is_varied=any(tensor.is_floating_point() for tensor in made.tensors),
+            changes_inputs=changes_inputs,
+        )
+
+    def deliver(self, request: Request) -> None:
+        assert self.made
+        made, address = self.made[0], self.probe.attach(request.keys["memory"])
+        for offset, tensor in zip(made.offsets, made.tensors, strict=True):
+            self.probe.do("copy", address + offset, tensor.data_ptr(), tensor.nbytes)
+        self.probe.do("deliver", address + made.size)
+        self.probe.attach(None)
+        self.made = made = tensor = None  # type: ignore[assignment]
+        self.release_memory(unless_under=1 / 4)
+        wire.reply()
+
+    def call(self, request: Request) -> None:
+        if request.keys["is_compiled"]:
+            self.compiled = self.compiled or torch.compile(self.model)
+        model = self.compiled if request.keys["is_compiled"] else self.model
+        calls.call(self.probe, self.problem, model, request)
+        wire.reply()
+
+    def compile(self, request: Request) -> None:
+        problem, device = self.problem, self.probe.device
+        made = inputs.lay_out(problem, inputs.draw(problem, problem.seed, 0, device), 0, device)
+        tensors = dict(zip(made.offsets, made.tensors, strict=True))
+        given = inputs.rebuild(made.layout, lambda offset, *_: tensors[offset])
+        wire.reply(inductor.write_solution(problem.source, self.model, given))
+
+    def rest(self, request: Request) -> None:
+        self.probe.attach(None)
+        self.release_memory(unless_under=0)
+        wire.reply(is_large=sum(x.nbytes for x in weights_of(self.model).values()) > LARGE_BYTES)
+
+    def release_memory(self, unless_under: float) -> None:
+        if self.probe.is_host:
+            return
+        total = torch.cuda.get_device_properties(0).total_memory
+        if torch.cuda.memory_reserved() > unless_under * total:
+            torch.cuda.empty_cache()
