@@ -13,6 +13,8 @@ static const char job_keys[] = "name licence license $schema problem problems ca
                                "torch_compile seed verify restrictions metrics objective search "
                                "timing arch";
 
+static const char only_for_problems[] = "it is for a job with a PyTorch `problem`";
+
 typedef struct {
     ks_job_reader *r;
     const char *path;
@@ -192,8 +194,8 @@ bool ks_read_problems(ks_job_reader *r)
     const ks_node *one = ks_node_get(r->root, "problem");
     const ks_node *many = ks_node_get(r->root, "problems");
     if (!one && !many)
-        return ks_refuse_keys(r, r->root, "precision torch_compile",
-                              "it is for a job with a PyTorch `problem`");
+        return ks_refuse_keys(r, ks_node_get(r->root, "verify"), "tolerance", only_for_problems) &&
+               ks_refuse_keys(r, r->root, "precision torch_compile", only_for_problems);
     if (one && many)
         return ks_fail_at(r->err, many, "give `problem` or `problems`, not both");
     if (r->skips_answers)

@@ -14,7 +14,8 @@ const ks_language *ks_language_of_file(const char *path);
 const ks_language *ks_module_language(void);
 
 /* Stands for the solution that torch.compile will write, until it has. */
-#define KS_COMPILED_SOURCE "# torch.compile writes this solution when it is measured.\n"
+#define KS_COMPILED_SOURCE                                                                         \
+    "# torch.compile writes this solution when it is measured.\nModelNew = Model\n"
 
 /* Of a stored row, which may be a candidate in another language than its job's. */
 const ks_language *ks_language_of_row(const char *job_language, const char *source,

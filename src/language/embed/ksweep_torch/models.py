@@ -5,6 +5,7 @@ import linecache
 import random
 import sys
 import types
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ def seed_all(seed: int) -> None:
     random.seed(seed)
     torch.manual_seed(seed)
     if numpy := sys.modules.get("numpy"):
-        numpy.random.seed(seed % 2**32)
+        numpy.random.seed(seed)
 
 
 def run_source(name: str, source: str, given: dict[str, Any]) -> types.ModuleType:
@@ -46,7 +47,7 @@ class Problem:
                 raise Unloadable(f"the problem defines no `{name}`")
 
     def seed_of(self, draw: int) -> int:
-        return self.seed + (draw << 31) + draw
+        return zlib.crc32(f"{self.seed} {draw}".encode())
 
     def build(self, kind: Any, device: torch.device) -> Any:
         """One seed gives the same weights to models that make them in the same order."""

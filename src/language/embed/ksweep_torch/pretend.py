@@ -2,6 +2,7 @@
 
 import contextlib
 import types
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -60,12 +61,22 @@ def that_the_cpu_is_a_gpu(source: bytes) -> None:
     OnTheCpu().__enter__()
 
 
+def replace_weights(module: Any, change: Callable[[Any], Any], recurse: bool = True) -> Any:
+    """PyTorch would change them in place, which tensors without numbers do not allow."""
+    for part in module.modules():
+        for weights in (part._parameters, part._buffers):
+            weights.update({name: change(x) for name, x in weights.items() if x is not None})
+    return module
+
+
 def that_there_is_a_gpu(arch: int) -> Any:
     """Gives a mode under which tensors have shapes and types, but no numbers."""
     fakes = torch._subclasses.fake_tensor
     stand_in_for_cuda(arch, "cuda")
     torch.cuda.is_available = lambda: True
     torch.cuda.device_count = lambda: 1
+    torch.cuda._lazy_init = fakes.init_gpu_context = nothing
+    torch.nn.Module._apply = replace_weights
     fakes.FakeTensorMode.avoid_device_init = property(lambda mode: True)
     fakes.FakeTensor.data_ptr = lambda x: FAKE_ADDRESS + x.storage_offset() * x.element_size()
     return fakes.FakeTensorMode(allow_non_fake_inputs=True)

@@ -14,7 +14,6 @@ from .probe import Probe
 from .wire import Request
 
 LARGE_BYTES = 1 << 30
-OTHER_DICE = 1 << 62
 
 
 @contextlib.contextmanager
@@ -52,7 +51,7 @@ class ProblemHost:
         seed, change = problem.seed_of(keys["draw"]), keys["change"]
         made = inputs.lay_out(problem, inputs.draw(problem, seed, change, device), change, device)
         copies = dict(zip(made.offsets, (x.clone() for x in made.tensors), strict=True))
-        seed_all(seed + OTHER_DICE * keys["other_dice"])
+        seed_all(problem.seed_of(-1) if keys["other_dice"] else seed)
         with without_tf32() if keys["without_tf32"] else contextlib.nullcontext():
             output = self.model(*inputs.rebuild(made.layout, lambda offset, *_: copies[offset]))
         self.made = made, calls.note_outputs(self.probe, output)
