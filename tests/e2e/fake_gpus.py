@@ -61,15 +61,16 @@ def uuid(gpu, node="local"):
 
 class FakeGpus:
     """Pass `env` to ksweep(). `models` has a letter for each GPU of a node: H is a "Fake H100"
-    of 4 multiprocessors, and A a "Fake A100" of 3, on which kernels take twice as long. Slurm nodes
-    differ in their UUIDs, and those whose names start with c have no GPUs.
+    of 4 multiprocessors, B a "Fake B200", and A a "Fake A100" of 3, on which kernels take twice as
+    long. Slurm nodes differ in their UUIDs, and those whose names start with c have no GPUs.
 
     Settings: noise (a share of each time), hot_readings (so many of a process say "throttled"),
     privileged (clocks may be set and counters read), no_nvml, host_delay_ms (before each launch,
     unless the GPU is held while it is queued), event_ms (each event takes so long), cupti (else
     there is none), cupti_is_blind (it records nothing), profiled (CUPTI is taken, and launches
     block), exclusive (the compute mode), wrong_from and wrong_to (GPU 0 gets these launches of
-    `scripted` wrong, counting from 1).
+    `scripted` wrong, counting from 1), calls (each launch is the event `call`, with a `param`
+    for each parameter: see tests/fake/cuda_calls.c).
     """
 
     def __init__(self, models="H", cupti=False, **settings):

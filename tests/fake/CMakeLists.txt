@@ -8,8 +8,8 @@ function(ksweep_fake target name)
   target_link_libraries(${target} PRIVATE m)
 endfunction()
 
-ksweep_fake(fake_cuda cuda cuda_context.c cuda_device.c cuda_errors.c cuda_launch.c cuda_module.c
-            cuda_stream.c cuda_views.c)
+ksweep_fake(fake_cuda cuda cuda_calls.c cuda_context.c cuda_device.c cuda_errors.c cuda_launch.c
+            cuda_module.c cuda_stream.c cuda_views.c)
 if(KSWEEP_NVML_INCLUDE_DIR)
   ksweep_fake(fake_nvml nvidia-ml nvml.c)
   target_include_directories(fake_nvml SYSTEM PRIVATE ${KSWEEP_NVML_INCLUDE_DIR})

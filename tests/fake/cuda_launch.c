@@ -152,6 +152,7 @@ static CUresult run(CUfunction kernel, const CUlaunchConfig *config, void **argu
     } else if (run_check(kernel->name, config->gridDimY, arguments)) {
         fake_touch(config->hStream);
     } else {
+        fake_log_call(kernel, config, arguments);
         fake_run_view_kernel(kernel->name, arguments);
         spend(config->hStream, threads_of(config) * 1e-3);
     }

@@ -8,6 +8,7 @@
 
 enum { MAX_FUNCTIONS = 16, REGISTER_FILE = 65536, WARP = 32, NEW_ABI = 8 };
 enum { INFO_SIZED = 4, INFO_REGISTERS = 0x2f, INFO_CLUSTER = 0x3d }; /* in .nv.info sections */
+enum { INFO_PARAM = 0x17, INFO_WIDE_PARAM = 0x45 };
 
 struct CUmod_st {
     char *image; /* NULL for PTX, which is taken on trust */
@@ -61,15 +62,29 @@ static int registers_of(const char *image, size_t symbol)
     return WARP;
 }
 
-static void read_cluster(const char *image, const char *name, int *cluster)
+static void read_param(const char *record, bool is_wide, CUfunction function)
 {
-    const Elf64_Shdr *info = find_section(image, ".nv.info.", name);
+    uint32_t words[3];
+    memcpy(words, record, sizeof words);
+    unsigned place = words[1] & 0xffff;
+    if (place >= FAKE_MAX_PARAMS)
+        return;
+    function->param_bytes[place] = is_wide ? words[2] & 0xffff : words[2] >> 18;
+    function->param_count++;
+}
+
+static void read_info(const char *image, CUfunction function)
+{
+    const Elf64_Shdr *info = find_section(image, ".nv.info.", function->name);
     for (size_t at = 0; info && at < info->sh_size;) {
         uint32_t head = 0;
         memcpy(&head, image + info->sh_offset + at, sizeof head);
         at += sizeof head;
-        if ((head >> 8 & 0xff) == INFO_CLUSTER)
-            memcpy(cluster, image + info->sh_offset + at, 3 * sizeof *cluster);
+        uint32_t kind = head >> 8 & 0xff;
+        if (kind == INFO_CLUSTER)
+            memcpy(function->cluster, image + info->sh_offset + at, sizeof function->cluster);
+        if (kind == INFO_PARAM || kind == INFO_WIDE_PARAM)
+            read_param(image + info->sh_offset + at, kind == INFO_WIDE_PARAM, function);
         at += (head & 0xff) == INFO_SIZED ? head >> 16 : 0;
     }
 }
@@ -130,7 +145,7 @@ static CUresult find_function(CUmodule module, const char *name, CUfunction *fun
     found->max_dynamic_shared_bytes = FAKE_PLAIN_SHARED_BYTES - found->static_shared_bytes;
     found->registers = symbol ? registers_of(module->image, symbol) : WARP;
     if (symbol)
-        read_cluster(module->image, name, found->cluster);
+        read_info(module->image, found);
     int fitting = REGISTER_FILE / ((found->registers + 7) / 8 * 8) / WARP * WARP;
     found->max_threads = fitting < 1024 ? fitting : 1024;
     return CUDA_SUCCESS;

@@ -11,12 +11,6 @@ struct CUarray_st {
     bool takes_surfaces;
 };
 
-typedef struct {
-    const char *address;
-    uint32_t box[2];
-    uint64_t pitch;
-} tensor_map;
-
 static int alive; /* arrays, textures and surfaces */
 
 static void count(int change)
@@ -37,9 +31,14 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tens
     fake_log(fake.gpu, "tensor_map type=%d,rank=%u,width=%llu,swizzle=%d,promotion=%d,fill=%d",
              tensorDataType, tensorRank, (unsigned long long)globalDim[0], swizzle, l2Promotion,
              oobFill);
-    tensor_map map = {globalAddress, {boxDim[0], 1}, 0};
-    if (tensorRank > 1)
-        map = (tensor_map){globalAddress, {boxDim[0], boxDim[1]}, globalStrides[0]};
+    fake_tensor_map map = {globalAddress, tensorDataType, tensorRank,   swizzle,
+                           l2Promotion,   oobFill,        .box = {1, 1}};
+    for (unsigned axis = 0; axis < tensorRank; axis++) {
+        map.box[axis] = boxDim[axis];
+        map.shape[axis] = (uint32_t)globalDim[axis];
+        if (axis > 0)
+            map.stride_bytes[axis - 1] = (uint32_t)globalStrides[axis - 1];
+    }
     return FAKE_DO(memcpy(tensorMap, &map, sizeof map));
 }
 
@@ -172,9 +171,13 @@ void fake_run_view_kernel(const char *name, void **arguments)
     if (raises || strcmp(name, "read_image") == 0) {
         seen = **(CUarray *)arguments[raises ? 0 : 1];
     } else if (strcmp(name, "read_box") == 0) {
-        const tensor_map *map = arguments[1];
-        seen = (struct CUarray_st){
-            (char *)map->address, map->box[0] * sizeof(float), map->pitch, map->box[1], 1, false};
+        const fake_tensor_map *map = arguments[1];
+        seen = (struct CUarray_st){(char *)map->address,
+                                   map->box[0] * sizeof(float),
+                                   map->stride_bytes[0],
+                                   map->box[1],
+                                   1,
+                                   false};
     } else {
         return;
     }

@@ -12,12 +12,22 @@
 enum { FAKE_NAME_BYTES = 512, FAKE_PLAIN_SHARED_BYTES = 48 << 10 };
 enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_PITCH_ALIGNMENT = 32, FAKE_MAX_3D_AXIS = 64 };
 
+enum { FAKE_MAX_PARAMS = 128, FAKE_MAX_RANK = 5 };
+
 struct CUfunc_st {
     char name[FAKE_NAME_BYTES];
     int registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes;
     int cluster[3]; /* from __cluster_dims__, or 0 */
     int allows_large_clusters;
+    unsigned param_count, param_bytes[FAKE_MAX_PARAMS];
 };
+
+/* What is inside a CUtensorMap. */
+typedef struct {
+    const char *address;
+    uint32_t type, rank, swizzle, promotion, fill, box[FAKE_MAX_RANK];
+    uint32_t shape[FAKE_MAX_RANK], stride_bytes[FAKE_MAX_RANK - 1];
+} fake_tensor_map;
 
 typedef struct {
     int gpu;        /* of the context, or -1 */
@@ -47,6 +57,9 @@ void fake_touch(CUstream stream);
 
 /* Does nothing unless the name is that of a kernel in cuda_views.c. */
 void fake_run_view_kernel(const char *name, void **arguments);
+
+/* With FAKE_GPU_CALLS, logs all that a launch is given. */
+void fake_log_call(CUfunction kernel, const CUlaunchConfig *config, void **arguments);
 
 /* Marks an event or an array, which ksweep may leave to go with its context, as no leak. */
 void *fake_left_to_context(void *object);

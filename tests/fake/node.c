@@ -13,6 +13,7 @@
 static const fake_model models[] = {
     {"Fake H100", 90, 4, 232448, 1},
     {"Fake A100", 80, 3, 166912, 2},
+    {"Fake B200", 100, 4, 232448, 1},
 };
 
 const char *fake_text(const char *variable)
@@ -40,7 +41,8 @@ int fake_gpu_count(void)
 
 const fake_model *fake_model_of(int gpu)
 {
-    return &models[fake_text("FAKE_GPU_MODELS")[gpu] == 'A'];
+    char letter = fake_text("FAKE_GPU_MODELS")[gpu];
+    return &models[letter == 'A' ? 1 : letter == 'B' ? 2 : 0];
 }
 
 void fake_uuid_of(int gpu, char *text)
