@@ -19,6 +19,7 @@ typedef struct {
     ks_file file;
     const char *folder;    /* where its own includes are looked for first; NULL for a stand-in */
     const char *real_path; /* NULL for a stand-in */
+    bool is_module;        /* of Python, so it has no includes or macros */
 } header;
 
 struct ks_header_set {
@@ -99,7 +100,8 @@ static bool add_file(ks_job_reader *r, const char *path, const char *wanted, con
     }
     const char *text = ks_text_read(r->scratch, path, KS_MAX_SOURCE_BYTES, r->err);
     *name = new_name(r, wanted);
-    return text && add(r, (header){{*name, text, false}, ks_folder_of(r->arena, path), real_path});
+    return text &&
+           add(r, (header){{*name, text, false}, ks_folder_of(r->arena, path), real_path, false});
 }
 
 /* Gives the name under which NVRTC will find it: the spelling itself unless the file is ours. */
@@ -194,8 +196,8 @@ static bool names_toolkit_header(const struct ks_header_set *set, const char *so
 static bool scan_new_headers(ks_job_reader *r, const char *source)
 {
     struct ks_header_set *set = r->headers;
-    while (set->scanned < set->count)
-        if (!scan(r, &set->items[set->scanned++]))
+    for (; set->scanned < set->count; set->scanned++)
+        if (!set->items[set->scanned].is_module && !scan(r, &set->items[set->scanned]))
             return false;
     const char *const *macros = set->macros.items;
     for (size_t i = 0; !set->computed && i < set->macros.count; i++)
@@ -231,6 +233,21 @@ bool ks_read_cuda_source(ks_job_reader *r, const char *path, ks_file *source)
         ks_open_folder(r, file.folder);
     *source = file.file;
     return true;
+}
+
+const char *ks_include_dir(const ks_job_reader *r, size_t index)
+{
+    return index < r->headers->include_dir_count ? r->headers->include_dirs[index] : NULL;
+}
+
+bool ks_has_header(const ks_job_reader *r, const char *name)
+{
+    return find_name(r->headers, name) != NULL;
+}
+
+bool ks_add_module(ks_job_reader *r, ks_file module)
+{
+    return add(r, (header){.file = module, .is_module = true});
 }
 
 void ks_open_folder(ks_job_reader *r, const char *folder)
@@ -277,7 +294,7 @@ bool ks_finish_headers(ks_job_reader *r)
     ks_file *files = ks_arena_alloc(r->arena, set->count, sizeof *files);
     for (size_t i = 0; i < set->count; i++) {
         files[i] = set->items[i].file;
-        if (!files[i].standard && !r->job->candidates)
+        if (!files[i].standard && !set->items[i].is_module && !r->job->candidates)
             override_macros(r, &files[i]);
     }
     r->job->headers = files;

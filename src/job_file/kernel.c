@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "cxx/scanner.h"
 #include "job_file/header_snapshot.h"
+#include "job_file/module_snapshot.h"
 #include "language/languages.h"
 
 #include <string.h>
@@ -37,7 +38,8 @@ static bool read_sources(ks_job_reader *r, const ks_node *list, ks_kernel *kerne
         if (count > 1)
             return ks_fail_at(r->err, node, "a %s source cannot be joined with others",
                               kernel->language->title);
-        if (!(files[i].text = ks_text_read(r->arena, path, KS_MAX_SOURCE_BYTES, r->err)))
+        if (!(files[i].text = ks_text_read(r->arena, path, KS_MAX_SOURCE_BYTES, r->err)) ||
+            (ks_has_suffix(path, ".py") && !ks_take_modules(r, path, files[i].text)))
             return ks_blame(r->err, node);
     }
     return true;
@@ -80,7 +82,7 @@ static bool read_macro_value(ks_job_reader *r, const ks_node *node, ks_scope sco
         return true;
     if (!ks_node_is_string(node) || ks_scope_has(r->variant_scope, node->text))
         return false;
-    if (any_text || ks_is_type_name(node->text))
+    if (any_text || ks_is_type_name(node->text) || strcmp(node->text, "None") == 0)
         return ks_rule_from_text(r, ks_quoted(r->scratch, node->text), node, scope, rule);
     ks_error_append(r->err, " (to mean the text itself, write \"'%.100s'\")", node->text);
     return false;

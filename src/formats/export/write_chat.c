@@ -1,6 +1,7 @@
 /* JSON Lines of conversations in which a task is answered by a verified variant. */
 #include "backend/backends.h"
 #include "formats/export/named_values.h"
+#include "formats/export/with_modules.h"
 #include "language/languages.h"
 
 #include <inttypes.h>
@@ -175,6 +176,8 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     const ks_language *language =
         ks_language_of_row(item->manifest->language, variant.source, variant.ptx);
     const char *code = language->is_assembly ? variant.ptx : variant.source;
+    if (*code && !language->is_assembly && !language->is_cxx)
+        code = ks_with_modules(item->manifest, code, &item->arena);
     ks_buf messages[MESSAGE_COUNT] = {0};
     writer->left_out = *code ? write_task(&messages[USER], item, &variant) : "it has no source";
     if (!writer->left_out) {

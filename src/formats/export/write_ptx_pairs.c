@@ -2,6 +2,7 @@
  * one type whatever the job, so that loaders which infer a schema take many jobs in one file. */
 #include "formats/export/named_values.h"
 #include "formats/export/ptx_entry.h"
+#include "formats/export/with_modules.h"
 #include "language/languages.h"
 
 static const char *unfit(const ks_export_row *item)
@@ -48,14 +49,16 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
         return false;
     const ks_language *language =
         ks_language_of_row(item->manifest->language, variant.source, variant.ptx);
-    ks_rewrite rewrite = {.code = variant.source}; /* only C++ needs rewriting */
+    ks_rewrite rewrite = {0};
     ks_buf input = {0};
     bool ok = true;
     if (!*variant.entry || !ks_ptx_entry_text(variant.ptx, variant.entry, &input))
         rewrite.refusal = "it has no PTX";
     else if (language->is_assembly)
         rewrite.refusal = "it has no source but its PTX";
-    else if (language->is_cxx && (ok = ks_export_row_standalone(item, writer->recompile, err)))
+    else if (!language->is_cxx)
+        rewrite.code = ks_with_modules(item->manifest, variant.source, &item->arena);
+    else if ((ok = ks_export_row_standalone(item, writer->recompile, err)))
         rewrite = ks_standalone_variant(item->standalone, &variant);
     writer->left_out = rewrite.refusal;
     writer->recompiled = rewrite.checked;
