@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #define ARCH_OPTION "-arch="
 
@@ -106,9 +107,17 @@ bool ks_origins_differ_in_arch(const ks_origin *a, const ks_origin *b)
            strcmp(a->run_arch, b->run_arch) != 0;
 }
 
+bool ks_compiler_names_agree(const char *a, const char *b)
+{
+    size_t shared = KS_MIN(strlen(a), strlen(b));
+    const char *rest = a[shared] ? a + shared : b + shared;
+    return strncasecmp(a, b, shared) == 0 &&
+           (!*rest || strncmp(rest, " with ", strlen(" with ")) == 0);
+}
+
 static bool differ_in_compiler(const ks_origin *a, const ks_origin *b)
 {
-    if (!*a->compiler || !*b->compiler || strcmp(a->compiler, b->compiler) == 0)
+    if (!*a->compiler || !*b->compiler || ks_compiler_names_agree(a->compiler, b->compiler))
         return false;
     return ks_origin_is_by(a, b->compiler) || a->run_chose_nvcc != b->run_chose_nvcc;
 }

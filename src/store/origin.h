@@ -39,4 +39,7 @@ bool ks_origins_differ(const ks_origin *a, const ks_origin *b);
 /* Such as "by nvcc 13.0.88 for sm_90a". */
 const char *ks_origin_words(const ks_origin *origin, ks_arena *arena);
 
+/* Older rows say "triton 3.6.0" where newer ones add " with ptxas 12.8.93", and agree with any. */
+bool ks_compiler_names_agree(const char *a, const char *b);
+
 #endif

@@ -4,6 +4,7 @@
 #include "cxx/names.h"
 #include "job_file/stored_job.h"
 #include "source/source.h"
+#include "store/origin.h"
 #include "sweep/source_copies.h"
 
 #include <string.h>
@@ -233,7 +234,7 @@ static bool compare(ks_stored_variant *self, const ks_rebuild *how, const ks_art
     ks_arena *arena = &self->arena;
     const char *then = self->toolchain.compiler;
     const char *now = unpacked(artifact->packed_compiler, arena);
-    if (then[0] && now[0] && strcasecmp(then, now) != 0)
+    if (then[0] && now[0] && !ks_compiler_names_agree(then, now))
         ks_texts_add(arena, &self->warnings,
                      ks_arena_format(arena, "row %zu was compiled by %s, and this is %s",
                                      self->index, then, now));
