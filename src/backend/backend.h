@@ -41,7 +41,7 @@ typedef struct {
     uint32_t shared_bytes;
     void **arguments; /* a pointer to the value of each, aligned to 64 bytes if it is a struct */
     bool is_function; /* `kernel` is a host function, and only `arguments` counts */
-    bool cooperative;
+    bool cooperative, spreads_clusters;
     uint32_t cluster[3]; /* all 0 for none */
     double *returned;    /* or NULL: gets what a function returns, if that is a float, else NaN */
 } ks_device_step;

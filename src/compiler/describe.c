@@ -81,6 +81,7 @@ bool ks_artifact_describe(const ks_program *program, const ks_build *raw, bool c
     *artifact = ks_artifact_bare(KS_STATUS_COMPILE_ERROR, "");
     artifact->entry = entries[0].mangled;
     artifact->needs = raw->needs;
+    artifact->param_sources = ks_buf_bytes(&raw->param_sources);
     artifact->transient = raw->transient;
     artifact->stamp = raw->stamp;
     artifact->ptx = packed(ks_buf_text(&raw->ptx), arena);

@@ -137,6 +137,7 @@ typedef enum {
     KS_FORM_TENSOR_MAP, /* these three are views of the array `target` */
     KS_FORM_TEXTURE,
     KS_FORM_SURFACE,
+    KS_FORM_NONE, /* Python's None; to C++, a null pointer */
 } ks_form;
 
 /* A view's settings. Each is a word of its row in ks_view_choices (variant/view_rules.h). */

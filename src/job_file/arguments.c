@@ -165,7 +165,7 @@ static bool read_scalar(ks_job_reader *r, const ks_node *map, ks_argument *argum
                           "a kernel cannot write the scalar '%s'; give it `size: 1` in "
                           "place of `value`",
                           argument->name);
-    return ks_field_rule(r, ks_node_get(map, "value"), r->variant_scope, &argument->value);
+    return ks_read_value(r, map, &argument->value);
 }
 
 static bool read_array(ks_job_reader *r, const ks_node *map, uint64_t seed, ks_argument *argument)

@@ -1,4 +1,5 @@
-/* Arguments that are made of others: structs, addresses within arrays, and views of arrays. */
+/* Arguments that are made of others: structs, addresses within arrays, and views of arrays. Also
+ * None, which is made of nothing. */
 #include "base/suggest.h"
 #include "job_file/reader.h"
 #include "variant/view_rules.h"
@@ -30,9 +31,23 @@ static size_t find_form(const ks_node *map)
     return i;
 }
 
+static bool is_none(const ks_node *map)
+{
+    const ks_node *value = ks_node_get(map, "value");
+    return value && strcmp(value->text, "None") == 0 && !ks_node_get(map, "type");
+}
+
 bool ks_is_composite(const ks_node *map)
 {
-    return find_form(map) < KS_COUNT(forms);
+    return find_form(map) < KS_COUNT(forms) || is_none(map);
+}
+
+bool ks_read_value(ks_job_reader *r, const ks_node *map, ks_rule *value)
+{
+    const ks_node *node = ks_node_get(map, "value");
+    if (strcmp(node->text, "None") == 0 && !ks_scope_has(r->variant_scope, "None"))
+        return ks_refuse_keys(r, map, "type", "None has no type");
+    return ks_field_rule(r, node, r->variant_scope, value);
 }
 
 static bool read_alignment(ks_job_reader *r, const ks_node *map, ks_argument *argument)
@@ -52,7 +67,7 @@ static bool read_number_field(ks_job_reader *r, const ks_node *map, ks_argument 
         return ks_fail_at(r->err, map,
                           "a field needs a `type` and a `value`; a pointer is {array: NAME}");
     return ks_field_type(r, ks_node_get(map, "type"), &field->type) &&
-           ks_field_rule(r, ks_node_get(map, "value"), r->variant_scope, &field->value) &&
+           ks_read_value(r, map, &field->value) &&
            ks_field_product(r, ks_node_get(map, "size"), &field->size) &&
            read_alignment(r, map, field);
 }
@@ -119,6 +134,10 @@ static bool read_view(ks_job_reader *r, const ks_node *map, size_t form, ks_argu
 
 bool ks_read_composite(ks_job_reader *r, const ks_node *map, ks_argument *argument)
 {
+    if (is_none(map)) {
+        argument->form = KS_FORM_NONE;
+        return ks_field_keys(r, map, "an argument that is None", "name value");
+    }
     size_t form = find_form(map);
     const char *key = forms[form].key;
     const ks_node *node = ks_node_get(map, key);

@@ -92,7 +92,8 @@ static bool add_text(value_list *list, const ks_node *node, bool in_list)
     if (!expr) {
         if (!ks_is_type_name(node->text) && (!in_list || mentions_constant(r->job, node->text)))
             return in_list ? bad_item(list, node) : ks_blame(r->err, node);
-        list->unparsed = list->unparsed ? list->unparsed : node;
+        if (!list->unparsed && strcmp(node->text, "None") != 0) /* it may stand among numbers */
+            list->unparsed = node;
         return add_value(list, node->value, node);
     }
     ks_value value;

@@ -80,6 +80,8 @@ void ks_steps_describe(ks_buf *out, const ks_kernel *kernel);
 /* Reads an argument or a symbol that has a default name. A composite has a key such as `fields`. */
 bool ks_read_argument(ks_job_reader *r, const ks_node *map, bool is_symbol, ks_argument *argument);
 bool ks_is_composite(const ks_node *map);
+bool ks_read_value(ks_job_reader *r, const ks_node *map,
+                   ks_rule *value); /* of one that has a type */
 bool ks_read_composite(ks_job_reader *r, const ks_node *map, ks_argument *argument);
 
 /* For a kernel that is not the job's own: refuses one without a name, a block or a grid. */

@@ -10,10 +10,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SCRIPT "triton/compile.py"
+#define SCRIPTS "triton/"
+#define MAIN_SCRIPT "compile.py"
 
 /* As in the script. */
-enum { TAG_READY = 1, TAG_COMPILE, TAG_PTX, TAG_BINARY, TAG_ENTRY, TAG_COMPILED, TAG_FAILED };
+enum {
+    TAG_READY = 1,
+    TAG_COMPILE,
+    TAG_PTX,
+    TAG_BINARY,
+    TAG_ENTRY,
+    TAG_COMPILED,
+    TAG_FAILED,
+    TAG_PARAM_SOURCES,
+    TAG_COMPILER
+};
 
 enum { MAX_LOG_BYTES = 1 << 15 };
 
@@ -64,10 +75,17 @@ static bool receive(ks_build *build)
         case TAG_ENTRY:
             ks_buf_add(&build->entry, in.at, in.left);
             break;
+        case TAG_PARAM_SOURCES:
+            ks_buf_add(&build->param_sources, in.at, in.left);
+            break;
+        case TAG_COMPILER:
+            snprintf(build->compiler, sizeof build->compiler, "%.*s", (int)in.left, in.at);
+            break;
         case TAG_COMPILED:
-            build->needs.threads = (int32_t)ks_get_u32(&in);
-            build->needs.hidden_args = (int32_t)ks_get_u32(&in);
+            build->needs.threads = (int64_t)ks_get_u64(&in);
             build->needs.dynamic_shared_bytes = (int64_t)ks_get_u64(&in);
+            build->needs.program_blocks = (int64_t)ks_get_u64(&in);
+            build->needs.tensor_memory_columns = (int64_t)ks_get_u64(&in);
             return true;
         default:
             build->transient = ks_get_u8(&in);
@@ -83,10 +101,12 @@ static bool start_python(ks_error *err)
 {
     const char *python = getenv("KSWEEP_PYTHON");
     python = python && *python ? python : "python3";
-    /* There is a Python for each core, so none needs a pool of threads. */
+    /* There is a Python for each core, so none needs a pool of threads. The script imports the
+     * others from its own folder. */
     const ks_child_options options = {
         .argv = (const char *const[]){python, triton.script_path, triton.folder, NULL},
-        .environment = (const char *const[]){"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", NULL},
+        .environment = (const char *const[]){"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
+                                             "PYTHONSAFEPATH=", NULL},
     };
     triton.python = ks_child_start(&options, err);
     ks_build reply = {0};
@@ -103,28 +123,61 @@ static bool start_python(ks_error *err)
     return false;
 }
 
+static bool is_script(const ks_embedded_file *file)
+{
+    return strncmp(file->name, SCRIPTS, strlen(SCRIPTS)) == 0;
+}
+
+static bool write_scripts(ks_error *err)
+{
+    bool ok = ks_make_folders(triton.folder, err);
+    for (const ks_embedded_file *file = ks_embedded_files; ok && file->name; file++) {
+        if (!is_script(file))
+            continue;
+        char *path = ks_path_join(triton.folder, ks_path_name(file->name));
+        ok = ks_file_write(path, (ks_bytes){file->text, strlen(file->text)}, err);
+        free(path);
+    }
+    return ok;
+}
+
 static bool start(const char *scratch, ks_error *err)
 {
     if (!triton.folder) {
         triton.folder = ks_format("%s/triton", scratch);
-        triton.script_path = ks_format("%s/ksweep_triton.py", triton.folder);
+        triton.script_path = ks_path_join(triton.folder, MAIN_SCRIPT);
         triton.log_path = ks_format("%s/log", triton.folder);
     }
-    const char *script = ks_embedded(SCRIPT);
-    return triton.python ||
-           (ks_make_folders(triton.folder, err) &&
-            ks_file_write(triton.script_path, (ks_bytes){script, strlen(script)}, err) &&
-            start_python(err));
+    return triton.python || (write_scripts(err) && start_python(err));
 }
 
 bool ks_triton_identify(const char *scratch, ks_buf *identity, ks_error *err)
 {
     if (!start(scratch, err))
         return false;
-    ks_digest digest = ks_sha256(ks_embedded(SCRIPT), strlen(ks_embedded(SCRIPT)));
-    ks_buf_printf(identity, "%s%s %s\n", ks_buf_text(&triton.identity), SCRIPT,
-                  ks_digest_hex(&digest).text);
+    ks_buf_add_text(identity, ks_buf_text(&triton.identity));
+    for (const ks_embedded_file *file = ks_embedded_files; file->name; file++) {
+        if (!is_script(file))
+            continue;
+        ks_digest digest = ks_sha256(file->text, strlen(file->text));
+        ks_buf_printf(identity, "%s %s\n", file->name, ks_digest_hex(&digest).text);
+    }
     return true;
+}
+
+/* The architecture, the source, then each module's name and text, with NULs between them. */
+static void send_program(const ks_program *program)
+{
+    ks_buf request = {0};
+    ks_buf_printf(&request, "%s%c%s", program->arch, '\0', program->source);
+    for (size_t i = 0; i < program->header_count; i++) {
+        const ks_file *file = &program->headers[i];
+        const char *suffix = strrchr(file->name, '.');
+        if (suffix && strcmp(suffix, ".py") == 0)
+            ks_buf_printf(&request, "%c%s%c%s", '\0', file->name, '\0', file->text);
+    }
+    ks_child_send(triton.python, TAG_COMPILE, ks_buf_bytes(&request));
+    ks_buf_free(&request);
 }
 
 bool ks_triton_compile(const ks_program *program, const char *scratch, ks_build *build)
@@ -135,6 +188,7 @@ bool ks_triton_compile(const ks_program *program, const char *scratch, ks_build 
         build->transient = true;
         return false;
     }
+    /* The reply names its ptxas too, but a Python that dies sends none. */
     const char *version = ks_buf_text(&triton.identity);
     version += strcspn(version, " ");
     snprintf(build->compiler, sizeof build->compiler, "triton%.*s", (int)strcspn(version, "\n"),
@@ -143,10 +197,7 @@ bool ks_triton_compile(const ks_program *program, const char *scratch, ks_build 
         ks_buf_add_text(&build->log, "a Triton variant has one kernel, and no host function");
         return false;
     }
-    ks_buf request = {0};
-    ks_buf_printf(&request, "%s\n%s", program->arch, program->source);
-    ks_child_send(triton.python, TAG_COMPILE, ks_buf_bytes(&request));
-    ks_buf_free(&request);
+    send_program(program);
     bool compiled = receive(build);
     add_log(&build->log);
     return compiled;

@@ -94,6 +94,7 @@ static ks_device_step bind_step(ks_bound_plan *bound, const ks_step *step, ks_ar
     ks_device_step made = {.shared_bytes = (uint32_t)step->launch.shared_bytes,
                            .is_function = bound->plan->entries[step->entry].is_function,
                            .cooperative = step->launch.cooperative,
+                           .spreads_clusters = step->launch.spreads_clusters,
                            .arguments =
                                ks_arena_alloc(arena, step->argument_count, sizeof(void *))};
     for (int axis = 0; axis < 3; axis++) {

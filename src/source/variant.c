@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { TENSOR_MEMORY_COLUMNS = 512 }; /* of every GPU that has any; the driver does not say */
+
 void ks_variant_params(const ks_variant *variant, ks_buf *out)
 {
     const ks_job *job = variant->job;
@@ -99,6 +101,19 @@ static bool take_own_cluster(const int64_t own[3], ks_launch *launch, ks_error *
     return true;
 }
 
+static bool needs_fit(ks_launch_needs needs, const ks_launch *launch, ks_error *why)
+{
+    if (needs.program_blocks > 1 && launch->cluster[0])
+        return ks_fail(why, KS_BAD_INPUT,
+                       "the kernel is compiled for clusters of %" PRId64 "; remove `cluster`",
+                       needs.program_blocks);
+    return needs.tensor_memory_columns <= TENSOR_MEMORY_COLUMNS ||
+           ks_fail(why, KS_BAD_INPUT,
+                   "%" PRId64 " columns of tensor memory, where the device has %d; make the tiles "
+                   "smaller, or the stages fewer",
+                   needs.tensor_memory_columns, TENSOR_MEMORY_COLUMNS);
+}
+
 static bool call_fits(const ks_call *call, const ks_artifact *artifact,
                       const ks_device_info *device, ks_error *why)
 {
@@ -107,8 +122,9 @@ static bool call_fits(const ks_call *call, const ks_artifact *artifact,
     if (!artifact)
         return ks_launch_fits(&call->launch, 0, device, why);
     const ks_compiled_entry *entry = &artifact->entries[call->entry];
-    ks_launch launch = ks_launch_as_compiled(call->launch, artifact->needs);
-    return take_own_cluster(entry->cluster, &launch, why) &&
+    ks_launch launch = ks_launch_in_blocks(call->launch, artifact->needs);
+    return needs_fit(artifact->needs, &call->launch, why) &&
+           take_own_cluster(entry->cluster, &launch, why) &&
            ks_launch_fits(&launch, KS_MAX(entry->static_shared_bytes, 0), device, why);
 }
 
@@ -179,7 +195,13 @@ bool ks_variant_plan(const ks_variant *variant, ks_key program, const ks_artifac
     *plan = (ks_plan){.program = program,
                       .binary = artifact ? artifact->binary : (ks_bytes){0},
                       .is_assembly = kernel->language->is_assembly};
-    ks_binding binding = {job,      kernel,  variant->slots, variant->calls, variant->entries,
-                          artifact, may_lack};
+    ks_binding binding = {job,
+                          kernel,
+                          variant->slots,
+                          variant->calls,
+                          variant->entries,
+                          artifact,
+                          may_lack,
+                          kernel->language->chooses_block};
     return ks_bind(&binding, arena, plan, err);
 }

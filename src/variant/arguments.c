@@ -143,6 +143,20 @@ bool ks_argument_array(const ks_job *job, const ks_argument *argument, const ks_
            eval_count(argument, slots, arena, buffer, err);
 }
 
+bool ks_argument_offset(const ks_argument *argument, const ks_plan_buffer *array,
+                        const ks_value *slots, ks_arena *arena, uint64_t *bytes, ks_error *err)
+{
+    int64_t offset = 0;
+    if (!ks_rule_integer(argument->offset, slots, arena, &offset, err))
+        return false;
+    uint64_t size = array->count / KS_MAX(array->type.lanes, 1);
+    *bytes = (uint64_t)offset * array->type.lanes * ks_scalar_bytes(array->type.scalar);
+    return (offset >= 0 && (uint64_t)offset <= size) ||
+           ks_fail(err, KS_BAD_INPUT,
+                   "%s: the offset is %" PRId64 ", but '%s' has %" PRIu64 " elements",
+                   argument->offset.where, offset, array->name, size);
+}
+
 size_t ks_argument_count(const ks_job *job, const ks_kernel *kernel)
 {
     return job->argument_count + kernel->argument_count + job->symbol_count;
@@ -164,6 +178,22 @@ size_t ks_argument_index(const ks_job *job, const ks_kernel *kernel, const char 
            strcmp(ks_argument_at(job, kernel, index)->name, name) != 0)
         index++;
     return index;
+}
+
+static bool refers_to(const ks_argument *argument, const char *name)
+{
+    bool found = argument->target && strcmp(argument->target, name) == 0;
+    for (size_t i = 0; !found && i < argument->field_count; i++)
+        found = refers_to(&argument->fields[i], name);
+    return found;
+}
+
+bool ks_argument_is_held(const ks_job *job, const char *name)
+{
+    bool found = false;
+    for (size_t i = 0; !found && i < job->argument_count + job->symbol_count; i++)
+        found = refers_to(ks_argument_at(job, &(ks_kernel){0}, i), name);
+    return found;
 }
 
 bool ks_argument_uses(const ks_argument *a, size_t slot)

@@ -21,6 +21,13 @@ bool ks_argument_value(const ks_argument *argument, const ks_value *slots, ks_ar
 bool ks_argument_array(const ks_job *job, const ks_argument *argument, const ks_value *slots,
                        ks_arena *arena, ks_plan_buffer *buffer, ks_error *err);
 
+/* How far into its array an alias or a view starts. */
+bool ks_argument_offset(const ks_argument *argument, const ks_plan_buffer *array,
+                        const ks_value *slots, ks_arena *arena, uint64_t *bytes, ks_error *err);
+
+/* Whether a struct, a view or a symbol of the job's holds the argument. */
+bool ks_argument_is_held(const ks_job *job, const char *name);
+
 /* Whether a slot reaches the argument's own rules, or those of its fields. */
 bool ks_argument_uses(const ks_argument *argument, size_t slot);
 

@@ -8,6 +8,7 @@ void ks_build_free(ks_build *build)
     ks_buf_free(&build->function_params);
     ks_buf_free(&build->function_types);
     ks_buf_free(&build->log);
+    ks_buf_free(&build->param_sources);
 }
 
 ks_artifact ks_artifact_bare(ks_status status, const char *log)
@@ -82,6 +83,7 @@ void ks_artifact_encode(ks_buf *out, const ks_artifact *artifact)
     ks_put_bytes(out, artifact->packed_entry);
     ks_put_bytes(out, artifact->binary);
     ks_buf_add(out, &artifact->needs, sizeof artifact->needs);
+    ks_put_bytes(out, artifact->param_sources);
     ks_put_u32(out, (uint32_t)artifact->registers);
     ks_put_u64(out, (uint64_t)artifact->static_shared_bytes);
     ks_put_u64(out, (uint64_t)artifact->local_bytes);
@@ -118,6 +120,7 @@ bool ks_artifact_decode(ks_bytes bytes, ks_arena *arena, ks_artifact *artifact)
     artifact->packed_entry = ks_get_bytes(&in);
     artifact->binary = ks_get_bytes(&in);
     ks_get_raw(&in, &artifact->needs, sizeof artifact->needs);
+    artifact->param_sources = ks_get_bytes(&in);
     artifact->registers = (int32_t)ks_get_u32(&in);
     artifact->static_shared_bytes = (int64_t)ks_get_u64(&in);
     artifact->local_bytes = (int64_t)ks_get_u64(&in);

@@ -2,10 +2,10 @@
 
 #include "variant/arguments.h"
 #include "variant/buffers.h"
+#include "variant/part_binding.h"
 #include "variant/type_check.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 typedef struct {
     ks_binding in;
@@ -14,23 +14,6 @@ typedef struct {
     ks_arena *arena;
     ks_error *err;
 } binder;
-
-static bool refers_to(const ks_argument *argument, const char *name)
-{
-    bool found = argument->target && strcmp(argument->target, name) == 0;
-    for (size_t i = 0; !found && i < argument->field_count; i++)
-        found = refers_to(&argument->fields[i], name);
-    return found;
-}
-
-/* Whether a struct, a view or a symbol of the job's holds the argument. */
-static bool is_held(const ks_job *job, const char *name)
-{
-    bool found = false;
-    for (size_t i = 0; !found && i < job->argument_count + job->symbol_count; i++)
-        found = refers_to(ks_argument_at(job, &(ks_kernel){0}, i), name);
-    return found;
-}
 
 static bool passes_all(const ks_step_rule *rule)
 {
@@ -42,7 +25,7 @@ size_t ks_passed_count(const ks_job *job, const ks_step_rule *rule)
     if (!passes_all(rule))
         return rule->argument_count;
     for (size_t i = 0; i < job->argument_count; i++)
-        if (is_held(job, job->arguments[i].name))
+        if (ks_argument_is_held(job, job->arguments[i].name))
             return 0;
     return job->argument_count + rule->argument_count - 1;
 }
@@ -56,7 +39,7 @@ static size_t list_arguments(const binder *b, const ks_step_rule *rule, bool wit
         if (rule->arguments[i][0])
             list[count++] = (uint32_t)ks_argument_index(job, b->in.kernel, rule->arguments[i]);
         for (uint32_t a = 0; !rule->arguments[i][0] && a < job->argument_count; a++)
-            if (!without_held || !is_held(job, job->arguments[a].name))
+            if (!without_held || !ks_argument_is_held(job, job->arguments[a].name))
                 list[count++] = a;
     }
     return count;
@@ -64,11 +47,10 @@ static size_t list_arguments(const binder *b, const ks_step_rule *rule, bool wit
 
 static const char *kind_of(const ks_argument *argument, const ks_plan_buffer *buffer)
 {
-    static const char *const forms[] = {[KS_FORM_ALIAS] = "another's value",
-                                        [KS_FORM_STRUCT] = "a struct",
-                                        [KS_FORM_TENSOR_MAP] = "a tensor map",
-                                        [KS_FORM_TEXTURE] = "a texture",
-                                        [KS_FORM_SURFACE] = "a surface"};
+    static const char *const forms[] = {
+        [KS_FORM_ALIAS] = "another's value",   [KS_FORM_STRUCT] = "a struct",
+        [KS_FORM_TENSOR_MAP] = "a tensor map", [KS_FORM_TEXTURE] = "a texture",
+        [KS_FORM_SURFACE] = "a surface",       [KS_FORM_NONE] = "None, a null pointer"};
     return argument->is_array || (argument->form == KS_FORM_ALIAS && buffer->link_count)
                ? "a pointer"
            : argument->form == KS_FORM_NUMBERS ? ks_scalar_name(buffer->type.scalar)
@@ -121,35 +103,44 @@ static bool pass(const binder *b, const ks_call *call, const ks_compiled_entry *
                        : "change its type, or the order");
 }
 
-static bool bind_call(const binder *b, const ks_call *call, ks_step *step)
+static bool pass_all(const binder *b, const ks_call *call, const ks_compiled_entry *entry,
+                     ks_step *step)
 {
-    const ks_artifact *artifact = b->in.artifact;
-    const ks_compiled_entry *entry = artifact ? &artifact->entries[call->entry] : NULL;
-    size_t hidden = entry ? KS_MIN(entry->param_count, (size_t)artifact->needs.hidden_args) : 0;
-    size_t most = call->rule->argument_count + hidden +
-                  (passes_all(call->rule) ? b->in.job->argument_count : 0);
+    size_t most =
+        call->rule->argument_count + (passes_all(call->rule) ? b->in.job->argument_count : 0);
     uint32_t *list = ks_arena_alloc(b->arena, most, sizeof *list);
     size_t given = list_arguments(b, call->rule, false, list);
-    size_t taken = entry ? entry->param_count - hidden : given;
+    size_t taken = entry ? entry->param_count : given;
     if (taken != given && taken != list_arguments(b, call->rule, true, list))
         return ks_fail(b->err, KS_BAD_INPUT,
                        "%s: %s takes %zu parameters, but the job gives %zu arguments; list one for "
                        "each parameter, in order",
                        place_of(b, call), title_of(b, call), taken, given);
+    for (size_t i = 0; i < taken; i++)
+        if (!pass(b, call, entry, i, &list[i]))
+            return false;
+    step->arguments = list;
+    step->argument_count = taken;
+    return true;
+}
+
+static bool bind_call(const binder *b, const ks_call *call, ks_step *step)
+{
+    const ks_artifact *artifact = b->in.artifact;
+    const ks_compiled_entry *entry = artifact ? &artifact->entries[call->entry] : NULL;
     if (entry && entry->syncs_grid && !call->launch.cooperative)
         return ks_fail(b->err, KS_BAD_INPUT,
                        "%s: %s has a grid-wide barrier; add `cooperative: true` to its launch",
                        place_of(b, call), title_of(b, call));
-    for (size_t i = 0; i < taken; i++)
-        if (!pass(b, call, entry, i, &list[i]))
-            return false;
-    for (size_t i = 0; i < hidden; i++)
-        list[taken + i] = KS_NULL_ARGUMENT;
-    *step =
-        (ks_step){call->entry, call->step,
-                  artifact ? ks_launch_as_compiled(call->launch, artifact->needs) : call->launch,
-                  list, taken + hidden};
-    return true;
+    *step = (ks_step){.entry = call->entry,
+                      .number = call->step,
+                      .launch = artifact ? ks_launch_in_blocks(call->launch, artifact->needs)
+                                         : call->launch};
+    if (!artifact || artifact->param_sources.size == 0)
+        return pass_all(b, call, entry, step);
+    ks_parts parts;
+    return ks_parts_of(b->in.job, b->in.slots, b->arena, &parts, b->err) &&
+           ks_pass_parts(parts, artifact, b->maker, b->arena, step, b->err);
 }
 
 static bool bind_symbol(const binder *b, size_t number)
@@ -188,6 +179,8 @@ static bool bind_all(binder *b, size_t map_alignment)
     ks_plan *plan = b->plan;
     b->maker =
         ks_buffers_start(job, b->in.kernel, b->in.slots, map_alignment, b->arena, plan, b->err);
+    if (b->in.cuts_boxes)
+        ks_buffers_allow_any_box(b->maker);
     /* An output is checked even if no step is given it. */
     uint32_t index = 0;
     for (size_t i = 0; i < job->argument_count; i++)

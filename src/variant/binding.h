@@ -14,6 +14,7 @@ typedef struct {
     const ks_entry *entries;
     const ks_artifact *artifact; /* NULL only tries the arguments, and gives no plan to run */
     bool symbols_may_lack;       /* one that the program lacks is dropped, and is no error */
+    bool cuts_boxes; /* a compiler cuts a tensor map's box to fit, so it may be of any size */
 } ks_binding;
 
 /* How many arguments a step passes, or 0 where its entry's parameters decide that. */

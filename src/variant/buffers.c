@@ -4,7 +4,6 @@
 #include "variant/arguments.h"
 #include "variant/view_rules.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum { MAX_VECTOR_ALIGNMENT = 16 };
@@ -17,6 +16,7 @@ struct ks_buffer_maker {
     ks_plan *plan;
     ks_arena *arena;
     ks_error *err;
+    bool allows_any_box;
 };
 
 /* A value that is being laid out. Starts as {0}. */
@@ -38,8 +38,13 @@ ks_buffer_maker *ks_buffers_start(const ks_job *job, const ks_kernel *kernel, co
     ks_buffer_maker maker = {
         job,           kernel, ks_arena_copy(arena, slots, job->scope.count * sizeof *slots),
         map_alignment, count,  plan,
-        arena,         err};
+        arena,         err,    false};
     return ks_arena_copy(arena, &maker, sizeof maker);
+}
+
+void ks_buffers_allow_any_box(ks_buffer_maker *m)
+{
+    m->allows_any_box = true;
 }
 
 size_t ks_passed_bytes(const ks_plan_buffer *buffer)
@@ -49,7 +54,7 @@ size_t ks_passed_bytes(const ks_plan_buffer *buffer)
                                             : buffer->value.size;
 }
 
-static uint32_t append(ks_buffer_maker *m, const ks_plan_buffer *buffer)
+uint32_t ks_buffer_add(ks_buffer_maker *m, const ks_plan_buffer *buffer)
 {
     ks_plan *plan = m->plan;
     plan->buffers = ks_arena_grow(m->arena, plan->buffers, &m->capacity, plan->buffer_count + 1,
@@ -80,19 +85,11 @@ static void add_link(ks_buffer_maker *m, layout *out, size_t at, ks_link link)
 /* Gives the array behind an alias or a view, and the place in it. */
 static bool link_array(ks_buffer_maker *m, const ks_argument *argument, ks_link *link)
 {
-    int64_t offset = 0;
     *link = (ks_link){0};
-    if (!ks_buffer_of(m, ks_argument_index(m->job, m->kernel, argument->target),
-                      m->slots[m->job->scope.count - 1].i, &link->buffer) ||
-        !ks_rule_integer(argument->offset, m->slots, m->arena, &offset, m->err))
-        return false;
-    const ks_plan_buffer *array = &m->plan->buffers[link->buffer];
-    uint64_t size = array->count / KS_MAX(array->type.lanes, 1);
-    link->offset_bytes = (uint64_t)offset * array->type.lanes * ks_scalar_bytes(array->type.scalar);
-    return (offset >= 0 && (uint64_t)offset <= size) ||
-           ks_fail(m->err, KS_BAD_INPUT,
-                   "%s: the offset is %" PRId64 ", but '%s' has %" PRIu64 " elements",
-                   argument->offset.where, offset, array->name, size);
+    return ks_buffer_of(m, ks_argument_index(m->job, m->kernel, argument->target),
+                        m->slots[m->job->scope.count - 1].i, &link->buffer) &&
+           ks_argument_offset(argument, &m->plan->buffers[link->buffer], m->slots, m->arena,
+                              &link->offset_bytes, m->err);
 }
 
 static bool has_name(const ks_file *file, const char *name)
@@ -124,7 +121,8 @@ static bool make_view(ks_buffer_maker *m, const ks_argument *argument, ks_plan_b
                                .view = view};
     if (!link_array(m, argument, link) ||
         !ks_view_eval(argument, &m->plan->buffers[link->buffer], link->offset_bytes, m->slots,
-                      m->arena, view, m->err))
+                      m->arena, view, m->err) ||
+        (!m->allows_any_box && !ks_box_check(argument, view, m->err)))
         return false;
     if (view->kind == KS_VIEW_TEXTURE && view->rank == 1 &&
         !argument->view->choices[KS_CHOICE_LOOKUP].expr)
@@ -188,17 +186,20 @@ static bool lay_out_view(ks_buffer_maker *m, const ks_argument *argument, layout
     ks_plan_buffer view;
     if (!make_view(m, argument, &view))
         return false;
-    lay_out_link(m, (ks_link){.buffer = append(m, &view)}, out);
+    lay_out_link(m, (ks_link){.buffer = ks_buffer_add(m, &view)}, out);
     return true;
 }
 
 static bool lay_out(ks_buffer_maker *m, const ks_argument *argument, layout *out)
 {
     reserve(m, out, 0, KS_MAX(argument->alignment, 1));
-    bool ok = argument->form == KS_FORM_NUMBERS  ? lay_out_numbers(m, argument, out)
-              : argument->form == KS_FORM_STRUCT ? lay_out_struct(m, argument, out)
-              : argument->form == KS_FORM_ALIAS  ? lay_out_alias(m, argument, out)
-                                                 : lay_out_view(m, argument, out);
+    if (argument->form == KS_FORM_NONE)
+        reserve(m, out, sizeof(uint64_t), sizeof(uint64_t));
+    bool ok = argument->form == KS_FORM_NONE      ? true
+              : argument->form == KS_FORM_NUMBERS ? lay_out_numbers(m, argument, out)
+              : argument->form == KS_FORM_STRUCT  ? lay_out_struct(m, argument, out)
+              : argument->form == KS_FORM_ALIAS   ? lay_out_alias(m, argument, out)
+                                                  : lay_out_view(m, argument, out);
     return ok && (out->size <= KS_MAX_VALUE_BYTES ||
                   ks_fail(m->err, KS_BAD_INPUT,
                           "%s: '%s' takes a struct past the limit of %d bytes; pass an array",
@@ -252,7 +253,7 @@ bool ks_buffer_of(ks_buffer_maker *m, size_t index, int64_t repeat, uint32_t *bu
         return false;
     made.kind = is_symbol ? KS_BUFFER_SYMBOL : made.kind;
     if (!is_symbol && index >= m->job->argument_count && varies(m, argument))
-        *buffer = append(m, &made);
+        *buffer = ks_buffer_add(m, &made);
     else
         m->plan->buffers[index] = made;
     return true;

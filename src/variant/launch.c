@@ -57,6 +57,18 @@ ks_launch ks_launch_as_compiled(ks_launch launch, ks_launch_needs needs)
     return launch;
 }
 
+ks_launch ks_launch_in_blocks(ks_launch launch, ks_launch_needs needs)
+{
+    launch = ks_launch_as_compiled(launch, needs);
+    if (needs.program_blocks > 1) {
+        /* A grid that is too large as it is stays so, and cannot overflow. */
+        launch.grid[0] *= launch.grid[0] == (int32_t)launch.grid[0] ? needs.program_blocks : 1;
+        launch.cluster[0] = needs.program_blocks;
+        launch.cluster[1] = launch.cluster[2] = launch.spreads_clusters = 1;
+    }
+    return launch;
+}
+
 bool ks_launch_uses(const ks_launch_rule *rule, size_t slot)
 {
     bool used =

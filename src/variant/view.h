@@ -29,6 +29,7 @@ typedef struct {
     uint32_t swizzle_bytes;      /* 0, 32, 64 or 128 */
     uint32_t l2_promotion_bytes; /* 0, 64, 128 or 256 */
     bool fills_with_nan;         /* outside its shape; else with zeros */
+    bool is_padded_fp4; /* shape and box count halves of bytes, which are padded as they are read */
 
     /* Of a texture. */
     ks_edge edge;

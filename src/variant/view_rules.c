@@ -143,11 +143,7 @@ static bool eval_box(const maker *m, uint64_t offset_bytes)
                        "box has %" PRIu32 " axes and shape has %" PRIu32 "; give both the same",
                        count, view->rank);
     for (uint32_t axis = 0; axis < count; axis++) {
-        view->box[axis] = (uint32_t)box[axis];
-        if (box[axis] > MAX_BOX)
-            return ks_fail(m->err, KS_BAD_INPUT,
-                           "axis %" PRIu32 " of box is %" PRIu64 "; the limit is %d", axis + 1,
-                           box[axis], MAX_BOX);
+        view->box[axis] = (uint32_t)KS_MIN(box[axis], UINT32_MAX);
         if (axis > 0 && view->stride_bytes[axis] % TMA_STEP_BYTES)
             return ks_fail(
                 m->err, KS_BAD_INPUT,
@@ -155,12 +151,6 @@ static bool eval_box(const maker *m, uint64_t offset_bytes)
                 " bytes, but must be a multiple of 16; pad the array, and give `strides`",
                 axis + 1, view->stride_bytes[axis]);
     }
-    uint64_t row_bytes = box[0] * view->stride_bytes[0];
-    if (row_bytes % TMA_STEP_BYTES || (view->swizzle_bytes && row_bytes > view->swizzle_bytes))
-        return ks_fail(m->err, KS_BAD_INPUT,
-                       "the first axis of box, the contiguous one, is %" PRIu64
-                       " bytes; it must be a multiple of 16, and no more than the swizzle",
-                       row_bytes);
     if (view->fills_with_nan &&
         (!ks_scalar_is_float(view->type.scalar) || view->stride_bytes[0] == 1))
         return ks_fail(m->err, KS_BAD_INPUT, "`outside: nan` needs floats of 16 bits or more");
@@ -209,4 +199,22 @@ bool ks_view_eval(const ks_argument *argument, const ks_plan_buffer *array, uint
         return true;
     ks_error_prefix(err, "%s: '%s'", argument->where, argument->name);
     return false;
+}
+
+bool ks_box_check(const ks_argument *argument, const ks_view *view, ks_error *err)
+{
+    if (view->kind != KS_VIEW_TENSOR_MAP)
+        return true;
+    for (uint32_t axis = 0; axis < view->rank; axis++)
+        if (view->box[axis] > MAX_BOX)
+            return ks_fail(err, KS_BAD_INPUT,
+                           "%s: '%s': axis %" PRIu32 " of box is %" PRIu32 "; the limit is %d",
+                           argument->where, argument->name, axis + 1, view->box[axis], MAX_BOX);
+    uint64_t row_bytes = view->box[0] * view->stride_bytes[0];
+    if (row_bytes % TMA_STEP_BYTES || (view->swizzle_bytes && row_bytes > view->swizzle_bytes))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s: '%s': the first axis of box, the contiguous one, is %" PRIu64
+                       " bytes; it must be a multiple of 16, and no more than the swizzle",
+                       argument->where, argument->name, row_bytes);
+    return true;
 }

@@ -85,7 +85,7 @@ bool ks_gpu_kernel_prepare(ks_chain *chain, const ks_device_info *gpu, const ks_
            ks_gpu_step_failed(chain, order, index);
 }
 
-/* `attributes` has room for two. */
+/* `attributes` has room for three. */
 static CUlaunchConfig configure(const ks_device_info *gpu, const ks_device_step *step,
                                 CUstream stream, CUlaunchAttribute *attributes)
 {
@@ -94,6 +94,10 @@ static CUlaunchConfig configure(const ks_device_info *gpu, const ks_device_step 
         attributes[count++] = (CUlaunchAttribute){
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {step->cluster[0], step->cluster[1], step->cluster[2]}};
+    if (count && step->spreads_clusters)
+        attributes[count++] = (CUlaunchAttribute){
+            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+            .value.clusterSchedulingPolicyPreference = CU_CLUSTER_SCHEDULING_POLICY_SPREAD};
     if (step->cooperative)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
@@ -208,7 +212,7 @@ bool ks_gpu_kernel_start(ks_chain *chain, const ks_device_info *gpu, const ks_la
                          size_t index, CUstream stream)
 {
     const ks_device_step *s = &order->steps[index];
-    CUlaunchAttribute attributes[2];
+    CUlaunchAttribute attributes[3];
     CUlaunchConfig config = configure(gpu, s, stream, attributes);
     if (config.numAttrs ? KS_CU_TRY(chain, cuLaunchKernelEx, &config, s->kernel, s->arguments, NULL)
                         : KS_CU_TRY(chain, cuLaunchKernel, s->kernel, s->grid[0], s->grid[1],

@@ -3,11 +3,15 @@
 #include <string.h>
 
 enum { TMA_ARCH = 90 };
+enum { PADDED_FP4 = 14 }; /* CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B, which is new in CUDA 12.8 */
 _Static_assert(sizeof(CUtensorMap) == KS_TENSOR_MAP_BYTES, "a kernel takes a CUtensorMap");
 
 /* Only reductions and the fill with NaNs care for more than an element's size. */
-static CUtensorMapDataType data_type_of(ks_scalar scalar)
+static CUtensorMapDataType data_type_of(const ks_view *view)
 {
+    if (view->is_padded_fp4)
+        return (CUtensorMapDataType)PADDED_FP4;
+    ks_scalar scalar = view->type.scalar;
     switch (scalar) {
     case KS_TYPE_INT32:
         return CU_TENSOR_MAP_DATA_TYPE_INT32;
@@ -56,7 +60,7 @@ bool ks_gpu_tensor_map(ks_chain *chain, const ks_device_info *gpu, const ks_view
                              (int)gpu->arch);
     static const cuuint32_t every_element[KS_MAX_VIEW_RANK] = {1, 1, 1, 1, 1};
     _Alignas(KS_TENSOR_MAP_BYTES) CUtensorMap map = {0};
-    if (KS_CU_TRY(chain, cuTensorMapEncodeTiled, &map, data_type_of(view->type.scalar), view->rank,
+    if (KS_CU_TRY(chain, cuTensorMapEncodeTiled, &map, data_type_of(view), view->rank,
                   (void *)array, view->shape, view->stride_bytes + 1, view->box, every_element,
                   CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(view->swizzle_bytes),
                   promotion_of(view->l2_promotion_bytes),

@@ -8,7 +8,6 @@ import contextlib
 import ctypes
 import enum
 import importlib
-import linecache
 import os
 import re
 import resource
@@ -21,18 +20,20 @@ import tempfile
 import traceback
 import types
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-MODULE = "ksweep_variant"
-OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion")
+from ksweep_arguments import OPTIONS, Call, Pass, Refusal, bind, param_sources
+from ksweep_identity import Compiler
+from ksweep_modules import FOLDER_PACKAGE, loaded
+
 PR_SET_PDEATHSIG = 1
 MAX_FILE_BYTES = 1 << 28
 
 
 class Tag(enum.IntEnum):
-    """As in triton.c. READY, COMPILED and FAILED each end a reply."""
+    """As in triton_python.c. READY, COMPILED and FAILED each end a reply."""
 
     READY = 1
     COMPILE = 2
@@ -41,31 +42,23 @@ class Tag(enum.IntEnum):
     ENTRY = 5
     COMPILED = 6
     FAILED = 7
-
-
-class Refusal(Exception):
-    """The job does not fit the kernel, or the kernel does not fit our launch."""
+    PARAM_SOURCES = 8
+    COMPILER = 9
 
 
 @dataclass
-class Call:
-    """A kernel's parameters, bound as Triton's JIT would bind them at a launch."""
-
-    signature: dict[str, str] = field(default_factory=dict)
-    constexprs: dict[str, Any] = field(default_factory=dict)
-    attributes: dict[tuple[int], Any] = field(default_factory=dict)
-    # Triton drops an integer that equals 1 from the entry: its place, and its type.
-    dropped: dict[int, str] = field(default_factory=dict)
+class Program:
+    arch: int
+    name: str  # of the source's file
+    source: str
+    modules: dict[str, str]
 
 
-def load(source: str) -> types.ModuleType:
-    """Runs the source as a module. Triton asks `inspect` for its text, hence the line cache."""
+def read_program(request: bytes) -> Program:
+    arch, source, *files = request.decode(errors="replace").split("\0")
     name = re.findall(r'^    "file": "(.*)",$', source, re.MULTILINE)[-1]
-    linecache.cache[name] = (len(source), None, re.findall(r".*\n", source), name)
-    module = sys.modules[MODULE] = types.ModuleType(MODULE)
-    module.__file__ = name
-    exec(compile(source, name, "exec"), vars(module))
-    return module
+    modules = dict(zip(files[::2], files[1::2], strict=True))
+    return Program(int(re.sub(r"\D", "", arch)), name, source, modules)
 
 
 def find_kernel(triton: Any, module: types.ModuleType, name: str) -> Any:
@@ -83,59 +76,14 @@ def find_kernel(triton: Any, module: types.ModuleType, name: str) -> Any:
     return kernels[name]
 
 
-def constexpr_value(triton: Any, param: Any, settings: dict[str, Any]) -> Any:
-    if param.name not in settings and not param.has_default:
-        raise Refusal(f"the constexpr '{param.name}' has no value; add it to params or defines")
-    value = settings.get(param.name, param.default)
-    if isinstance(value, str) and value.startswith("tl."):
-        return getattr(triton.language, value.removeprefix("tl."))
-    return value
-
-
-def check_names(kernel: Any, variant: dict[str, Any]) -> None:
-    constexprs = [param.name for param in kernel.params if param.is_constexpr]
-    for name in variant["settings"]:
-        if name not in constexprs and name not in OPTIONS:
-            raise Refusal(
-                f"'{name}' is no constexpr of {kernel.__name__} ({', '.join(constexprs)}) and no "
-                f"option ({', '.join(OPTIONS)}); a parameter that is neither needs `define: false`"
-            )
-    wanted = [param.name for param in kernel.params if not param.is_constexpr]
-    given = [name for name, _, _ in variant["arguments"]]
-    if len(wanted) != len(given):
-        raise Refusal(
-            f"{kernel.__name__} takes {len(wanted)} arguments ({', '.join(wanted)}), "
-            f"but the job gives {len(given)} ({', '.join(given)})"
-        )
-
-
-def bind(triton: Any, kernel: Any, variant: dict[str, Any]) -> Call:
-    check_names(kernel, variant)
-    call = Call()
-    arguments = enumerate(variant["arguments"])
-    for index, param in enumerate(kernel.params):
-        if param.is_constexpr:
-            call.signature[param.name] = "constexpr"
-            call.constexprs[param.name] = constexpr_value(triton, param, variant["settings"])
-            continue
-        place, (name, kind, known) = next(arguments)
-        if param.is_const:
-            kind = kind.replace("*", "*k")
-        if param.annotation_type not in ("", None, kind):
-            raise Refusal(
-                f"'{param.name}' is annotated as {param.annotation_type}, "
-                f"but the job's argument '{name}' is {kind}"
-            )
-        call.signature[param.name] = kind
-        if param.do_not_specialize:
-            continue
-        if known == "one" and not param.annotation_type:
-            call.signature[param.name] = "constexpr"
-            call.constexprs[param.name] = 1
-            call.dropped[place] = kind
-        elif known == "multiple of 16" and not param.do_not_specialize_on_alignment:
-            call.attributes[(index,)] = [["tt.divisibility", 16]]
-    return call
+def read_settings(program: Program, settings: dict[str, Any]) -> dict[str, Any]:
+    """A job has only the word for None. It stays a word for a kernel that compares with it."""
+    texts = (program.source, *program.modules.values())
+    is_word = any(re.search(r"""[=!]=\s*["']None["']""", text) for text in texts)
+    return {
+        name: None if value == "None" and (name in OPTIONS or not is_word) else value
+        for name, value in settings.items()
+    }
 
 
 def entry_params(ptx: str) -> tuple[slice, list[str]]:
@@ -145,78 +93,85 @@ def entry_params(ptx: str) -> tuple[slice, list[str]]:
 
 
 @contextlib.contextmanager
-def keeping_params(dropped: dict[int, str]) -> Iterator[None]:
-    """Puts dropped parameters back, unused, so that the entry takes all the job's arguments."""
+def keeping_params(call: Call) -> Iterator[None]:
+    """Puts dropped parameters back, unused, so that the entry is the same for any value."""
     backend = importlib.import_module("triton.backends.nvidia.compiler").CUDABackend
     make_ptx = backend.make_ptx
+    kinds = {part.number: part.kind for part in call.dropped}
 
-    def make_whole_ptx(*args: Any, **keywords: Any) -> str:
-        ptx: str = make_ptx(*args, **keywords)
+    def make_whole_ptx(self: Any, module: Any, facts: dict[str, Any], *rest: Any) -> str:
+        ptx: str = make_ptx(self, module, facts, *rest)
         where, params = entry_params(ptx)
-        for place, kind in dropped.items():
-            params.insert(place, f".param .u{kind[1:]} unused_param_{place}")
+        for place, source in enumerate(param_sources(call, facts)):
+            if source.what == Pass.PART and source.part in kinds:
+                params.insert(place, f".param .u{kinds[source.part][1:]} unused_param_{place}")
         return ptx[: where.start] + "\n\t" + ",\n\t".join(params) + "\n" + ptx[where.stop :]
 
-    backend.make_ptx = make_whole_ptx if dropped else make_ptx
+    backend.make_ptx = make_whole_ptx if kinds else make_ptx
     try:
         yield
     finally:
         backend.make_ptx = make_ptx
 
 
-def check_launch(facts: Any) -> None:
-    if facts.num_ctas != 1:
-        raise Refusal(f"num_ctas = {facts.num_ctas} needs a cluster launch, which ksweep lacks")
-    if facts.global_scratch_size or facts.profile_scratch_size:
-        raise Refusal(
-            "the kernel needs scratch memory from Triton's launcher, which ksweep lacks; "
-            "tl.make_tensor_descriptor is the usual cause"
-        )
-
-
-def build(triton: Any, arch: str, source: str) -> list[tuple[Tag, bytes]]:
-    module = load(source)
-    variant = module.KSWEEP_VARIANT
-    kernel = find_kernel(triton, module, variant["kernel"])
-    call = bind(triton, kernel, variant)
-    options = {name: value for name, value in variant["settings"].items() if name in OPTIONS}
-    target = triton.backends.compiler.GPUTarget("cuda", int(re.sub(r"\D", "", arch)), 32)
-    with keeping_params(call.dropped):
-        compiled = triton.compile(
-            triton.compiler.ASTSource(kernel, call.signature, call.constexprs, call.attributes),
-            target=target,
-            options={"debug": bool(kernel.debug), **options},
-        )
+def describe(triton: Any, call: Call, compiled: Any) -> list[tuple[Tag, bytes]]:
     facts, ptx = compiled.metadata, compiled.asm["ptx"]
-    check_launch(facts)
-    hidden_args = len(entry_params(ptx)[1]) - len(variant["arguments"])
+    sources = param_sources(call, facts._asdict())
+    if (count := len(entry_params(ptx)[1])) != len(sources):
+        raise Refusal(
+            f"Triton {triton.__version__} gave the kernel {count} parameters, where 3.6 gives "
+            f"{len(sources)}, so ksweep cannot pass its arguments; use Triton 3.6"
+        )
+    needs = (facts.num_warps * 32, facts.shared, facts.num_ctas, facts.tmem_size or 0)
     return [
         (Tag.PTX, ptx.encode()),
         (Tag.BINARY, compiled.asm["cubin"]),
         (Tag.ENTRY, facts.name.encode()),
-        (Tag.COMPILED, struct.pack("<IIQ", facts.num_warps * 32, hidden_args, facts.shared)),
+        (Tag.PARAM_SOURCES, b"".join(source.pack() for source in sources)),
+        (Tag.COMPILED, struct.pack("<4Q", *needs)),
     ]
 
 
-def file_line(error: BaseException) -> str:
-    """Where in the user's file an error arose, as `name:line: `, or nothing."""
-    module = sys.modules.get(MODULE)
-    name = getattr(module, "__file__", "")
+def build(triton: Any, program: Program) -> list[tuple[Tag, bytes]]:
+    with loaded(program.name, program.source, program.modules) as module:
+        variant = module.KSWEEP_VARIANT
+        kernel = find_kernel(triton, module, variant["kernel"])
+        settings = read_settings(program, variant["settings"])
+        call = bind(triton, kernel, variant, settings)
+        options = {name: value for name, value in settings.items() if name in OPTIONS}
+        with keeping_params(call):
+            compiled = triton.compile(
+                triton.compiler.ASTSource(kernel, call.signature, call.constexprs, call.attributes),
+                target=triton.backends.compiler.GPUTarget("cuda", program.arch, 32),
+                options={"debug": bool(kernel.debug), **options},
+            )
+    return describe(triton, call, compiled)
+
+
+def file_line(error: BaseException, program: Program) -> str:
+    """Where in the user's files an error arose, as `name:line: `, or nothing."""
+    files = program.modules | {program.name: program.source}
     frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == name]
+    places = [(frame.filename, frame.lineno) for frame in frames if frame.filename in files]
+    if isinstance(error, SyntaxError) and error.filename in files:
+        places.append((error.filename, error.lineno))
     cause: BaseException | None = error
     while cause:
         # Triton counts lines from the `def` of the function whose text it quotes.
         text, node = getattr(cause, "src", None), getattr(cause, "node", None)
         if isinstance(text, str) and node is not None and hasattr(node, "lineno"):
             first = text.partition("\n")[0]
-            starts = [n for n, line in enumerate(linecache.getlines(name)) if line.strip() == first]
-            lines += [start + node.lineno for start in starts[:1]]
+            places += [
+                (name, start + node.lineno)
+                for name in reversed(files)
+                for start, line in enumerate(files[name].split("\n"))
+                if line.strip() == first
+            ][:1]
         cause = cause.__cause__
-    return f"{name}:{lines[-1]}: " if lines else ""
+    return "{}:{}: ".format(*places[-1]) if places else ""
 
 
-def explain(error: BaseException) -> str:
+def explain(error: BaseException, program: Program) -> str:
     """The reason on one line, then the details."""
     if isinstance(error, Refusal):
         return f"{error}\n"
@@ -225,18 +180,11 @@ def explain(error: BaseException) -> str:
         chain.append(chain[-1].__cause__)
     message = str(getattr(chain[-1], "error_message", None) or chain[-1]).strip()
     reason = message.partition("\n")[0]
+    if isinstance(error, ModuleNotFoundError):
+        reason = re.sub(rf"{FOLDER_PACKAGE}(\._\b)*", "", reason)
+        reason += "; install it, put it beside the source, or list its folder in `include_dirs`"
     details = "".join(traceback.format_exception_only(type(error), error))
-    return f"{file_line(error)}{type(chain[-1]).__name__}: {reason}\n{details}"
-
-
-def identity(triton: Any) -> str:
-    """All that decides Triton's output, besides the source and the architecture."""
-    settings = triton._C.libtriton.get_cache_invalidating_env_vars()
-    knobs = triton.knobs.nvidia
-    return (
-        f"Triton {triton.__version__}\nptxas {knobs.ptxas.version} {knobs.ptxas_options}\n"
-        f"{sorted(settings.items())}\n"
-    )
+    return f"{file_line(error, program)}{type(chain[-1]).__name__}: {reason}\n{details}"
 
 
 def send(parent: socket.socket, frames: list[tuple[Tag, bytes]]) -> None:
@@ -244,24 +192,22 @@ def send(parent: socket.socket, frames: list[tuple[Tag, bytes]]) -> None:
         parent.sendall(struct.pack("<II", len(body), tag) + body)
 
 
-def serve(triton: Any, parent: socket.socket, work: Path) -> None:
+def serve(triton: Any, compiler: Compiler, parent: socket.socket, work: Path) -> None:
     requests = parent.makefile("rb")
     while header := requests.read(8):
-        request = requests.read(struct.unpack("<II", header)[0])
+        program = read_program(requests.read(struct.unpack("<II", header)[0]))
         os.ftruncate(1, 0)
         work.mkdir(exist_ok=True)
         try:
-            arch, _, source = request.decode(errors="replace").partition("\n")
-            reply = build(triton, arch, source)
+            reply = build(triton, program)
         except (Exception, SystemExit) as error:
             machine_failed = isinstance(error, (OSError, MemoryError))
-            reply = [
-                (Tag.FAILED, bytes([machine_failed]) + explain(error).encode(errors="replace"))
-            ]
+            reason = explain(error, program).encode(errors="replace")
+            reply = [(Tag.FAILED, bytes([machine_failed]) + reason)]
         shutil.rmtree(work, ignore_errors=True)
         sys.stdout.flush()
         sys.stderr.flush()
-        send(parent, reply)
+        send(parent, [(Tag.COMPILER, compiler.name_for(program.arch).encode()), *reply])
 
 
 def main(folder: Path) -> None:
@@ -284,12 +230,12 @@ def main(folder: Path) -> None:
         if tuple(map(int, triton.__version__.split(".")[:2])) < (3, 6):
             raise ImportError(f"found {triton.__version__}, but 3.6 or later is needed")
         triton.knobs.nvidia.dump_ptxas_log = True
-        ready = identity(triton)
+        compiler = Compiler(triton)
     except Exception as error:
         send(parent, [(Tag.FAILED, f"\1{error}".encode())])
         return
-    send(parent, [(Tag.READY, ready.encode())])
-    serve(triton, parent, work)
+    send(parent, [(Tag.READY, compiler.identity.encode())])
+    serve(triton, compiler, parent, work)
 
 
 if __name__ == "__main__":
