@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "job_file/header_snapshot.h"
 #include "job_file/python_imports.h"
+#include "language/languages.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -141,7 +142,9 @@ static bool follow(snapshot *s, package folder, const ks_import *import)
     char *rest = import->path[0] ? ks_arena_strdup(s->r->scratch, import->path) : NULL;
     if (import->level == 0) {
         const char *top = ks_arena_copy(s->r->scratch, import->path, strcspn(import->path, "/"));
-        folder = strcmp(top, "triton") == 0 ? (package){0} : root_for(s, top);
+        /* The package of the language itself is loaded before any source, so none can hide it. */
+        bool is_loaded = strcmp(top, ks_language_of_file(s->source_path)->name) == 0;
+        folder = is_loaded ? (package){0} : root_for(s, top);
     }
     for (size_t i = 1; i < KS_MIN(import->level, KS_MAX_JOB_DEPTH); i++)
         folder = parent_of(s, folder);

@@ -3,6 +3,7 @@
 #include "compiler/pool.h"
 #include "cxx/names.h"
 #include "job_file/stored_job.h"
+#include "language/languages.h"
 #include "source/source.h"
 #include "store/origin.h"
 #include "sweep/source_copies.h"
@@ -46,7 +47,7 @@ static bool includes_unstored_files(const ks_stored_variant *self)
     ks_names_scan(&names, self->source);
     for (size_t i = 0; i < manifest->header_count; i++)
         ks_names_scan(&names, manifest->headers[i].text);
-    bool is_open = names.open;
+    bool is_open = names.open && ks_language_named(manifest->language)->is_cxx;
     ks_names_free(&names);
     return is_open || self->row.candidate_key >= 0;
 }

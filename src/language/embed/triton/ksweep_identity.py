@@ -44,7 +44,7 @@ class Compiler:
         settings = triton._C.libtriton.get_cache_invalidating_env_vars()
         lines += [f"options {knobs.ptxas_options} {knobs.disable_ptxas_opt}"]
         lines += [str(sorted(settings.items()))]
-        # All that decides Triton's output, besides the program. Each row's name is one of its lines.
+        # All that decides the output, besides the program. A resume looks for a row's name in it.
         self.identity = "".join(f"{line}\n" for line in lines)
 
     def name_for(self, arch: int) -> str:
