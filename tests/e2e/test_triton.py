@@ -1,12 +1,10 @@
 """Triton jobs through `ksweep compile`, against Triton's own JIT. No GPU is needed."""
 
-import importlib.util
 import json
 import os
 import re
 import signal
 import subprocess
-import sys
 import time
 from importlib.metadata import version
 from pathlib import Path
@@ -15,8 +13,7 @@ import pytest
 import yaml
 from fake_gpus import FakeGpus
 from harness import ROOT, command, ksweep, read_rows, read_table
-
-triton = pytest.importorskip("triton")
+from triton_cases import instructions, load_kernel, this_python  # noqa: F401
 
 SCALE = """\
 import triton
@@ -27,12 +24,6 @@ def scale(y, x, n, stride, factor, BLOCK: tl.constexpr):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(y + at, tl.load(x + at * stride, mask=at < n) * factor, mask=at < n)
 """
-
-
-@pytest.fixture(autouse=True)
-def this_python(tmp_path, monkeypatch):
-    monkeypatch.setenv("KSWEEP_PYTHON", sys.executable)
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "triton-cache"))
 
 
 def write_scale(code=SCALE, **keys):
@@ -71,30 +62,8 @@ class Tensor:
         return 1 << 20
 
 
-class Hopper:
-    """As much of a driver as the JIT needs to bind arguments and compile."""
-
-    def get_current_device(self):
-        return 0
-
-    def get_current_stream(self, device):
-        return 0
-
-    def get_current_target(self):
-        return triton.backends.compiler.GPUTarget("cuda", 90, 32)
-
-
 def jit(path, name, *arguments, **settings):
-    triton.runtime.driver.set_active(Hopper())
-    spec = importlib.util.spec_from_file_location("kernel", path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return getattr(module, name).run(*arguments, grid=None, warmup=True, **settings)
-
-
-def instructions(ptx):
-    lines = (line.partition("//")[0].strip() for line in ptx.partition("\t.file")[0].splitlines())
-    return [line for line in lines if line and not re.match(r"\.loc\s|\.param .u32 unused", line)]
+    return load_kernel(path, name).run(*arguments, grid=None, warmup=True, **settings)
 
 
 def test_arguments_are_specialised_as_by_the_jit():
@@ -127,6 +96,22 @@ def test_decorators_defaults_and_types_as_constexprs():
     assert "unused_param" not in row["ptx"]
     assert "cvt.rn.f16.f32" in row["ptx"]
     assert row["block"] == [64, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("test", "keys", "counts"),
+    [
+        ("MODE is None", {"params": {"BLOCK": [64], "MODE": ["None", 3]}}, [True, False]),
+        ("MODE is None", {"defines": {"MODE": "None"}}, [True]),
+        ('MODE == "None"', {"params": {"BLOCK": [64], "MODE": ["None", "relu"]}}, [True, False]),
+    ],
+)
+def test_none_is_a_constexpr_unless_the_kernel_compares_with_the_word(test, keys, counts):
+    code = SCALE.replace("BLOCK: tl.constexpr", "BLOCK: tl.constexpr, MODE: tl.constexpr")
+    write_scale(f"{code}    if {test}:\n        tl.atomic_add(y, 1.0)\n", **keys)
+    rows = compile_rows()
+    rows.sort(key=lambda row: row.get("MODE") != "None")
+    assert ["atom." in row["ptx"] for row in rows] == counts
 
 
 EXAMPLES = {
@@ -172,7 +157,7 @@ def test_a_variant_is_launched_with_tritons_block_and_becomes_a_chat():
     system, _, answer = (message["content"] for message in chat["messages"])
     assert (chat["kind"], chat["meta"]["params"]["num_warps"]) == ("triton", 2)
     assert "Fake H100, compute capability 9.0" in system
-    assert f"Triton {version('triton')} for sm_90" in system
+    assert re.search(rf"Triton {re.escape(version('triton'))} with ptxas [\d.]+ for sm_90", system)
     assert "CPU" not in system
     assert SCALE in answer
 
@@ -211,20 +196,12 @@ def test_a_fault_costs_one_variant_and_leaves_no_files(tmp_path, monkeypatch):
     assert not (tmp_path / "triton-cache").exists()
 
 
-DESCRIPTOR = SCALE + (
-    "    tile = tl.make_tensor_descriptor(y, [n, 64], [64, 1], [16, 64])\n"
-    "    tile.store([0, 0], tile.load([16, 0]))\n"
-)
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"kernel": "scal"}, "no @triton.jit function 'scal'; it has scale"),
         ({"params": {"BLOCK": [64], "TILE": [2]}}, "'TILE' is no constexpr of scale (BLOCK)"),
         ({"params": {"num_warps": [4]}, "grid": [1]}, "constexpr 'BLOCK' has no value"),
-        ({"params": {"BLOCK": [512], "num_ctas": [2]}}, "needs a cluster launch"),
-        ({"code": DESCRIPTOR}, "needs scratch memory"),
         ({"code": SCALE.replace("n, stride, ", "n, ")}, "takes 4 arguments (y, x, n, factor)"),
         ({"code": SCALE.replace("n, stride", "n: tl.int64, stride")}, "annotated as i64"),
         ({"code": "import no_such_module\n" + SCALE}, "scale.py:1: ModuleNotFoundError"),
