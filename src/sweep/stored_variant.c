@@ -3,7 +3,9 @@
 #include "compiler/pool.h"
 #include "cxx/names.h"
 #include "job_file/stored_job.h"
+#include "language/languages.h"
 #include "source/source.h"
+#include "store/origin.h"
 #include "sweep/source_copies.h"
 
 #include <string.h>
@@ -45,7 +47,7 @@ static bool includes_unstored_files(const ks_stored_variant *self)
     ks_names_scan(&names, self->source);
     for (size_t i = 0; i < manifest->header_count; i++)
         ks_names_scan(&names, manifest->headers[i].text);
-    bool is_open = names.open;
+    bool is_open = names.open && ks_language_named(manifest->language)->is_cxx;
     ks_names_free(&names);
     return is_open || self->row.candidate_key >= 0;
 }
@@ -233,7 +235,7 @@ static bool compare(ks_stored_variant *self, const ks_rebuild *how, const ks_art
     ks_arena *arena = &self->arena;
     const char *then = self->toolchain.compiler;
     const char *now = unpacked(artifact->packed_compiler, arena);
-    if (then[0] && now[0] && strcasecmp(then, now) != 0)
+    if (then[0] && now[0] && !ks_compiler_names_agree(then, now))
         ks_texts_add(arena, &self->warnings,
                      ks_arena_format(arena, "row %zu was compiled by %s, and this is %s",
                                      self->index, then, now));
