@@ -1,73 +1,11 @@
 #include "backend/host/rewrite_launches.h"
 
+#include "cxx/launches.h"
+
 /* The runtime's functions that know a kernel by its address. */
 #define BY_ADDRESS                                                                                 \
     "cudaLaunchKernel cudaLaunchKernelEx cudaLaunchKernelExC cudaLaunchCooperativeKernel "         \
     "cudaFuncSetAttribute"
-#define KEYWORDS "return else do"
-
-/* The token that opens the group, or the list of template arguments, that t closes. */
-static ks_cursor find_opening(const ks_edits *edits, ks_cursor t)
-{
-    bool is_list = ks_at(t, ">");
-    for (int depth = 0, angles = 0; t > edits->first; t--) {
-        depth -= ks_token_nesting(t);
-        if (is_list && depth == 0)
-            angles += ks_at(t, ">") - ks_at(t, "<");
-        if (depth <= 0 && angles == 0)
-            break;
-    }
-    return t;
-}
-
-static bool is_operand(ks_cursor t)
-{
-    return ks_at_any(t, "> ]") || (t->kind == KS_TOKEN_NAME && !ks_at_any(t, KEYWORDS));
-}
-
-/* The start of an expression such as a::k<2>, table[i] or (*pointer), whose last token is t. */
-static ks_cursor find_callee(const ks_edits *edits, ks_cursor t)
-{
-    while (t > edits->first) {
-        if (ks_at_any(t, "> ] )")) {
-            t = find_opening(edits, t);
-            if (ks_at(t, "(") && !is_operand(t - 1))
-                break;
-            t--;
-            continue;
-        }
-        t -= ks_at(t - 1, "template");
-        if (!ks_at_any(t - 1, ":: . ->"))
-            break;
-        if (ks_at(t - 1, "::") && !is_operand(t - 2))
-            return t - 1;
-        t -= 2;
-    }
-    return t;
-}
-
-/* The first token after the <<< at t, if there is one. It may be spelt with a space in it. */
-static ks_cursor after_chevrons(ks_cursor t)
-{
-    if (ks_at(t - 1, "operator"))
-        return NULL;
-    return ks_at(t, "<<<") ? t + 1 : ks_at(t, "<<") && ks_at(t + 1, "<") ? t + 2 : NULL;
-}
-
-static void rewrite_launch(ks_edits *edits, ks_cursor chevrons)
-{
-    ks_cursor first = after_chevrons(chevrons), t = first;
-    while (!(ks_at(t, ">") && ks_at(t + 1, ">") && ks_at(t + 2, ">") && ks_at(t + 3, "("))) {
-        if (!t->kind || ks_at(t, ";"))
-            return;
-        t = ks_cursor_step(t);
-    }
-    ks_edit *callee = ks_edit_of(edits, find_callee(edits, chevrons - 1));
-    callee->before =
-        ks_arena_format(edits->arena, "(__ks_configuration(%s), ", ks_edits_line(edits, first, t));
-    ks_edits_erase(edits, chevrons, t + 3);
-    ks_edits_append(edits, ks_cursor_step(t + 3) - 1, ")");
-}
 
 /* The end of an item in a list of parameters; and in *value, where its default begins. */
 static ks_cursor end_of_param(ks_cursor t, ks_cursor end, ks_cursor *value)
@@ -144,9 +82,9 @@ void ks_host_rewrite_launches(ks_edits *edits, ks_host_declarations all)
         const ks_host_declaration *d = &all.items[i];
         for (ks_cursor t = d->first; d->is_reached && t < d->end; t++) {
             needs_address |= ks_at_any(t, BY_ADDRESS);
-            if (after_chevrons(t)) {
+            if (ks_after_chevrons(t)) {
                 launches = true;
-                rewrite_launch(edits, t);
+                ks_rewrite_launch(edits, t, "__ks_configuration", ",");
             }
         }
     }

@@ -5,7 +5,7 @@
 #define KS_BACKEND_HOST_REWRITE_LAUNCHES_H
 
 #include "backend/host/declarations.h"
-#include "backend/host/edits.h"
+#include "cxx/edits.h"
 
 /* Edits the declarations that are reached. This comes after all other edits. */
 void ks_host_rewrite_launches(ks_edits *edits, ks_host_declarations all);

@@ -1,4 +1,4 @@
-#include "backend/host/edits.h"
+#include "cxx/edits.h"
 
 ks_edits ks_edits_over(ks_cursors tokens, ks_arena *arena)
 {

@@ -1,6 +1,6 @@
 /* Changes to the tokens of a text, under which every line keeps its number. */
-#ifndef KS_BACKEND_HOST_EDITS_H
-#define KS_BACKEND_HOST_EDITS_H
+#ifndef KS_CXX_EDITS_H
+#define KS_CXX_EDITS_H
 
 #include "cxx/cursor.h"
 
