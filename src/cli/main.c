@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/display.h"
 #include "compiler/child.h"
+#include "compiler/split_child.h"
 #include "config.h"
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
@@ -15,10 +16,9 @@ static const struct {
     const char *role;
     int (*main)(int argc, char **argv);
 } children[] = {
-    {KS_COMPILER_ROLE, ks_compiler_main},
-    {KS_RUNNER_ROLE, ks_runner_main},
-    {KS_CLOCKS_ROLE, ks_clocks_main},
-    {KS_SANITIZED_ROLE, ks_sanitized_main},
+    {KS_COMPILER_ROLE, ks_compiler_main}, {KS_RUNNER_ROLE, ks_runner_main},
+    {KS_CLOCKS_ROLE, ks_clocks_main},     {KS_SANITIZED_ROLE, ks_sanitized_main},
+    {KS_SPLIT_ROLE, ks_split_main},
 };
 
 static void print_usage(FILE *out)
