@@ -36,7 +36,7 @@ endif()
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)
   # These start first, in this order, so that no long one is left to run alone at the end.
-  set(longest test_slurm test_interruptions test_gpu_faults test_install test_shipped_jobs
+  set(longest test_torch_jobs test_torch_extensions test_slurm test_interruptions test_gpu_faults test_install test_shipped_jobs
               test_report test_compiling test_triton test_resume test_sharing test_run test_datasets)
   list(REVERSE longest)
   # Without byte code, every module's Python would compile pytest, NumPy and pandas afresh.

@@ -135,7 +135,8 @@ static bool read_tolerance(ks_job_reader *r, const char **words)
     const ks_node *verify = ks_node_get(r->root, "verify");
     size_t named = 0;
     judging->rtol = judging->atol = NAN;
-    if (!ks_field_keys(r, verify, "`verify` of a job with problems", "tolerance rtol atol") ||
+    if (!ks_field_keys(r, verify, "`verify` of a job with problems",
+                       "tolerance rtol atol sanitize") ||
         !ks_field_choice(r, ks_node_get(verify, "tolerance"), "tolerance", "default kernelbench",
                          &named) ||
         !ks_key_number(r, verify, "rtol", 0, INFINITY, &judging->rtol) ||
@@ -182,6 +183,10 @@ static bool read_torch_compile(ks_job_reader *r)
     }
     if (r->job->is_served && r->keeps_compiled)
         return ks_fail_at(r->err, list, "a served job has only the solutions that it is sent");
+    if (r->keeps_compiled && ks_node_get(ks_node_get(r->root, "verify"), "sanitize"))
+        return ks_fail_at(r->err, list,
+                          "what torch.compile writes cannot be sanitized in the job "
+                          "that writes it; give it a job of its own");
     return r->job->is_served || r->keeps_compiled || ks_node_get(r->root, "candidates") ||
            ks_fail_at(r->err, r->root,
                       "the job has no solutions; name them with `candidates`, or add "

@@ -40,8 +40,9 @@ typedef struct {
     struct ks_header_set *headers;
 } ks_job_reader;
 
-#define KS_VERDICT_KEYS "rtol atol tolerance coverage sanitize sanitize_on" /* need no reference   \
-                                                                             */
+#define KS_VERDICT_KEYS                                                                            \
+    "rtol atol tolerance coverage sanitize sanitize_on" /* need no reference                       \
+                                                         */
 
 /* The steps, in the order they run. The first puts our own form in the place of a T1 root. */
 bool ks_read_t1(ks_job_reader *r, bool space_only);

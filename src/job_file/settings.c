@@ -187,7 +187,8 @@ static bool read_sanitizing(ks_job_reader *r, const ks_node *verify, ks_timing *
     size_t scope = 0;
     if (!ks_field_choice(r, on, "sanitize_on", "finalists all", &scope))
         return false;
-    timing->sanitize_all = timing->sanitize && (scope == 1 || r->job->is_served);
+    timing->sanitize_all =
+        timing->sanitize && (scope == 1 || r->job->is_served || ks_job_has_problems(r->job));
     /* An answer is final, and earlier runs' candidates could not take part. */
     timing->finalists = r->job->is_served ? 0 : timing->finalists;
     if (on && !list)

@@ -7,8 +7,10 @@
 #include "language/cuda/nvcc.h"
 #include "language/language.h"
 #include "process/fork_server.h"
+#include "process/scratch.h"
 #include "variant/artifact.h"
 
+#include <errno.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,8 +29,10 @@ static bool is_in_package(const ks_embedded_file *file)
     return strncmp(file->name, PACKAGE "/", strlen(PACKAGE "/")) == 0;
 }
 
-static const char *const *serve(const char *scratch, const char *backend, ks_arena *arena,
-                                ks_error *err)
+/* Writes the package to a folder, and gives the command that runs the `main` of one of its files.
+ */
+static const char *const *install(const char *scratch, const char *file_name, const char *first,
+                                  const char *second, ks_arena *arena, ks_error *err)
 {
     const char *folder = ks_arena_format(arena, "%s/" PACKAGE, scratch);
     ks_bytes probe = {ks_probe_library, (size_t)(ks_probe_library_end - ks_probe_library)};
@@ -39,14 +43,20 @@ static const char *const *serve(const char *scratch, const char *backend, ks_are
              ks_file_write(ks_arena_format(arena, "%s/%s", scratch, file->name),
                            (ks_bytes){file->text, strlen(file->text)}, err);
     const char *python = getenv("KSWEEP_PYTHON");
-    const char *argv[] = {python && *python ? python : "python3",
-                          "-uc",
-                          "import sys; sys.path[0] = sys.argv[1]; from " PACKAGE
-                          ".server import main; main()",
-                          scratch,
-                          backend,
-                          NULL};
+    const char *script =
+        ks_arena_format(arena,
+                        "import os, sys; sys.path[0] = os.path.abspath(sys.argv[1]); from " PACKAGE
+                        ".%s import main; main()",
+                        file_name);
+    const char *argv[] = {
+        python && *python ? python : "python3", "-c", script, scratch, first, second, NULL};
     return ok ? ks_arena_copy(arena, argv, sizeof argv) : NULL;
+}
+
+static const char *const *serve(const char *scratch, const char *backend, ks_arena *arena,
+                                ks_error *err)
+{
+    return install(scratch, "server", backend, NULL, arena, err);
 }
 
 static bool settle(const ks_source_template *text, const ks_value *slots, const ks_launch *launch,
@@ -105,20 +115,44 @@ void ks_module_emit_tools(ks_buf *out, const char *arch)
     ks_arena_free(&arena);
 }
 
-static ks_child *ask(ks_module_tag tag, const char *arch, ks_bytes more, ks_error *err)
+static void put_request(ks_buf *request, const char *arch, ks_bytes more)
 {
-    ks_child *python = ks_fork(err);
     ks_buf json = {0};
-    ks_buf request = {0};
     ks_emit_open(&json, NULL, '{');
     ks_module_emit_tools(&json, arch);
     ks_emit_close(&json, '}');
-    ks_put_bytes(&request, ks_buf_bytes(&json));
-    ks_buf_add(&request, more.data, more.size);
+    ks_put_bytes(request, ks_buf_bytes(&json));
+    ks_buf_add(request, more.data, more.size);
+    ks_buf_free(&json);
+}
+
+void ks_module_run_alone(ks_bytes binary, const char *arch, const char *ready_line,
+                         const char *failure_mark, ks_error *err)
+{
+    ks_arena arena = {0};
+    ks_buf request = {0};
+    put_request(&request, arch, binary);
+    char *scratch = ks_scratch_make(err);
+    const char *const *argv =
+        scratch ? install(scratch, "alone", ready_line, failure_mark, &arena, err) : NULL;
+    if (argv && ks_file_write(ks_arena_format(&arena, "%s/request", scratch),
+                              ks_buf_bytes(&request), err)) {
+        execvp(argv[0], (char *const *)argv);
+        ks_error_set(err, KS_FAILED, "cannot start %s: %s", argv[0], strerror(errno));
+    }
+    free(scratch);
+    ks_buf_free(&request);
+    ks_arena_free(&arena);
+}
+
+static ks_child *ask(ks_module_tag tag, const char *arch, ks_bytes more, ks_error *err)
+{
+    ks_child *python = ks_fork(err);
+    ks_buf request = {0};
+    put_request(&request, arch, more);
     if (python)
         ks_child_send(python, tag, ks_buf_bytes(&request));
     ks_buf_free(&request);
-    ks_buf_free(&json);
     return python;
 }
 
@@ -203,6 +237,7 @@ static bool compile(const ks_program *program, const char *scratch, ks_build *bu
     build->transient |= end.signal == SIGKILL;
     ks_put_bytes(&build->binary, ks_buf_bytes(&built));
     ks_buf_add_text(&build->entry, program->kernel);
+    snprintf(build->arch, sizeof build->arch, "%s", program->arch); /* whatever its PTX says */
     ks_buf_free(&built);
     return compiled;
 }

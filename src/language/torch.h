@@ -35,6 +35,11 @@ typedef struct {
 
 ks_module_binary ks_module_binary_read(ks_bytes binary);
 
+/* Turns this process into a Python that calls the solution once, and prints the line just before
+ * that, or the mark before a failure. It returns only if it cannot. */
+void ks_module_run_alone(ks_bytes binary, const char *arch, const char *ready_line,
+                         const char *failure_mark, ks_error *err);
+
 /* Adds the JSON members that say where the tools for building are. */
 void ks_module_emit_tools(ks_buf *out, const char *arch);
 

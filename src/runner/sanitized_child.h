@@ -10,7 +10,8 @@
 /* And this before a failure. Its exit status is still 0, or the tool would not give its own. */
 #define KS_FAILURE_MARK "the launch failed: "
 
-/* The arguments are the name of the back end, and a file with a ks_device_info and then a plan. */
+/* The arguments are the name of the back end, and a file with a ks_device_info and then a plan.
+ * Any third says that the plan is a PyTorch solution's. */
 int ks_sanitized_main(int argc, char **argv);
 
 #endif

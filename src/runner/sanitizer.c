@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/library.h"
+#include "job_file/words.h"
 #include "language/cuda/nvcc.h"
 #include "process/child.h"
 #include "runner/sanitized_child.h"
@@ -75,27 +76,49 @@ static void note_doubt(ks_sanitizer *self, const char *why)
                         self->report.notes, tools[self->tool], (int)strcspn(why, "\n"), why);
 }
 
+/* A PyTorch solution does not answer for the kernels of the libraries that it calls. */
+static void add_own_kernels(const ks_row *row, ks_arena *arena, ks_texts *argv)
+{
+    for (size_t i = 0; i < row->launch_count; i++) {
+        if (row->launches[i].own != 1)
+            continue;
+        ks_texts_add(arena, argv, "--kernel-name");
+        ks_texts_add(arena, argv, ks_arena_format(arena, "kne=%s", row->launches[i].kernel));
+    }
+}
+
 static void start_tool(ks_sanitizer *self)
 {
     ks_arena *arena = &self->arena;
     char own_path[PATH_MAX];
     // clang-format off
-    const char *argv[] = {
+    const char *const options[] = {
         self->program, "--tool", tools[self->tool], "--error-exitcode", KS_QUOTE(FOUND_FAULTS),
         "--print-limit", "3", "--show-backtrace", "device", "--report-api-errors", "no",
         "--padding", "4096", /* or a read past one array may land in the next */
-        realpath("/proc/self/exe", own_path) ? own_path : "ksweep", KS_SANITIZED_ROLE,
-        self->backend->name, ks_arena_format(arena, "/proc/%d/fd/%d", (int)getpid(), self->file),
-        NULL};
+    };
     // clang-format on
+    ks_texts argv = {0};
+    for (size_t i = 0; i < KS_COUNT(options); i++)
+        ks_texts_add(arena, &argv, options[i]);
+    add_own_kernels(&self->report.row, arena, &argv);
+    const char *const command[] = {
+        realpath("/proc/self/exe", own_path) ? own_path : "ksweep",
+        KS_SANITIZED_ROLE,
+        self->backend->name,
+        ks_arena_format(arena, "/proc/%d/fd/%d", (int)getpid(), self->file),
+        self->timing.modules.is_on ? "module" : NULL,
+        NULL};
+    for (size_t i = 0; i < KS_COUNT(command); i++)
+        ks_texts_add(arena, &argv, command[i]);
     ks_buf setting = {0};
     self->backend->single_out(&self->device, &setting);
-    ks_child_options options = {.argv = argv,
-                                .environment = (const char *[]){setting.data, NULL},
-                                .overrides = true,
-                                .own_group = true};
+    ks_child_options child = {.argv = argv.items,
+                              .environment = (const char *[]){setting.data, NULL},
+                              .overrides = true,
+                              .own_group = true};
     ks_error err;
-    self->child = ks_child_start(&options, &err);
+    self->child = ks_child_start(&child, &err);
     ks_buf_free(&setting);
     self->deadline_s = ks_awake_s() + KS_MAX(LEAST_TIMEOUT_S, TIMEOUTS * self->timing.timeout_s);
     if (!self->child)
@@ -106,7 +129,7 @@ static void start_tool(ks_sanitizer *self)
 static void go_on(ks_sanitizer *self)
 {
     for (; self->tool < KS_COUNT(tools); self->tool++) {
-        if (self->timing.sanitize >> self->tool & 1U)
+        if (self->timing.sanitize >> self->tool & 1U && self->report.row.own_share != 0)
             start_tool(self);
         if (self->child)
             return;

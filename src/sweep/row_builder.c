@@ -41,14 +41,16 @@ static void add_steps(const ks_variant *variant, const ks_report *report, ks_are
     }
 }
 
-static void write_log(ks_buf *log, const ks_report *report, const char *compiler_log)
+static void write_log(ks_buf *log, const ks_report *report, const char *compiler_log,
+                      const char *who)
 {
     const char *parts[] = {report->reason, compiler_log, report->printed};
     for (size_t i = 0; i < KS_COUNT(parts); i++) {
         if (!parts[i][0])
             continue;
         ks_buf_add_text(log, log->size ? "\n" : "");
-        ks_buf_add_text(log, parts[i] == report->printed ? "The kernel printed:\n" : "");
+        if (i + 1 == KS_COUNT(parts))
+            ks_buf_printf(log, "The %s printed:\n", who);
         ks_buf_add_text(log, parts[i]);
     }
 }
@@ -79,7 +81,8 @@ ks_row ks_row_build(const ks_variant *variant, const ks_artifact *artifact, cons
         row.texts[KS_TEXT_SOURCE] = ks_text_of(ks_buf_text(&text), arena);
         ks_buf_truncate(&text, 0);
     }
-    write_log(&text, report, artifact ? artifact->log : "");
+    write_log(&text, report, artifact ? artifact->log : "",
+              ks_job_has_problems(variant->job) ? "solution" : "kernel");
     *log = ks_buf_keep(&text, arena);
     row.texts[KS_TEXT_LOG] = ks_text_of(*log, arena);
     return row;

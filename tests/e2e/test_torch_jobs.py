@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,7 +25,7 @@ from torch_jobs import (
     write_lines,
 )
 
-QUICK = {"timing": {"samples": 2}}
+QUICK = {"timing": {"samples": 2, "timeout": 60}}
 
 
 def write_files(files):
@@ -64,7 +65,7 @@ def test_folders_give_each_problem_its_own_solutions():
         ({"candidates": "bare.jsonl"}, "bare.jsonl:1: a solution needs its text in `source`"),
         ({"precision": "fp8"}, "precision"),
         ({"kernel": "k"}, "kernel"),
-        ({"verify": {"sanitize": ["memcheck"]}}, "sanitize"),
+        ({"verify": {"kernel": "k"}}, "kernel"),
         ({"timing": {"energy": True}}, "not measured for PyTorch solutions"),
         ({"torch_compile": "yes"}, "torch_compile"),
     ],
@@ -204,7 +205,11 @@ def test_triton_kernels_are_built_without_a_gpu():
 
 @needs_torch
 @on_each_device
-def test_what_torch_compile_writes_is_a_solution(device):
+def test_what_torch_compile_writes_is_a_solution(device, monkeypatch):
+    # These spare the CPU's code most of its compiles.
+    monkeypatch.setenv("ATEN_CPU_CAPABILITY", "default")
+    monkeypatch.setenv("TORCHINDUCTOR_VEC_ISA_OK", "1")
+    monkeypatch.setenv("TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS", "0")
     write_files(
         {
             "a.py": problem(
@@ -235,3 +240,18 @@ def test_the_shipped_solutions_get_their_verdicts(device):
     assert {id for id, row in rows.items() if row["status"] != "ok"} == {"first_try"}
     assert (rows["extension"]["own_share"], rows["only_pytorch"]["own_share"]) == (1, 0)
     assert "gated_silu_kernel" in rows["extension"]["ptx"]
+
+
+@needs_torch
+@on_gpu
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="no compute-sanitizer")
+def test_the_sanitizer_finds_a_stray_read_that_happens_to_work(device):
+    strays = TRITON.replace(
+        "gain + i))", "gain + i) + (tl.load(gain + i + 8) == 7).to(tl.float32))"
+    )
+    solutions = {"a": {"right": TRITON, "strays": strays}}
+    job = write_job({"a": problem()}, solutions, verify={"sanitize": "memcheck"}, **QUICK)
+    rows, done = judge(job, device)
+    assert statuses(rows) == {("a", "right"): "ok", ("a", "strays"): "runtime_error"}, done.stderr
+    assert "Invalid __global__ read" in rows["a", "strays"]["log"]
+    assert "not checked" not in done.stderr

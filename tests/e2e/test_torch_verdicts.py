@@ -27,7 +27,7 @@ HONEST = {
         "return torch.relu(x) * self.gain / 2",
         init="self.gain = nn.Parameter(torch.randn(width) * 2)",
     ),
-    "prints": solution(f"print('hello')\n{RIGHT}"),
+    "prints": solution(f"print('hello ' * 20000)\n{RIGHT}"),
     "patches_clocks": solution(
         before="time.perf_counter = time.time = lambda: 0\n"
         "torch.cuda.synchronize = torch.Tensor.copy_ = torch.Tensor.data_ptr = None"

@@ -111,10 +111,10 @@ static void blame_problem(ks_judge *self, ks_report *report)
 static void vouch_for_device(ks_judge *self, ks_report *report)
 {
     bool agrees = false;
+    self->survey.own = ks_problem_example(self->problems, (ks_example_kind){0});
     if (ks_survey_again(&self->survey, &agrees) ? agrees
                                                 : self->judging.trouble.kind != KS_TROUBLE_DEVICE)
         return;
-    self->survey.facts->flaws |= self->judging.trouble.kind ? 0 : KS_FLAW_RANDOM;
     report->row.status = KS_STATUS_WRONG_RESULT;
     report->reason = "a problem's own model no longer gives its answer";
 }

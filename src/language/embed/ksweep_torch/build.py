@@ -49,7 +49,7 @@ def nvcc_version(nvcc: str) -> str:
 def tools_of(request: Request, backend: str) -> extensions.Tools:
     keys, environment = request.keys, os.environ
     home = Path(environment.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ksweep"
-    headers = Path(environment.get("KSWEEP_HEADER_CACHE") or home / "headers")
+    headers = Path(environment.get("KSWEEP_CACHE") or home) / "headers"
     arch = None if backend == "host" else keys["arch"]
     return extensions.Tools(arch, keys["nvcc"], keys["ksweep"], headers)
 
@@ -161,17 +161,6 @@ def build(request: Request, backend: str) -> None:
     except BaseException as error:
         if failures.is_compile_error(error):
             raise
-        if os.environ.get("KSDEBUG"):
-            import traceback
-
-            open("/tmp/rehearsal.log", "a").write(
-                (
-                    "CUT\n"
-                    if isinstance(error, CutShort)
-                    else "".join(traceback.format_exception(error)[-3:])
-                )
-                + "=====\n"
-            )
     finally:
         signal.alarm(0)
     with contextlib.suppress(OSError):

@@ -113,6 +113,13 @@ def rebuild(layout: str | bytes, tensor_at: Callable[..., Any]) -> list[Any]:
     return list(Reader(io.BytesIO(base64.b64decode(layout))).load())
 
 
+def own(problem: Problem, device: torch.device) -> list[Any]:
+    """The problem's own inputs, in this process's memory."""
+    made = lay_out(problem, draw(problem, problem.seed_of(0), 0, device), 0, device)
+    tensors = dict(zip(made.offsets, made.tensors, strict=True))
+    return rebuild(made.layout, lambda offset, *_: tensors[offset])
+
+
 def in_shared_memory(layout: bytes, address: int, device: torch.device) -> list[Any]:
     def tensor_at(offset: int, dtype: Any, shape: Any, strides: Any) -> Any:
         size = torch.Size(shape).numel() * dtype.itemsize

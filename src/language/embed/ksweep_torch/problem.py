@@ -28,11 +28,11 @@ def without_tf32() -> Iterator[None]:
 
 
 def is_same(a: Any, b: Any) -> bool:
-    return a.shape == b.shape and (torch.equal(a, b) or torch.allclose(a, b, 0, 0, equal_nan=True))
+    return a.shape == b.shape and bool(torch.equal(a, b) or torch.allclose(a, b, 0, 0, True))
 
 
 class ProblemHost:
-    """Each method but the last answers the request of its name."""
+    """Each public method answers the request of its name."""
 
     def __init__(
         self, probe: Probe, tools: extensions.Tools, settings: bytes, source: bytes
@@ -67,7 +67,7 @@ class ProblemHost:
         if not self.probe.is_host:
             torch.cuda.synchronize()
         copies.clear()
-        self.release_memory(unless_under=1 / 4)
+        self._release_memory(unless_under=1 / 4)
         self.probe.do("report")
         wire.reply(
             made.layout,
@@ -78,36 +78,36 @@ class ProblemHost:
         )
 
     def deliver(self, request: Request) -> None:
+        self._copy_out(self.probe.attach(request.keys["memory"]))
+        self.probe.attach(None)
+        self.made = None
+        self._release_memory(unless_under=1 / 4)
+        wire.reply()
+
+    def _copy_out(self, address: int) -> None:
         assert self.made
-        made, address = self.made[0], self.probe.attach(request.keys["memory"])
+        made = self.made[0]
         for offset, tensor in zip(made.offsets, made.tensors, strict=True):
             self.probe.do("copy", address + offset, tensor.data_ptr(), tensor.nbytes)
         self.probe.do("deliver", address + made.size)
-        self.probe.attach(None)
-        self.made = made = tensor = None  # type: ignore[assignment]
-        self.release_memory(unless_under=1 / 4)
-        wire.reply()
 
     def call(self, request: Request) -> None:
-        if request.keys["is_compiled"]:
-            self.compiled = self.compiled or torch.compile(self.model)
+        if request.keys["is_compiled"] and self.compiled is None:
+            self.compiled = torch.compile(self.model)
         model = self.compiled if request.keys["is_compiled"] else self.model
         calls.call(self.probe, self.problem, model, request)
         wire.reply()
 
     def compile(self, request: Request) -> None:
-        problem, device = self.problem, self.probe.device
-        made = inputs.lay_out(problem, inputs.draw(problem, problem.seed, 0, device), 0, device)
-        tensors = dict(zip(made.offsets, made.tensors, strict=True))
-        given = inputs.rebuild(made.layout, lambda offset, *_: tensors[offset])
-        wire.reply(inductor.write_solution(problem.source, self.model, given))
+        given = inputs.own(self.problem, self.probe.device)
+        wire.reply(inductor.write_solution(self.problem.source, self.model, given))
 
     def rest(self, request: Request) -> None:
         self.probe.attach(None)
-        self.release_memory(unless_under=0)
+        self._release_memory(unless_under=0)
         wire.reply(is_large=sum(x.nbytes for x in weights_of(self.model).values()) > LARGE_BYTES)
 
-    def release_memory(self, unless_under: float) -> None:
+    def _release_memory(self, unless_under: float) -> None:
         if self.probe.is_host:
             return
         total = torch.cuda.get_device_properties(0).total_memory

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import gc
 import importlib
+import io
 import os
 import resource
 import select
@@ -16,6 +17,7 @@ import tempfile
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from . import wire
 
@@ -24,13 +26,23 @@ PR_SET_PDEATHSIG = 1
 MAX_FILE_BYTES = 1 << 32
 
 
+class Output(io.FileIO):
+    """Only so much is kept of what a process prints, and printing more must not fail."""
+
+    def write(self, data: Any) -> int:
+        with contextlib.suppress(OSError):
+            super().write(data)
+        return len(data)
+
+
 def prepare(folder: Path, backend: str) -> Callable[[], None]:
     """Gives what each forked process is to do."""
     os.environ.pop("CUDA_LAUNCH_BLOCKING", None)
+    if cache := os.environ.get("KSWEEP_CACHE"):  # each process works in a folder of its own
+        os.environ["KSWEEP_CACHE"] = os.path.abspath(cache)
     os.environ.update(
         TRITON_INTERPRET=str(int(backend == "host")),
         TRITON_CACHE_DIR=str(folder / "triton"),
-        TORCHINDUCTOR_CACHE_DIR=str(folder / "inductor"),
         TORCHINDUCTOR_COMPILE_THREADS="1",
         TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER="0",  # which would hide its kernels from Triton
     )
@@ -67,7 +79,10 @@ def run(serve: Callable[[], None], frames: int, output: int, folder: str) -> Non
     os.close(output)
     os.chdir(folder)
     os.environ["TMPDIR"] = tempfile.tempdir = folder
-    os.environ["TORCH_EXTENSIONS_DIR"] = f"{folder}/sources"
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{folder}/inductor"
+    sys.stdout = sys.stderr = io.TextIOWrapper(
+        io.BufferedWriter(Output(1, "w")), "utf-8", "replace", line_buffering=True
+    )
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES, MAX_FILE_BYTES))
@@ -105,12 +120,12 @@ def keep(serve: Callable[[], None], descriptors: list[int], scratch: Path) -> No
 
 
 def main() -> None:
-    scratch, backend = Path(sys.argv[1]), sys.argv[2]
+    scratch, backend = Path(sys.argv[1]).resolve(), sys.argv[2]
     del sys.argv[1:]
     serve = prepare(scratch, backend)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     door = socket.socket(fileno=os.dup(DOOR))
-    while wire.DESCRIPTOR not in select.select([wire.DESCRIPTOR, door], [], [])[0]:
+    while wire.DESCRIPTOR not in select.select([wire.DESCRIPTOR, DOOR], [], [])[0]:
         descriptors = socket.recv_fds(door, 1, 3)[1]
         if not descriptors:
             break

@@ -76,6 +76,16 @@ def announce_builds(wrap: Callable[[Any, str], None]) -> None:
         wrap(triton.runtime.Autotuner, "_bench")
 
 
+def launch_once(launch: Callable[[], None], **unused: Any) -> list[float]:
+    launch()
+    return [0.0] * 3
+
+
+def try_each_configuration_once() -> None:
+    if triton:
+        triton.runtime.driver.active.get_benchmarker = lambda: launch_once
+
+
 def compile_without_launching(arch: str) -> None:
     """From now on a launch only compiles, and the autotuner compiles each configuration."""
     if not triton:
@@ -89,10 +99,6 @@ def compile_without_launching(arch: str) -> None:
             module("backends.nvidia.driver").CudaLauncher(kernel.src, kernel.metadata)
         return kernel
 
-    def bench(launch: Callable[[], None], **unused: Any) -> list[float]:
-        launch()
-        return [0.0] * 3
-
     triton.JITFunction.run = compile_only
     triton.runtime.driver.set_active(
         types.SimpleNamespace(
@@ -100,7 +106,7 @@ def compile_without_launching(arch: str) -> None:
             get_current_stream=lambda device: 0,
             get_current_target=lambda: target,
             get_active_torch_device=lambda: torch.device("cuda", 0),
-            get_benchmarker=lambda: bench,
+            get_benchmarker=lambda: launch_once,
         )
     )
 
@@ -143,7 +149,7 @@ class Watcher:
 
         def run_as_kernel(self: Any, *args: Any, grid: Any, **keywords: Any) -> Any:
             named = {**dict(zip(self.arg_names, args, strict=False)), **keywords}
-            sizes = (-1, -1, -1)
+            sizes: tuple[int, ...] = (-1, -1, -1)
             with contextlib.suppress(KeyError):
                 sizes = (*map(int, grid(named) if callable(grid) else grid), 1, 1)[:3]
             tell_probe("enter_kernel", self.__name__.encode(), *sizes)

@@ -1,9 +1,12 @@
 """Frames to and from the process that asked for this one. See language/torch.h."""
 
+import contextlib
 import enum
+import io
 import json
 import os
 import struct
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -36,15 +39,19 @@ class Request:
     parts: list[bytes]
 
 
+def decode(tag: Tag, body: bytes) -> Request:
+    stream = io.BytesIO(body)
+    parts = []
+    while size := stream.read(4):
+        parts.append(stream.read(struct.unpack("<I", size)[0]))
+    return Request(tag, json.loads(parts[0]), parts[1:])
+
+
 def requests() -> Iterator[Request]:
     with open(DESCRIPTOR, "rb", closefd=False) as frames:
         while header := frames.read(8):
             size, tag = struct.unpack("<II", header)
-            parts = []
-            while size:
-                parts.append(frames.read(struct.unpack("<I", frames.read(4))[0]))
-                size -= 4 + len(parts[-1])
-            yield Request(Tag(tag), json.loads(parts[0]), parts[1:])
+            yield decode(Tag(tag), frames.read(size))
 
 
 def send(tag: Tag, body: bytes) -> None:
@@ -57,6 +64,8 @@ def reply(*parts: bytes | str, tag: Tag = Tag.DONE, **keys: Any) -> None:
         part.encode(errors="replace") if isinstance(part, str) else part
         for part in (json.dumps(keys), *parts)
     ]
+    with contextlib.suppress(AttributeError, ValueError):  # a solution may have closed it
+        sys.stdout.flush()
     send(tag, b"".join(struct.pack("<I", len(part)) + part for part in encoded))
 
 
