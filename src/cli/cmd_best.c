@@ -5,7 +5,10 @@
 #include "cli/overview_text.h"
 #include "cli/row_query.h"
 #include "cli/row_table.h"
+#include "job_file/words.h"
+#include "score/candidate_row.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 typedef struct {
@@ -15,6 +18,7 @@ typedef struct {
     const ks_query_result *fronts; /* with several objectives */
     size_t front_count;
     const char *name; /* of the header, or NULL */
+    bool is_brief;    /* a line for each winner */
 } verdict;
 
 static bool find_winners(verdict *best, const char *workload_name, ks_error *err)
@@ -34,7 +38,11 @@ static bool find_winners(verdict *best, const char *workload_name, ks_error *err
         return ks_fail(err, KS_FAILED,
                        "%s has no ok variant with a value for %s; see `ksweep show`",
                        overview->path, overview->contents->manifest.objectives[0].text);
-    for (size_t i = 0; workload < 0 && i < overview->group_count; i++) {
+    best->is_brief = workload < 0 && ks_has_many_problems(overview);
+    if (best->is_brief && best->count < overview->group_count)
+        ks_warn("no solution succeeded for %zu of the problems; `ksweep score` lists them all",
+                overview->group_count - best->count);
+    for (size_t i = 0; workload < 0 && !best->is_brief && i < overview->group_count; i++) {
         const ks_winner *winner = &overview->groups[i].winner;
         if (winner->row < 0)
             ks_warn("%s: no variant succeeded",
@@ -74,9 +82,59 @@ static bool print_group(verdict *best, const ks_group *group, ks_error *err)
     return ks_print_rows(stdout, overview, front.rows, front.count, NULL, err);
 }
 
+static bool add_line(ks_overview *overview, const ks_winner *winner, ks_texts *cells, ks_error *err)
+{
+    const ks_manifest *manifest = &overview->contents->manifest;
+    ks_arena *arena = &overview->arena;
+    ks_row row;
+    if (!ks_results_row(overview->results, (size_t)winner->row, 0, &row, err))
+        return false;
+    const char *line[] = {
+        manifest->workloads[winner->workload].name,
+        ks_arena_format(arena, "%" PRId64, winner->row),
+        ks_spelt(arena, ks_row_candidate_id(manifest, &row)),
+        ks_brief(arena, row.time_ms),
+        ks_brief(arena, row.reference_ms / row.time_ms),
+        ks_brief(arena, row.own_share),
+        row.robust < 0 ? "-" : ks_brief(arena, row.robust),
+        row.problem_flaws < 0 ? "-" : ks_brief(arena, row.problem_flaws),
+    };
+    for (size_t i = 0; i < KS_COUNT(line); i++)
+        ks_texts_add(arena, cells, ks_harmless(arena, line[i]));
+    return true;
+}
+
+/* A table for each device model. */
+static bool print_briefly(verdict *best, ks_error *err)
+{
+    static const char *const headings[] = {"problem", "row",       "id",     "time_ms",
+                                           "speedup", "own_share", "robust", "problem_flaws"};
+    ks_overview *overview = &best->overview;
+    const char *gap = "";
+    for (int32_t device = 0; device < (int32_t)overview->contents->device_count; device++) {
+        ks_texts cells = {0};
+        for (size_t i = 0; i < KS_COUNT(headings); i++)
+            ks_texts_add(&overview->arena, &cells, headings[i]);
+        for (size_t i = 0; i < best->count; i++)
+            if (ks_results_model(overview->results, best->groups[i]->winner.device) == device &&
+                !add_line(overview, &best->groups[i]->winner, &cells, err))
+                return false;
+        ks_grid grid = {cells.items, cells.count / KS_COUNT(headings), KS_COUNT(headings)};
+        if (grid.lines == 1)
+            continue;
+        fputs(gap, stdout);
+        ks_say(stdout, "The best solutions on %s", ks_overview_model(overview, device));
+        ks_grid_print(stdout, grid, false, &overview->arena);
+        gap = "\n";
+    }
+    return true;
+}
+
 static bool print_text(verdict *best, ks_error *err)
 {
-    for (size_t i = 0; i < best->count; i++) {
+    if (best->is_brief && !print_briefly(best, err))
+        return false;
+    for (size_t i = 0; !best->is_brief && i < best->count; i++) {
         fputs(i > 0 ? "\n" : "", stdout);
         if (!print_group(best, best->groups[i], err))
             return false;
@@ -118,6 +176,10 @@ static bool print_json(verdict *best, ks_error *err)
 
 static bool print_header(verdict *best, ks_error *err)
 {
+    if (ks_has_modules(&best->overview.contents->manifest))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "a PyTorch solution has no launch or macros for a C header; "
+                       "`ksweep show FILE --row N --source` prints it");
     if (!ks_print_best_header(&best->overview, best->name, best->groups, best->count, err))
         return false;
     ks_print_cautions(stderr, &best->overview);

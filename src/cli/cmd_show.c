@@ -6,6 +6,7 @@
 #include "cli/row_query.h"
 #include "cli/row_steps.h"
 #include "cli/row_table.h"
+#include "score/candidate_row.h"
 
 #include <math.h>
 #include <string.h>
@@ -195,7 +196,10 @@ static bool run_show(const ks_args *args, ks_error *err)
 
     ks_overview overview;
     bool ok = ks_overview_open(&overview, args->operands.items[0], err);
-    if (ok && kind >= CUBIN)
+    if (ok && kind >= CUBIN && ks_has_modules(&overview.contents->manifest))
+        ok = ks_fail(err, KS_BAD_INPUT,
+                     "a PyTorch solution has no one cubin; --ptx gives its own kernels' PTX");
+    else if (ok && kind >= CUBIN)
         ok = ks_print_cubin(overview.results, row, ks_args_text(args, "job-folder", NULL),
                             kind == SASS, err);
     else if (ok && texts > 0)

@@ -5,6 +5,8 @@
 #include "cli/row_steps.h"
 #include "store/tables.h"
 
+#include <math.h>
+
 static json_t *null_or_escaped(ks_value value)
 {
     if (value.kind == KS_FLOAT)
@@ -15,14 +17,14 @@ static json_t *null_or_escaped(ks_value value)
     return json;
 }
 
-static json_t *json_of(ks_value value)
+json_t *ks_json_value(ks_value value)
 {
     return ks_json_of(value, null_or_escaped);
 }
 
 static json_t *text_of(const char *text)
 {
-    return text ? json_of(ks_string(text)) : json_null();
+    return text ? ks_json_value(ks_string(text)) : json_null();
 }
 
 static void set(json_t *object, const char *name, json_t *value)
@@ -42,7 +44,7 @@ static json_t *item_of(ks_table_id table, const void *item)
     ks_arena arena = {0};
     json_t *object = json_object();
     for (const ks_field *field = ks_tables[table].fields; field->name; field++)
-        set(object, field->name, json_of(ks_field_get(field, item, &arena)));
+        set(object, field->name, ks_json_value(ks_field_get(field, item, &arena)));
     ks_arena_free(&arena);
     return object;
 }
@@ -71,7 +73,7 @@ static json_t *column_of(const ks_column *column, const ks_row *row)
         lanes[lane] = ks_column_value(column, lane, row);
     if (column->type == KS_COLUMN_FLAG)
         return json_boolean(lanes[0].i);
-    return json_of(column->lanes > 1 ? ks_list(lanes, column->lanes) : lanes[0]);
+    return ks_json_value(column->lanes > 1 ? ks_list(lanes, column->lanes) : lanes[0]);
 }
 
 static json_t *params_of(const ks_manifest *manifest, const ks_value *values)
@@ -79,7 +81,7 @@ static json_t *params_of(const ks_manifest *manifest, const ks_value *values)
     json_t *params = json_object();
     for (size_t i = 0; i < manifest->param_count; i++)
         if (!ks_is_absent(values[i]))
-            set(params, manifest->params[i].name, json_of(values[i]));
+            set(params, manifest->params[i].name, ks_json_value(values[i]));
     return params;
 }
 
@@ -88,18 +90,20 @@ static json_t *shape_of(const int64_t *size)
     return json_pack("[III]", (json_int_t)size[0], (json_int_t)size[1], (json_int_t)size[2]);
 }
 
-static json_t *step_of(const ks_row_launch *step)
+static json_t *step_of(const ks_row_launch *step, bool is_solutions)
 {
     bool is_function = ks_is_function_step(step);
     json_t *object = json_pack("{si so sb sI}", "step", step->step, "kernel", text_of(step->kernel),
                                "is_function", is_function, "count", (json_int_t)step->count);
     set(object, "grid", is_function ? json_null() : shape_of(step->grid));
-    set(object, "block", is_function ? json_null() : shape_of(step->block));
+    set(object, "block", is_function || step->block[0] < 0 ? json_null() : shape_of(step->block));
     set(object, "cluster", step->cluster[0] > 0 ? shape_of(step->cluster) : json_null());
     set(object, "shared_bytes",
         step->shared_bytes < 0 ? json_null() : json_integer(step->shared_bytes));
     set(object, "cooperative", json_boolean(step->cooperative));
-    set(object, "time_ms", json_of(ks_float(step->time_ms)));
+    set(object, "time_ms", ks_json_value(ks_float(step->time_ms)));
+    if (is_solutions)
+        set(object, "own", json_boolean(step->own > 0));
     return object;
 }
 
@@ -113,7 +117,7 @@ static bool add_details(ks_overview *overview, size_t index, json_t *object, ks_
         return false;
     json_t *steps = json_array();
     for (size_t i = 0; i < row.launch_count; i++)
-        json_array_append_new(steps, step_of(&row.launches[i]));
+        json_array_append_new(steps, step_of(&row.launches[i], !isnan(row.own_share)));
     set(object, "launches", steps);
     set(object, "compiler", text_of(toolchain.compiler[0] ? toolchain.compiler : NULL));
     json_t *options = json_array();
@@ -141,14 +145,14 @@ json_t *ks_json_row(ks_overview *overview, size_t index, bool whole, ks_error *e
     set(object, "params", params_of(manifest, row.params));
     json_t *metrics = json_object();
     for (size_t i = 0; i < row.metric_count; i++)
-        set(metrics, manifest->metrics[i].name, json_of(ks_float(row.metrics[i])));
+        set(metrics, manifest->metrics[i].name, ks_json_value(ks_float(row.metrics[i])));
     set(object, "metrics", metrics);
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
         set(object, ks_columns[i].name, column_of(&ks_columns[i], &row));
     if (whole) {
         json_t *list = json_array();
         for (size_t i = 0; i < row.sample_count; i++)
-            json_array_append_new(list, json_of(ks_float(row.samples_ms[i])));
+            json_array_append_new(list, ks_json_value(ks_float(row.samples_ms[i])));
         set(object, "samples_ms", list);
     }
     if (!whole || add_details(overview, index, object, err))
@@ -169,7 +173,7 @@ json_t *ks_json_winner(ks_overview *overview, const ks_group *group, ks_error *e
     json_t *constants = json_object();
     for (size_t i = 0; i < manifest->constant_count; i++)
         set(constants, manifest->constants[i].name,
-            json_of(manifest->workloads[winner->workload].constants[i]));
+            ks_json_value(manifest->workloads[winner->workload].constants[i]));
     set(object, "constants", constants);
     set(object, "final", winner->final ? item_of(KS_TABLE_FINALS, winner->final) : json_null());
     json_t *ties = json_array();

@@ -6,6 +6,9 @@
 
 #include <jansson.h>
 
+/* A float that is not finite is null, and bytes that are not UTF-8 are spelt out. */
+json_t *ks_json_value(ks_value value);
+
 /* The file's name, job, state and objectives. */
 json_t *ks_json_file(const ks_overview *overview);
 

@@ -5,12 +5,20 @@
 #include "cli/display.h"
 #include "cli/row_steps.h"
 #include "cli/row_table.h"
+#include "cli/score_output.h"
+#include "score/candidate_row.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 enum { SHOWN_FAILURES = 8, REASON_BYTES = 200, BINS = 10, BAR_WIDTH = 40 };
+
+static const char *row_noun(const ks_overview *overview)
+{
+    return ks_has_modules(&overview->contents->manifest) ? "solution" : "variant";
+}
 
 static void print_counts(FILE *out, const ks_overview *overview)
 {
@@ -20,8 +28,8 @@ static void print_counts(FILE *out, const ks_overview *overview)
         if (overview->by_status[status] > 0)
             ks_buf_printf(&counts, "%s%zu %s", counts.size ? ", " : ": ",
                           overview->by_status[status], ks_status_names[status]);
-    ks_say(out, "%s: %zu variant%s of %s%s", overview->path, total, total == 1 ? "" : "s",
-           overview->contents->manifest.name, ks_buf_text(&counts));
+    ks_say(out, "%s: %zu %s%s of %s%s", overview->path, total, row_noun(overview),
+           total == 1 ? "" : "s", overview->contents->manifest.name, ks_buf_text(&counts));
     ks_buf_free(&counts);
 }
 
@@ -67,11 +75,18 @@ bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks
                "  It is wrong on inputs of other signs or scales than the job's (robust = 0).");
     if (ks_steps_need_telling(&row))
         ks_print_steps(out, &row, true, arena);
+    if (row.own_share == 0)
+        ks_say(out, "  It runs no kernel of its own (own_share = 0).");
+    if (row.problem_flaws > 0)
+        ks_say(out, "  The problem is flawed, so the verdict means less; the row's log says how.");
+    double time_ms = final ? final->time_ms : row.time_ms;
+    const char *reference = ks_reference_name(&overview->contents->manifest);
     if (row.reference_ms > 0 && row.time_ms > 0)
-        ks_say(out, "  The reference%s takes %s ms, %.2f times as long.",
-               overview->contents->manifest.reference_differs ? "" : " kernel",
-               ks_brief(arena, row.reference_ms),
-               row.reference_ms / (final ? final->time_ms : row.time_ms));
+        ks_say(out, "  %c%s takes %s ms, %.2f times as long.", toupper(*reference), reference + 1,
+               ks_brief(arena, row.reference_ms), row.reference_ms / time_ms);
+    if (row.torch_compile_ms > 0 && row.time_ms > 0)
+        ks_say(out, "  torch.compile takes %s ms, %.2f times as long.",
+               ks_brief(arena, row.torch_compile_ms), row.torch_compile_ms / time_ms);
     return true;
 }
 
@@ -176,9 +191,14 @@ void ks_print_cautions(FILE *out, const ks_overview *overview)
                       ok - overview->verified, ok);
     if (overview->fragile > 0)
         ks_buf_printf(&notes,
-                      "%zu of the %zu ok variants are wrong on inputs of other signs or scales "
+                      "%zu of the %zu ok %ss are wrong on inputs of other signs or scales "
                       "(--where 'robust == 0').\n",
-                      overview->fragile, ok);
+                      overview->fragile, ok, row_noun(overview));
+    if (overview->without_own_kernel > 0)
+        ks_buf_printf(&notes,
+                      "%zu of the %zu ok solutions run no kernel of their own "
+                      "(--where 'own_share == 0').\n",
+                      overview->without_own_kernel, ok);
     if (overview->throttled > 0)
         ks_buf_printf(&notes,
                       "The GPU throttled while %zu of the %zu ok variants were timed, so "
@@ -200,10 +220,29 @@ void ks_print_cautions(FILE *out, const ks_overview *overview)
     ks_buf_free(&notes);
 }
 
+/* By the model that wrote them, where the solutions name one. */
+static bool print_scores(FILE *out, ks_overview *overview, ks_error *err)
+{
+    ks_attempt_rules rules = {.keys = (const char *const[]){"model"}, .key_count = 1};
+    ks_attempt_reader *reader = ks_attempt_reader_create(&rules);
+    bool ok = ks_attempt_reader_add(reader, overview->results, overview->path, err);
+    const ks_attempts *attempts = ks_attempt_reader_finish(reader);
+    if (ok && attempts->count > 0) {
+        rules.key_count = attempts->has_key[0];
+        ks_scores scores = ks_scores_of(&rules, attempts, (ks_levels){0}, &overview->arena);
+        fputc('\n', out);
+        ks_print_scores(out, &scores, false);
+        ks_print_omissions(out, attempts);
+    }
+    ks_attempt_reader_destroy(reader);
+    return ok;
+}
+
 bool ks_print_overview(FILE *out, ks_overview *overview, bool spread, ks_error *err)
 {
+    bool is_brief = ks_has_many_problems(overview);
     print_counts(out, overview);
-    for (size_t i = 0; i < overview->group_count; i++) {
+    for (size_t i = 0; !is_brief && i < overview->group_count; i++) {
         ks_group *group = &overview->groups[i];
         if (group->winner.device < 0 && group->ok_rows == 0)
             continue;
@@ -212,6 +251,11 @@ bool ks_print_overview(FILE *out, ks_overview *overview, bool spread, ks_error *
         if (spread)
             print_spread(out, overview, group);
     }
+    if (ks_has_modules(&overview->contents->manifest) && !print_scores(out, overview, err))
+        return false;
+    if (is_brief)
+        ks_say(out, "For each of the %zu problems: ksweep score %s, or ksweep best %s",
+               overview->contents->manifest.workload_count, overview->path, overview->path);
     print_failures(out, overview);
     ks_print_cautions(out, overview);
     return true;

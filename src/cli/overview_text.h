@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* Counts, the best variants of each workload and model, failures, and what to be wary of. */
+/* Counts, the best variants of each workload and model, failures, and what to be wary of.
+ * PyTorch problems get their scores, and many of them no table each. */
 bool ks_print_summary(FILE *out, const char *path, ks_error *err);
 
 /* The same from an overview that is surveyed, with each group's spread of times if wanted. */

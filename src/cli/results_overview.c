@@ -1,6 +1,7 @@
 #include "cli/results_overview.h"
 
 #include "backend/backends.h"
+#include "score/candidate_row.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -9,6 +10,7 @@
 
 /* Each log costs inflating a chunk, so only so many of each status are read. */
 enum { LOGS_READ = 500 };
+enum { FEW_PROBLEMS = 3 };
 
 bool ks_overview_open(ks_overview *overview, const char *path, ks_error *err)
 {
@@ -74,6 +76,7 @@ static void count_success(ks_overview *overview, ks_group *group, size_t index, 
     overview->verified += row->verified != 0;
     overview->partly_compared += !row->verified && row->coverage > 0;
     overview->fragile += row->robust == 0;
+    overview->without_own_kernel += row->own_share == 0;
     overview->throttled += row->throttled != 0;
     overview->gave_up += row->gave_up != 0;
     if (!group)
@@ -143,7 +146,7 @@ bool ks_overview_survey(ks_overview *overview, ks_error *err)
         return false;
     ks_column_set columns = ks_scorer_columns(overview->scorer) | KS_COLUMN(time_ms) |
                             KS_COLUMN(verified) | KS_COLUMN(throttled) | KS_COLUMN(gave_up) |
-                            KS_COLUMN(coverage) | KS_COLUMN(robust);
+                            KS_COLUMN(coverage) | KS_COLUMN(robust) | KS_COLUMN(own_share);
     for (size_t i = 0; i < overview->contents->row_count; i++) {
         ks_row row;
         if (!ks_results_columns(overview->results, i, columns, 0, &row, err))
@@ -160,6 +163,12 @@ bool ks_overview_survey(ks_overview *overview, ks_error *err)
     if (overview->failure_count > 0)
         qsort(overview->failures, overview->failure_count, sizeof(ks_failure), compare_failures);
     return true;
+}
+
+bool ks_has_many_problems(const ks_overview *overview)
+{
+    const ks_manifest *manifest = &overview->contents->manifest;
+    return ks_has_modules(manifest) && manifest->workload_count > FEW_PROBLEMS;
 }
 
 bool ks_overview_eval(const ks_overview *overview, const ks_expr *expr, const ks_row *row,
@@ -196,15 +205,21 @@ const char *ks_times_caveat(const ks_contents *contents, int32_t device)
     return device < 0 ? NULL : ks_time_labels_of(contents->devices[device].kind)->caveat;
 }
 
+const char *ks_overview_model(ks_overview *overview, int32_t device)
+{
+    const char *caveat = ks_times_caveat(overview->contents, device);
+    const char *model = device < 0 ? "no device" : overview->contents->devices[device].name;
+    return caveat ? ks_arena_format(&overview->arena, "%s (%s)", model, caveat) : model;
+}
+
 const char *ks_overview_title(ks_overview *overview, int32_t workload, int32_t device)
 {
     const ks_contents *contents = overview->contents;
     const char *name = contents->manifest.workloads[workload].name;
-    const char *caveat = ks_times_caveat(contents, device);
-    const char *model = device < 0 ? "no device" : contents->devices[device].name;
-    if (caveat)
-        model = ks_arena_format(&overview->arena, "%s (%s)", model, caveat);
+    const char *model = ks_overview_model(overview, device);
     if (contents->manifest.workload_count == 1 && strcmp(name, "default") == 0)
         return ks_arena_format(&overview->arena, "On %s", model);
-    return ks_arena_format(&overview->arena, "Workload %s on %s", name, model);
+    return ks_arena_format(&overview->arena, "%s %s on %s",
+                           ks_has_modules(&contents->manifest) ? "Problem" : "Workload", name,
+                           model);
 }

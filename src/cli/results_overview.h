@@ -35,6 +35,7 @@ typedef struct {
     /* Filled in by ks_overview_survey. */
     size_t by_status[KS_STATUS_COUNT];
     size_t verified, partly_compared, fragile, throttled, gave_up; /* among the ok rows */
+    size_t without_own_kernel;
     ks_group *groups;
     size_t group_count;
     ks_failure *failures; /* the commonest first */
@@ -52,6 +53,9 @@ void ks_overview_close(ks_overview *overview);
 ks_group *ks_overview_group(const ks_overview *overview, int32_t workload,
                             int32_t device); /* or NULL */
 
+/* Too many PyTorch problems to give each a table. */
+bool ks_has_many_problems(const ks_overview *overview);
+
 /* Evaluates what the overview's scorer has parsed. */
 bool ks_overview_eval(const ks_overview *overview, const ks_expr *expr, const ks_row *row,
                       ks_value *result, ks_error *err);
@@ -62,6 +66,7 @@ const ks_final *ks_overview_next_tie(const ks_overview *overview, const ks_group
 
 /* "Workload large on NVIDIA H100", with a warning where the times are not a GPU's own. */
 const char *ks_overview_title(ks_overview *overview, int32_t workload, int32_t device);
+const char *ks_overview_model(ks_overview *overview, int32_t device); /* what follows "on" */
 
 /* "CPU times", "recorded times", or NULL for a GPU's and for no device. */
 const char *ks_times_caveat(const ks_contents *contents, int32_t device);

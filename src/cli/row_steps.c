@@ -28,7 +28,8 @@ static void add_shape(ks_buf *line, const char *name, const int64_t *size)
 static void add_geometry(ks_buf *line, const ks_row_launch *step)
 {
     add_shape(line, "grid", step->grid);
-    add_shape(line, ", block", step->block);
+    if (step->block[0] >= 0) /* Triton's interpreter has none */
+        add_shape(line, ", block", step->block);
     if (step->cluster[0] > 0)
         add_shape(line, ", cluster", step->cluster);
     if (step->shared_bytes > 0)
@@ -45,6 +46,8 @@ void ks_print_steps(FILE *out, const ks_row *row, bool with_times, ks_arena *are
             ks_buf_add_text(&line, "a host function");
         else
             add_geometry(&line, step);
+        if (!isnan(row->own_share) && step->own == 0)
+            ks_buf_add_text(&line, ", a library's");
         if (step->count != 1)
             ks_buf_printf(&line, ", %" PRId64 " times", step->count);
         if (with_times && !isnan(step->time_ms))

@@ -4,6 +4,7 @@
 #include "cli/display.h"
 #include "cli/row_steps.h"
 #include "job_file/words.h"
+#include "score/candidate_row.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -44,7 +45,10 @@ static bool add_headings(table *t, const char *also, ks_error *err)
     add_heading(t, "time_ms");
     for (size_t i = 0; i < manifest->metric_count; i++)
         add_heading(t, manifest->metrics[i].name);
-    t->extras = ks_arena_alloc(&t->arena, manifest->objective_count + 1, sizeof *t->extras);
+    t->extras = ks_arena_alloc(&t->arena, manifest->objective_count + 3, sizeof *t->extras);
+    if (ks_has_modules(manifest) &&
+        !(add_extra(t, "speedup", err) && add_extra(t, "own_share", err)))
+        return false;
     for (size_t i = 0; i < manifest->objective_count; i++)
         if (!add_extra(t, manifest->objectives[i].text, err))
             return false;

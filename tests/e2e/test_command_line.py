@@ -21,6 +21,7 @@ COMMANDS = [
     "check",
     "show",
     "best",
+    "score",
     "launch",
     "export",
     "import",

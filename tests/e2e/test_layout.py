@@ -11,7 +11,7 @@ SOURCE = ROOT / "src"
 ORDER = [
     *("base", "expr", "cxx", "job", "space", "search", "variant", "process", "language"),
     *("backend", "probe", "job_file", "compiler", "runner", "store", "cluster", "source", "replay"),
-    *("sweep", "formats", "cli", "python"),
+    *("sweep", "score", "formats", "cli", "python"),
 ]
 OWNERS = {
     r"yaml\.h": "job_file",
