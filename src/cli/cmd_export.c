@@ -22,6 +22,9 @@ static const ks_option options[] = {
     {"recompile", 0, NULL, "ptx-pairs, chat: check every source with NVRTC, not just a sample"},
     {"allow-fragile", 0, NULL,
      "chat: also take answers that are wrong on other inputs (robust = 0)"},
+    {"allow-no-kernel", 0, NULL,
+     "chat: also take solutions that only call PyTorch (own_share = 0)"},
+    {"allow-flawed", 0, NULL, "chat: also take solutions of flawed problems (problem_flaws > 0)"},
     {0},
 };
 
@@ -69,7 +72,10 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
     filter->path_count = args->operands.count;
     filter->workloads = ks_args_all(args, "workload", &filter->workload_count);
     filter->conditions = ks_args_all(args, "where", &filter->condition_count);
-    filter->needs_robust = export->format->gives_answers && !ks_args_has(args, "allow-fragile");
+    bool is_strict = export->format->gives_answers;
+    filter->needs_robust = is_strict && !ks_args_has(args, "allow-fragile");
+    filter->needs_own_kernel = is_strict && !ks_args_has(args, "allow-no-kernel");
+    filter->needs_sound_problem = is_strict && !ks_args_has(args, "allow-flawed");
     filter->top = export->format->top;
     return ks_args_integer(args, "top", 0, INT32_MAX, &filter->top, err) &&
            read_set(args, "status", ks_status_names, KS_STATUS_COUNT, &filter->statuses, err) &&
@@ -94,9 +100,11 @@ static bool read_options(const ks_args *args, ks_export_options *export, ks_erro
                        format->name);
     if (export->recompile && !format->rewrites_source)
         return ks_fail(err, KS_BAD_INPUT, "the format %s does not take --recompile", format->name);
-    if (ks_args_has(args, "allow-fragile") && !format->gives_answers)
-        return ks_fail(err, KS_BAD_INPUT, "the format %s keeps such rows without --allow-fragile",
-                       format->name);
+    static const char *const allowances[] = {"allow-fragile", "allow-no-kernel", "allow-flawed"};
+    for (size_t i = 0; i < KS_COUNT(allowances); i++)
+        if (ks_args_has(args, allowances[i]) && !format->gives_answers)
+            return ks_fail(err, KS_BAD_INPUT, "the format %s keeps such rows without --%s",
+                           format->name, allowances[i]);
     return read_filter(args, export, err);
 }
 
@@ -117,6 +125,11 @@ static void print_totals(const ks_export_options *export, const ks_export_report
     if (report->duplicates > 0)
         fprintf(stderr, "Left out %zu duplicate %s\n", report->duplicates,
                 rows(report->duplicates));
+    if (report->late_starts > 0)
+        fprintf(stderr,
+                "Left out the earliest attempts of %zu %s: a parent is missing, is its own "
+                "ancestor, was not judged or has several steps\n",
+                report->late_starts, report->late_starts == 1 ? "dialogue" : "dialogues");
     if (report->recompiled > 0)
         fprintf(stderr, "Checked the source of %zu %s with NVRTC\n", report->recompiled,
                 rows(report->recompiled));

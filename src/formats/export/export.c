@@ -85,7 +85,7 @@ static bool write_row(void *context, ks_export_row *item, ks_error *err)
 {
     exporter *e = context;
     ks_writer *writer = &e->writer;
-    writer->recompiled = false;
+    writer->recompiled = writer->starts_late = false;
     writer->left_out = NULL;
     if (item->unfit)
         return leave_out(e->report, item->unfit);
@@ -104,6 +104,7 @@ static bool write_row(void *context, ks_export_row *item, ks_error *err)
     if (has_key)
         ks_map_put(&e->written, key, 1);
     e->report->recompiled += writer->recompiled;
+    e->report->late_starts += writer->starts_late;
     writer->rows++;
     return pass_on(e, err);
 }
@@ -125,6 +126,8 @@ static bool write_side(exporter *e, ks_side side, ks_error *err)
         format->end(&e->writer);
     ok = ok && pass_on(e, err) && ks_destination_finish(e->output, err);
     e->report->rows[side] = e->writer.rows;
+    if (format->release)
+        format->release(e->writer.own);
     ks_buf_free(&e->writer.out);
     ks_arena_free(&e->writer.arena);
     json_decref(e->writer.notes);

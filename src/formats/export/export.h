@@ -20,7 +20,7 @@ enum { KS_MAX_REASONS = 24 };
 
 typedef struct {
     size_t rows[2]; /* on each side */
-    size_t duplicates, recompiled;
+    size_t duplicates, recompiled, late_starts;
     struct {
         const char *why;
         size_t rows;

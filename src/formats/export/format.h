@@ -18,10 +18,12 @@ typedef struct {
     size_t rows;    /* written before this one */
     json_t *notes;  /* an object for what the format has to remember */
     ks_arena arena; /* lasts as long as the writer */
+    void *own;      /* whatever else the format keeps; its `release` frees it */
 
     /* A format sets these for the row at hand. */
     const char *left_out; /* why, in a constant; it then adds nothing */
     bool recompiled;
+    bool starts_late; /* it is a dialogue that lacks its first attempts */
 } ks_writer;
 
 typedef struct {
@@ -37,6 +39,7 @@ typedef struct {
     void (*begin)(ks_writer *writer);
     bool (*row)(ks_writer *writer, ks_export_row *item, ks_error *err);
     void (*end)(ks_writer *writer);
+    void (*release)(void *own);
 } ks_format_kind;
 
 /* The object under `key` in notes, which is made if need be. Any bytes may be a key. */
@@ -51,6 +54,6 @@ void ks_note_count(json_t *notes, const char *key);
 const char *ks_options_line(const ks_manifest *manifest, const ks_origin *origin, ks_arena *arena);
 
 /* A few sentences on how a file's times were taken. */
-void ks_describe_timing(ks_buf *out, const ks_timing *timing, const ks_row *row);
+void ks_describe_timing(ks_buf *out, const ks_export_row *item);
 
 #endif

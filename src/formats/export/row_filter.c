@@ -59,6 +59,10 @@ static bool test_row(ks_row_filter *self, ks_export_row *item, bool *passes, ks_
     item->unfit = options->unfit ? options->unfit(item) : NULL;
     if (!item->unfit && options->needs_robust && item->row.robust == 0)
         item->unfit = "it is wrong on inputs of other signs or scales (--allow-fragile keeps it)";
+    if (!item->unfit && options->needs_own_kernel && item->row.own_share == 0)
+        item->unfit = "it runs no kernel of its own (--allow-no-kernel keeps it)";
+    if (!item->unfit && options->needs_sound_problem && item->row.problem_flaws > 0)
+        item->unfit = "its problem is flawed (--allow-flawed keeps it)";
     *passes = options->workload_count == 0;
     for (size_t i = 0; i < options->workload_count; i++)
         *passes |= names_workload(options->workloads[i], item->manifest, item->workload->name);

@@ -12,7 +12,8 @@ typedef struct {
     uint64_t top;         /* only this many best rows of each workload and model; 0 for all */
     double test_fraction; /* of the workloads; 0 for no split */
     uint64_t seed;
-    bool needs_robust; /* a row that is known not to be is unfit */
+    /* A row that is known to lack one of these is unfit. */
+    bool needs_robust, needs_own_kernel, needs_sound_problem;
     /* Why a row is of no use, or NULL; itself may be NULL. Such a row takes no place in the top. */
     const char *(*unfit)(const ks_export_row *item);
 } ks_filter_options;

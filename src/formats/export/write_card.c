@@ -3,6 +3,7 @@
 #include "backend/backends.h"
 #include "base/json_writer.h"
 #include "formats/export/format.h"
+#include "score/candidate_row.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -58,6 +59,8 @@ static const char *options_of(ks_export_row *item)
 
 static const char *kernels_of(ks_export_row *item)
 {
+    if (ks_has_modules(item->manifest))
+        return item->manifest->kernel;
     ks_what_runs runs = ks_export_row_runs(item);
     if (runs == KS_RUNS_STEPS)
         return "several steps";
@@ -92,8 +95,9 @@ static void count_method(ks_writer *writer, ks_export_row *item)
     else if (strcmp(item->device->kind, "recorded") == 0)
         ks_buf_add_text(&timing, "As recorded.");
     else
-        ks_describe_timing(&timing, &manifest->timing, row);
-    const char *check = !row->verified ? "not verified"
+        ks_describe_timing(&timing, item);
+    const char *check = !row->verified             ? "not verified"
+                        : ks_has_modules(manifest) ? "the problem's model"
                         : *manifest->reference_kernel
                             ? ks_arena_format(&item->arena, "the %s %s",
                                               manifest->reference_differs ? "reference" : "kernel",
@@ -104,6 +108,20 @@ static void count_method(ks_writer *writer, ks_export_row *item)
             : "";
     COUNT_LINE(writer, "Method", manifest->name, search, check, timing.data);
     ks_buf_free(&timing);
+}
+
+static const char *yes_or_no(bool is_known, bool holds)
+{
+    return !is_known ? "" : holds ? "yes" : "no";
+}
+
+static void count_solution(ks_writer *writer, const ks_export_row *item)
+{
+    const ks_row *row = &item->row;
+    COUNT_LINE(writer, "PyTorch solutions", ks_origin_version(item->origin),
+               yes_or_no(!isnan(row->own_share), row->own_share > 0),
+               yes_or_no(row->robust >= 0, row->robust > 0),
+               yes_or_no(row->problem_flaws >= 0, row->problem_flaws > 0));
 }
 
 static bool count_row(ks_writer *writer, ks_export_row *item, ks_error *err)
@@ -119,6 +137,8 @@ static bool count_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     count_hardware(writer, item);
     count_software(writer, item);
     count_method(writer, item);
+    if (ks_has_modules(manifest))
+        count_solution(writer, item);
     char *licence =
         ks_arena_strdup(&item->arena, *manifest->licence ? manifest->licence : "unknown");
     for (char *at = licence; *at; at++)
@@ -160,6 +180,9 @@ static void write_card(ks_writer *writer)
     write_table(writer, "Workloads", "Workload | Kernel | Constants | Sweep");
     write_table(writer, "Hardware", "Device | Times | Compiled for | Driver");
     write_table(writer, "Software", "Date | ksweep | NVRTC | nvcc | Triton | Compiler options");
+    if (json_object_get(writer->notes, "PyTorch solutions"))
+        write_table(writer, "PyTorch solutions",
+                    "PyTorch | Runs a kernel of its own | Robust | Flawed problem");
     write_table(writer, "Method", "Job | Search | Compared with | Timing");
     write_table(writer, "Licence", "Job | Licence that it states");
 }

@@ -1,7 +1,11 @@
-/* JSON Lines of conversations in which a task is answered by a verified variant. */
-#include "backend/backends.h"
+/* JSON Lines of conversations in which a task is answered by a verified variant, after the
+ * attempts that led to it and their verdicts. */
+#include "formats/export/chat_messages.h"
+#include "formats/export/lineage.h"
 #include "formats/export/named_values.h"
+#include "job_file/words.h"
 #include "language/languages.h"
+#include "score/candidate_row.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,6 +16,8 @@ static const char *unfit(const ks_export_row *item)
         return "it failed, or was never run";
     if (!item->row.verified)
         return "it was not verified";
+    if (ks_has_modules(item->manifest))
+        return NULL;
     if (!*item->workload->task && !*item->manifest->reference_source)
         return "the job has neither a task nor a reference kernel";
     ks_what_runs runs = ks_export_row_runs(item);
@@ -20,72 +26,6 @@ static const char *unfit(const ks_export_row *item)
     if (!*item->workload->task && (runs == KS_RUNS_FUNCTION || item->manifest->reference_differs))
         return "the job has no task, and its reference is not called as the variant is";
     return NULL;
-}
-
-static void describe_hardware(ks_buf *out, const ks_device_info *device)
-{
-    if (ks_time_labels_of(device->kind)->is_emulated) {
-        ks_buf_printf(out,
-                      "Hardware: no GPU. Kernels are emulated on a CPU (%s), and all times are CPU "
-                      "times.\n",
-                      device->name);
-        return;
-    }
-    ks_buf_printf(out, "Hardware: %s", device->name);
-    if (device->arch > 0)
-        ks_buf_printf(out, ", compute capability %" PRId64 ".%" PRId64, device->arch / 10,
-                      device->arch % 10);
-    if (device->multiprocessors > 0)
-        ks_buf_printf(out,
-                      ", %" PRId64 " multiprocessors, %.0f GiB of memory, %.4g MiB of L2 cache; at "
-                      "most %" PRId64 " threads and %" PRId64 " KiB of shared memory in a block",
-                      device->multiprocessors, (double)device->memory_bytes / (1 << 30),
-                      (double)device->l2_bytes / (1 << 20), device->max_threads_per_block,
-                      device->max_shared_bytes / 1024);
-    ks_buf_add_text(out, ".\n");
-}
-
-static void describe_software(ks_buf *out, ks_export_row *item, const ks_language *language)
-{
-    const char *version = language->version_field ? ks_origin_version(item->origin) : "";
-    const char *prefix =
-        ks_origin_is_by(item->origin, "nvcc") ? ", compiled by nvcc " : language->version_prefix;
-    const char *options = ks_options_line(item->manifest, item->origin, &item->arena);
-    ks_buf_printf(out, "Software: %s%s%s", language->title, *version ? prefix : "", version);
-    if (*item->origin->arch)
-        ks_buf_printf(out, " for %s", item->origin->arch);
-    if (language->is_cxx && *options)
-        ks_buf_printf(out, " with the options %s", options);
-    for (size_t i = 0; i < item->manifest->library_count; i++)
-        ks_buf_printf(out, "%s%s", i ? ", " : "; libraries: ", item->manifest->libraries[i]);
-    if (!ks_time_labels_of(item->device->kind)->caveat && *item->device->driver)
-        ks_buf_printf(out, "; driver %s", item->device->driver);
-    ks_buf_printf(out, ".\n%s", language->reading_note);
-}
-
-static void write_system(ks_buf *out, ks_export_row *item, const ks_language *language)
-{
-    const ks_manifest *manifest = item->manifest;
-    ks_buf_printf(out, "You write correct, fast %s kernels.\n", language->title);
-    describe_hardware(out, item->device);
-    describe_software(out, item, language);
-    ks_buf_printf(out,
-                  "Harness: the kernel is launched as you say, its output is compared with %s, "
-                  "and it is timed. ",
-                  manifest->reference_differs   ? "a reference's"
-                  : *manifest->reference_kernel ? "a reference kernel's"
-                                                : "a known answer");
-    ks_describe_timing(out, &manifest->timing, &item->row);
-    ks_buf_printf(out, " The aim is to %s %s.",
-                  manifest->objectives[0].maximize ? "maximise" : "minimise",
-                  manifest->objectives[0].text);
-}
-
-static void add_fenced(ks_buf *out, const char *fence, const char *code)
-{
-    const char *ticks = strstr(code, "```") ? "````" : "```";
-    bool ends_line = *code && code[strlen(code) - 1] == '\n';
-    ks_buf_printf(out, "%s%s\n%s%s%s", ticks, fence, code, ends_line ? "" : "\n", ticks);
 }
 
 /* Gives why there is no task, or NULL. */
@@ -99,7 +39,7 @@ static const char *write_task(ks_buf *out, ks_export_row *item, const ks_compile
     if (reference.code) {
         ks_buf_add_text(out, "Write a faster kernel that takes the same arguments and gives the "
                              "same result as this one.\n\n");
-        add_fenced(out, "cuda", reference.code);
+        ks_add_fenced(out, "cuda", reference.code);
     }
     return reference.refusal;
 }
@@ -144,21 +84,91 @@ static void write_meta(ks_buf *out, ks_export_row *item)
     ks_emit_close(out, '}');
 }
 
-enum { SYSTEM, USER, ASSISTANT, MESSAGE_COUNT };
-
-static void write_line(ks_buf *out, ks_export_row *item, const ks_language *language,
-                       const ks_buf *messages)
+/* ksweep put it there, and on the first line it changes no number. */
+static const char *without_line_directive(const char *code)
 {
-    static const char *const roles[MESSAGE_COUNT] = {"system", "user", "assistant"};
+    static const char start[] = "#line 1 \"";
+    const char *end = strncmp(code, start, strlen(start)) == 0 ? strchr(code, '\n') : NULL;
+    return end ? end + 1 : code;
+}
+
+static void write_answer(ks_buf *out, const ks_export_row *item, const ks_language *language,
+                         const char *code)
+{
+    ks_add_fenced(out, language->fence, code);
+    if (language->serve)
+        return;
+    if (ks_export_row_runs(item) != KS_RUNS_ONE_KERNEL)
+        write_call(out, item);
+    else if (item->row.grid[0] >= 0)
+        write_launch(out, &item->row, language);
+}
+
+static const ks_language *language_of(const ks_export_row *item, const ks_compiled_variant *variant,
+                                      const char **code)
+{
+    const ks_language *language =
+        ks_language_of_row(item->manifest->language, variant->source, variant->ptx);
+    *code = language->is_assembly ? variant->ptx : variant->source;
+    return language;
+}
+
+static void keep_message(ks_export_row *item, ks_texts *messages, ks_buf *text)
+{
+    ks_texts_add(&item->arena, messages, ks_buf_keep(text, &item->arena));
+}
+
+static bool can_be_shown(const ks_export_row *attempt, const char *code)
+{
+    if (attempt->row.status == KS_STATUS_COMPILED || ks_row_problem_fails(&attempt->row))
+        return false;
+    return ks_has_modules(attempt->manifest) ||
+           (*code && ks_export_row_runs(attempt) != KS_RUNS_STEPS);
+}
+
+/* Adds each earlier attempt's verdict and then its answer, the latest first. */
+static bool add_earlier_turns(ks_writer *writer, ks_export_row *item, ks_texts *messages,
+                              ks_error *err)
+{
+    if (!writer->own)
+        writer->own = ks_lineage_create();
+    if (!ks_lineage_start(writer->own, item, err))
+        return false;
+    for (;;) {
+        ks_export_row *attempt = NULL;
+        ks_compiled_variant variant;
+        if (!ks_lineage_next(writer->own, &attempt, &writer->starts_late, err) ||
+            (attempt && !ks_export_row_variant(attempt, &variant, err)))
+            return false;
+        if (!attempt)
+            return true;
+        const char *code = NULL;
+        const ks_language *language = language_of(attempt, &variant, &code);
+        writer->starts_late = !can_be_shown(attempt, code);
+        if (writer->starts_late)
+            return true;
+        ks_buf text = {0};
+        if (!ks_chat_verdict(&text, attempt, err))
+            return false;
+        keep_message(item, messages, &text);
+        write_answer(&text, attempt, language, without_line_directive(code));
+        keep_message(item, messages, &text);
+    }
+}
+
+/* The messages are the last first. */
+static void write_line(ks_buf *out, ks_export_row *item, const ks_language *language,
+                       ks_texts messages)
+{
     ks_emit_open(out, NULL, '{');
     ks_emit_text(out, "id", ks_export_row_id(item, KS_KEY_PARAMS | KS_KEY_MODEL));
     ks_emit_text(out, "source", item->manifest->name);
     ks_emit_text(out, "kind", language->name);
     ks_emit_open(out, "messages", '[');
-    for (size_t i = 0; i < MESSAGE_COUNT; i++) {
+    for (size_t i = 0; i < messages.count; i++) {
         ks_emit_open(out, NULL, '{');
-        ks_emit_text(out, "role", roles[i]);
-        ks_emit_text(out, "content", ks_buf_text(&messages[i]));
+        ks_emit_text(out, "role", i == 0 ? "system" : i % 2 ? "user" : "assistant");
+        ks_emit_text(out, "content", messages.items[messages.count - 1 - i]);
         ks_emit_close(out, '}');
     }
     ks_emit_close(out, ']');
@@ -166,40 +176,63 @@ static void write_line(ks_buf *out, ks_export_row *item, const ks_language *lang
     ks_buf_add_text(out, "}\n");
 }
 
+/* Gives why there is none, or NULL. */
+static const char *write_question(ks_buf *out, ks_export_row *item, const ks_language *language,
+                                  const ks_compiled_variant *variant)
+{
+    if (language->serve) {
+        ks_buf_add_text(out,
+                        "Write a faster ModelNew that gives the same results as this Model.\n\n");
+        ks_add_fenced(out, language->fence, item->workload->task);
+        return NULL;
+    }
+    const char *refusal = write_task(out, item, variant);
+    if (!refusal && item->manifest->constant_count > 0)
+        ks_buf_printf(out, "%s\nHere %s.", ks_buf_text(out)[out->size - 1] == '\n' ? "" : "\n",
+                      ks_export_row_constants_line(item));
+    return refusal;
+}
+
 static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
     ks_compiled_variant variant;
-    if (!ks_export_row_variant(item, &variant, err) ||
-        !ks_export_row_standalone(item, writer->recompile, err))
+    if (!ks_export_row_variant(item, &variant, err))
         return false;
-    const ks_language *language =
-        ks_language_of_row(item->manifest->language, variant.source, variant.ptx);
-    const char *code = language->is_assembly ? variant.ptx : variant.source;
-    ks_buf messages[MESSAGE_COUNT] = {0};
-    writer->left_out = *code ? write_task(&messages[USER], item, &variant) : "it has no source";
-    if (!writer->left_out) {
-        bool is_kernel = ks_export_row_runs(item) == KS_RUNS_ONE_KERNEL;
-        ks_rewrite rewrite = language->is_cxx && is_kernel
-                                 ? ks_standalone_variant(item->standalone, &variant)
-                                 : (ks_rewrite){0};
-        /* Where the rewriting fails, the exact text is still a verified answer. */
-        add_fenced(&messages[ASSISTANT], language->fence, rewrite.code ? rewrite.code : code);
-        if (is_kernel)
-            write_launch(&messages[ASSISTANT], &item->row, language);
-        else
-            write_call(&messages[ASSISTANT], item);
-        if (item->manifest->constant_count > 0) {
-            ks_buf *user = &messages[USER];
-            ks_buf_printf(user, "%s\nHere %s.", user->data[user->size - 1] == '\n' ? "" : "\n",
-                          ks_export_row_constants_line(item));
-        }
-        write_system(&messages[SYSTEM], item, language);
-        write_line(&writer->out, item, language, messages);
-        writer->recompiled = rewrite.code && rewrite.checked;
-    }
-    for (size_t i = 0; i < MESSAGE_COUNT; i++)
-        ks_buf_free(&messages[i]);
+    const char *code = NULL;
+    const ks_language *language = language_of(item, &variant, &code);
+    if (!language->serve && !ks_export_row_standalone(item, writer->recompile, err))
+        return false;
+    ks_buf text = {0};
+    writer->left_out = *code ? write_question(&text, item, language, &variant) : "it has no source";
+    const char *question = ks_buf_keep(&text, &item->arena);
+    if (writer->left_out)
+        return true;
+    ks_texts messages = {0};
+    ks_texts_add(&item->arena, &messages, ""); /* the answer's place */
+    if (!add_earlier_turns(writer, item, &messages, err))
+        return false;
+
+    /* A dialogue has its sources as they ran, so that the logs' line numbers fit them and one
+     * attempt differs from the next only by what was revised. */
+    bool rewrites =
+        messages.count == 1 && language->is_cxx && ks_export_row_runs(item) == KS_RUNS_ONE_KERNEL;
+    ks_rewrite rewrite =
+        rewrites ? ks_standalone_variant(item->standalone, &variant) : (ks_rewrite){0};
+    code = messages.count > 1 ? without_line_directive(code) : code;
+    /* Where the rewriting fails, the exact text is still a verified answer. */
+    write_answer(&text, item, language, rewrite.code ? rewrite.code : code);
+    messages.items[0] = ks_buf_keep(&text, &item->arena);
+    ks_texts_add(&item->arena, &messages, question);
+    ks_chat_setting(&text, item, language);
+    keep_message(item, &messages, &text);
+    write_line(&writer->out, item, language, messages);
+    writer->recompiled = rewrite.code && rewrite.checked;
     return true;
+}
+
+static void release(void *lineage)
+{
+    ks_lineage_destroy(lineage);
 }
 
 const ks_format_kind ks_chat_format = {
@@ -210,4 +243,5 @@ const ks_format_kind ks_chat_format = {
     .unique = KS_UNIQUE_VARIANT,
     .unfit = unfit,
     .row = write_row,
+    .release = release,
 };

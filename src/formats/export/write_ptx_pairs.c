@@ -3,9 +3,12 @@
 #include "formats/export/named_values.h"
 #include "formats/export/ptx_entry.h"
 #include "language/languages.h"
+#include "score/candidate_row.h"
 
 static const char *unfit(const ks_export_row *item)
 {
+    if (ks_has_modules(item->manifest))
+        return "it is a PyTorch solution, whose Python does not compile to one kernel's PTX";
     ks_status status = item->row.status;
     bool failed = status == KS_STATUS_COMPILE_ERROR || status == KS_STATUS_COMPILE_TIMEOUT;
     if (failed)
