@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import made_up
+import made_up_attempts as attempts
 import numpy as np
 import pytest
 from made_up import COMPILE_ERROR, COMPILED, GPU, WRONG_RESULT, final, landscape, row, step, write
@@ -211,6 +212,32 @@ def test_text_from_jobs_and_logs_stays_text(page):
     ticks = page.locator("#heat .ytick").all_text_contents()
     assert {"<i>a</i>", "a&amp;b"} < set(ticks)
     assert page.text_content("#spreads .ytick").startswith("<b id=m>.h5")
+
+
+def test_problems_get_their_scores_and_their_sources(page):
+    markup = "<b id=m>model</b>"
+    rows = [
+        attempts.row(p, k, ms, meta={"model": model}, source=f"# {p} {k}\n", own_share=0.0)
+        for p in range(30)
+        for k, (model, ms) in enumerate([(markup, 0.25), (markup, None), ("b", 2.0)])
+    ]
+    rows[0]["row"] |= {"problem_flaws": 4, "launches": [step("gemm", 0, 0.25, own=0)]}
+    text = show(page, attempts.write(rows, problems=30))
+    lines = [" ".join(t.split()) for t in page.locator("#scores tbody tr").all_inner_texts()]
+    assert lines == [
+        "overall 30 90 60 66.7% 33.3% 33.3%",
+        f"{markup} 30 60 30 50.0% 50.0% 50.0%",
+        "b 30 30 30 100.0% 0.0% 0.0%",
+    ]
+    assert page.locator("#m, #progress, #effects").count() == 0
+    assert page.text_content("#problem code") == attempts.problem_source(0)
+    for words in ("eager PyTorch's speed", "zeros would pass", "no kernel of its", "a library's"):
+        assert words in text
+    assert not re.search("NaN|undefined|null", text)
+    page.select_option("#scores select", label="by problem")
+    assert page.locator("#scores tbody tr").count() == 31
+    page.click("#compare tbody tr:has-text('p29')")
+    assert page.text_content("#code code") == "# 29 0\n"
 
 
 def test_files_are_compared_only_within_a_device_model(page):

@@ -13,7 +13,10 @@ from ksweep._hdf5 import categorical, datasets, read_column
 TEXTS = ("source", "ptx", "log", "entry", "meta")
 # These came later, so a parameter or metric that has such a name keeps it.
 LATER_TEXTS = ("compiler", "options")
-LATER_NUMBERS = ("timer", "coverage", "robust")
+LATER_NUMBERS = (
+    *("timer", "coverage", "robust", "speedup", "own_share"),
+    *("torch_compile_ms", "torch_compile_speedup", "problem_flaws"),
+)
 POINTERS = ("sample_offset", "launch_offset", "launch_count")
 Reader = Callable[[slice], Any]
 

@@ -129,9 +129,13 @@ class Results:
 
     @cached_property
     def launches(self) -> pd.DataFrame:
-        """Each step of each variant, by the variant's row, with its kernel, geometry and time."""
+        """Each step of each variant, by the variant's row, with its kernel, geometry and time.
+
+        Only for PyTorch solutions is there `own`: 1 for a kernel of the solution's own.
+        """
         if self._has_launches:
-            return _launches.read(self._file["launches"])
+            launches = _launches.read(self._file["launches"])
+            return launches if self._has_modules else launches.drop(columns="own", errors="ignore")
         variants = self.frame([*_launches.SHAPE, "dynamic_shared_bytes", "time_ms"])
         outside = self._dataset("variants/candidate_key")[:] >= 0
         kernels = self.frame("entry")["entry"] if outside.any() else None
@@ -220,6 +224,11 @@ class Results:
     @property
     def _has_launches(self) -> bool:
         return "launch_offset" in self._file["variants"]
+
+    @cached_property
+    def _has_modules(self) -> bool:
+        """Its workloads are PyTorch problems."""
+        return "language" in self._file["job"] and self._job_text("language") == "torch"
 
     def _dataset(self, path: str) -> Any:
         """Kept open, because HDF5 drops a dataset's inflated chunks when it is closed."""

@@ -17,7 +17,7 @@ from plotly.offline import get_plotlyjs
 from ksweep import __version__
 from ksweep._output import replacing
 
-SCRIPTS = ("text.js", "charts.js", "sections.js", "main.js")
+SCRIPTS = ("text.js", "charts.js", "sections.js", "scores.js", "main.js")
 LARGEST_EXACT_INTEGER = 2**53
 
 

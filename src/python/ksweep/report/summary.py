@@ -13,6 +13,7 @@ from ksweep import Results
 from ksweep._groups import Group
 from ksweep._hdf5 import Array
 from ksweep.report import effects, failures, plots
+from ksweep.report.scores import tables as score_tables
 
 Json = dict[str, Any]
 
@@ -55,8 +56,15 @@ class Sweep:
         self.signs = [-1 if objective.maximize else 1 for objective in results.objectives]
         self.cost = self.scores[0] * self.signs[0]
         self.logs = results._dataset("variants/log")[:]
-        robust = results._file["variants"].get("robust", np.ones(len(self.logs)))
-        self.is_fragile = robust[:] == 0
+        self.is_fragile = self.later_column("robust", 1) == 0
+        self.own_share = self.later_column("own_share", np.nan)
+        self.torch_compile_ms = self.later_column("torch_compile_ms", np.nan)
+        self.flaws = np.maximum(self.later_column("problem_flaws", 0), 0)
+
+    def later_column(self, name: str, absent: float) -> Array:
+        """One that older files lack."""
+        values: Array = self.results._file["variants"].get(name, np.full(len(self.logs), absent))[:]
+        return values
 
     def params_of(self, rows: Any) -> list[list[str]]:
         chosen = self.params.iloc[rows]
@@ -73,6 +81,8 @@ class Sweep:
                 "row": row,
                 "params": params,
                 "fragile": self.is_fragile[row],
+                "own_share": self.own_share[row],
+                "torch_compile_ms": self.torch_compile_ms[row],
                 "compiler": self.results.compiler(row),
                 "options": self.results.options(row),
                 "score": self.scores[0][row],
@@ -83,11 +93,12 @@ class Sweep:
         ]
 
     def steps(self, leaders: list[Json]) -> list[Json]:
-        """The winner's, unless it is one kernel that runs once."""
+        """The winner's, unless it is the job's one kernel that runs once."""
         if not leaders or not self.results._has_launches:
             return []
         steps = self.results._row_launches(leaders[0]["row"])
-        return records(steps.head(MAX_STEPS)) if steps["count"].sum() > 1 else []
+        has_several = steps["count"].sum() > 1
+        return records(steps.head(MAX_STEPS)) if has_several or self.results._has_modules else []
 
     def trade_offs(self, rows: Array) -> list[Json]:
         """The job's own front first, if it has several objectives."""
@@ -110,7 +121,8 @@ class Sweep:
     def analysis(self, rows: Array) -> Json | None:
         score = self.scores[0][rows]
         scored = np.flatnonzero(np.isfinite(score))
-        if not len(scored):
+        # Solutions have no parameters, and the order in which they came is no search.
+        if not len(scored) or self.results._has_modules:
             return None
         ranked = scored[np.argsort(score[scored] * self.signs[0])]
         return {
@@ -137,6 +149,8 @@ class Sweep:
             "verified": (ok & frame["verified"]).sum(),
             "throttled": (ok & frame["throttled"]).sum(),
             "fragile": self.is_fragile[rows].sum(),
+            "flaws": np.bitwise_or.reduce(self.flaws[rows]),
+            "problem": results.workloads["task"][group.workload] if results._has_modules else None,
             "leaders": leaders,
             "steps": self.steps(leaders),
             "spread": plots.spread(frame["time_ms"].to_numpy()),
@@ -174,6 +188,8 @@ def describe(results: Results, label: str) -> Json:
         "rows": len(results),
         "complete": results.complete,
         "journal_is_newer": results.journal_is_newer,
+        "has_modules": results._has_modules,
+        "scores": score_tables(results),
         "params": results.params,
         "metrics": results.metrics,
         "objective": vars(results.objectives[0]),
@@ -183,10 +199,22 @@ def describe(results: Results, label: str) -> Json:
     }
 
 
+def clipped(text: str) -> str:
+    left_out = len(text) - MAX_TEXT_CHARS
+    if left_out <= 0:
+        return text
+    return f"{text[:MAX_TEXT_CHARS]}\n[{left_out:,} more characters are in the file]"
+
+
 def attach_texts(files: list[Results], views: list[Json]) -> list[str]:
-    """Gives leaders the numbers of their texts, winners first, while the page has room."""
+    """Gives problems and leaders their texts' numbers, winners first, while the page has room."""
     numbers: dict[str, int] = {}
     room = MAX_ALL_TEXT_CHARS
+    for view in views:
+        text, view["problem"] = view["problem"], None
+        if text and room > MAX_ALL_TEXT_CHARS / 2:
+            room -= 0 if text in numbers else len(text)
+            view["problem"] = numbers.setdefault(clipped(text), len(numbers))
     queue = [(place, view) for view in views for place in range(len(view["leaders"]))]
     for place, view in sorted(queue, key=lambda entry: entry[0]):
         if room <= 0:
@@ -194,10 +222,7 @@ def attach_texts(files: list[Results], views: list[Json]) -> list[str]:
         leader = view["leaders"][place]
         leader["texts"] = {}
         for kind in ("source", "ptx", "log"):
-            text = files[view["file"]]._row_text(kind, leader["row"])
-            if text and len(text) > MAX_TEXT_CHARS:
-                left_out = len(text) - MAX_TEXT_CHARS
-                text = f"{text[:MAX_TEXT_CHARS]}\n[{left_out:,} more characters are in the file]"
+            text = clipped(files[view["file"]]._row_text(kind, leader["row"]) or "")
             if text:
                 room -= 0 if text in numbers else len(text)
                 leader["texts"][kind] = numbers.setdefault(text, len(numbers))

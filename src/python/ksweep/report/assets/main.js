@@ -24,6 +24,7 @@ function cardsOf(view, file) {
     [heatCard, frontCard],
     [effectsCard],
     [leadersCard],
+    [problemCard],
     [failuresCard, ranksCard],
     [methodCard],
   ];
@@ -31,7 +32,7 @@ function cardsOf(view, file) {
 }
 
 function header(pick) {
-  const links = { compare: "Compare", winner: "Winner", effects: "Parameters", leaders: "Leaders", code: "Code", failures: "Failures", ranks: "Ranks", method: "Method" };
+  const links = { scores: "Scores", compare: "Compare", winner: "Winner", effects: "Parameters", leaders: "Leaders", code: "Code", problem: "Problem", failures: "Failures", ranks: "Ranks", method: "Method" };
   const link = ([id, text]) => {
     const go = (event) => {
       event.preventDefault();
@@ -62,7 +63,7 @@ function draw() {
   const about = view ? [file.kernel !== file.name && file.kernel, view.workload !== "default" && view.workload, deviceName(view)] : [];
   const title = el("div.title", el("h1", file?.name ?? "No results yet"), el("p.soft", about.filter(Boolean).join(" · ")));
   const [overview, ...comparisons] = view ? compareCards(view, file, pick) : [];
-  const main = el("main", overview, row(...comparisons), title, notices(view, file), view && cardsOf(view, file));
+  const main = el("main", view && scoresCard(view, file), overview, row(...comparisons), title, notices(view, file), view && cardsOf(view, file));
   const footer = el("footer", `Written by ksweep-report ${data.version} at ${date(data.written_s)} UTC.`);
 
   const { scrollY } = window;

@@ -24,6 +24,7 @@ function liveCard(build) {
 
 const finalTime = (leader) => leader?.final?.time_ms ?? leader?.time_ms;
 const finalScore = (leader) => leader?.final?.score ?? leader?.score;
+const speedUp = (leader) => leader?.reference_ms != null && `${number(leader.reference_ms / leader.time_ms, 3)}×`;
 const tiesOf = (view) => view.leaders.slice(1).filter((leader) => leader.final?.tied).length;
 const chips = (file, leader) =>
   el("div.chips", file.params.map((name, p) => leader.params[p] !== "" && el("span.chip", `${name} = `, el("b", leader.params[p]))));
@@ -48,6 +49,15 @@ function notices(view, file) {
     );
   if (view?.fragile)
     lines.push(`${plural(view.fragile, "variant")} wrong on inputs of other signs or scales.`);
+  const flaws = [
+    "The problem is random, so only a solution that draws the same numbers can pass.",
+    "The problem's output does not depend on its inputs, within the tolerance.",
+    "The problem's output is so small that zeros would pass for it in KernelBench.",
+    "The problem's inputs never change, so a solution that remembers its answer would pass.",
+    "The problem itself does not run, so its solutions were not judged.",
+  ];
+  lines.push(...flaws.filter((_, bit) => (view?.flaws >> bit) & 1));
+  if (view?.leaders[0]?.own_share === 0) lines.push("The winner runs no kernel of its own.");
   if (view?.throttled)
     lines.push(`The GPU slowed itself down while timing ${plural(view.throttled, "variant")}.`);
   if (view && !view.leaders.length)
@@ -84,14 +94,16 @@ function winnerCard(view, file) {
     "div.stats",
     metrics.slice(0, 2).map(([name, value]) => stat(number(value), shorten(name, 30))),
     view.spread && stat(ratio(view.spread.quantiles[2]), "the median variant's speed"),
-    winner.reference_ms != null && stat(ratio(winner.reference_ms), "the reference's speed"),
+    winner.reference_ms != null && stat(ratio(winner.reference_ms), `${referenceName(file)}'s speed`),
+    winner.torch_compile_ms != null && stat(ratio(winner.torch_compile_ms), "torch.compile's speed"),
+    winner.own_share != null && stat(percent(winner.own_share), "of its time in its own kernels"),
     final && stat(count(tiesOf(view)), "tied with it"),
     stat(`${count(view.ok)} of ${count(view.rows)}`, view.verified === view.ok ? "ran and verified" : "ran"),
   );
   return el("section.card", { id: "winner" }, headline, stats, chips(file, winner));
 }
 
-function stepsCard(view) {
+function stepsCard(view, file) {
   if (!view.steps.length) return null;
   const total = view.steps.reduce((sum, step) => sum + step.time_ms, 0);
   const shape = (name) => ({
@@ -102,6 +114,7 @@ function stepsCard(view) {
     { title: "step", cell: (step) => String(step.step) },
     { title: "kernel", style: ".left.wrap.mono", cell: (step) => shorten(step.kernel, 200) },
     { title: "", style: ".left", cell: (step) => (step.grid_x == null ? "host function" : step.cooperative && "cooperative") },
+    { title: "whose", style: ".left", cell: (step) => file.has_modules && (step.own ? "its own" : "a library's") },
     { title: "runs", cell: (step) => count(step.count) },
     ...["grid", "block", "cluster"].map(shape),
     { title: "dynamic shared (B)", cell: (step) => step.shared_bytes > 0 && count(step.shared_bytes) },
@@ -190,6 +203,7 @@ function leaderColumns(view, file) {
     k === 0 ? el("span.tag.good", "winner") : leader.final?.tied && el("span.tag.good", "tied"),
     leader.throttled && el("span.tag.warn", "throttled"),
     leader.fragile && el("span.tag.warn", "not robust"),
+    leader.own_share === 0 && el("span.tag.warn", "no kernel of its own"),
     view.verified > 0 && !leader.verified && el("span.tag.warn", "not verified"),
   ];
   const varies = (p) => view.leaders.length === 1 || view.leaders.some((l) => l.params[p] !== winner.params[p]);
@@ -203,6 +217,8 @@ function leaderColumns(view, file) {
     { title: "", style: ".left", cell: verdict },
     { title: `${origin(view)} time`, cell: (leader) => time(finalTime(leader), finalTime(winner)) },
     { title: expression, cell: (leader) => expression !== "time_ms" && number(finalScore(leader)) },
+    { title: "speed-up", cell: (leader) => file.has_modules && speedUp(leader) },
+    { title: "own share", cell: (leader) => percent(leader.own_share) },
     { title: "95% interval", style: ".left", cell: intervalBar(view.leaders) },
     ...file.params.map(param),
     ...file.metrics.map((name, m) => ({ title: name, cell: (l) => name !== expression && number(l.metrics[m]) })),
@@ -229,11 +245,12 @@ function codeCard(leader, file, choose) {
   );
   const save = () => {
     const href = URL.createObjectURL(new Blob([text]));
-    el("a", { href, download: `row-${leader.row}.${kind === "source" ? "txt" : kind}` }).click();
+    el("a", { href, download: `row-${leader.row}.${kind !== "source" ? kind : file.has_modules ? "py" : "txt"}` }).click();
   };
-  const built = leader.compiler && `Compiled by ${[leader.compiler, ...leader.options].join(" ")}`;
+  const tokens = kind === "source" && file.has_modules ? PYTHON_TOKENS : kind !== "log" && TOKENS;
+  const built = leader.compiler && (file.has_modules ? `Run with ${leader.compiler}` : `Compiled by ${[leader.compiler, ...leader.options].join(" ")}`);
   const controls = el("div.controls", tabs, el("button", { onclick: save }, "Save"));
-  return el("div", { id: "code" }, el("div.head", el("h2", title), controls), built && el("p.note", built), listing(text, kind !== "log"));
+  return el("div", { id: "code" }, el("div.head", el("h2", title), controls), built && el("p.note", built), listing(text, tokens));
 }
 
 function leadersCard(view, file) {
@@ -322,10 +339,11 @@ function compareCards(view, file, pick) {
     fileOf(each).params.flatMap((name, p) => (each.leaders[0].params[p] === "" ? [] : `${name}=${each.leaders[0].params[p]}`)).join(" ");
   const columns = [
     { title: "file", style: ".left", cell: (each) => data.files.length > 1 && fileOf(each).label },
-    { title: "workload", style: ".left", cell: (each) => each.workload !== "default" && each.workload },
+    { title: file.has_modules ? "problem" : "workload", style: ".left", cell: (each) => each.workload !== "default" && each.workload },
     { title: "device", style: ".left", cell: deviceName },
     { title: "ran", cell: (each) => `${count(each.ok)} of ${count(each.rows)}` },
     { title: "winner's time", cell: (each) => time(finalTime(each.leaders[0])) },
+    { title: "speed-up", cell: (each) => fileOf(each).has_modules && speedUp(each.leaders[0]) },
     { title: "over the chosen", cell: against },
     { title: "objective", cell: objective },
     { title: "winner", style: ".left.wrap.mono", cell: (each) => each.leaders[0] && winner(each) },

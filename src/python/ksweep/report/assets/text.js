@@ -73,9 +73,9 @@ function scoreAxis(view) {
   return { title, factor: 1, noun: expression };
 }
 
-const TOKENS = new RegExp(
+const tokensWith = (comment) => new RegExp(
   [
-    String.raw`(?<comment>//.*|/\*[^]*?(?:\*/|(?![^]))|#\s.*)`,
+    `(?<comment>${comment})`,
     String.raw`(?<directive>^[ \t]*[#.@][a-zA-Z_]\w*)`,
     String.raw`(?<literal>"(?:\\.|[^"\\\n])*"|(?<![\w%$])\d[\w.]*)`,
     String.raw`(?<keyword>\b(?:__[a-z]+__|if|else|for|while|return|const|constexpr|void|int|float` +
@@ -83,11 +83,13 @@ const TOKENS = new RegExp(
   ].join("|"),
   "gm",
 );
+const TOKENS = tokensWith(String.raw`//.*|/\*[^]*?(?:\*/|(?![^]))|#\s.*`);
+const PYTHON_TOKENS = tokensWith("#.*");
 
-function listing(text, coloured) {
+function listing(text, tokens) {
   const code = el("code");
   let at = 0;
-  for (const match of coloured && text.length < 150000 ? text.matchAll(TOKENS) : []) {
+  for (const match of tokens && text.length < 150000 ? text.matchAll(tokens) : []) {
     const kind = Object.keys(match.groups).find((name) => match.groups[name]);
     code.append(text.slice(at, match.index), el(`span.${kind}`, match[0]));
     at = match.index + match[0].length;
