@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 
 enum { MAX_SOLUTIONS = 1 << 22, LONGEST_ID = 1024 };
-#define COMPILED_ID "torch.compile"
 
 typedef struct {
     ks_candidate_place place;
@@ -185,7 +184,7 @@ static bool find_all(indexer *x, const ks_node *node)
         ks_map_put(&x->problems, ks_key_of(name, strlen(name)), w);
         if (ok && (job->is_served || x->r.keeps_compiled))
             ok = add(x, (ks_candidate_place){.workload = w, .is_compiled = true},
-                     job->is_served ? "" : COMPILED_ID, node);
+                     job->is_served ? "" : KS_COMPILED_ID, node);
     }
     if (!ok || job->is_served || !set->path)
         return ok;

@@ -13,7 +13,8 @@ const ks_language *ks_language_of_file(const char *path);
 /* That of problems and their solutions. Its suffix is another's too, so a job's keys choose it. */
 const ks_language *ks_module_language(void);
 
-/* Stands for the solution that torch.compile will write, until it has. */
+/* The id of the solution that torch.compile writes, and its text until it has. */
+#define KS_COMPILED_ID "torch.compile"
 #define KS_COMPILED_SOURCE                                                                         \
     "# torch.compile writes this solution when it is measured.\nModelNew = Model\n"
 

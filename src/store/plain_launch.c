@@ -15,7 +15,7 @@ ks_column_set ks_plain_launch_columns(void)
 static ks_row_launch launch_of(const ks_row *row)
 {
     ks_row_launch launch = {
-        .count = 1, .shared_bytes = row->dynamic_shared_bytes, .time_ms = row->time_ms};
+        .count = 1, .shared_bytes = row->dynamic_shared_bytes, .time_ms = row->time_ms, .own = -1};
     memcpy(launch.grid, row->grid, sizeof launch.grid);
     memcpy(launch.block, row->block, sizeof launch.block);
     return launch;
