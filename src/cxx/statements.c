@@ -84,7 +84,7 @@ static void read_declaration(ks_statement *s)
     read_data(s, t);
 }
 
-/* The end of a statement that only opens or closes a scope, or else NULL. */
+/* The end of a statement that only opens or closes a scope; for any other, t itself. */
 static ks_cursor scope_end(ks_cursor t)
 {
     if (ks_at_any(t, "} ;"))
@@ -94,13 +94,13 @@ static ks_cursor scope_end(ks_cursor t)
     bool opens = ks_at(t + ks_at(t, "inline"), "namespace") ||
                  (ks_at(t, "extern") && t[1].kind == KS_TOKEN_QUOTED && ks_at(t + 2, "{"));
     ks_cursor brace = opens ? ks_cursor_find(t, "{ = ;") : t;
-    return opens && ks_at(brace, "{") ? brace + 1 : NULL;
+    return opens && ks_at(brace, "{") ? brace + 1 : t;
 }
 
 static ks_statement read_statement(ks_cursor first)
 {
     ks_cursor end = scope_end(first);
-    if (end)
+    if (end > first)
         return (ks_statement){
             .kind = KS_STATEMENT_SCOPE, .all = {first, end}, .head = {first, end}};
     ks_statement s = {.all.first = first};

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import extension_header as header
-from .extension_commands import Commands
+from .extension_commands import GIVE_UP_EARLY, Commands
 from .extension_request import BuildError, Request, Source, Tools, write_text
 from .extension_split import UNOPTIMISED, Unsure, compile_in_halves
 
@@ -40,7 +40,7 @@ def _compile_cxx(commands: Commands, source: Source) -> str:
             light = header.lighten(source.text, commands.scratch, source.name)
             write_text(commands.scratch / f"ks_{source.name}", f'#line 1 "{source.name}"\n{light}')
             try:
-                return commands.compile_cxx(f"ks_{source.name}", flags)
+                return commands.compile_cxx(f"ks_{source.name}", [*flags, GIVE_UP_EARLY])
             except BuildError as error:
                 log.info("%s gets all of torch/extension.h: %s", source.name, error)
     return commands.compile_cxx(source.name, flags)

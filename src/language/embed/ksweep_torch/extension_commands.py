@@ -16,6 +16,8 @@ from .extension_request import BuildError, Request, Tools, write_text
 
 TORCH = Path(torch.__file__).parent
 MOST_OUTPUT = 8000
+# For an attempt whose errors nobody reads.
+GIVE_UP_EARLY = "-Wfatal-errors"
 ERROR = re.compile(r"\berror\b ?(#[\w-]+)?:|\bfatal\s*:|: cannot find |multiple definition")
 PLACE = re.compile(r"^(?:\./)?([^\s:(]+)[:(](\d+)")
 # Functions that nobody else may call can be dropped. Static variables and type information stay
@@ -98,7 +100,7 @@ class Commands:
             raise BuildError(f"cannot build an extension without {command[0]}") from None
         if done.returncode == 0:
             return done.stdout
-        output = done.stdout.replace(f"{self.scratch}/", "")
+        output = done.stdout.replace(f"{self.scratch}/", "").replace(f"{TORCH}/include/", "")
         if done.returncode < 0 or re.search("Killed signal|signal 9|No space left on", output):
             raise ChildProcessError(f"{command[0]} was stopped from outside: {output[-400:]}")
         # Warnings may come first, and would crowd the error out.
@@ -123,7 +125,7 @@ class Commands:
 
     def compile_cxx(self, file: str, flags: Sequence[str]) -> str:
         # Collecting garbage would touch every page of a precompiled header.
-        quick = ["-pipe", *only_for_gcc("--param=ggc-min-heapsize=2000000")]
+        quick = ["-pipe", *only_for_gcc("--param=ggc-min-heapsize=2000000", "-fmax-errors=5")]
         command = [*cxx(), *self.own_flags(), *cxx_defaults(), *quick, *flags]
         self.run(*command, "-c", file, "-o", f"{file}.o")
         return f"{file}.o"

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 
-from .extension_commands import TORCH, cxx, cxx_defaults, version_of
+from .extension_commands import GIVE_UP_EARLY, TORCH, cxx, cxx_defaults, version_of
 from .extension_request import INCLUDE, write_text
 
 COMMON = """\
@@ -101,7 +101,7 @@ def _precompile(header: Path, command: Sequence[str]) -> None:
         part.replace(header)
         try:
             subprocess.run(
-                [*command, "-x", "c++-header", str(header), "-o", str(part)],
+                [*command, GIVE_UP_EARLY, "-x", "c++-header", str(header), "-o", str(part)],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 check=True,

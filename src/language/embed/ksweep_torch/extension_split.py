@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from . import extension_header as header
 from . import extension_preludes as preludes
-from .extension_commands import Commands, version_of
+from .extension_commands import GIVE_UP_EARLY, Commands, version_of
 from .extension_request import INCLUDE, Source, read_text, write_text
 
 UNOPTIMISED = ("-O0",)
@@ -131,7 +131,7 @@ def compile_in_halves(commands: Commands, cuda: Source, companion: Source | None
     write_text(scratch / "ks_host.cpp", host)
     flags += UNOPTIMISED
     flags += header.header_flags(commands.tools.headers, flags, scratch)
-    host_object = commands.compile_cxx("ks_host.cpp", [*flags, "-w"])
+    host_object = commands.compile_cxx("ks_host.cpp", [*flags, "-w", GIVE_UP_EARLY])
 
     kernels = _wanted_kernels(commands, host_object, split["kernels"].split())
     instances = [spelt for spelt in kernels.values() if spelt.startswith("void ")]
