@@ -237,7 +237,8 @@ static const char *doubt_directive(const ks_outline *outline, const ks_side *sid
     if (ks_span_has(ks_macro_body(line), "__global__ __managed__"))
         return "a macro makes a kernel or a managed variable";
     if (ks_at(line.first, "include") &&
-        (ks_statement_around(outline, line) || !ks_header_name_length(line.first + 1)))
+        (ks_statement_around(outline, line) || line.first + 1 == line.end ||
+         !ks_header_name_length(line.first + 1)))
         return "an #include is computed, or stands within a declaration";
     return NULL;
 }

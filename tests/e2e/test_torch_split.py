@@ -79,6 +79,7 @@ def test_every_line_keeps_its_number():
         ("#define K(n) __global__ void n()\nK(a) {}", "macro"),
         ("#define T(t) template <> struct S<t> {};\nT(int)", "macro"),
         ("__managed__ int n;", "managed"),
+        ("#include\n", "#include"),
         ("__constant__ const int n = 1; int f() { return n; }", "const"),
         (KERNEL + "void f() { k(0); }", "is called"),
         ("void g() {} void f() { g<<<1, 1>>>(); }", "is launched"),
