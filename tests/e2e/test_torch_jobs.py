@@ -255,3 +255,15 @@ def test_the_sanitizer_finds_a_stray_read_that_happens_to_work(device):
     assert statuses(rows) == {("a", "right"): "ok", ("a", "strays"): "runtime_error"}, done.stderr
     assert "Invalid __global__ read" in rows["a", "strays"]["log"]
     assert "not checked" not in done.stderr
+
+
+@needs_torch
+@on_gpu
+def test_a_problem_too_large_to_keep_its_examples_fits(device):
+    inputs = "[torch.rand(torch.cuda.mem_get_info()[1] // (14 * 1024), 256)]"
+    solutions = {"same": solution(), "wrong": solution("return -x"), "again": solution()}
+    rows, _ = judge(write_job({"a": problem(inputs=inputs)}, {"a": solutions}, **QUICK), device)
+    found = {
+        id: (row["status"], row["robust"], row["problem_flaws"]) for (_, id), row in rows.items()
+    }
+    assert found == {"same": ("ok", 1, 0), "wrong": ("wrong_result", -1, 0), "again": ("ok", 1, 0)}

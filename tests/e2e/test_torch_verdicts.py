@@ -120,10 +120,23 @@ keep = torch.ones_like(x, dtype=torch.bool).triu()
 y[keep] = x[keep]
 return y"""
 CONVOLUTION = dict(init="self.conv = nn.Conv2d(64, 64, 3)", inputs="[torch.randn(8, 64, 32, 32)]")
+TRACKING = """
+import gc, weakref
+gc.disable()
+earlier = []
+
+def tracked(x):
+    assert not any(storage() is not None for storage in earlier)
+    earlier.append(weakref.ref(x.untyped_storage()))
+    return x
+"""
 PROBLEMS = {
     "relu": problem(),
     "nested": problem(inputs=NESTED_INPUTS, **NESTED),
     "in_place": problem("return x.mul_(2)"),
+    "in_place_to_no_effect": problem("return x.relu_() + 1"),
+    "inputs_are_freed": problem(inputs="[tracked(torch.rand(8, 256))]", before=TRACKING),
+    "in_place_at_times": problem("return (x.abs_() if x.min() < 0 else x) * 2"),
     "triangle": problem("return x.triu()"),
     "mean": problem("return x.mean()", "[torch.rand(1 << 20)]"),
     "random": problem("return nn.functional.dropout(x)"),

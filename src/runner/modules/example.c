@@ -69,16 +69,30 @@ static uint64_t take_description(ks_example *self, const ks_reply *reply)
     return bytes;
 }
 
+static bool find_memory(ks_judging *judging, uint64_t bytes, ks_example *spent, ks_example *self)
+{
+    ks_address address = 0;
+    if (spent && spent->address && spent->memory.bytes >= bytes &&
+        spent->memory.bytes / 2 < bytes) {
+        self->memory = spent->memory;
+        self->address = spent->address;
+        spent->address = 0;
+        return true;
+    }
+    ks_example_release(judging, spent);
+    bool ok = KS_JUDGING_DEVICE(judging, share, bytes, &self->memory, &address);
+    self->address = ok ? address : 0;
+    return ok;
+}
+
 static bool receive(ks_judging *judging, ks_process *problem, const ks_reply *made,
-                    ks_example *self)
+                    ks_example *spent, ks_example *self)
 {
     uint64_t bytes = take_description(self, made);
-    ks_address address = 0;
     uint8_t waited = 0;
-    if (!KS_JUDGING_DEVICE(judging, share, bytes + SAMPLED_ELEMENTS * sizeof(double), &self->memory,
-                           &address))
+    if (!find_memory(judging, bytes + SAMPLED_ELEMENTS * sizeof(double), spent, self))
         return false;
-    self->address = address;
+    ks_address address = self->address;
     if (!KS_JUDGING_DEVICE(judging, set, address, 0xff, self->input_bytes) ||
         !KS_JUDGING_DEVICE(judging, download, &waited, address, sizeof waited))
         return false;
@@ -96,7 +110,8 @@ static bool receive(ks_judging *judging, ks_process *problem, const ks_reply *ma
            ks_checksum(judging, (ks_region){address, self->input_bytes}, &self->input_checksum);
 }
 
-ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example_kind kind)
+ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example_kind kind,
+                            ks_example *spent)
 {
     ks_buf members = {0};
     ks_reply made;
@@ -104,26 +119,34 @@ ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example
     ks_emit_value(&members, "change", ks_int(kind.change));
     ks_emit_value(&members, "other_dice", ks_bool(kind.way == KS_OTHER_DICE));
     ks_emit_value(&members, "without_tf32", ks_bool(kind.way == KS_WITHOUT_TF32));
+    ks_emit_value(&members, "is_frugal", ks_bool(judging->is_frugal));
     ks_process_send(problem, KS_MODULE_MAKE, &members, NULL, 0);
     double patience = kind.change > KS_NARROWED ? KS_FIRST_CALL_PATIENCE : REFERENCE_PATIENCE;
     if (!ks_process_await(judging->processes, problem, "the problem",
                           judging->timing->timeout_s * patience, &made))
         return NULL;
     ks_example *self = ks_copy(&(ks_example){.kind = kind}, sizeof *self);
-    if (receive(judging, problem, &made, self))
+    if (receive(judging, problem, &made, spent, self))
         return self;
     ks_example_destroy(judging, self);
     return NULL;
+}
+
+void ks_example_release(ks_judging *judging, ks_example *self)
+{
+    ks_error shown_by_next_call;
+    if (!self || !self->address)
+        return;
+    judging->device->backend->detach(judging->device->handle, self->address, true,
+                                     &shown_by_next_call);
+    self->address = 0;
 }
 
 void ks_example_destroy(ks_judging *judging, ks_example *self)
 {
     if (!self)
         return;
-    ks_error shown_by_next_call;
-    if (self->address)
-        judging->device->backend->detach(judging->device->handle, self->address, true,
-                                         &shown_by_next_call);
+    ks_example_release(judging, self);
     ks_arena_free(&self->arena);
     free(self);
 }

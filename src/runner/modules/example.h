@@ -29,8 +29,11 @@ typedef struct {
     ks_arena arena;
 } ks_example;
 
-/* NULL on failure. */
-ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example_kind kind);
+/* NULL on failure. It takes over the memory of `spent`, if that is given and suits it: the driver
+ * wipes what is given back, which slows whatever is timed meanwhile. */
+ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example_kind kind,
+                            ks_example *spent);
+void ks_example_release(ks_judging *judging, ks_example *example); /* only its address becomes 0 */
 void ks_example_destroy(ks_judging *judging, ks_example *example); /* accepts NULL */
 
 /* A verifier of outputs that lie from `found` on, as the answers do. It lives in the judging's

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { LARGE_BYTES = 1 << 30 };
+
 struct ks_judge {
     ks_judging judging;
     ks_problems *problems;
@@ -38,9 +40,10 @@ static bool prepare_problem(ks_judge *self)
     ks_survey *survey = &self->survey;
     if (survey->facts->failure)
         return ks_judging_fail(&self->judging, KS_STATUS_LAUNCH_ERROR, survey->facts->failure);
-    survey->own = ks_problem_example(self->problems, (ks_example_kind){0});
-    return survey->own && ks_exchange_clear(&self->judging, &self->exchange, survey->own) &&
-           ks_survey_flaws(survey);
+    if (!(survey->own = ks_problem_own_example(self->problems)) || !ks_survey_flaws(survey))
+        return false;
+    ks_problem_shed_own_example(self->problems);
+    return ks_exchange_clear(&self->judging, &self->exchange, survey->own);
 }
 
 static bool is_to_be_written(const ks_module_binary *module)
@@ -111,7 +114,7 @@ static void blame_problem(ks_judge *self, ks_report *report)
 static void vouch_for_device(ks_judge *self, ks_report *report)
 {
     bool agrees = false;
-    self->survey.own = ks_problem_example(self->problems, (ks_example_kind){0});
+    self->survey.own = ks_problem_own_example(self->problems);
     if (ks_survey_again(&self->survey, &agrees) ? agrees
                                                 : self->judging.trouble.kind != KS_TROUBLE_DEVICE)
         return;
@@ -126,11 +129,16 @@ static void judge_solution(ks_judge *self, const ks_method *method, ks_bytes bin
     ks_module_binary module = ks_module_binary_read(binary);
     ks_problem_facts *facts = ks_problems_choose(self->problems, &module, method->timer);
     const ks_report fresh = *report;
+    if (facts != self->survey.facts && self->exchange.memory.bytes > LARGE_BYTES) {
+        ks_processes_settle(judging->processes);
+        ks_exchange_release(judging, &self->exchange);
+    }
     self->survey.facts = facts;
     bool is_problems_fault = attempt(self, method, module, report);
     if (judging->trouble.kind == KS_TROUBLE_MEMORY) { /* which the runner itself may have taken */
         ks_problems_make_room(self->problems);
         ks_processes_settle(judging->processes);
+        ks_exchange_release(judging, &self->exchange);
         *report = fresh;
         is_problems_fault = attempt(self, method, module, report);
     }

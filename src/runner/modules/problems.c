@@ -25,7 +25,6 @@ struct ks_problems {
     problem *kept[KEPT_PROBLEMS]; /* the one at hand, then the others from the latest on */
     ks_example *passing;          /* the last that was made and not kept */
     uint64_t bytes;               /* of those that are kept */
-    bool is_frugal;
     ks_map index;
     ks_problem_facts **facts;
     size_t fact_count, fact_capacity;
@@ -46,7 +45,7 @@ static void drop_examples(ks_problems *self, problem *item)
 {
     while (item && item->example_count > 0) {
         ks_example *example = item->examples[--item->example_count];
-        self->bytes -= example->memory.bytes;
+        self->bytes -= example->address ? example->memory.bytes : 0;
         ks_example_destroy(self->judging, example);
     }
 }
@@ -85,7 +84,7 @@ void ks_problems_make_room(ks_problems *self)
         drop(self, i);
     ks_problem_end_process(self);
     drop_examples(self, self->kept[0]);
-    self->is_frugal = true;
+    self->judging->is_frugal = true;
 }
 
 void ks_problem_end_process(ks_problems *self)
@@ -96,7 +95,8 @@ void ks_problem_end_process(ks_problems *self)
 
 bool ks_problems_have_one_at_hand(const ks_problems *self)
 {
-    return self->kept[0] && self->kept[0]->process && self->kept[0]->example_count > 0;
+    return self->kept[0] && self->kept[0]->process && self->kept[0]->example_count > 0 &&
+           self->kept[0]->examples[0]->address;
 }
 
 /* One with large weights says that it is not worth keeping. */
@@ -106,7 +106,7 @@ static void put_aside(ks_problems *self)
     ks_process *process = self->kept[0] ? self->kept[0]->process : NULL;
     ks_reply reply;
     drop_passing(self);
-    self->is_frugal = false;
+    self->judging->is_frugal = false;
     if (!process)
         return;
     ks_process_send(process, KS_MODULE_REST, &(ks_buf){0}, NULL, 0);
@@ -180,11 +180,38 @@ ks_process *ks_problem_process(ks_problems *self)
 
 const ks_example *ks_problem_fresh_example(ks_problems *self, ks_example_kind kind)
 {
-    drop_passing(self);
     ks_process *process = ks_problem_process(self);
-    if (process && !(self->passing = ks_example_make(self->judging, process, kind)))
+    ks_example *made =
+        process ? ks_example_make(self->judging, process, kind, self->passing) : NULL;
+    if (!made)
         ks_problem_end_process(self);
-    return self->passing;
+    drop_passing(self);
+    return self->passing = made;
+}
+
+const ks_example *ks_problem_own_example(ks_problems *self)
+{
+    problem *item = self->kept[0];
+    if (item->example_count == 0 && ks_problem_fresh_example(self, (ks_example_kind){0})) {
+        item->examples[item->example_count++] = self->passing;
+        self->bytes += self->passing->memory.bytes;
+        self->passing = NULL;
+    }
+    return item->example_count ? item->examples[0] : NULL;
+}
+
+void ks_problem_shed_own_example(ks_problems *self)
+{
+    ks_example *own = self->kept[0]->examples[0];
+    if (!own->address || (has_room(self, 0) && !self->judging->is_frugal))
+        return;
+    self->bytes -= own->memory.bytes;
+    ks_example_release(self->judging, own);
+}
+
+static bool is_of_kind(const ks_example *example, ks_example_kind kind)
+{
+    return example && example->address && memcmp(&example->kind, &kind, sizeof kind) == 0;
 }
 
 /* Every solution meets the examples in one order, so the first that fit are the ones to keep. */
@@ -192,14 +219,16 @@ const ks_example *ks_problem_example(ks_problems *self, ks_example_kind kind)
 {
     problem *item = self->kept[0];
     for (size_t i = 0; i < item->example_count; i++)
-        if (memcmp(&item->examples[i]->kind, &kind, sizeof kind) == 0)
+        if (is_of_kind(item->examples[i], kind))
             return item->examples[i];
+    if (is_of_kind(self->passing, kind))
+        return self->passing;
     const ks_example *made = ks_problem_fresh_example(self, kind);
     if (!made)
         return NULL;
-    bool fits = has_room(self, made->memory.bytes) && !self->is_frugal &&
+    bool fits = has_room(self, made->memory.bytes) && !self->judging->is_frugal &&
                 item->example_count < MAX_EXAMPLES;
-    if (fits || item->example_count == 0) {
+    if (fits) {
         item->examples[item->example_count++] = self->passing;
         self->bytes += made->memory.bytes;
         self->passing = NULL;

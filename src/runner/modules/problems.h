@@ -24,13 +24,17 @@ void ks_problems_destroy(ks_problems *problems);
 /* Makes a problem the one at hand, which the rest are about. Its process uses this timer. */
 ks_problem_facts *ks_problems_choose(ks_problems *problems, const ks_module_binary *module,
                                      ks_timer timer);
-bool ks_problems_have_one_at_hand(const ks_problems *problems); /* with its process */
+bool ks_problems_have_one_at_hand(const ks_problems *problems); /* with its process and answers */
 
-/* These give NULL on failure. The problem's own example lasts until another problem is chosen, and
- * any other at least until the next is asked for. */
+/* These give NULL on failure. The problem's own example comes first, and lasts until another
+ * problem is chosen. Any other lasts at least until the next is asked for. */
 ks_process *ks_problem_process(ks_problems *problems);
+const ks_example *ks_problem_own_example(ks_problems *problems);
 const ks_example *ks_problem_example(ks_problems *problems, ks_example_kind kind);
 const ks_example *ks_problem_fresh_example(ks_problems *problems, ks_example_kind kind);
+
+/* If the own example is too large to keep, only its description stays. */
+void ks_problem_shed_own_example(ks_problems *problems);
 
 void ks_problem_end_process(ks_problems *problems); /* after it has failed */
 

@@ -32,6 +32,7 @@ typedef struct {
     const ks_device_info *info;
     const ks_timing *timing;
     ks_processes *processes;
+    bool is_frugal; /* memory has run out on the problem at hand, so none is kept to spare */
     /* These last for one measurement. */
     ks_arena *arena;
     ks_buf *notes;

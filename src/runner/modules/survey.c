@@ -33,8 +33,11 @@ static bool is_tiny(const ks_survey *self, bool *tiny)
 {
     ks_judging *judging = self->judging;
     const ks_example *own = self->own;
-    ks_address zeros = self->exchange->address;
-    *tiny = KS_JUDGING_DEVICE(judging, set, zeros, 0, own->memory.bytes - own->input_bytes);
+    size_t bytes = own->memory.bytes - own->input_bytes;
+    ks_address zeros = 0;
+    if (!KS_JUDGING_DEVICE(judging, allocate, bytes, &zeros))
+        return false;
+    *tiny = KS_JUDGING_DEVICE(judging, set, zeros, 0, bytes);
     for (size_t i = 0; *tiny && i < own->answer_count; i++) {
         const ks_block *block = own->answers[i];
         ks_element type = ks_element_of(block->answer.scalar);
@@ -50,7 +53,7 @@ static bool is_tiny(const ks_survey *self, bool *tiny)
             .comparisons = &comparison, .comparison_count = 1, .differences = &difference};
         *tiny = KS_JUDGING_DEVICE(judging, inspect, &one) && difference.wrong == 0;
     }
-    return !judging->trouble.kind;
+    return !judging->trouble.kind && KS_JUDGING_DEVICE(judging, release, zeros);
 }
 
 /* cuDNN rounds to TF32 unless told not to, so an exact solution may be far from the answer. */
@@ -73,8 +76,9 @@ bool ks_survey_flaws(const ks_survey *self)
     bool tiny = false;
     if (facts->is_surveyed)
         return true;
-    if (!agrees_with(self, (ks_example_kind){.way = KS_OTHER_DICE}, &is_steady) ||
-        (is_steady && !find_least_rtol(self)) || !is_tiny(self, &tiny))
+    if (!is_tiny(self, &tiny) ||
+        !agrees_with(self, (ks_example_kind){.way = KS_OTHER_DICE}, &is_steady) ||
+        (is_steady && !find_least_rtol(self)))
         return false;
     const ks_example *next =
         ks_problem_example(self->problems, (ks_example_kind){.draw = KS_FIRST_TIMED_DRAW});
@@ -107,6 +111,7 @@ char *ks_flaws_text(int32_t flaws, ks_arena *arena)
 typedef struct {
     const ks_survey *survey;
     ks_process *process;
+    const ks_example *example;
     bool is_compiled;
 } baseline;
 
@@ -116,7 +121,7 @@ static bool call_baseline(const baseline *b, double timeout_s, bool is_timed, do
     ks_model_call call = {"the problem", timeout_s, is_timed, .is_compiled = b->is_compiled};
     ks_sighting sighting = {0};
     bool ok =
-        ks_exchange_call(self->judging, self->exchange, b->process, self->own, call, &sighting);
+        ks_exchange_call(self->judging, self->exchange, b->process, b->example, call, &sighting);
     *time_ms = sighting.time_ms;
     return ok;
 }
@@ -131,7 +136,8 @@ static bool sample_baseline(void *b, size_t count, double timeout_s, double *tim
 static bool time_baseline(const ks_survey *self, bool is_compiled, double *time_ms)
 {
     const ks_timing *timing = self->judging->timing;
-    baseline b = {self, ks_problem_process(self->problems), is_compiled};
+    const ks_example *example = ks_problem_example(self->problems, (ks_example_kind){0});
+    baseline b = {self, example ? ks_problem_process(self->problems) : NULL, example, is_compiled};
     ks_row row = ks_row_empty();
     double first_ms = 0;
     ks_processes_settle(self->judging->processes);

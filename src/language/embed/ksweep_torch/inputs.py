@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import enum
+import functools
 import io
 import pickle
 from collections.abc import Callable
@@ -29,8 +30,10 @@ class Change(enum.IntEnum):
 
 
 CHANGES: dict[int, Callable[[Any], Any]] = {
-    Change.MIXED_SIGNS: lambda x: torch.where(torch.rand_like(x) < 0.5, x, -x),
-    Change.NEGATIVE: lambda x: -x.abs(),
+    Change.MIXED_SIGNS: lambda x: (
+        x * torch.empty_like(x, dtype=torch.int8).random_(2).mul_(2).sub_(1)
+    ),
+    Change.NEGATIVE: lambda x: x.abs().neg_(),
     Change.LARGE: lambda x: x * RESCALING,
     Change.SMALL: lambda x: x / RESCALING,
 }
@@ -55,6 +58,29 @@ class Inputs:
     offsets: list[int]
     size: int
     layout: str
+
+    def with_tensors(self, tensors: list[Any]) -> list[Any]:
+        by_offset = dict(zip(self.offsets, tensors, strict=True))
+        return rebuild(self.layout, lambda offset, *_: by_offset[offset])
+
+
+# Classes made inside a function would keep its gigabytes until a collection.
+class Writer(pickle.Pickler):
+    def __init__(self, data: io.BytesIO, place: Callable[[Any], Any]) -> None:
+        super().__init__(data)
+        self.place = place
+
+    def persistent_id(self, item: Any) -> Any:
+        return self.place(item)
+
+
+class Reader(pickle.Unpickler):
+    def __init__(self, data: io.BytesIO, tensor_at: Callable[..., Any]) -> None:
+        super().__init__(data)
+        self.tensor_at = functools.cache(tensor_at)
+
+    def persistent_load(self, place: Any) -> Any:
+        return self.tensor_at(*place)
 
 
 def draw(problem: Problem, seed: int, change: int, device: torch.device) -> list[Any]:
@@ -90,34 +116,21 @@ def lay_out(problem: Problem, given: list[Any], change: int, device: torch.devic
         inputs.size += (tensor.nbytes // GUARD_BYTES + 2) * GUARD_BYTES
         return places[id(item)]
 
-    class Writer(pickle.Pickler):
-        def persistent_id(self, item: Any) -> Any:
-            return place(item)
-
     data = io.BytesIO()
-    Writer(data).dump(given)
+    Writer(data, place).dump(given)
     inputs.layout = base64.b64encode(data.getvalue()).decode()
     return inputs
 
 
 def rebuild(layout: str | bytes, tensor_at: Callable[..., Any]) -> list[Any]:
     """tensor_at takes an offset, a type, a shape and strides."""
-    made: dict[int, Any] = {}
-
-    class Reader(pickle.Unpickler):
-        def persistent_load(self, place: Any) -> Any:
-            if place[0] not in made:
-                made[place[0]] = tensor_at(*place)
-            return made[place[0]]
-
-    return list(Reader(io.BytesIO(base64.b64decode(layout))).load())
+    return list(Reader(io.BytesIO(base64.b64decode(layout)), tensor_at).load())
 
 
 def own(problem: Problem, device: torch.device) -> list[Any]:
     """The problem's own inputs, in this process's memory."""
     made = lay_out(problem, draw(problem, problem.seed_of(0), 0, device), 0, device)
-    tensors = dict(zip(made.offsets, made.tensors, strict=True))
-    return rebuild(made.layout, lambda offset, *_: tensors[offset])
+    return made.with_tensors(made.tensors)
 
 
 def in_shared_memory(layout: bytes, address: int, device: torch.device) -> list[Any]:

@@ -44,44 +44,64 @@ class ProblemHost:
         self.problem = Problem(settings, source)
         self.model = self.problem.build(self.problem.module.Model, probe.device)
         self.compiled: Any = None
+        self.changes_inputs: bool | None = None
+        self.is_frugal = False
         self.made: tuple[inputs.Inputs, list[Any]] | None = None
 
     def make(self, request: Request) -> None:
-        keys, problem, device = request.keys, self.problem, self.probe.device
-        seed, change = problem.seed_of(keys["draw"]), keys["change"]
-        made = inputs.lay_out(problem, inputs.draw(problem, seed, change, device), change, device)
-        copies = dict(zip(made.offsets, (x.clone() for x in made.tensors), strict=True))
-        seed_all(problem.seed_of(-1) if keys["other_dice"] else seed)
-        with without_tf32() if keys["without_tf32"] else contextlib.nullcontext():
-            output = self.model(*inputs.rebuild(made.layout, lambda offset, *_: copies[offset]))
-        self.made = made, calls.note_outputs(self.probe, output)
-        if not self.made[1]:
-            raise Unloadable("its model returns no tensor")
+        is_first = self.changes_inputs is None
+        self.is_frugal = request.keys["is_frugal"]
+        if not self._run(request.keys):
+            self._run(request.keys)
+        assert self.made
+        made = self.made[0]
         floats = [
             tensor.dtype
             for tensor in (*made.tensors, *weights_of(self.model).values())
             if tensor.is_floating_point()
         ]
         coarsest = max(floats, key=lambda kind: torch.finfo(kind).eps, default=torch.double)
-        changes_inputs = not all(map(is_same, made.tensors, copies.values()))
         if not self.probe.is_host:
             torch.cuda.synchronize()
-        copies.clear()
-        self._release_memory(unless_under=1 / 4)
+        self._release_memory(is_first or self.is_frugal)
         self.probe.do("report")
         wire.reply(
             made.layout,
             input_bytes=made.size,
             coarsest=str(coarsest).removeprefix("torch."),
             is_varied=any(tensor.is_floating_point() for tensor in made.tensors),
-            changes_inputs=changes_inputs,
+            changes_inputs=self.changes_inputs,
         )
+
+    def _run(self, keys: dict[str, Any]) -> bool:
+        """The model gets copies of its inputs until it is seen to leave them alone. False if it has
+        then changed them after all."""
+        problem, device = self.problem, self.probe.device
+        seed, change = problem.seed_of(keys["draw"]), keys["change"]
+        made = inputs.lay_out(problem, inputs.draw(problem, seed, change, device), change, device)
+        gets_copies = self.changes_inputs is not False
+        given = [x.clone() for x in made.tensors] if gets_copies else made.tensors
+        versions = [x._version for x in given]
+        seed_all(problem.seed_of(-1) if keys["other_dice"] else seed)
+        with without_tf32() if keys["without_tf32"] else contextlib.nullcontext():
+            output = self.model(*made.with_tensors(given))
+        self.changes_inputs = (
+            self.changes_inputs
+            or versions != [x._version for x in given]
+            or (gets_copies and not all(map(is_same, made.tensors, given)))
+        )
+        if self.changes_inputs and not gets_copies:
+            return False
+        self.made = made, calls.note_outputs(self.probe, output)
+        if not self.made[1]:
+            raise Unloadable("its model returns no tensor")
+        return True
 
     def deliver(self, request: Request) -> None:
         self._copy_out(self.probe.attach(request.keys["memory"]))
         self.probe.attach(None)
         self.made = None
-        self._release_memory(unless_under=1 / 4)
+        self._release_memory(self.is_frugal)
         wire.reply()
 
     def _copy_out(self, address: int) -> None:
@@ -104,12 +124,10 @@ class ProblemHost:
 
     def rest(self, request: Request) -> None:
         self.probe.attach(None)
-        self._release_memory(unless_under=0)
+        self._release_memory(True)
         wire.reply(is_large=sum(x.nbytes for x in weights_of(self.model).values()) > LARGE_BYTES)
 
-    def _release_memory(self, unless_under: float) -> None:
-        if self.probe.is_host:
-            return
-        total = torch.cuda.get_device_properties(0).total_memory
-        if torch.cuda.memory_reserved() > unless_under * total:
+    def _release_memory(self, is_wanted: bool) -> None:
+        """The driver wipes what is given back, which slows whatever is timed meanwhile."""
+        if is_wanted and not self.probe.is_host:
             torch.cuda.empty_cache()

@@ -22,6 +22,7 @@ from typing import Any
 from . import wire
 
 DOOR = 4
+PART_BYTES = 4096
 PR_SET_PDEATHSIG = 1
 MAX_FILE_BYTES = 1 << 32
 
@@ -30,9 +31,10 @@ class Output(io.FileIO):
     """Only so much is kept of what a process prints, and printing more must not fail."""
 
     def write(self, data: Any) -> int:
+        part = data[:PART_BYTES]  # a write that does not fit is refused whole
         with contextlib.suppress(OSError):
-            super().write(data)
-        return len(data)
+            super().write(part)
+        return len(part)
 
 
 def prepare(folder: Path, backend: str) -> Callable[[], None]:
