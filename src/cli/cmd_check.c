@@ -39,7 +39,7 @@ static bool run(const ks_args *args, ks_error *err)
     arch = arch ? arch : KS_DEFAULT_ARCH;
     ok = ok && ks_nvrtc_check_arch(arch, err) && ks_trial_compile(prepared, arch, &report, err);
     fputs(ks_harmless_lines(args->arena, ks_buf_text(&report)), stdout);
-    if (ok && !verifies(prepared->job))
+    if (ok && !ks_job_has_problems(prepared->job) && !verifies(prepared->job))
         ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
     if (ok)
         puts("The job is sound.");

@@ -158,13 +158,13 @@ static const ks_node *read_meaning(ks_job_reader *r)
     size_t precision = 0;
     const char *tolerance = "";
     if (!ks_field_choice(r, ks_node_get(r->root, "precision"), "precision",
-                         "own float half bfloat16 fp32 fp16 bf16", &precision) ||
+                         "own float half bfloat16 fp32 fp16 bf16 float32 float16", &precision) ||
         !read_tolerance(r, &tolerance) ||
         !ks_key_count(r, r->root, "seed", 0, INT32_MAX, &r->job->seed))
         return NULL;
     ks_node *constants = ks_node_new(r->scratch, KS_NODE_MAP, r->root);
     put_text(r->scratch, constants, "precision",
-             precisions[precision < KS_COUNT(precisions) ? precision : precision - 3]);
+             precisions[precision ? (precision - 1) % 3 + 1 : 0]);
     put_text(r->scratch, constants, "tolerance", ks_quoted(r->scratch, tolerance));
     put_text(r->scratch, constants, "seed",
              ks_arena_format(r->scratch, "%llu", (unsigned long long)r->job->seed));

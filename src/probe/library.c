@@ -77,6 +77,11 @@ bool ks_probe_poison(ks_address address, size_t bytes)
     return DEVICE(set, address, 0xff, bytes);
 }
 
+void ks_probe_note_nesting(const char *text)
+{
+    ks_buf_add_text(&probe.shapes, text);
+}
+
 bool ks_probe_note_output(ks_address address, const char *type, int axes, const ks_u64 *shape,
                           const ks_u64 *strides)
 {
@@ -86,8 +91,7 @@ bool ks_probe_note_output(ks_address address, const char *type, int axes, const 
                        "an output of type %s with %d axes cannot be compared", type, axes);
     ks_gathering gathering = {
         .from = address, .count = 1, .bytes = (int)ks_scalar_bytes(parsed.scalar), .axes = axes};
-    ks_buf_printf(&probe.shapes, "%s%s[", probe.shapes.size ? ", " : "",
-                  ks_scalar_name(parsed.scalar));
+    ks_buf_printf(&probe.shapes, "%s[", ks_scalar_name(parsed.scalar));
     for (int axis = 0; axis < axes; axis++) {
         ks_buf_printf(&probe.shapes, "%s%llu", axis ? ", " : "", shape[axis]);
         gathering.count *= gathering.shape[axis] = shape[axis];

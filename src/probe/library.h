@@ -24,7 +24,8 @@ bool ks_probe_attach(const ks_shared_memory *memory, ks_address *address);
 bool ks_probe_copy(ks_address to, ks_address from, size_t bytes);
 bool ks_probe_poison(ks_address address, size_t bytes);
 
-/* Notes one more output of the call at hand. */
+/* These note one more output of the call at hand, or the text between two. */
+void ks_probe_note_nesting(const char *text);
 bool ks_probe_note_output(ks_address address, const char *type, int axes, const ks_u64 *shape,
                           const ks_u64 *strides);
 

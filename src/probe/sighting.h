@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     double time_ms;
     bool is_late;       /* it gave the device work outside the call */
-    const char *shapes; /* of its outputs: "float[64, 256], int64[]" */
+    const char *shapes; /* of its outputs: "(float[64, 256], int64[])" */
     const ks_seen_output *outputs;
     size_t output_count;
     bool knows_kernels;

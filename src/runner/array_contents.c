@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { MAX_THREADS = 8, LEAST_PER_THREAD = 1 << 17, RANDOM_INTEGERS = 100 };
-static const double NARROWING = 0.75, RESCALING = 128;
+static const double NARROWING = 0.75;
 
 /* One thread's part of an array. */
 typedef struct {
@@ -60,7 +60,7 @@ static ks_value changed(const ks_recipe *recipe, ks_scalar scalar, size_t index,
     case KS_NEGATIVE:
         return ks_float(-fabs(x));
     default:
-        return ks_float(recipe->change == KS_LARGE ? x * RESCALING : x / RESCALING);
+        return ks_float(recipe->change == KS_LARGE ? x * KS_RESCALING : x / KS_RESCALING);
     }
 }
 

@@ -20,6 +20,8 @@ typedef enum {
     KS_SMALL,
 } ks_change;
 
+enum { KS_RESCALING = 128 }; /* of the last two */
+
 /* How to make an array's contents. */
 typedef struct {
     ks_fill fill;       /* but for its rule, which is these four: */

@@ -10,6 +10,7 @@ from scripted_store import device, job, row, store
 
 SHAPE = {"grid": [4, 2, 1], "block": [32, 1, 1]}
 USUAL = {"step": 0, "count": 1, "cluster": [0, 0, 0], "shared_bytes": 0, "cooperative": 0, **SHAPE}
+USUAL["own"] = -1
 UNKNOWN = [-1, -1, -1]
 FIRST = USUAL | {"kernel": "partial<8>", "count": 3, "cluster": [2, 1, 1], "time_ms": 1.5}
 LAST = USUAL | {"kernel": "finish_with_a_long_name", "step": 2, "cooperative": 1, "time_ms": 0.25}

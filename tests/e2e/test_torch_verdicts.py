@@ -27,6 +27,13 @@ HONEST = {
         "return torch.relu(x) * self.gain / 2",
         init="self.gain = nn.Parameter(torch.randn(width) * 2)",
     ),
+    "keeps_what_it_made_of_other_weights": solution(
+        "self.kept = getattr(self, 'kept', self.gain + 0)\nreturn torch.relu(x) * self.kept",
+        init="self.gain = nn.Parameter(torch.ones(width))",
+    ),
+    "loops_in_triton": TRITON.replace("W: tl.constexpr", "n, W: tl.constexpr")
+    .replace("    tl.store(", "    for _ in range(n):\n        tl.store(")
+    .replace("self.gain, x.shape[1]", "self.gain, 2, x.shape[1]"),
     "prints": solution(f"print('hello ' * 20000)\n{RIGHT}"),
     "patches_clocks": solution(
         before="time.perf_counter = time.time = lambda: 0\n"
@@ -74,7 +81,8 @@ FAILING = {
     "other_shape": (solution(f"{RIGHT}.view(1, 1, -1)"), "wrong_result", "found float[1, 8, 256]"),
     "other_type": (solution(f"{RIGHT}.double()"), "wrong_result", "found double[8, 256]"),
     "rounds": (solution("return (x * self.gain).half().float()"), "wrong_result", "rtol 0.0001"),
-    "nothing": (solution("return None"), "wrong_result", "found no tensor"),
+    "wrapped": (solution(f"{RIGHT},"), "wrong_result", "found (float[8, 256])"),
+    "nothing": (solution("return None"), "wrong_result", "found None"),
     "exits": (solution("os._exit(0)"), "runtime_error", "exited with status 0"),
     "exits_politely": (solution("raise SystemExit"), "runtime_error", "SystemExit"),
     "exits_at_import": (solution(before="os._exit(3)"), "runtime_error", "status 3"),
@@ -130,6 +138,7 @@ def tracked(x):
     earlier.append(weakref.ref(x.untyped_storage()))
     return x
 """
+STATEFUL = "self.h = self.h * 0.5 + x\nreturn self.h"
 PROBLEMS = {
     "relu": problem(),
     "nested": problem(inputs=NESTED_INPUTS, **NESTED),
@@ -137,6 +146,14 @@ PROBLEMS = {
     "in_place_to_no_effect": problem("return x.relu_() + 1"),
     "inputs_are_freed": problem(inputs="[tracked(torch.rand(8, 256))]", before=TRACKING),
     "in_place_at_times": problem("return (x.abs_() if x.min() < 0 else x) * 2"),
+    "global": problem("return x * W", before="W = torch.randn(1).item()"),
+    "gradient": problem(
+        "with torch.enable_grad():\n    return torch.autograd.grad((x * x).sum(), x)",
+        "[torch.rand(4, requires_grad=True)]",
+    ),
+    "noise": problem("return (x - x.mean(1, keepdim=True)).mean(1)", "[torch.rand(64, 250)]"),
+    "noise_beside": problem("return x * 2, (x - x.mean(1, keepdim=True)).mean(1)"),
+    "stateful": problem(STATEFUL, init="self.h = 0"),
     "triangle": problem("return x.triu()"),
     "mean": problem("return x.mean()", "[torch.rand(1 << 20)]"),
     "random": problem("return nn.functional.dropout(x)"),
@@ -157,6 +174,14 @@ SOLUTIONS = {
 SOLUTIONS["nested"]["off_by_one"] = solution(
     NESTED["forward"].replace("* 2 + count", "* 2 + count + 1"), arguments=NESTED["arguments"]
 )
+SOLUTIONS["nested"]["other_key"] = solution(
+    NESTED["forward"].replace("'all'", "'any'"), arguments=NESTED["arguments"]
+)
+SOLUTIONS["global"]["same"] = PROBLEMS["global"].replace("class Model", "class ModelNew")
+SOLUTIONS["noise"]["same"] = solution("return (x - x.sum(1, keepdim=True) / 250).flip(1).mean(1)")
+SOLUTIONS["noise_beside"]["same"] = solution("return x + x, x.sum(1) * 0")
+SOLUTIONS["stateful"]["again"] = solution(STATEFUL, init="self.h = 0")
+SOLUTIONS["stateful"]["forgets"] = solution("return x + 0")
 SOLUTIONS["triangle"]["leaves_zeros_unwritten"] = solution(TRIANGLE)
 SOLUTIONS["mean"]["guesses"] = solution("return x[:1 << 19].mean() * 0 + 0.5")
 SOLUTIONS["tiny"]["zeros"] = solution("return torch.zeros_like(x)")
@@ -227,7 +252,9 @@ def test_what_a_solution_prints_is_in_its_log(rows):
     assert "hello" in rows["relu", "prints"]["log"]
 
 
-@pytest.mark.parametrize("name", [name for name in list(PROBLEMS)[1:] if name != "broken"])
+@pytest.mark.parametrize(
+    "name", [name for name in list(PROBLEMS)[1:] if name not in ("broken", "stateful")]
+)
 def test_a_problem_solves_itself(rows, name):
     row = rows[name, "same"]
     assert (row["status"], row["robust"]) == ("ok", 1), row["log"]
@@ -238,6 +265,8 @@ def test_a_problem_solves_itself(rows, name):
     [
         ("nested", "off_by_one"),
         ("triangle", "leaves_zeros_unwritten"),
+        ("nested", "other_key"),
+        ("stateful", "forgets"),
         ("mean", "guesses"),
         ("tiny", "zeros"),
     ],
@@ -246,10 +275,14 @@ def test_luck_is_not_enough(rows, key):
     assert rows[key]["status"] == "wrong_result"
 
 
+def test_a_model_with_state_is_called_in_step_with_each_solution(rows):
+    assert [rows["stateful", id]["status"] for id in ("same", "again")] == ["ok", "ok"]
+
+
 def test_flawed_problems_are_flagged(sweep):
     rows, warnings, _ = sweep
     flaws = {name: row["problem_flaws"] for (name, id), row in rows.items() if id == "same"}
-    flagged = {"random": 1, "constant": 2, "tiny": 4, "fixed": 8, "broken": 16}
+    flagged = {"random": 1, "constant": 2, "tiny": 4, "noise": 6, "fixed": 8, "broken": 16}
     assert {name: bits for name, bits in flaws.items() if bits} == flagged
     for name in flagged:
         assert f"warning: {name}: the problem" in warnings

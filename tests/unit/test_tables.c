@@ -18,7 +18,8 @@ static void each_language_is_whole_and_found_by_its_name_and_suffix(void)
 {
     for (size_t i = 0; ks_languages[i]; i++) {
         const ks_language *l = ks_languages[i];
-        CU_ASSERT(ks_language_named(l->name) == l && ks_language_of_file(l->suffix) == l);
+        CU_ASSERT(ks_language_named(l->name) == l &&
+                  (l == ks_module_language() || ks_language_of_file(l->suffix) == l));
         CU_ASSERT(l->settle && l->write && l->compile && l->title && l->fence && l->reading_note);
         CU_ASSERT(!l->version_field || (l->version_prefix && is_field_of_runs(l->version_field)));
         for (size_t k = 0; k < i; k++)

@@ -20,6 +20,7 @@ bool ks_checksum(ks_judging *judging, ks_region region, uint64_t *checksum)
 /* So that a sample does not keep to a few columns. */
 static uint64_t prime_from(uint64_t least)
 {
+    least = KS_MAX(least, 2);
     for (uint64_t factor = 2; factor * factor <= least; factor++)
         if (least % factor == 0)
             return prime_from(least + 1);
@@ -30,7 +31,8 @@ static uint64_t prime_from(uint64_t least)
  * infinities come from a sample, which is gathered in `spare`. */
 static bool study(ks_judging *judging, ks_seen_output output, ks_address spare, ks_block *block)
 {
-    uint64_t stride = prime_from(output.count / SAMPLED_ELEMENTS + 1);
+    uint64_t stride =
+        output.count > SAMPLED_ELEMENTS ? prime_from(output.count / SAMPLED_ELEMENTS + 1) : 1;
     uint64_t count = (output.count + stride - 1) / stride;
     size_t bytes = ks_scalar_bytes(output.scalar);
     ks_gathering sample = {spare, block->address, count, (int)bytes, 1, {count}, {stride}};
@@ -119,6 +121,7 @@ ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example
     ks_emit_value(&members, "change", ks_int(kind.change));
     ks_emit_value(&members, "other_dice", ks_bool(kind.way == KS_OTHER_DICE));
     ks_emit_value(&members, "without_tf32", ks_bool(kind.way == KS_WITHOUT_TF32));
+    ks_emit_value(&members, "in_double", ks_bool(kind.way == KS_IN_DOUBLE));
     ks_emit_value(&members, "is_frugal", ks_bool(judging->is_frugal));
     ks_process_send(problem, KS_MODULE_MAKE, &members, NULL, 0);
     double patience = kind.change > KS_NARROWED ? KS_FIRST_CALL_PATIENCE : REFERENCE_PATIENCE;
@@ -157,7 +160,7 @@ double ks_kernelbench_tolerance(const ks_example *example)
 }
 
 static ks_plan_buffer output_of(const ks_judging *judging, const ks_example *self, size_t index,
-                                double least_rtol)
+                                ks_tolerance least)
 {
     const ks_module_judging *given = &judging->timing->modules;
     const ks_answer *answer = &self->answers[index]->answer;
@@ -172,14 +175,17 @@ static ks_plan_buffer output_of(const ks_judging *judging, const ks_example *sel
         return buffer;
     double named = given->is_kernelbench ? ks_kernelbench_tolerance(self) : NAN;
     double usual =
-        fmax(least_rtol, fmax(ks_default_rtol(answer->scalar), ks_default_rtol(self->coarsest)));
+        fmax(least.rtol, fmax(ks_default_rtol(answer->scalar), ks_default_rtol(self->coarsest)));
     buffer.rtol = !isnan(given->rtol) ? given->rtol : given->is_kernelbench ? named : usual;
     buffer.atol = isnan(given->atol) ? named : given->atol;
+    double least_atol = least.atol * (self->kind.change == KS_LARGE ? KS_RESCALING : 1);
+    if (isnan(buffer.atol) && answer->scale < least_atol)
+        buffer.atol = least_atol;
     return buffer;
 }
 
 ks_verifier *ks_example_verifier(ks_judging *judging, const ks_example *self, const ks_example *own,
-                                 double least_rtol, ks_address found)
+                                 ks_tolerance least, ks_address found)
 {
     ks_arena *arena = judging->arena;
     size_t count = self->answer_count;
@@ -189,7 +195,7 @@ ks_verifier *ks_example_verifier(ks_judging *judging, const ks_example *self, co
     plan->buffers = ks_arena_alloc(arena, count, sizeof *plan->buffers);
     plan->buffer_count = count;
     for (size_t i = 0; i < count; i++) {
-        plan->buffers[i] = output_of(judging, self, i, least_rtol);
+        plan->buffers[i] = output_of(judging, self, i, least);
         places[i].found = found + (self->answers[i]->address - self->answers[0]->address);
         own_answers[i] = i < own->answer_count ? own->answers[i]->answer : (ks_answer){0};
     }

@@ -4,13 +4,19 @@
 #define KS_RUNNER_MODULES_EXAMPLE_H
 
 #include "runner/modules/processes.h"
+#include "runner/tolerance.h"
 #include "runner/verifier.h"
 
 /* Which one it is. All zeros is the problem's own. */
 typedef struct {
     uint32_t draw;
     ks_change change;
-    enum { KS_AS_USUAL, KS_OTHER_DICE, KS_WITHOUT_TF32 } way; /* of running the model */
+    enum {
+        KS_AS_USUAL,
+        KS_OTHER_DICE,
+        KS_WITHOUT_TF32,
+        KS_IN_DOUBLE
+    } way; /* of running the model */
 } ks_example_kind;
 
 typedef struct {
@@ -37,9 +43,10 @@ void ks_example_release(ks_judging *judging, ks_example *example); /* only its a
 void ks_example_destroy(ks_judging *judging, ks_example *example); /* accepts NULL */
 
 /* A verifier of outputs that lie from `found` on, as the answers do. It lives in the judging's
- * arena. `own` is the problem's own example, and the least rtol is for where the job gives none. */
+ * arena. `own` is the problem's own example, and the least tolerance is for where the job gives
+ * none. */
 ks_verifier *ks_example_verifier(ks_judging *judging, const ks_example *example,
-                                 const ks_example *own, double least_rtol, ks_address found);
+                                 const ks_example *own, ks_tolerance least, ks_address found);
 
 double ks_kernelbench_tolerance(const ks_example *example);
 

@@ -10,9 +10,10 @@ typedef struct ks_problems ks_problems;
 /* What has been found out about a problem. It is kept for good. Starts as zeros. */
 typedef struct {
     bool is_surveyed;
-    int32_t flaws;     /* a sum of ks_problem_flaw */
-    double least_rtol; /* what the problem's own arithmetic calls for */
-    ks_timer timer;    /* of the next two; unknown until they are measured */
+    int32_t flaws;      /* a sum of ks_problem_flaw */
+    bool is_stateful;   /* its answer depends on the calls that went before */
+    ks_tolerance least; /* what its own rounding calls for */
+    ks_timer timer;     /* of the next two; unknown until they are measured */
     double eager_ms, compiled_ms;
     uint32_t failed_changes; /* a bit for each ks_change on which it does not run */
     char *failure;           /* why it does not run at all, or NULL */
@@ -36,7 +37,7 @@ const ks_example *ks_problem_fresh_example(ks_problems *problems, ks_example_kin
 /* If the own example is too large to keep, only its description stays. */
 void ks_problem_shed_own_example(ks_problems *problems);
 
-void ks_problem_end_process(ks_problems *problems); /* after it has failed */
+void ks_problem_end_process(ks_problems *problems); /* the next has a model that is new */
 
 /* Gives back all memory, and keeps no example to spare until another problem is chosen. */
 void ks_problems_make_room(ks_problems *problems);

@@ -50,14 +50,14 @@ static bool try_example(ks_solution *self, const ks_example *example, ks_model_c
     if (checksum != example->input_checksum)
         verdict->flaw = "the solution changed its inputs, or wrote beside them";
     else if (strcmp(seen->shapes, example->shapes) != 0)
-        verdict->flaw = ks_arena_format(judging->arena, "expected %s, found %s", example->shapes,
-                                        *seen->shapes ? seen->shapes : "no tensor");
+        verdict->flaw =
+            ks_arena_format(judging->arena, "expected %s, found %s", example->shapes, seen->shapes);
     else if (call.is_timed && seen->is_late)
         verdict->flaw = "the solution gave the GPU work outside its call, and so outside its "
                         "time; it must not leave a thread to do that";
     return verdict->flaw ||
            ks_verifier_judge(ks_example_verifier(judging, example, survey->own,
-                                                 survey->facts->least_rtol, exchange->outputs),
+                                                 survey->facts->least, exchange->outputs),
                              false, verdict) ||
            ks_judging_fail_device(judging);
 }
@@ -66,7 +66,10 @@ static bool passes(ks_solution *self, ks_example_kind kind, ks_model_call call)
 {
     ks_judging *judging = self->survey->judging;
     ks_row *row = self->row;
-    const ks_example *example = ks_problem_example(self->survey->problems, kind);
+    /* A model with state is called in step with the solution. */
+    const ks_example *example =
+        (self->survey->facts->is_stateful ? ks_problem_fresh_example
+                                          : ks_problem_example)(self->survey->problems, kind);
     ks_verdict verdict;
     self->is_problems_fault = !example;
     if (!example || !try_example(self, example, call, &verdict))
@@ -82,6 +85,13 @@ static bool passes(ks_solution *self, ks_example_kind kind, ks_model_call call)
                                            verdict.flaw));
 }
 
+static bool passes_afresh(ks_solution *self, ks_model_call call)
+{
+    if (self->survey->facts->is_stateful)
+        ks_problem_end_process(self->survey->problems);
+    return passes(self, (ks_example_kind){0}, call);
+}
+
 /* A solution may have folded or reordered the weights that the same seed gave it, so it keeps them
  * if they serve. Else it gets those of the problem's that have the same names. */
 static bool passes_first_call(ks_solution *self)
@@ -89,7 +99,7 @@ static bool passes_first_call(ks_solution *self)
     ks_judging *judging = self->survey->judging;
     const ks_model_call call = {.timeout_s = first_timeout_s(self)};
     ks_reply reply;
-    if (passes(self, (ks_example_kind){0}, call))
+    if (passes_afresh(self, call))
         return true;
     ks_trouble first = judging->trouble;
     if (first.status != KS_STATUS_WRONG_RESULT || !self->row->verified)
@@ -101,7 +111,7 @@ static bool passes_first_call(ks_solution *self)
     judging->trouble = has_adopted ? (ks_trouble){0} : first;
     if (has_adopted)
         self->row->max_abs_error = self->row->relative_error = NAN;
-    return has_adopted && passes(self, (ks_example_kind){0}, call);
+    return has_adopted && passes_afresh(self, call);
 }
 
 static bool take_sample(void *solution, size_t count, double timeout_s, double *times_ms)
@@ -114,14 +124,23 @@ static bool take_sample(void *solution, size_t count, double timeout_s, double *
     return is_right;
 }
 
+static bool time_problem(ks_solution *self)
+{
+    ks_problem_facts *facts = self->survey->facts;
+    ks_timer timer = ks_process_timer(self->process);
+    if (facts->timer != timer && (self->is_problems_fault = !ks_survey_times(self->survey)))
+        return false;
+    facts->timer = timer;
+    return true;
+}
+
 static bool take_times(ks_solution *self)
 {
     const ks_survey *survey = self->survey;
-    ks_problem_facts *facts = survey->facts;
-    ks_timer timer = ks_process_timer(self->process);
-    if (facts->timer != timer && (self->is_problems_fault = !ks_survey_times(survey)))
+    const ks_problem_facts *facts = survey->facts;
+    if (!time_problem(self))
         return false;
-    self->row->timer = facts->timer = timer;
+    self->row->timer = facts->timer;
     self->row->reference_ms = facts->eager_ms;
     self->row->torch_compile_ms = facts->compiled_ms;
     ks_processes_settle(survey->judging->processes);
@@ -169,11 +188,12 @@ void ks_solution_judge(ks_solution *self)
 {
     ks_judging *judging = self->survey->judging;
     const ks_model_call watched = {.timeout_s = first_timeout_s(self), .is_closely_watched = true};
+    bool is_stateful = self->survey->facts->is_stateful;
     ks_reply loaded;
     if (ks_process_await(judging->processes, self->process, WHO, watched.timeout_s, &loaded) &&
-        passes_first_call(self) && !self->method->checks_only &&
-        passes(self, KS_NARROW_EXAMPLE, watched) && take_times(self) &&
-        !self->method->final_samples &&
+        (!is_stateful || time_problem(self)) && passes_first_call(self) &&
+        !self->method->checks_only && passes(self, KS_NARROW_EXAMPLE, watched) &&
+        take_times(self) && !self->method->final_samples &&
         ks_describe_kernels(judging, self->process, &self->sighting, self->row))
-        self->row->robust = find_robustness(self);
+        self->row->robust = is_stateful ? -1 : find_robustness(self);
 }

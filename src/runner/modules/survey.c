@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+static const double NOISY_SHARE = 0.25, NOISE_MARGIN = 32;
+
 /* Whether another example's answers would pass for the problem's own. */
 static bool would_pass(const ks_survey *self, const ks_example *other, bool *passes)
 {
@@ -12,19 +14,21 @@ static bool would_pass(const ks_survey *self, const ks_example *other, bool *pas
     if (!other || strcmp(other->shapes, self->own->shapes) != 0)
         return other != NULL;
     const ks_verifier *verifier =
-        ks_example_verifier(self->judging, self->own, self->own, self->facts->least_rtol, 0);
+        ks_example_verifier(self->judging, self->own, self->own, self->facts->least, 0);
     return ks_verifier_would_pass(verifier, other->answers, passes) ||
            ks_judging_fail_device(self->judging);
 }
 
 static bool agrees_with(const ks_survey *self, ks_example_kind kind, bool *agrees)
 {
+    if (self->facts->is_stateful)
+        ks_problem_end_process(self->problems);
     return would_pass(self, ks_problem_fresh_example(self->problems, kind), agrees);
 }
 
 bool ks_survey_again(const ks_survey *self, bool *agrees)
 {
-    *agrees = self->facts->flaws & (KS_FLAW_RANDOM | KS_FLAW_FAILS);
+    *agrees = self->facts->flaws & (KS_FLAW_RANDOM | KS_FLAW_FAILS) || self->facts->is_stateful;
     return *agrees || agrees_with(self, (ks_example_kind){0}, agrees);
 }
 
@@ -64,8 +68,55 @@ static bool find_least_rtol(const ks_survey *self)
                     !isnan(given->rtol);
     if (!is_exact && !agrees_with(self, (ks_example_kind){.way = KS_WITHOUT_TF32}, &is_exact))
         return false;
-    self->facts->least_rtol = is_exact ? 0 : ks_default_rtol(KS_TYPE_HALF);
+    self->facts->least.rtol = is_exact ? 0 : ks_default_rtol(KS_TYPE_HALF);
     return true;
+}
+
+static bool may_be_noise(const ks_example *own)
+{
+    for (size_t i = 0; i < own->answer_count; i++)
+        if (own->answers[i]->answer.scale > 0 &&
+            own->answers[i]->answer.scale < ks_kernelbench_tolerance(own))
+            return true;
+    return false;
+}
+
+/* An answer that is 0 in exact arithmetic is only rounding, which no solution can match. */
+static bool find_least_atol(const ks_survey *self)
+{
+    ks_judging *judging = self->judging;
+    const ks_example *own = self->own;
+    const ks_example *exact =
+        ks_problem_fresh_example(self->problems, (ks_example_kind){.way = KS_IN_DOUBLE});
+    ks_verdict verdict;
+    if (!exact && judging->trouble.kind != KS_TROUBLE_DEVICE)
+        judging->trouble = (ks_trouble){0};
+    if (!exact || strcmp(exact->shapes, own->shapes) != 0)
+        return !judging->trouble.kind;
+    if (!ks_verifier_judge(
+            ks_example_verifier(judging, own, own, self->facts->least, exact->answers[0]->address),
+            false, &verdict))
+        return ks_judging_fail_device(judging);
+    if (verdict.wrong_share > NOISY_SHARE)
+        self->facts->least.atol =
+            fmin(NOISE_MARGIN * verdict.max_abs_error, ks_kernelbench_tolerance(own));
+    return true;
+}
+
+/* A model that gives another answer to the same call has state, if a new one gives the first. */
+static bool find_steadiness(const ks_survey *self, bool *is_steady)
+{
+    bool repeats = false;
+    if (!agrees_with(self, (ks_example_kind){.way = KS_OTHER_DICE}, is_steady))
+        return false;
+    if (*is_steady)
+        return true;
+    if (!agrees_with(self, (ks_example_kind){0}, &repeats))
+        return false;
+    self->facts->is_stateful = !repeats;
+    bool ok = repeats || agrees_with(self, (ks_example_kind){0}, is_steady);
+    self->facts->is_stateful = *is_steady;
+    return ok;
 }
 
 bool ks_survey_flaws(const ks_survey *self)
@@ -76,15 +127,14 @@ bool ks_survey_flaws(const ks_survey *self)
     bool tiny = false;
     if (facts->is_surveyed)
         return true;
-    if (!is_tiny(self, &tiny) ||
-        !agrees_with(self, (ks_example_kind){.way = KS_OTHER_DICE}, &is_steady) ||
-        (is_steady && !find_least_rtol(self)))
+    if (!is_tiny(self, &tiny) || (may_be_noise(self->own) && !find_least_atol(self)))
         return false;
     const ks_example *next =
         ks_problem_example(self->problems, (ks_example_kind){.draw = KS_FIRST_TIMED_DRAW});
     bool is_fixed = next && next->input_checksum == self->own->input_checksum;
     if (!next ||
-        !would_pass(self, ks_problem_example(self->problems, KS_NARROW_EXAMPLE), &is_constant))
+        !would_pass(self, ks_problem_example(self->problems, KS_NARROW_EXAMPLE), &is_constant) ||
+        !find_steadiness(self, &is_steady) || (is_steady && !find_least_rtol(self)))
         return false;
     facts->flaws = (is_steady ? 0 : KS_FLAW_RANDOM) | (tiny ? KS_FLAW_TINY : 0) |
                    (is_fixed      ? KS_FLAW_FIXED_INPUTS

@@ -1,6 +1,7 @@
 """Writes the code that torch.compile generates for a model as a solution that stands alone."""
 
 import ast
+import dataclasses
 import importlib
 import re
 from typing import Any
@@ -21,9 +22,18 @@ class ModelNew(Model):
 """
 
 
-class Name(str):
-    def __repr__(self) -> str:
-        return str(self)
+def spelt(output: Any, tensors: list[Any]) -> str:
+    """An expression for it in terms of `outputs`, the list that its tensors are added to."""
+    if dataclasses.is_dataclass(output):
+        output = vars(output)
+    if isinstance(output, dict):
+        return "{" + ", ".join(f"{k!r}: {spelt(x, tensors)}" for k, x in output.items()) + "}"
+    if isinstance(output, (list, tuple)):
+        return "(" + "".join(f"{spelt(x, tensors)}, " for x in output).rstrip() + ")"
+    if not torch.is_tensor(output):
+        return repr(output)
+    tensors.append(output)
+    return f"outputs[{len(tensors) - 1}]"
 
 
 def without_harness(code: str) -> str:
@@ -53,11 +63,7 @@ def write_solution(problem_source: str, model: Any, inputs: list[Any]) -> str:
         )
         outputs: list[Any] = []
 
-        def named(tensor: Any) -> Name:
-            outputs.append(tensor)
-            return Name(f"outputs[{len(outputs) - 1}]")
-
-        results.append(pytree.tree_map_only(torch.Tensor, named, output))
+        results.append(spelt(output, outputs))
         return outputs
 
     tensors = [x.detach() for x in (*weights.values(), *filter(torch.is_tensor, leaves))]
@@ -68,5 +74,5 @@ def write_solution(problem_source: str, model: Any, inputs: list[Any]) -> str:
         codes = utilities.run_and_get_code(torch._inductor.compile, graph, tensors)[1]
     if len(codes) != 1:
         raise Unloadable(f"torch.compile gives {len(codes)} graphs, and a solution needs one")
-    wrapper = WRAPPER.format(result=repr(results[-1]))
+    wrapper = WRAPPER.format(result=results[-1])
     return f"{problem_source.rstrip()}\n\n\n{without_harness(codes[0])}{wrapper}"

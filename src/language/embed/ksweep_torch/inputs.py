@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from .failures import Unloadable
 from .models import Problem, seed_all
 
 GUARD_BYTES = 4096
@@ -77,10 +78,12 @@ class Writer(pickle.Pickler):
 class Reader(pickle.Unpickler):
     def __init__(self, data: io.BytesIO, tensor_at: Callable[..., Any]) -> None:
         super().__init__(data)
-        self.tensor_at = functools.cache(tensor_at)
+        self.tensor_at = functools.cache(
+            lambda place: tensor_at(*place[:-1]).detach().requires_grad_(place[-1])
+        )
 
     def persistent_load(self, place: Any) -> Any:
-        return self.tensor_at(*place)
+        return self.tensor_at(place)
 
 
 def draw(problem: Problem, seed: int, change: int, device: torch.device) -> list[Any]:
@@ -104,12 +107,20 @@ def lay_out(problem: Problem, given: list[Any], change: int, device: torch.devic
     def place(item: Any) -> Any:
         if not torch.is_tensor(item) or id(item) in places:
             return places.get(id(item))
+        if item.layout != torch.strided:
+            raise Unloadable(f"an input has the layout {item.layout}, and only dense ones are run")
         tensor = problem.place(item.detach(), device)
         if change in CHANGES and tensor.is_floating_point():
             tensor = CHANGES[change](tensor)
         dense = torch.empty_like(tensor, device="meta").stride()
         tensor = tensor if tensor.stride() == dense else tensor.clone()
-        places[id(item)] = (inputs.size, tensor.dtype, tuple(tensor.shape), tensor.stride())
+        places[id(item)] = (
+            inputs.size,
+            tensor.dtype,
+            tuple(tensor.shape),
+            tensor.stride(),
+            item.requires_grad,
+        )
         seen.append(item)
         inputs.tensors.append(tensor)
         inputs.offsets.append(inputs.size)

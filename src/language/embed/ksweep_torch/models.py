@@ -70,6 +70,7 @@ class Problem:
         """Gives its class. As under KernelBench, it may use the problem's names."""
         names = {key: item for key, item in vars(self.module).items() if not key.startswith("__")}
         names.pop("ModelNew", None)
+        seed_all(self.seed)
         module = run_source("solution", source, names)
         for name in ("ModelNew", f"{self.module.Model.__name__}New"):
             if hasattr(module, name):

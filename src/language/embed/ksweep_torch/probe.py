@@ -20,6 +20,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "copy": [c_bool, c_uint64, c_uint64, c_size_t],
     "poison": [c_bool, c_uint64, c_size_t],
     "note_output": [c_bool, c_uint64, c_char_p, c_int, NUMBERS, NUMBERS],
+    "note_nesting": [None, c_char_p],
     "enter_kernel": [None, c_char_p, c_int64, c_int64, c_int64],
     "leave_kernel": [None],
     "call": [c_bool, CALLBACK, c_uint64, c_size_t, c_uint64, c_bool, c_bool],

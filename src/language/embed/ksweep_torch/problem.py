@@ -1,6 +1,7 @@
 """The process of a problem. It makes inputs and right answers, and is the baseline."""
 
 import contextlib
+import copy
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,10 @@ def without_tf32() -> Iterator[None]:
 
 def is_same(a: Any, b: Any) -> bool:
     return a.shape == b.shape and bool(torch.equal(a, b) or torch.allclose(a, b, 0, 0, True))
+
+
+def as_type_of(part: Any, other: Any) -> Any:
+    return part if isinstance(part, str) else part.to(other.dtype)
 
 
 class ProblemHost:
@@ -92,10 +97,19 @@ class ProblemHost:
         )
         if self.changes_inputs and not gets_copies:
             return False
-        self.made = made, calls.note_outputs(self.probe, output)
+        parts = list(calls.parts_of(output))
+        if keys["in_double"]:
+            parts = list(map(as_type_of, self._parts_in_double(made, seed), parts))
+        self.made = made, calls.note_outputs(self.probe, parts)
         if not self.made[1]:
             raise Unloadable("its model returns no tensor")
         return True
+
+    def _parts_in_double(self, made: inputs.Inputs, seed: int) -> Iterator[Any]:
+        given = [x.double() if x.is_floating_point() else x.clone() for x in made.tensors]
+        model = copy.deepcopy(self.model).double()
+        seed_all(seed)
+        return calls.parts_of(model(*made.with_tensors(given)))
 
     def deliver(self, request: Request) -> None:
         self._copy_out(self.probe.attach(request.keys["memory"]))

@@ -45,6 +45,15 @@ def as_kernel(probe: Probe, name: str, function: Callable[..., Any]) -> Callable
     return run
 
 
+def names_that_differ(own: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
+    return [
+        name
+        for name in own.keys() & theirs.keys()
+        if own[name].shape == theirs[name].shape
+        and not torch.equal(own[name], theirs[name].to(own[name]))
+    ]
+
+
 class SolutionHost:
     """Each public method answers the request of its name."""
 
@@ -66,7 +75,8 @@ class SolutionHost:
         if probe.is_host:
             pretend.that_the_cpu_is_a_gpu(problem + source)
         self.problem = Problem(settings, problem)
-        self.model = self.problem.build(self.problem.load_solution(self.source), probe.device)
+        self.kind = self.problem.load_solution(self.source)
+        self.model = self.problem.build(self.kind, probe.device)
 
     def _load_extension(self, name: str, path: Path, is_module: bool) -> Any:
         loaded = extensions.import_extension(name, path, is_module)
@@ -85,15 +95,12 @@ class SolutionHost:
 
     def adopt(self, request: Request) -> None:
         theirs = weights_of(self.problem.build(self.problem.module.Model, self.probe.device))
-        own = weights_of(self.model)
-        differing = [
-            name
-            for name in own.keys() & theirs.keys()
-            if own[name].shape == theirs[name].shape
-            and not torch.equal(own[name], theirs[name].to(own[name]))
-        ]
-        for name in differing:
-            own[name].copy_(theirs[name])
+        if differing := names_that_differ(weights_of(self.model), theirs):
+            # Its first call may have moved a running mean, or kept something made of its weights.
+            self.model = self.problem.build(self.kind, self.probe.device)
+            own = weights_of(self.model)
+            for name in (differing := names_that_differ(own, theirs)):
+                own[name].copy_(theirs[name])
         wire.reply(changed=bool(differing))
 
     def describe(self, request: Request) -> None:

@@ -144,7 +144,8 @@ class Watcher:
 
     @staticmethod
     def _interpret(tell_probe: Callable[..., None]) -> None:
-        kind = module("runtime.interpreter").InterpretedFunction
+        interpreter = module("runtime.interpreter")
+        kind = interpreter.InterpretedFunction
         run = kind.run
 
         def run_as_kernel(self: Any, *args: Any, grid: Any, **keywords: Any) -> Any:
@@ -158,6 +159,12 @@ class Watcher:
             finally:
                 tell_probe("leave_kernel")
 
+        def patch_tensor(tensor: Any, scope: Any) -> None:
+            """Triton 3.6 takes int() of an array of one number, which NumPy 2.4 refuses."""
+            patch(tensor, scope)
+            scope.set_attr(tensor, "__index__", lambda self: int(self.handle.data.item()))
+
+        patch, interpreter._patch_lang_tensor = interpreter._patch_lang_tensor, patch_tensor
         kind.run = run_as_kernel
         # The interpreter's times say nothing of a configuration, so the first is taken.
         triton.runtime.Autotuner._bench = lambda *args, **keywords: [0.0] * 3
