@@ -146,6 +146,20 @@ def test_a_problem_in_kernelbooks_form_runs():
 
 
 @needs_torch
+def test_a_solution_that_takes_all_memory_does_not_condemn_its_problem():
+    mark = repr(str(Path("hog").resolve()))
+    Path("hog").write_text("none")
+    lacks_memory = f"if os.path.exists('/proc/' + open({mark}).read()): raise MemoryError\n"
+    hog = solution(before=f"open({mark}, 'w').write(str(os.getpid()))")
+    job = write_job(
+        {"a": problem(lacks_memory + RIGHT)}, {"a": {"hog": hog, "x": solution()}}, **QUICK
+    )
+    rows, _ = judge(job, "host", "--compilers", 1)
+    assert statuses(rows) == {("a", "hog"): "launch_error", ("a", "x"): "ok"}
+    assert [row["problem_flaws"] for row in rows.values()] == [0, 0]
+
+
+@needs_torch
 def test_a_lone_problem_that_fails_is_the_jobs_fault():
     job = write_job({"a": problem("return 1 / 0")}, {"a": {"x": solution()}})
     error = ksweep("run", job, "--device", "host", env=ENVIRONMENT, status=2).stderr

@@ -74,18 +74,18 @@ static bool have_written(ks_judge *self, ks_module_binary *module, ks_row *row)
     return true;
 }
 
-/* The solution loads while the problem is made ready. Returns whether the problem is to blame for
- * the trouble, if there is any. */
+/* The solution loads while the problem is made ready, unless memory is short: the problem must then
+ * show that it fits alone. Returns whether the problem is to blame for the trouble, if any. */
 static bool attempt(ks_judge *self, const ks_method *method, ks_module_binary module,
                     ks_report *report)
 {
     self->judging.trouble = (ks_trouble){0};
-    if (self->survey.facts->failure || is_to_be_written(&module)) {
-        if (!prepare_problem(self))
-            return true;
-        if (!have_written(self, &module, &report->row))
-            return false;
-    }
+    bool goes_first =
+        self->survey.facts->failure || self->judging.is_frugal || is_to_be_written(&module);
+    if (goes_first && !prepare_problem(self))
+        return true;
+    if (is_to_be_written(&module) && !have_written(self, &module, &report->row))
+        return false;
     ks_solution solution = {.survey = &self->survey, .method = method, .row = &report->row};
     if (ks_solution_start(&solution, &module)) {
         solution.is_problems_fault = !prepare_problem(self);
@@ -94,7 +94,7 @@ static bool attempt(ks_judge *self, const ks_method *method, ks_module_binary mo
     }
     report->printed = ks_solution_end(&solution);
     report->kernel_s = solution.kernel_ms / 1e3;
-    return solution.is_problems_fault;
+    return solution.is_problems_fault && self->judging.trouble.kind != KS_TROUBLE_MEMORY;
 }
 
 static void blame_problem(ks_judge *self, ks_report *report)
