@@ -147,12 +147,16 @@ def test_a_problem_in_kernelbooks_form_runs():
 
 @needs_torch
 def test_a_solution_that_takes_all_memory_does_not_condemn_its_problem():
-    mark = repr(str(Path("hog").resolve()))
-    Path("hog").write_text("none")
-    lacks_memory = f"if os.path.exists('/proc/' + open({mark}).read()): raise MemoryError\n"
-    hog = solution(before=f"open({mark}, 'w').write(str(os.getpid()))")
+    """A lock stands for the memory: a process has it, or not, until it dies."""
+    memory = f"open({str(Path('memory').resolve())!r}, 'w')"
+    needs_memory = (
+        "import fcntl\n"
+        f"try: fcntl.flock({memory}, fcntl.LOCK_SH | fcntl.LOCK_NB)\n"
+        "except BlockingIOError: raise MemoryError from None\n"
+    )
+    hog = solution(before=f"import fcntl\nheld = {memory}\nfcntl.flock(held, fcntl.LOCK_EX)")
     job = write_job(
-        {"a": problem(lacks_memory + RIGHT)}, {"a": {"hog": hog, "x": solution()}}, **QUICK
+        {"a": problem(needs_memory + RIGHT)}, {"a": {"hog": hog, "x": solution()}}, **QUICK
     )
     rows, _ = judge(job, "host", "--compilers", 1)
     assert statuses(rows) == {("a", "hog"): "launch_error", ("a", "x"): "ok"}
