@@ -113,6 +113,13 @@ const char *ks_folder_of(ks_arena *arena, const char *path)
     return copy;
 }
 
+const char *ks_stem_of(ks_arena *arena, const char *path)
+{
+    const char *name = ks_path_name(path);
+    const char *dot = strrchr(name, '.');
+    return ks_arena_copy(arena, name, dot && dot > name ? (size_t)(dot - name) : strlen(name));
+}
+
 const char *ks_real_path(ks_arena *arena, const char *path)
 {
     char resolved[PATH_MAX];

@@ -73,10 +73,7 @@ static bool read_document(ks_job_reader *r, const ks_job_options *options)
 static bool read_identity(ks_job_reader *r)
 {
     ks_job *job = r->job;
-    const char *file = ks_path_name(job->path);
-    const char *dot = strrchr(file, '.');
-    job->name =
-        ks_arena_copy(r->arena, file, dot && dot > file ? (size_t)(dot - file) : strlen(file));
+    job->name = ks_stem_of(r->arena, job->path);
     const ks_node *name = ks_node_get(r->root, "name");
     const ks_node *licence = ks_node_get(r->root, "licence");
     if (licence && ks_node_get(r->root, "license"))

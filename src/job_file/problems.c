@@ -31,13 +31,6 @@ const ks_node *ks_node_first_of(const ks_node *map, const char *keys, ks_arena *
     return found;
 }
 
-const char *ks_stem_of(ks_arena *arena, const char *path)
-{
-    const char *name = ks_path_name(path);
-    const char *dot = strrchr(name, '.');
-    return ks_arena_copy(arena, name, dot ? (size_t)(dot - name) : strlen(name));
-}
-
 static void put_key(ks_arena *arena, ks_node *map, const char *key, const ks_node *item)
 {
     ks_node_add(arena, map, ks_node_string(arena, key, map), item);
@@ -106,7 +99,7 @@ static bool visit(void *context, ks_candidate_place at, const char *line)
                add_file(l, ks_path_in(&l->scratch, l->path, at.file));
     ks_candidate_text text;
     return ks_candidate_fetch(l->path, &at, line, &l->scratch, &text, l->r->err) &&
-           (!text.json[strspn(text.json, " \t\n")] || add_line(l, &text));
+           (ks_is_blank(text.json) || add_line(l, &text));
 }
 
 static const ks_node *list_problems(ks_job_reader *r, const ks_node *node, bool is_one)

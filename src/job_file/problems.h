@@ -13,6 +13,4 @@ bool ks_read_problems(ks_job_reader *r);
 /* The first of some keys, such as "id name", that a line gives; or NULL. */
 const ks_node *ks_node_first_of(const ks_node *map, const char *keys, ks_arena *arena);
 
-const char *ks_stem_of(ks_arena *arena, const char *path);
-
 #endif

@@ -128,6 +128,7 @@ bool ks_uses_any(const ks_expr *expr, size_t first_slot, size_t count);
 
 const char *ks_path_in(ks_arena *arena, const char *folder, const char *path);
 const char *ks_folder_of(ks_arena *arena, const char *path);
+const char *ks_stem_of(ks_arena *arena, const char *path);   /* its name, less its suffix */
 const char *ks_real_path(ks_arena *arena, const char *path); /* as it is, if there is none */
 void ks_reader_warn(ks_job_reader *r, const ks_node *node, const char *format, ...) KS_PRINTF(3);
 

@@ -110,7 +110,7 @@ static bool add_text(indexer *x, ks_candidate_place at, const char *line)
     ks_candidate_text text;
     if (!ks_candidate_fetch(x->set->path, &at, line, r->scratch, &text, r->err))
         return false;
-    if (line && !text.json[strspn(text.json, " \t\n")])
+    if (line && ks_is_blank(text.json))
         return true;
     const ks_node *map =
         ks_json_parse(r->scratch, text.place.file, text.place.line, text.json, r->err);

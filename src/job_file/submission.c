@@ -136,7 +136,7 @@ bool ks_submission_read(const ks_job *job, ks_bytes line, size_t number, ks_aren
     const char *text = ks_text_as_utf8(arena, ks_text_clean(arena, line, err));
     if (!text)
         return ks_blame(err, &place);
-    if (!text[strspn(text, " \t\n")])
+    if (ks_is_blank(text))
         return true;
     ks_job_reader r = {.job = ks_arena_copy(arena, job, sizeof *job),
                        .arena = arena,

@@ -17,6 +17,11 @@ size_t ks_word_length(const char *text)
     return length;
 }
 
+bool ks_is_blank(const char *text)
+{
+    return !text[strspn(text, " \t\n")];
+}
+
 bool ks_is_identifier(const char *text)
 {
     return text[0] && !isdigit((unsigned char)text[0]) && !text[ks_word_length(text)];

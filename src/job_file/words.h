@@ -7,6 +7,7 @@
 
 bool ks_is_word_char(char c);
 size_t ks_word_length(const char *text); /* of the letters, digits and underscores at its start */
+bool ks_is_blank(const char *text);
 bool ks_is_identifier(const char *text);
 const char *ks_find_word(const char *text, const char *word); /* as a whole word, or NULL */
 bool ks_has_suffix(const char *text, const char *suffix);     /* in either case */

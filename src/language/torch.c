@@ -6,6 +6,7 @@
 #include "base/json_writer.h"
 #include "language/cuda/nvcc.h"
 #include "language/language.h"
+#include "language/python.h"
 #include "process/fork_server.h"
 #include "process/scratch.h"
 #include "variant/artifact.h"
@@ -42,14 +43,12 @@ static const char *const *install(const char *scratch, const char *file_name, co
         ok = !is_in_package(file) ||
              ks_file_write(ks_arena_format(arena, "%s/%s", scratch, file->name),
                            (ks_bytes){file->text, strlen(file->text)}, err);
-    const char *python = getenv("KSWEEP_PYTHON");
     const char *script =
         ks_arena_format(arena,
                         "import os, sys; sys.path[0] = os.path.abspath(sys.argv[1]); from " PACKAGE
                         ".%s import main; main()",
                         file_name);
-    const char *argv[] = {
-        python && *python ? python : "python3", "-c", script, scratch, first, second, NULL};
+    const char *argv[] = {ks_python_program(), "-c", script, scratch, first, second, NULL};
     return ok ? ks_arena_copy(arena, argv, sizeof argv) : NULL;
 }
 

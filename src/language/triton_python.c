@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "language/python.h"
 #include "process/child.h"
 
 #include <math.h>
@@ -99,8 +100,7 @@ static bool receive(ks_build *build)
 
 static bool start_python(ks_error *err)
 {
-    const char *python = getenv("KSWEEP_PYTHON");
-    python = python && *python ? python : "python3";
+    const char *python = ks_python_program();
     /* There is a Python for each core, so none needs a pool of threads. The script imports the
      * others from its own folder. */
     const ks_child_options options = {

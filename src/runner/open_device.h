@@ -26,6 +26,11 @@ typedef struct {
 /* Long enough to make, upload and check any array. */
 #define KS_ARRAY_TIMEOUT_S 1800.0
 
+enum {
+    KS_MAX_PRINTED_BYTES = 4096, /* that are kept of what a variant prints */
+    KS_REFERENCE_PATIENCE = 30,  /* a naive reference may take this many of a variant's timeouts */
+};
+
 /* Calls a function of the back end, and says whether it worked. */
 #define KS_DEVICE(device, function, ...)                                                           \
     (((device)->fault = (device)->backend->function((device)->handle, __VA_ARGS__,                 \

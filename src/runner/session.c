@@ -16,8 +16,6 @@
 #include <unistd.h>
 
 enum {
-    MAX_PRINTED_BYTES = 4096,
-    REFERENCE_PATIENCE = 30, /* a naive kernel may take this many of a variant's timeouts */
     /* A sweep of parameters spends little on finding out whether its inputs matter. */
     CHEAP_ARRAY_BYTES = 32 << 20,
     CHEAP_REFERENCE_MS = 100,
@@ -125,7 +123,7 @@ static const char *take_printed(ks_session *self)
 {
     ks_buf printed = {0};
     fflush(stdout);
-    ks_output_take(STDOUT_FILENO, MAX_PRINTED_BYTES, &printed);
+    ks_output_take(STDOUT_FILENO, KS_MAX_PRINTED_BYTES, &printed);
     return ks_buf_keep(&printed, &self->arena);
 }
 
@@ -338,7 +336,7 @@ static ks_report attempt(ks_session *self, const ks_request *request, ks_buf *in
     ks_expectation ask = {.plan = &plan,
                           .reference = request->reference.bytes.size ? &reference : NULL,
                           .reference_key = request->reference.key,
-                          .reference_timeout_s = self->timing.timeout_s * REFERENCE_PATIENCE,
+                          .reference_timeout_s = self->timing.timeout_s * KS_REFERENCE_PATIENCE,
                           .timing = &self->timing,
                           .arena = &self->arena,
                           .notes = &self->notes,

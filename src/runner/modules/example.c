@@ -5,10 +5,7 @@
 
 #include <stdlib.h>
 
-enum {
-    SAMPLED_ELEMENTS = 1 << 16,
-    REFERENCE_PATIENCE = 30, /* of timing.timeout, as for any reference */
-};
+enum { SAMPLED_ELEMENTS = 1 << 16 };
 
 bool ks_checksum(ks_judging *judging, ks_region region, uint64_t *checksum)
 {
@@ -91,12 +88,11 @@ static bool receive(ks_judging *judging, ks_process *problem, const ks_reply *ma
                     ks_example *spent, ks_example *self)
 {
     uint64_t bytes = take_description(self, made);
-    uint8_t waited = 0;
     if (!find_memory(judging, bytes + SAMPLED_ELEMENTS * sizeof(double), spent, self))
         return false;
     ks_address address = self->address;
     if (!KS_JUDGING_DEVICE(judging, set, address, 0xff, self->input_bytes) ||
-        !KS_JUDGING_DEVICE(judging, download, &waited, address, sizeof waited))
+        !ks_judging_wait(judging, address))
         return false;
     ks_buf members = {0};
     ks_reply reply;
@@ -124,7 +120,7 @@ ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example
     ks_emit_value(&members, "in_double", ks_bool(kind.way == KS_IN_DOUBLE));
     ks_emit_value(&members, "is_frugal", ks_bool(judging->is_frugal));
     ks_process_send(problem, KS_MODULE_MAKE, &members, NULL, 0);
-    double patience = kind.change > KS_NARROWED ? KS_FIRST_CALL_PATIENCE : REFERENCE_PATIENCE;
+    double patience = kind.change > KS_NARROWED ? KS_FIRST_CALL_PATIENCE : KS_REFERENCE_PATIENCE;
     if (!ks_process_await(judging->processes, problem, "the problem",
                           judging->timing->timeout_s * patience, &made))
         return NULL;
@@ -137,12 +133,8 @@ ks_example *ks_example_make(ks_judging *judging, ks_process *problem, ks_example
 
 void ks_example_release(ks_judging *judging, ks_example *self)
 {
-    ks_error shown_by_next_call;
-    if (!self || !self->address)
-        return;
-    judging->device->backend->detach(judging->device->handle, self->address, true,
-                                     &shown_by_next_call);
-    self->address = 0;
+    if (self)
+        ks_judging_unshare(judging, &self->address);
 }
 
 void ks_example_destroy(ks_judging *judging, ks_example *self)

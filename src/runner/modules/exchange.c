@@ -11,11 +11,8 @@ static uint64_t bytes_for(const ks_example *example)
 
 void ks_exchange_release(ks_judging *judging, ks_exchange *self)
 {
-    ks_error shown_by_next_call;
-    if (self->address)
-        judging->device->backend->detach(judging->device->handle, self->address, true,
-                                         &shown_by_next_call);
-    self->address = self->memory.bytes = 0;
+    ks_judging_unshare(judging, &self->address);
+    self->memory.bytes = 0;
 }
 
 bool ks_exchange_clear(ks_judging *judging, ks_exchange *self, const ks_example *example)
@@ -36,14 +33,13 @@ bool ks_exchange_clear(ks_judging *judging, ks_exchange *self, const ks_example 
 bool ks_exchange_call(ks_judging *judging, ks_exchange *self, ks_process *process,
                       const ks_example *example, ks_model_call call, ks_sighting *sighting)
 {
-    uint8_t waited = 0;
     if (self->memory.bytes < bytes_for(example) && !ks_exchange_clear(judging, self, example))
         return false;
     self->inputs = self->address + self->calls++ % PLACES * PLACE_BYTES;
     self->outputs = self->address + ROOM_FOR_PLACES + example->input_bytes;
     if (!KS_JUDGING_DEVICE(judging, copy,
                            (ks_transfer){self->inputs, example->address, example->input_bytes}) ||
-        !KS_JUDGING_DEVICE(judging, download, &waited, self->address, sizeof waited))
+        !ks_judging_wait(judging, self->address))
         return false;
     ks_buf members = {0};
     ks_emit_shared(&members, &self->memory);

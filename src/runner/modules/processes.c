@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPARES = 2, MAX_DYING = 4, MAX_PRINTED_BYTES = 4096 };
+enum { SPARES = 2, MAX_DYING = 4 };
 static const double OPEN_TIMEOUT_S = 120, SLACK_S = 60;
 
 struct ks_process {
@@ -41,6 +41,21 @@ bool ks_judging_fail_device(ks_judging *judging)
     judging->trouble.kind =
         judging->device->fault == KS_FAULT_MEMORY ? KS_TROUBLE_MEMORY : KS_TROUBLE_DEVICE;
     return false;
+}
+
+bool ks_judging_wait(ks_judging *judging, ks_address shared)
+{
+    uint8_t unused = 0;
+    return KS_JUDGING_DEVICE(judging, download, &unused, shared, sizeof unused);
+}
+
+void ks_judging_unshare(ks_judging *judging, ks_address *shared)
+{
+    ks_open_device *device = judging->device;
+    ks_error shown_by_next_call;
+    if (*shared)
+        device->backend->detach(device->handle, *shared, true, &shown_by_next_call);
+    *shared = 0;
 }
 
 static bool blame_device(ks_judging *judging, const char *reason)
@@ -118,7 +133,7 @@ bool ks_reply_flag(const ks_reply *reply, const char *key)
 const char *ks_process_printed(ks_process *process, ks_arena *arena)
 {
     if (process->child && process->printed.size == 0)
-        ks_child_take_output(process->child, MAX_PRINTED_BYTES, &process->printed);
+        ks_child_take_output(process->child, KS_MAX_PRINTED_BYTES, &process->printed);
     return ks_arena_strdup(arena, ks_buf_text(&process->printed));
 }
 

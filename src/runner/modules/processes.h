@@ -45,6 +45,10 @@ bool ks_judging_fail_device(ks_judging *judging);
 #define KS_JUDGING_DEVICE(judging, ...)                                                            \
     (KS_DEVICE((judging)->device, __VA_ARGS__) || ks_judging_fail_device(judging))
 
+/* Waits for the work on shared memory, as must be before another process is told to use it. */
+bool ks_judging_wait(ks_judging *judging, ks_address shared);
+void ks_judging_unshare(ks_judging *judging, ks_address *shared); /* makes it 0, and accepts that */
+
 /* Borrows judging, and copies the binary of the back end's checks. */
 ks_processes *ks_processes_create(ks_judging *judging, ks_bytes checks);
 void ks_processes_destroy(ks_processes *processes);

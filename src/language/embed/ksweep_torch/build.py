@@ -11,7 +11,6 @@ import io
 import os
 import re
 import signal
-import subprocess
 import time
 import zipfile
 from collections.abc import Callable
@@ -21,6 +20,7 @@ from typing import Any
 import torch
 
 from . import extensions, failures, inputs, pretend, triton_kernels, wire
+from .extension_commands import version_of
 from .models import Problem
 from .wire import Request
 
@@ -40,9 +40,7 @@ def compiler_name() -> str:
 
 
 def nvcc_version(nvcc: str) -> str:
-    banner = (
-        subprocess.run([nvcc, "--version"], capture_output=True, text=True).stdout if nvcc else ""
-    )
+    banner = version_of(nvcc) if nvcc else ""
     return " ".join(["nvcc", *re.findall(r", V(\S+)", banner)])
 
 
