@@ -13,11 +13,12 @@
 #define SHORTEST_PAUSE_S 1.0
 #define LONGEST_PAUSE_S 15.0
 #define MOST_SLOWNESS 4.0
+#define WATCH_S 0.002
 
 struct ks_build_scheduler {
     uint64_t old_rows, old_bytes;
     double opened_s, built_s;
-    double guess_s; /* of the last build, like all that follows */
+    double guess_s, took_s; /* of the last build that ended well */
     ks_build_order order;
     pthread_t thread;
     bool running;
@@ -26,7 +27,7 @@ struct ks_build_scheduler {
     /* The thread's own, until it is done. */
     bool ok;
     ks_error error;
-    double took_s;
+    double next_guess_s, next_took_s;
 };
 
 ks_build_scheduler *ks_build_scheduler_create(const char *path, ks_journal_head head,
@@ -49,18 +50,22 @@ static double guess_build_s(const ks_build_scheduler *scheduler, ks_synced synce
            2e-9 * (double)(scheduler->old_bytes + synced.end);
 }
 
+static double expect_build_s(const ks_build_scheduler *scheduler, ks_synced synced)
+{
+    /* A small build that met a stall says little about what the rows since then will cost. */
+    double slowness =
+        scheduler->took_s > 0 ? fmin(scheduler->took_s / scheduler->guess_s, MOST_SLOWNESS) : 1;
+    return scheduler->took_s + (guess_build_s(scheduler, synced) - scheduler->guess_s) * slowness;
+}
+
 static bool is_time_to_build(const ks_build_scheduler *scheduler, ks_synced synced)
 {
     double now_s = ks_now_s();
     double pause_s =
         fmin(fmax((now_s - scheduler->opened_s) / 4, SHORTEST_PAUSE_S), LONGEST_PAUSE_S);
-    /* A small build that met a stall says little about what the rows since then will cost. */
-    double slowness =
-        scheduler->took_s > 0 ? fmin(scheduler->took_s / scheduler->guess_s, MOST_SLOWNESS) : 1;
-    double cost_s =
-        scheduler->took_s + (guess_build_s(scheduler, synced) - scheduler->guess_s) * slowness;
     return synced.rows > 0 && synced.end > scheduler->order.journal_bytes &&
-           now_s - scheduler->built_s >= fmax(pause_s, cost_s / BUILD_SHARE);
+           now_s - scheduler->built_s >=
+               fmax(pause_s, expect_build_s(scheduler, synced) / BUILD_SHARE);
 }
 
 static void *build(void *argument)
@@ -68,7 +73,7 @@ static void *build(void *argument)
     ks_build_scheduler *scheduler = argument;
     double start_s = ks_now_s();
     scheduler->ok = ks_build_file(&scheduler->order, &scheduler->cancelled, &scheduler->error);
-    scheduler->took_s = ks_now_s() - start_s;
+    scheduler->next_took_s = ks_now_s() - start_s;
     scheduler->done = true;
     return NULL;
 }
@@ -76,7 +81,7 @@ static void *build(void *argument)
 static bool start_build(ks_build_scheduler *scheduler, ks_synced synced, bool complete,
                         ks_error *err)
 {
-    scheduler->guess_s = guess_build_s(scheduler, synced);
+    scheduler->next_guess_s = guess_build_s(scheduler, synced);
     scheduler->order.journal_bytes = synced.end;
     scheduler->order.complete = complete;
     scheduler->cancelled = scheduler->done = false;
@@ -89,9 +94,13 @@ static bool await_build(ks_build_scheduler *scheduler, ks_error *err)
     pthread_join(scheduler->thread, NULL);
     scheduler->running = false;
     scheduler->built_s = ks_now_s();
-    if (!scheduler->ok)
+    if (!scheduler->ok) {
         *err = scheduler->error;
-    return scheduler->ok;
+        return false;
+    }
+    scheduler->guess_s = scheduler->next_guess_s;
+    scheduler->took_s = scheduler->next_took_s;
+    return true;
 }
 
 static void cancel_build(ks_build_scheduler *scheduler)
@@ -116,8 +125,19 @@ bool ks_build_scheduler_poll(ks_build_scheduler *scheduler, ks_synced synced, ks
 }
 
 bool ks_build_scheduler_finish(ks_build_scheduler *scheduler, ks_synced synced, bool complete,
-                               ks_error *err)
+                               const ks_deadline *deadline, bool *is_built, ks_error *err)
 {
+    *is_built = false;
     cancel_build(scheduler);
-    return start_build(scheduler, synced, complete, err) && await_build(scheduler, err);
+    double expected_s = expect_build_s(scheduler, synced);
+    double expected_end_s = ks_now_s() + expected_s;
+    if (expected_s > ks_time_left_s(deadline))
+        return true;
+    if (!start_build(scheduler, synced, complete, err))
+        return false;
+    while (!scheduler->done && ks_time_left_s(deadline) > fmax(expected_end_s - ks_now_s(), 0))
+        ks_sleep_s(WATCH_S);
+    scheduler->cancelled = !scheduler->done;
+    *is_built = await_build(scheduler, err);
+    return *is_built || scheduler->cancelled;
 }

@@ -2,7 +2,9 @@
 #ifndef KS_STORE_BUILD_SCHEDULER_H
 #define KS_STORE_BUILD_SCHEDULER_H
 
-#include "store/journal_writer.h"
+#include "store/appender.h"
+#include "store/journal.h"
+#include "store/system.h"
 
 typedef struct ks_build_scheduler ks_build_scheduler;
 
@@ -14,8 +16,9 @@ void ks_build_scheduler_destroy(ks_build_scheduler *scheduler); /* accepts NULL;
 /* Never waits. Reports a build that failed, or starts one if it is time. */
 bool ks_build_scheduler_poll(ks_build_scheduler *scheduler, ks_synced synced, ks_error *err);
 
-/* Cancels a build that is under way, and waits for one of all that is synced. */
+/* Cancels a build that is under way, and waits for one of all that is synced. That one is given
+ * up, which is no failure, once it is not expected to end by the deadline. */
 bool ks_build_scheduler_finish(ks_build_scheduler *scheduler, ks_synced synced, bool complete,
-                               ks_error *err);
+                               const ks_deadline *deadline, bool *is_built, ks_error *err);
 
 #endif

@@ -162,6 +162,20 @@ ks_key ks_catalog_key(ks_table_id table, const void *item)
     return key;
 }
 
+static ks_key manifest_key(const ks_manifest *manifest)
+{
+    ks_buf bytes = {0};
+    ks_catalog_encode(&bytes, &(ks_contents){.manifest = *manifest});
+    ks_key key = ks_key_of(bytes.data, bytes.size);
+    ks_buf_free(&bytes);
+    return key;
+}
+
+bool ks_same_manifest(const ks_manifest *a, const ks_manifest *b)
+{
+    return ks_key_equal(manifest_key(a), manifest_key(b));
+}
+
 void ks_catalog_find_models(ks_catalog *catalog)
 {
     const ks_contents *contents = &catalog->contents;

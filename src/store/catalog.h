@@ -33,6 +33,8 @@ void ks_catalog_decode(ks_reader *in, ks_catalog *catalog, const ks_schema *sche
 /* Equal for two devices, runs or ranks whose fields are all equal. */
 ks_key ks_catalog_key(ks_table_id table, const void *item);
 
+bool ks_same_manifest(const ks_manifest *a, const ks_manifest *b); /* in all that a file keeps */
+
 /* Call the first after devices were added. The second gives -1 for -1. */
 void ks_catalog_find_models(ks_catalog *catalog);
 int32_t ks_catalog_model(const ks_catalog *catalog, int32_t device);

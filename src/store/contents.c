@@ -2,7 +2,10 @@
 
 #include "base/random.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool ks_same_model(const ks_contents *contents, int32_t a, int32_t b)
@@ -33,6 +36,29 @@ ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_b
 ks_key ks_key_on_model(ks_key point, int32_t model)
 {
     return (ks_key){point.high, point.low ^ ks_mix((uint64_t)model)};
+}
+
+ks_row_arch ks_arch_of_row(const ks_contents *contents, const ks_row *row)
+{
+    ks_row_arch arch = {KS_MAX(row->arch, 0), 0};
+    if (arch.number == 0 || row->run < 0)
+        return arch;
+    /* A run from before the field `arch` could get such a one as sm_90a only by --arch. */
+    const ks_run_info *run = &contents->runs[row->run];
+    const char *words = *run->arch ? run->arch : strstr(run->command, "--arch");
+    const char *name = words ? strstr(words, "sm_") : NULL;
+    char *end = NULL;
+    if (name && strtol(name + strlen("sm_"), &end, 10) == arch.number &&
+        islower((unsigned char)*end))
+        arch.letter = *end;
+    return arch;
+}
+
+ks_key ks_row_key(ks_key point, int32_t model, ks_row_arch arch)
+{
+    if (model < 0)
+        point.high ^= (uint64_t)arch.number << CHAR_BIT | (unsigned char)arch.letter;
+    return ks_key_on_model(point, model);
 }
 
 static bool within(int32_t index, int32_t least, size_t count)

@@ -30,6 +30,19 @@ bool ks_param_is_absent(ks_value value);
 ks_key ks_point_key(int32_t workload, const ks_value *params, size_t count, ks_buf *scratch);
 ks_key ks_key_on_model(ks_key point, int32_t model);
 
+/* The architecture that a row was compiled for, by its `arch` and what its `run` asked for, so that
+ * sm_90a differs from sm_90. A source that needed the "a" by itself makes no difference. */
+typedef struct {
+    int32_t number; /* 0 if it is not known */
+    char letter;    /* or 0 */
+} ks_row_arch;
+
+ks_row_arch ks_arch_of_row(const ks_contents *contents, const ks_row *row);
+
+/* What identifies a row: its point, and its model or, if that is -1, its architecture. A new row
+ * replaces those with the keys (model, arch), (-1, arch) and (-1, {0}). */
+ks_key ks_row_key(ks_key point, int32_t model, ks_row_arch arch);
+
 /* Whether every index in it, or in a row, is within its table. */
 bool ks_contents_are_sound(const ks_contents *contents);
 bool ks_contents_admit(const ks_contents *contents, const ks_row *row);

@@ -46,13 +46,26 @@ size_t ks_record_begin(ks_buf *out, ks_record_type type)
     return out->size - FRAME_BYTES;
 }
 
+void ks_record_frame(ks_buf *out, size_t start)
+{
+    uint32_t size = (uint32_t)(out->size - start - FRAME_BYTES);
+    memcpy(out->data + start + CRC_BYTES, &size, sizeof size);
+}
+
+void ks_records_seal(ks_buf *out, size_t start, uint64_t id)
+{
+    for (uint32_t size = 0; start < out->size; start += FRAME_BYTES + size) {
+        char *record = out->data + start;
+        memcpy(&size, record + CRC_BYTES, sizeof size);
+        uint32_t crc = checksum(id, record + CRC_BYTES, FRAME_BYTES - CRC_BYTES + size);
+        memcpy(record, &crc, sizeof crc);
+    }
+}
+
 void ks_record_end(ks_buf *out, size_t start, uint64_t id)
 {
-    char *record = out->data + start;
-    uint32_t size = (uint32_t)(out->size - start - FRAME_BYTES);
-    memcpy(record + CRC_BYTES, &size, sizeof size);
-    uint32_t crc = checksum(id, record + CRC_BYTES, out->size - start - CRC_BYTES);
-    memcpy(record, &crc, sizeof crc);
+    ks_record_frame(out, start);
+    ks_records_seal(out, start, id);
 }
 
 void ks_journal_put_mark(ks_buf *out, uint64_t id, ks_mark mark)

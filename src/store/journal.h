@@ -43,6 +43,10 @@ ks_mark ks_journal_get_mark(ks_reader *in);
 size_t ks_record_begin(ks_buf *out, ks_record_type type);
 void ks_record_end(ks_buf *out, size_t start, uint64_t id);
 
+/* ks_record_end in two steps. The second sets the checksums of all records from `start` on. */
+void ks_record_frame(ks_buf *out, size_t start);
+void ks_records_seal(ks_buf *out, size_t start, uint64_t id);
+
 typedef struct ks_journal ks_journal;
 
 /* *journal is NULL if there is none, or none with a whole head. */

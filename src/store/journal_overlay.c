@@ -52,7 +52,8 @@ static bool decode_row(const ks_overlay *overlay, uint64_t offset, ks_reader *in
     get_imported_metrics(in, &overlay->contents->manifest, metrics);
     ks_row_decode_launches(span->schema->launches, in, arena, row);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
-        in->failed = in->failed || !ks_text_is_deflated(row->texts[kind]);
+        in->failed = in->failed || !(ks_text_is_deflated(row->texts[kind]) ||
+                                     ks_text_is_reference(row->texts[kind]));
     return !in->failed && row->param_count <= overlay->contents->manifest.param_count &&
            ks_contents_admit(overlay->contents, row);
 }
@@ -312,10 +313,15 @@ size_t ks_overlay_place(const ks_overlay *overlay, size_t index)
     return overlay->places ? overlay->places[index] : index;
 }
 
+uint64_t ks_overlay_offset(const ks_overlay *overlay, size_t place)
+{
+    return overlay->offsets[place - overlay->file->contents.row_count];
+}
+
 bool ks_overlay_row(ks_overlay *overlay, size_t place, ks_arena *arena, ks_row *row,
                     double *metrics, ks_error *err)
 {
-    uint64_t offset = overlay->offsets[place - overlay->file->contents.row_count];
+    uint64_t offset = ks_overlay_offset(overlay, place);
     ks_record record;
     if (!ks_journal_again(overlay->journal, offset, &record, err))
         return false;

@@ -17,6 +17,8 @@ void ks_overlay_destroy(ks_overlay *overlay); /* accepts NULL */
 
 size_t ks_overlay_place(const ks_overlay *overlay, size_t index);
 
+uint64_t ks_overlay_offset(const ks_overlay *overlay, size_t place); /* in the journal */
+
 /* Reads a row that is in the journal. Its strings and texts are good until the next call. If
  * `metrics` is given, the imported ones are set in it. */
 bool ks_overlay_row(ks_overlay *overlay, size_t place, ks_arena *arena, ks_row *row,

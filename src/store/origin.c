@@ -3,7 +3,6 @@
 #include "language/languages.h"
 #include "store/tables.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -23,17 +22,9 @@ static const char *compiler_of_run(const ks_manifest *manifest, const ks_run_inf
                     : "";
 }
 
-/* A run from before the field `arch` could get such an architecture as sm_90a only by --arch. */
-static const char *arch_of_run(const ks_run_info *run, int32_t number, ks_arena *arena)
+static const char *arch_name(ks_row_arch arch, ks_arena *arena)
 {
-    if (number <= 0)
-        return "";
-    const char *plain = ks_arena_format(arena, "sm_%d", number);
-    size_t length = strlen(plain);
-    const char *words = *run->arch ? run->arch : strstr(run->command, "--arch");
-    const char *found = words ? strstr(words, plain) : NULL;
-    return found && islower((unsigned char)found[length]) ? ks_arena_copy(arena, found, length + 1)
-                                                          : plain;
+    return arch.number > 0 ? ks_arena_format(arena, "sm_%d%.1s", arch.number, &arch.letter) : "";
 }
 
 static void take_options(ks_origin *origin, char *lines, int32_t number, ks_arena *arena)
@@ -65,7 +56,7 @@ static ks_origin *read_origin(ks_origins *self, size_t index, const ks_row *row,
               ks_results_text(self->results, index, KS_TEXT_OPTIONS, &options, err);
     bool says_itself = compiler.size + options.size > 0;
     ks_origin *origin = ks_arena_alloc(self->arena, 1, sizeof *origin);
-    origin->arch = origin->run_arch = arch_of_run(run, row->arch, self->arena);
+    origin->arch = origin->run_arch = arch_name(ks_arch_of_row(contents, row), self->arena);
     origin->is_by_cupti = row->timer == KS_TIMER_CUPTI;
     origin->run_chose_nvcc = strcmp(run->compiler, "nvcc") == 0;
     origin->compiler = ks_buf_keep(&compiler, self->arena);

@@ -1,9 +1,8 @@
 #include "store/output_lock.h"
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/random.h"
 #include "store/file_builder.h"
+#include "store/parts_folder.h"
 #include "store/results_file.h"
 #include "store/system.h"
 
@@ -11,16 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
-
-static uint64_t new_id(void)
-{
-    uint64_t id = 0;
-    if (getrandom(&id, sizeof id, GRND_NONBLOCK) != sizeof id)
-        id = ks_mix((uint64_t)(ks_unix_s() * 1e9)) ^ (uint64_t)getpid();
-    return id >> 1 | 1; /* positive as an int64, and never 0 */
-}
 
 /* Looks only at their starts, so that damage further on can be overwritten. */
 static bool check_both_are_ours(const ks_output_lock *lock, ks_error *err)
@@ -46,7 +36,7 @@ static bool make_folder(const char *path, ks_error *err)
 
 bool ks_output_lock_take(ks_output_lock *lock, const char *path, bool overwrite, ks_error *err)
 {
-    *lock = (ks_output_lock){.path = ks_follow_links(path), .fd = -1, .head.id = new_id()};
+    *lock = (ks_output_lock){.path = ks_follow_links(path), .fd = -1, .head.id = ks_new_id()};
     lock->journal_path = ks_format("%s" KS_JOURNAL_SUFFIX, lock->path);
     if (!ks_path_name(lock->path)[0])
         return ks_fail(err, KS_BAD_INPUT, "'%s' is not a file name; give one with -o", path);
@@ -71,7 +61,7 @@ void ks_output_lock_forget(ks_output_lock *lock)
 {
     ks_results_close(lock->previous);
     lock->previous = NULL;
-    lock->head = (ks_journal_head){.id = new_id()};
+    lock->head = (ks_journal_head){.id = ks_new_id()};
     lock->end = 0;
 }
 
@@ -102,15 +92,27 @@ bool ks_output_lock_commit(ks_output_lock *lock, ks_error *err)
     unlink(building);
     bool ok = lock->end > 0 || is_empty(lock->fd) || empty_journal(lock, building, err);
     free(building);
+    if (ok && lock->end == 0)
+        ks_parts_remove(lock->path, NULL);
     if (ok && !lock->previous && unlink(lock->path) != 0 && errno != ENOENT)
         return ks_fail(err, KS_FAILED, "cannot remove %s: %s", lock->path, strerror(errno));
     return ok;
 }
 
+void ks_output_lock_remove_journal(ks_output_lock *lock, const ks_deadline *deadline)
+{
+    unlink(lock->journal_path);
+    ks_parts_remove(lock->path, deadline);
+    close(lock->fd);
+    lock->fd = -1;
+}
+
 void ks_output_lock_release(ks_output_lock *lock, bool remove_journal)
 {
     ks_results_close(lock->previous);
-    if (lock->fd >= 0 && (remove_journal || is_empty(lock->fd)))
+    if (lock->fd >= 0 && remove_journal)
+        ks_output_lock_remove_journal(lock, NULL);
+    if (lock->fd >= 0 && is_empty(lock->fd))
         unlink(lock->journal_path);
     if (lock->fd >= 0)
         close(lock->fd);

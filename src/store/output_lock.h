@@ -4,6 +4,7 @@
 
 #include "store/journal.h"
 #include "store/results.h"
+#include "store/system.h"
 
 typedef struct {
     char *path, *journal_path;
@@ -21,6 +22,10 @@ void ks_output_lock_forget(ks_output_lock *lock);
 
 /* Clears away what the new run replaces. */
 bool ks_output_lock_commit(ks_output_lock *lock, ks_error *err);
+
+/* Removes the journal, and then its parts, of which those stay that the deadline (or NULL) leaves
+ * no time for. Nothing may be written after that. */
+void ks_output_lock_remove_journal(ks_output_lock *lock, const ks_deadline *deadline);
 
 /* An empty journal is removed in any case. */
 void ks_output_lock_release(ks_output_lock *lock, bool remove_journal);

@@ -2,10 +2,12 @@
 
 #include "base/file.h"
 #include "store/journal_overlay.h"
+#include "store/part_reader.h"
 #include "store/plain_launch.h"
 #include "store/system.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +19,7 @@ struct ks_results {
     const int32_t *file_metrics; /* for each metric, its index in the file or -1 */
     ks_journal *journal;         /* this and the overlay are NULL unless they add to the file */
     ks_overlay *overlay;
+    ks_part_reader *parts;
     ks_journal_extent extent;
     ks_scorer *scorer;
     ks_column_set launch_columns;
@@ -26,6 +29,8 @@ struct ks_results {
 
 static void close_journal(ks_results *results)
 {
+    ks_part_reader_destroy(results->parts);
+    results->parts = NULL;
     ks_overlay_destroy(results->overlay);
     ks_journal_close(results->journal);
     results->overlay = NULL;
@@ -41,6 +46,7 @@ static bool read_journal(ks_results *results, uint64_t limit, ks_error *err)
                        "%s" KS_JOURNAL_SUFFIX " is the journal of another file than the present "
                        "%s; move one of the two away",
                        results->path, results->path);
+    results->parts = ks_part_reader_create(results->path, head.id);
     bool ok = ks_overlay_load(&results->overlay, results->journal, limit, file, &results->catalog,
                               &results->extent, err);
     if (!results->extent.has_news)
@@ -187,8 +193,29 @@ static bool row_from_file(ks_results *results, size_t place, ks_column_set colum
     return ks_h5_ok(file->h5, err);
 }
 
+static bool advise_on_part(const ks_results *results, size_t place, ks_error *err)
+{
+    ks_error_append(
+        err,
+        ". If a run has just ended, try again. Otherwise put the part back; or, to go on "
+        "with the rows before, keep a copy and run: truncate -s %" PRIu64 " '%s" KS_JOURNAL_SUFFIX
+        "'",
+        ks_overlay_offset(results->overlay, place), results->path);
+    return false;
+}
+
+/* Adds a text of the journal's row at `place` to out, deflated. */
+static bool fetch_text(ks_results *results, size_t place, ks_text text, ks_buf *out, ks_error *err)
+{
+    if (ks_text_is_reference(text))
+        return ks_part_reader_get(results->parts, text, out, err) ||
+               advise_on_part(results, place, err);
+    ks_buf_add(out, text.data, text.size);
+    return true;
+}
+
 /* Nothing may point into the journal's window, which ks_results_text moves. */
-static void detach(ks_results *results, int parts, ks_row *row)
+static bool detach(ks_results *results, size_t place, int parts, ks_row *row, ks_error *err)
 {
     ks_value *params = (ks_value *)row->params;
     for (size_t i = 0; i < row->param_count; i++)
@@ -196,14 +223,15 @@ static void detach(ks_results *results, int parts, ks_row *row)
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++) {
         ks_buf *copy = &results->row_texts[kind];
         ks_buf_truncate(copy, 0);
-        if (parts & KS_READ_TEXTS)
-            ks_buf_add(copy, row->texts[kind].data, row->texts[kind].size);
+        if (parts & KS_READ_TEXTS && !fetch_text(results, place, row->texts[kind], copy, err))
+            return false;
         row->texts[kind] = ks_buf_bytes(copy);
     }
     if (!(parts & KS_READ_SAMPLES))
         row->sample_count = 0;
     if (!(parts & KS_READ_LAUNCHES))
         row->launch_count = 0;
+    return true;
 }
 
 static bool add_plain_launch(ks_results *results, size_t index, ks_row *row, ks_error *err)
@@ -244,8 +272,8 @@ bool ks_results_columns(ks_results *results, size_t index, ks_column_set columns
               ? row_from_file(results, place, columns, parts, row, metrics, err)
               : ks_overlay_row(results->overlay, place, &results->row_arena, row, metrics, err)))
         return blame_the_unknown(results, err);
-    if (!in_file)
-        detach(results, parts, row);
+    if (!in_file && !detach(results, place, parts, row, err))
+        return false;
     size_t param_count = results->catalog.contents.manifest.param_count;
     row->params = ks_pad_params(row->params, row->param_count, param_count, &results->row_arena);
     row->param_count = param_count;
@@ -274,12 +302,12 @@ bool ks_results_text(ks_results *results, size_t index, ks_text_kind kind, ks_bu
     bool ok = false;
     if (place < results->file.contents.row_count) {
         ks_results_file_text(&results->file, place, kind, &packed);
-        row.texts[kind] = ks_buf_bytes(&packed);
         ok = ks_h5_ok(results->file.h5, err);
     } else {
-        ok = ks_overlay_row(results->overlay, place, &arena, &row, NULL, err);
+        ok = ks_overlay_row(results->overlay, place, &arena, &row, NULL, err) &&
+             fetch_text(results, place, row.texts[kind], &packed, err);
     }
-    if (ok && !ks_text_unpack(row.texts[kind], out))
+    if (ok && !ks_text_unpack(ks_buf_bytes(&packed), out))
         ok = ks_fail(err, KS_BAD_INPUT, "%s is damaged (the %s of row %zu)", results->path,
                      ks_text_names[kind], index);
     ks_buf_free(&packed);

@@ -3,7 +3,8 @@
 #include "base/map.h"
 #include "store/build_scheduler.h"
 #include "store/catalog.h"
-#include "store/output_lock.h"
+#include "store/closer.h"
+#include "store/journal_writer.h"
 #include "store/plain_launch.h"
 
 #include <stdlib.h>
@@ -11,21 +12,25 @@
 
 struct ks_store {
     ks_output_lock lock;
-    ks_journal_writer *journal;
+    ks_journal_writer writer;
+    ks_appender *journal;
+    ks_closer *closer;
     ks_build_scheduler *builds;
     ks_catalog catalog;   /* in the file's numbering */
     ks_catalog given;     /* the manifest given at opening */
     ks_renumbering order; /* from that to the file's */
     int32_t run;
-    uint64_t rows;  /* old and new */
-    ks_map devices; /* the key of each, to its index */
+    uint64_t rows;               /* old and new */
+    bool has_news, was_complete; /* the first: FILE lacks more than this run and its ranks */
+    ks_map devices;              /* the key of each, to its index */
     ks_buf record, texts[KS_TEXT_COUNT];
 };
 
 static void destroy(ks_store *store, bool remove_journal)
 {
+    ks_closer_destroy(store->closer);
     ks_build_scheduler_destroy(store->builds);
-    ks_journal_writer_destroy(store->journal);
+    ks_appender_destroy(store->journal);
     ks_output_lock_release(&store->lock, remove_journal);
     ks_catalog_free(&store->catalog);
     ks_catalog_free(&store->given);
@@ -85,6 +90,7 @@ static bool take_over(ks_store *store, ks_error *err)
     bool agrees = old && ks_manifest_agrees(&old->manifest, given, err);
     if (!agrees && (!old || old->row_count == 0)) {
         ks_output_lock_forget(&store->lock);
+        store->has_news = true;
         ks_catalog_copy(&store->catalog, &store->given.contents);
         return true;
     }
@@ -97,6 +103,9 @@ static bool take_over(ks_store *store, ks_error *err)
     }
     join_catalogs(store, old);
     store->rows = old->row_count;
+    store->was_complete = old->complete;
+    store->has_news = ks_results_journal(store->lock.previous)->has_news ||
+                      !ks_same_manifest(&old->manifest, &store->catalog.contents.manifest);
     for (size_t i = old->device_count; i > 0; i--) /* so that the first of equal ones stands */
         ks_map_put(&store->devices, ks_catalog_key(KS_TABLE_DEVICES, &old->devices[i - 1]), i - 1);
     return drop_stale_finals(store, err);
@@ -111,16 +120,28 @@ static ks_buf *begin_record(ks_store *store, ks_record_type type)
 
 static void send_record(ks_store *store, uint64_t rows)
 {
-    ks_record_end(&store->record, 0, store->lock.head.id);
-    ks_journal_writer_add(store->journal, ks_buf_bytes(&store->record), rows);
+    ks_record_frame(&store->record, 0);
+    ks_appender_add(store->journal, ks_buf_bytes(&store->record), rows);
+}
+
+static int32_t add_item(ks_store *store, ks_table_id table, const void *item)
+{
+    ks_buf *record = begin_record(store, KS_RECORD_ITEM);
+    ks_put_u8(record, (uint8_t)table);
+    size_t start = record->size;
+    ks_catalog_encode_item(record, &store->catalog.contents.manifest, table, item);
+    ks_reader in = ks_read((ks_bytes){record->data + start, record->size - start});
+    ks_catalog_decode_item(&in, &store->catalog, ks_own_schema()->tables[table]);
+    send_record(store, 0);
+    return (int32_t)ks_table_count(table, &store->catalog.contents) - 1;
 }
 
 static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err)
 {
     ks_output_lock *lock = &store->lock;
     store->run = run ? (int32_t)store->catalog.contents.run_count : -1;
-    store->journal = ks_journal_writer_create(lock->fd, lock->journal_path, lock->head, lock->end,
-                                              store->run, err);
+    store->writer = (ks_journal_writer){.lock = lock, .run = store->run};
+    store->journal = ks_appender_create(ks_journal_write, &store->writer, err);
     if (!store->journal)
         return false;
     ks_put_text(begin_record(store, KS_RECORD_SCHEMA), ks_own_schema()->text);
@@ -128,8 +149,8 @@ static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err
     ks_catalog_encode(begin_record(store, KS_RECORD_CATALOG), &store->catalog.contents);
     send_record(store, 0);
     if (run)
-        ks_store_add_run(store, run);
-    return ks_journal_writer_flush(store->journal, err);
+        add_item(store, KS_TABLE_RUNS, run);
+    return ks_appender_flush(store->journal, err);
 }
 
 /* Of a table whose items start with their name. */
@@ -171,6 +192,7 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
     if (!check_manifest(manifest, err))
         return NULL;
     ks_store *store = ks_alloc(1, sizeof *store);
+    store->closer = ks_closer_create();
     ks_catalog_copy(&store->given, &(ks_contents){.manifest = *manifest});
     if (!ks_output_lock_take(&store->lock, path, mode == KS_STORE_OVERWRITE, err) ||
         (mode == KS_STORE_NEW && !check_unused(store, path, err)) || !take_over(store, err) ||
@@ -189,20 +211,14 @@ ks_results *ks_store_previous(ks_store *store)
     return store->lock.previous;
 }
 
-static int32_t add_item(ks_store *store, ks_table_id table, const void *item)
+uint64_t ks_store_journal_id(ks_store *store)
 {
-    ks_buf *record = begin_record(store, KS_RECORD_ITEM);
-    ks_put_u8(record, (uint8_t)table);
-    size_t start = record->size;
-    ks_catalog_encode_item(record, &store->catalog.contents.manifest, table, item);
-    ks_reader in = ks_read((ks_bytes){record->data + start, record->size - start});
-    ks_catalog_decode_item(&in, &store->catalog, ks_own_schema()->tables[table]);
-    send_record(store, 0);
-    return (int32_t)ks_table_count(table, &store->catalog.contents) - 1;
+    return store->lock.head.id; /* opening has synced the head */
 }
 
 int32_t ks_store_add_run(ks_store *store, const ks_run_info *run)
 {
+    store->has_news = true;
     return add_item(store, KS_TABLE_RUNS, run);
 }
 
@@ -244,7 +260,7 @@ static bool explain_failure(ks_error *err)
 
 static bool check_journal(ks_store *store, ks_synced *synced, ks_error *err)
 {
-    return ks_journal_writer_poll(store->journal, synced, err) || explain_failure(err);
+    return ks_appender_poll(store->journal, synced, err) || explain_failure(err);
 }
 
 /* Puts a row's workload, parameters and run into the file's numbering. */
@@ -287,7 +303,7 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++) {
         if (!ks_text_is_well_formed(own.texts[kind]))
             return ks_fail(err, KS_FAILED, "a row's %s is damaged", ks_text_names[kind]);
-        if (!ks_text_is_deflated(own.texts[kind])) {
+        if (!ks_text_is_deflated(own.texts[kind]) && !ks_text_is_reference(own.texts[kind])) {
             ks_buf_truncate(&store->texts[kind], 0);
             ks_text_deflate(&store->texts[kind], own.texts[kind]);
             own.texts[kind] = ks_buf_bytes(&store->texts[kind]);
@@ -301,6 +317,7 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
         return ks_fail(err, KS_FAILED, "a row is over the limit of %d bytes", KS_MAX_RECORD_BYTES);
     send_record(store, 1);
     store->rows++;
+    store->has_news = true;
     if (store->catalog.contents.final_count > 0) { /* or a later catalog would bring them back */
         ks_catalog_find_models(&store->catalog);
         ks_catalog_void_finals(&store->catalog, own.workload, own.device);
@@ -343,6 +360,7 @@ bool ks_store_set_finals(ks_store *store, const ks_final *finals, size_t count, 
     }
     if (count > 0)
         send_record(store, 0);
+    store->has_news |= count > 0;
     return check_journal(store, &(ks_synced){0}, err);
 }
 
@@ -357,23 +375,41 @@ bool ks_store_poll(ks_store *store, uint64_t *synced_rows, ks_error *err)
 
 void ks_store_hurry(ks_store *store)
 {
-    ks_journal_writer_hurry(store->journal);
+    ks_appender_hurry(store->journal);
 }
 
 bool ks_store_sync(ks_store *store, ks_error *err)
 {
-    return ks_journal_writer_flush(store->journal, err) || explain_failure(err);
+    return ks_appender_flush(store->journal, err) || explain_failure(err);
+}
+
+void ks_store_begin_close(ks_store *store, bool complete)
+{
+    bool has_changed = store->has_news || complete != store->was_complete;
+    ks_closer_begin(store->closer,
+                    (ks_closing){&store->lock, store->journal, store->builds, complete,
+                                 .needs_build = has_changed && (complete || store->rows > 0)});
+}
+
+void ks_store_limit_close(ks_store *store, double seconds)
+{
+    ks_closer_limit(store->closer, seconds);
+}
+
+bool ks_store_is_closed(ks_store *store)
+{
+    return ks_closer_is_done(store->closer);
+}
+
+bool ks_store_end_close(ks_store *store, bool *is_gathered, ks_error *err)
+{
+    bool ok = ks_closer_wait(store->closer, is_gathered, err) || explain_failure(err);
+    destroy(store, false);
+    return ok;
 }
 
 bool ks_store_close(ks_store *store, bool complete, ks_error *err)
 {
-    ks_synced synced;
-    bool ok = ks_store_sync(store, err) && check_journal(store, &synced, err);
-    ks_results_close(store->lock.previous);
-    store->lock.previous = NULL;
-    if (ok && (complete || store->rows > 0))
-        ok =
-            ks_build_scheduler_finish(store->builds, synced, complete, err) || explain_failure(err);
-    destroy(store, ok);
-    return ok;
+    ks_store_begin_close(store, complete);
+    return ks_store_end_close(store, &(bool){false}, err);
 }

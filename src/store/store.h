@@ -24,6 +24,9 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
  * workloads and order parameters by its own manifest, which may differ from the new one's. */
 ks_results *ks_store_previous(ks_store *store);
 
+/* For ks_text_part_create. The journal's head is on the disk, so other nodes can check it. */
+uint64_t ks_store_journal_id(ks_store *store);
+
 /* Each returns the index for rows to use. A device that is already there is not added again. */
 int32_t ks_store_add_run(ks_store *store, const ks_run_info *run);
 int32_t ks_store_add_device(ks_store *store, const ks_device_info *device);
@@ -34,6 +37,8 @@ size_t ks_store_param(ks_store *store, const ks_param *param, size_t *count);
 
 /* Rows, ranks and finals number workloads and order parameters by the manifest given at opening. A
  * `run` of -1 means the run given at opening. The store works out the metrics that have a text.
+ *
+ * A row's texts may be references (store/text_part.h) to what is already synced.
  *
  * A row replaces an earlier one of the same workload and parameters whose device is of the same
  * model or is -1. It also voids the finals of its workload and model. */
@@ -53,7 +58,19 @@ void ks_store_hurry(ks_store *store);
 bool ks_store_sync(ks_store *store, ks_error *err);
 
 /* Syncs, builds FILE, removes the journal and frees the store. On failure the journal stays, and
- * nothing that was synced is lost. */
+ * nothing that was synced is lost. FILE is left as it is if nothing has changed: no row, no finals,
+ * the same manifest and `complete`. It then lacks this opening's run, devices and ranks. */
 bool ks_store_close(ks_store *store, bool complete, ks_error *err);
+
+/* The same in the background. After the first, only the other three may be called. The last waits
+ * if need be, and frees the store. *is_gathered says whether FILE alone has every row. */
+void ks_store_begin_close(ks_store *store, bool complete);
+bool ks_store_is_closed(ks_store *store); /* never waits */
+bool ks_store_end_close(ks_store *store, bool *is_gathered, ks_error *err);
+
+/* Closing is to end that long from now, or by an earlier limit; call it before or after the
+ * beginning. The journal is synced in any case. FILE is built only while that is expected to fit.
+ * If not, the journal and its parts stay, which is no failure. */
+void ks_store_limit_close(ks_store *store, double seconds);
 
 #endif

@@ -3,14 +3,17 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/random.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,6 +51,19 @@ int ks_lock_file(const char *path, const char *label, ks_error *err)
     return -1;
 }
 
+uint64_t ks_new_id(void)
+{
+    uint64_t id = 0;
+    if (getrandom(&id, sizeof id, GRND_NONBLOCK) != sizeof id)
+        id = ks_mix((uint64_t)(ks_unix_s() * 1e9)) ^ (uint64_t)getpid();
+    return id >> 1 | 1; /* positive as an int64, and never 0 */
+}
+
+double ks_time_left_s(const ks_deadline *deadline)
+{
+    return deadline ? deadline->at_s - ks_now_s() : INFINITY;
+}
+
 char *ks_follow_links(const char *path)
 {
     enum { MAX_LINKS = 40 };
@@ -64,6 +80,11 @@ char *ks_follow_links(const char *path)
         free(folder);
     }
     return current;
+}
+
+bool ks_cannot_write(const char *path, ks_error *err)
+{
+    return ks_fail(err, KS_FAILED, "cannot write %s: %s", path, strerror(errno ? errno : EIO));
 }
 
 void ks_sync_folder_of(const char *path)

@@ -5,12 +5,26 @@
 #include "base/error.h"
 
 #include <pthread.h>
+#include <stdint.h>
 
 /* Opens a file, making it if need be, and locks it until the descriptor closes or the process dies.
  * Returns the descriptor, or -1. A file that another holds is KS_BAD_INPUT, which names `label`. */
 int ks_lock_file(const char *path, const char *label, ks_error *err);
 
+uint64_t ks_new_id(void); /* random, positive as an int64, and never 0 */
+
+/* A time by ks_now_s, which another thread may bring forward. */
+typedef struct {
+    _Atomic double at_s;
+} ks_deadline;
+
+double ks_time_left_s(const ks_deadline *deadline); /* infinite for NULL */
+
+#define KS_GRACE_S 0.5 /* that tidying up may take past a deadline */
+
 char *ks_follow_links(const char *path); /* which need not exist; the caller frees the result */
+
+bool ks_cannot_write(const char *path, ks_error *err); /* fails, with the reason in errno */
 
 /* Makes lasting that a file in this file's folder was made, renamed or removed. */
 void ks_sync_folder_of(const char *path);

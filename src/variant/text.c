@@ -1,5 +1,6 @@
 /* A packed text is its SHA-256, its length (u64) and its form (u8). Then come the plain bytes, or
- * for each piece its Adler-32 (u32), its size (u32) and its deflated bytes. */
+ * for each piece its Adler-32 (u32), its size (u32) and its deflated bytes, or a
+ * ks_text_place. */
 #include "variant/text.h"
 
 #include "base/memory.h"
@@ -9,23 +10,32 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { PLAIN = 0, DEFLATED = 1 };
+enum { PLAIN = 0, DEFLATED = 1, REFERENCE = 2 };
+enum { FORM_AT = sizeof(ks_digest) + sizeof(uint64_t), HEAD_BYTES };
 enum { LEVEL = 4, RAW_WINDOW_BITS = -15, MEMORY_LEVEL = 8, FLUSH_BYTES = 16 };
 
 typedef struct {
     ks_digest digest;
-    size_t length;
+    uint64_t length;
     uint8_t form;
     ks_reader body;
 } parts;
 
 static parts parts_of(ks_text text)
 {
-    parts found = {.body = ks_read(text)};
-    ks_get_raw(&found.body, &found.digest, sizeof found.digest);
-    found.length = ks_get_u64(&found.body);
-    found.form = ks_get_u8(&found.body);
+    if (text.size < HEAD_BYTES)
+        return (parts){.body.failed = true};
+    const char *head = text.data;
+    parts found = {.form = (uint8_t)head[FORM_AT],
+                   .body = {head + HEAD_BYTES, text.size - HEAD_BYTES, false}};
+    memcpy(&found.digest, head, sizeof found.digest);
+    memcpy(&found.length, head + sizeof found.digest, sizeof found.length);
     return found;
+}
+
+static bool has_form(ks_text text, uint8_t form)
+{
+    return text.size >= HEAD_BYTES && ((const uint8_t *)text.data)[FORM_AT] == form;
 }
 
 static void put_head(ks_buf *out, const ks_digest *digest, size_t length, uint8_t form)
@@ -93,13 +103,33 @@ char *ks_text_wrap(ks_buf *out, const ks_digest *digest, size_t length)
 
 bool ks_text_is_deflated(ks_text text)
 {
-    return text.size == 0 || parts_of(text).form == DEFLATED;
+    return text.size == 0 || has_form(text, DEFLATED);
 }
 
 void ks_text_deflate(ks_buf *out, ks_text text)
 {
     parts plain = parts_of(text);
     put_deflated(out, &plain.digest, plain.body.at, plain.length);
+}
+
+void ks_text_refer(ks_buf *out, ks_text text, ks_text_place place)
+{
+    parts found = parts_of(text);
+    put_head(out, &found.digest, found.length, REFERENCE);
+    ks_buf_add(out, &place, sizeof place);
+}
+
+bool ks_text_is_reference(ks_text text)
+{
+    return has_form(text, REFERENCE);
+}
+
+ks_text_place ks_text_place_of(ks_text reference)
+{
+    ks_text_place place;
+    parts found = parts_of(reference);
+    ks_get_raw(&found.body, &place, sizeof place);
+    return place;
 }
 
 ks_text_pieces ks_text_pieces_of(ks_text text)
@@ -124,8 +154,10 @@ bool ks_text_is_well_formed(ks_text text)
     if (text.size == 0)
         return true;
     parts found = parts_of(text);
-    if (found.body.failed || found.length == 0 || found.form > DEFLATED)
+    if (found.body.failed || found.length == 0 || found.form > REFERENCE)
         return false;
+    if (found.form == REFERENCE)
+        return found.body.left == sizeof(ks_text_place);
     if (found.form == PLAIN)
         return found.body.left == found.length;
     ks_text_pieces pieces = ks_text_pieces_of(text);
@@ -149,7 +181,7 @@ static bool inflate_piece(z_stream *stream, const ks_text_piece *piece, ks_buf *
 
 bool ks_text_unpack(ks_text text, ks_buf *out)
 {
-    if (!ks_text_is_well_formed(text))
+    if (!ks_text_is_well_formed(text) || ks_text_is_reference(text))
         return false;
     parts found = parts_of(text);
     if (found.form == PLAIN) {

@@ -14,7 +14,7 @@ void ks_text_pack(ks_buf *out, const char *plain, size_t length);
 
 ks_text ks_text_of(const char *plain, ks_arena *arena); /* packed, there */
 
-/* Adds the plain text to out. False when it is damaged. */
+/* Adds the plain text to out. False when it is damaged, or only a reference. */
 bool ks_text_unpack(ks_text text, ks_buf *out);
 
 ks_digest ks_text_digest(ks_text text); /* SHA-256 of the plain text, without inflating it */
@@ -44,7 +44,18 @@ bool ks_text_next_piece(ks_text_pieces *pieces, ks_text_piece *piece);
  * file does not pay for deflating it again. */
 char *ks_text_wrap(ks_buf *out, const ks_digest *digest, size_t length);
 bool ks_text_is_deflated(ks_text text);          /* true of no text, too */
-void ks_text_deflate(ks_buf *out, ks_text text); /* of one that is not */
+void ks_text_deflate(ks_buf *out, ks_text text); /* of one that ks_text_wrap made */
+
+/* Where a deflated text lies in a part (store/text_part.h). Journals hold this struct. */
+typedef struct {
+    uint64_t part, offset;
+    uint32_t size, checksum;
+} ks_text_place;
+
+/* Adds a reference: a text that has the digest and length of `text`, but only its place. */
+void ks_text_refer(ks_buf *out, ks_text text, ks_text_place place);
+bool ks_text_is_reference(ks_text text);
+ks_text_place ks_text_place_of(ks_text reference);
 
 /* Checks the lengths, without inflating. */
 bool ks_text_is_well_formed(ks_text text);

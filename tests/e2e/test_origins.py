@@ -98,7 +98,7 @@ def test_compile_errors_of_another_architecture_are_tried_again(first):
     assert "tried again" not in run("--arch", "sm_80", status=1).stderr
     assert outcomes() == [(1, "compile_error", "-arch=sm_80", 0)]
     assert "tried again" in run("--arch", "sm_90").stderr
-    assert outcomes() == [(1, "ok", "-arch=sm_90", 2)]
+    assert outcomes() == [(1, "ok", "-arch=sm_90", 1)]
 
 
 def test_an_earlier_files_errors_for_sm_90_do_not_stand_for_sm_90a():

@@ -69,8 +69,8 @@ def test_retry_measures_only_the_statuses_that_it_names():
     for words, runs in [
         ([], [0, 0, 0]),
         ([], [0, 0, 0]),
-        (["--retry", "runtime_error,timeout"], [0, 0, 2]),
-        (["--retry", "failed"], [0, 3, 3]),
+        (["--retry", "runtime_error,timeout"], [0, 0, 1]),
+        (["--retry", "failed"], [0, 2, 2]),
     ]:
         ksweep(*RUN, *words)
         assert [row["run"] for row in each_once(range(3))] == runs
