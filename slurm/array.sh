@@ -19,6 +19,6 @@ done
 
 array=$(sbatch --parsable --array="0-$((shards - 1))" "$here/shard.sbatch" "$shards" "${out%.h5}" "$@")
 merger=$(printf '#!/bin/bash\n%s\n' "${merge[*]@Q}" |
-    sbatch --parsable --job-name=ksweep-merge --time=30 --dependency="afterok:${array%%;*}" \
-        --kill-on-invalid-dep=yes)
+    sbatch --parsable --job-name=ksweep-merge --time=30 --mem=8G \
+        --dependency="afterok:${array%%;*}" --kill-on-invalid-dep=yes)
 echo "Submitted job array $array, and job $merger to merge it into $out"

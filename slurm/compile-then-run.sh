@@ -13,5 +13,6 @@ here=$(dirname "${BASH_SOURCE[0]}")
 
 compile=$(sbatch --parsable "$here/compile.sbatch" --arch "$arch" "$@")
 run=$(sbatch --parsable --dependency="afterok:${compile%%;*}" --kill-on-invalid-dep=yes \
-    --ntasks-per-node=1 --cpus-per-task=2 "$here/one-node.sbatch" --arch "$arch" "$@")
+    --ntasks-per-node=1 --cpus-per-task=2 --mem-per-cpu=4G "$here/one-node.sbatch" \
+    --arch "$arch" "$@")
 echo "Submitted job $compile to compile, and job $run to measure"

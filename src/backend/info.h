@@ -18,8 +18,9 @@ typedef struct {
     int64_t max_shared_bytes; /* for one block, when it opts in */
 
     /* Files do not keep these. */
-    bool has_cupti;   /* its node has that library */
-    bool is_reserved; /* it serves one process at a time */
+    int driver_major, driver_minor; /* the version of CUDA that it is for */
+    bool has_cupti;                 /* its node has that library */
+    bool is_reserved;               /* it serves one process at a time */
 } ks_device_info;
 
 #endif

@@ -2,6 +2,8 @@
 #include "backend/sensors.h"
 #include "cli/progress.h"
 #include "cli/sweep_command.h"
+#include "cluster/gpu_fit.h"
+#include "cluster/tasks.h"
 #include "config.h"
 #include "language/cuda/nvcc.h"
 #include "language/cuda/toolkit.h"
@@ -80,12 +82,14 @@ static bool run(const ks_args *args, ks_error *err)
         if (ks_world_rank(world) == 0) {
             print_libraries(ks_rank_setup_cluster(setup));
             print_ranks(ks_rank_setup_cluster(setup));
+            ks_warn_of_newer_ptx(ks_rank_setup_cluster(setup), &observer);
+            ok = ok && ks_check_gpu_fit(ks_rank_setup_cluster(setup), NULL, NULL, err);
         }
         ks_rank_setup_destroy(setup);
     }
-    if (ks_world_strangers(world) > 1)
-        ks_warn("srun started %ld tasks, but MPI sees only one; use srun --mpi=pmix",
-                ks_world_strangers(world));
+    ks_error apart;
+    if (!ks_tasks_check(ks_world_size(world), &apart))
+        ks_warn("%s", apart.message);
     return ks_leave_world(world, false, ok, err);
 }
 

@@ -5,6 +5,9 @@
 #include "cli/overview_text.h"
 #include "cli/progress.h"
 #include "cli/sweep_options.h"
+#include "cluster/gpu_fit.h"
+#include "cluster/node_files.h"
+#include "cluster/tasks.h"
 #include "job_file/target.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
@@ -106,31 +109,19 @@ bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, k
     return false;
 }
 
-/* A cubin runs within its generation, from its own GPU on; one with an "a" runs on that alone. */
-static bool can_run(const ks_device_info *device, const char *arch)
-{
-    int64_t number = ks_arch_number(arch);
-    return !device->arch || device->arch == number ||
-           (!strchr(arch, 'a') && device->arch > number && device->arch / 10 == number / 10);
-}
-
-static bool check_devices(const sweeper *self, ks_error *err)
+/* On rank 0. */
+static bool check_devices(const sweeper *self, const ks_job *job, ks_error *err)
 {
     const ks_cluster *cluster = ks_rank_setup_cluster(self->setup);
-    const ks_job *job = self->copies.items[0]->job;
-    if (!cluster->arch || (job->kernel.language->is_assembly && !job->reference))
-        return true;
-    for (const ks_member *m = cluster->members; m < cluster->members + cluster->size; m++)
-        if (m->has_device && !can_run(&m->device, cluster->arch))
-            return ks_fail(err, KS_BAD_INPUT,
-                           "%s: the %s is sm_%" PRId64 ", and cannot run code for %s; leave this "
-                           "out to compile for each GPU's own architecture, or use other GPUs",
-                           ks_args_has(self->args, "arch") ? "--arch" : job->target->arch_where,
-                           m->device.name, m->device.arch, cluster->arch);
-    return true;
+    bool is_assembly = job->kernel.language->is_assembly;
+    if (is_assembly)
+        ks_warn_of_newer_ptx(cluster, &self->observer);
+    const char *where = ks_args_has(self->args, "arch") ? "--arch" : job->target->arch_where;
+    return (cluster->arch && is_assembly && !job->reference) ||
+           ks_check_gpu_fit(cluster, cluster->arch, where, err);
 }
 
-static bool read_options(sweeper *self, const ks_world *world, ks_error *err)
+static bool read_options(sweeper *self, ks_error *err)
 {
     const ks_args *args = self->args;
     const ks_job *job = self->copies.items[0]->job;
@@ -151,11 +142,6 @@ static bool read_options(sweeper *self, const ks_world *world, ks_error *err)
                        "%s: '%s' changes the GPU's settings for everyone who uses it; if the "
                        "GPU is yours alone, pass --allow-clock-control",
                        clock->where, clock->name);
-    long strangers = ks_world_strangers(world);
-    if (strangers > 1 && self->options.shard_count == 0)
-        return ks_fail(err, KS_BAD_INPUT,
-                       "srun started %ld tasks, but MPI sees only one; use srun --mpi=pmix",
-                       strangers);
     return true;
 }
 
@@ -181,13 +167,14 @@ static bool prepare_job(sweeper *self, ks_world *world, ks_error *err)
         ok = !leads || ks_open_for_gpus(&self->copies, path, options,
                                         ks_rank_setup_cluster(self->setup), &self->observer, err);
     }
-    return ks_world_agree(world, ok && (!leads || read_options(self, world, err)), err);
+    return ks_world_agree(world, ok && (!leads || read_options(self, err)), err);
 }
 
 static bool sweep(sweeper *self, ks_world *world, ks_error *err)
 {
     ks_rank_options ranks;
-    if (!ks_world_agree(world, ks_read_rank_options(self->args, &ranks, err), err))
+    if ((!ks_args_has(self->args, "shard") && !ks_tasks_check(ks_world_size(world), err)) ||
+        !ks_world_agree(world, ks_read_rank_options(self->args, &ranks, err), err))
         return false;
     ranks.compile_only = self->compile_only;
     self->setup = ks_rank_setup_begin(world, &ranks);
@@ -197,7 +184,8 @@ static bool sweep(sweeper *self, ks_world *world, ks_error *err)
     const ks_job *job = prepared ? prepared->job : NULL;
     if (!ks_rank_setup_finish(self->setup, job ? ks_job_toolchain(job, self->args->arena) : "",
                               job ? job->timing : (ks_timing){0}, &self->observer, err) ||
-        !ks_world_agree(world, !job || check_devices(self, err), err))
+        !ks_world_agree(world, !job || check_devices(self, job, err), err) ||
+        !ks_check_node_files(ks_rank_setup_cluster(self->setup), job, &self->observer, err))
         return false;
     has_begun = true;
     return ks_sweep(ks_rank_setup_cluster(self->setup), ks_rank_setup_take_children(self->setup),

@@ -10,7 +10,7 @@
 
 // clang-format off
 #define KS_SET_OPTION {"set", 0, "NAME=VALUE", "override a constant; may be repeated"}
-#define KS_COMPILERS_OPTION {"compilers", 0, "N", "compiler processes for each rank (default: one for each core)"}
+#define KS_COMPILERS_OPTION {"compilers", 0, "N", "compiler processes for each rank (default: one for each core, if memory allows)"}
 #define KS_SWEEP_SEARCH_OPTIONS                                                                    \
     {"strategy", 0, "NAME", KS_STRATEGY_HELP},                                                     \
     {"budget", 0, "N", "variants for each workload, or a share such as 10% or 0.1"},               \

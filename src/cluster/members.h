@@ -12,6 +12,9 @@ typedef struct {
     char host[72];
     int64_t cores; /* that it may run on, perhaps with other ranks */
     int64_t compilers;
+    int64_t idle_cores;   /* of its own, which have no compiler for want of memory */
+    bool lacks_processes; /* or rather of those */
+    double memory_mb;     /* for it and its children; 0 where there is no limit */
     int64_t visible_gpus;
     char no_gpu[160]; /* why it sees none */
     bool has_device;

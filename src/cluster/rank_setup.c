@@ -4,8 +4,10 @@
 #include "base/map.h"
 #include "cluster/binding.h"
 #include "cluster/cores.h"
+#include "process/room.h"
 #include "process/scratch.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,7 @@ struct ks_rank_setup {
     ks_children children;
     size_t unused_gpus; /* known on rank 0 */
     bool has_looked;    /* for devices */
+    bool has_explained_cores;
     char arch[sizeof((ks_member *)NULL)->arch];
     ks_buf compilers;
     ks_error no_gpu;
@@ -27,7 +30,7 @@ struct ks_rank_setup {
 static void divide_cores(ks_rank_setup *setup, const ks_buf *gathered, ks_buf *verdict)
 {
     ks_place *places = ks_alloc(setup->cluster.size, sizeof *places);
-    size_t *shares = ks_alloc(setup->cluster.size, sizeof *shares);
+    ks_rank_share *shares = ks_alloc(setup->cluster.size, sizeof *shares);
     for (size_t i = 0; i < setup->cluster.size; i++)
         memcpy(&places[i], gathered[i].data, sizeof *places);
     ks_cores_divide(places, setup->cluster.size, shares);
@@ -35,8 +38,11 @@ static void divide_cores(ks_rank_setup *setup, const ks_buf *gathered, ks_buf *v
         ks_member *member = &setup->members[i];
         memcpy(member->host, places[i].host, sizeof member->host);
         member->cores = CPU_COUNT(&places[i].bound);
-        member->compilers =
-            setup->options.compilers ? setup->options.compilers : (int64_t)shares[i];
+        int64_t asked = setup->options.compilers;
+        member->compilers = asked ? asked : (int64_t)shares[i].compilers;
+        member->idle_cores = asked ? 0 : (int64_t)(shares[i].cores - shares[i].compilers);
+        member->lacks_processes = shares[i].lacks_processes;
+        member->memory_mb = shares[i].memory_mb;
         ks_buf_add(verdict, &places[i].bound, sizeof(cpu_set_t));
     }
     free(places);
@@ -79,6 +85,7 @@ ks_rank_setup *ks_rank_setup_begin(ks_world *world, const ks_rank_options *optio
     share_members(setup);
     ks_scratch_remove_stale();
     setup->children.pool = ks_pool_create((size_t)setup->members[rank].compilers);
+    ks_pool_limit_memory(setup->children.pool, setup->members[rank].memory_mb);
     if (!options->compile_only)
         setup->children.runner = ks_runner_create(setup->cluster.backend);
     return setup;
@@ -201,6 +208,31 @@ static void explain_binding(const ks_rank_setup *setup, const ks_observer *obser
                   setup->unused_gpus, setup->unused_gpus > 1 ? "s are" : " is");
 }
 
+static void explain_idle_cores(const ks_rank_setup *setup, const ks_observer *observer)
+{
+    const ks_member *worst = setup->members;
+    size_t count = 0;
+    for (const ks_member *m = setup->members; m < setup->members + setup->cluster.size; m++) {
+        count += m->idle_cores > 0;
+        worst = m->idle_cores > worst->idle_cores ? m : worst;
+    }
+    if (count && worst->lacks_processes)
+        ks_notify(
+            observer, KS_NOTE,
+            "a limit on processes, not cores, sets the number of compilers on %zu rank%s: rank "
+            "%td on %s has enough for %" PRId64 " of its %" PRId64 " cores. Raise `ulimit -u` "
+            "or the control group's pids.max, or pass --compilers",
+            count, count > 1 ? "s" : "", worst - setup->members, worst->host, worst->compilers,
+            worst->compilers + worst->idle_cores);
+    else if (count)
+        ks_notify(observer, KS_NOTE,
+                  "memory, not cores, sets the number of compilers on %zu rank%s: rank %td on %s "
+                  "has %.0f MiB, enough for %" PRId64 " of its %" PRId64 " cores. Ask for more "
+                  "(in Slurm, --mem-per-cpu=2G), or pass --compilers",
+                  count, count > 1 ? "s" : "", worst - setup->members, worst->host,
+                  worst->memory_mb, worst->compilers, worst->compilers + worst->idle_cores);
+}
+
 /* Returns whether any rank has a device of it. */
 static bool fall_back_on(ks_rank_setup *setup, const ks_backend *backend,
                          const ks_observer *observer)
@@ -221,6 +253,9 @@ bool ks_rank_setup_find_devices(ks_rank_setup *setup, const ks_observer *observe
         return true;
     setup->has_looked = true;
     bool found = bind_devices(setup, &setup->no_gpu);
+    /* A driver that cannot start its threads says only that it has failed. */
+    if (!found && !ks_world_agree(setup->cluster.world, ks_has_room(err), err))
+        return false;
     for (size_t i = 1; !found && !setup->options.backend && ks_backends[i]; i++)
         found = fall_back_on(setup, ks_backends[i], observer);
     if (!found && !setup->options.device_optional)
@@ -288,6 +323,9 @@ bool ks_rank_setup_finish(ks_rank_setup *setup, const char *language, ks_timing 
     if (arch[0])
         adopt_arch(setup, arch);
     ks_buf_free(&brief);
+    if (ks_world_rank(setup->cluster.world) == 0 && !setup->has_explained_cores)
+        explain_idle_cores(setup, observer);
+    setup->has_explained_cores = true;
     if (found && setup->children.runner)
         ks_runner_open(setup->children.runner,
                        &setup->members[ks_world_rank(setup->cluster.world)].device, &timing);

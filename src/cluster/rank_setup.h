@@ -14,7 +14,7 @@ typedef struct {
     const ks_backend *backend; /* NULL for the first that any rank has a device of */
     bool compile_only;         /* no rank takes a device */
     bool device_optional;      /* it is no error if no rank has one */
-    int64_t compilers;         /* for each rank; 0 for one on each of its cores */
+    int64_t compilers;         /* for each rank; 0 for what its cores and memory allow */
     const char *arch;          /* NULL for each GPU's own */
 } ks_rank_options;
 

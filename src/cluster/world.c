@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cluster/mpi_library.h"
+#include "cluster/tasks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,19 +37,6 @@ struct ks_world {
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
 };
 
-static long number_in(const char *variable)
-{
-    const char *text = getenv(variable);
-    return text ? strtol(text, NULL, 10) : 0;
-}
-
-static bool has_peers(void)
-{
-    if (getenv("OMPI_COMM_WORLD_SIZE"))
-        return number_in("OMPI_COMM_WORLD_SIZE") > 1;
-    return getenv("PMIX_RANK") || getenv("PMI_RANK");
-}
-
 static bool start_mpi(ks_world *world, ks_error *err)
 {
     if (!ks_mpi_load(err))
@@ -67,7 +55,7 @@ static bool start_mpi(ks_world *world, ks_error *err)
 ks_world *ks_world_join(ks_error *err)
 {
     ks_world *world = ks_alloc(1, sizeof *world);
-    *world = (ks_world){.size = 1, .uses_mpi = has_peers(), .version = "none"};
+    *world = (ks_world){.size = 1, .uses_mpi = ks_tasks_need_mpi(), .version = "none"};
     TAILQ_INIT(&world->outgoing);
     TAILQ_INIT(&world->incoming);
     ks_error why;
@@ -131,12 +119,6 @@ int ks_world_size(const ks_world *world)
 const char *ks_world_mpi_version(const ks_world *world)
 {
     return world->version;
-}
-
-long ks_world_strangers(const ks_world *world)
-{
-    bool alone = world->size == 1 && !getenv("OMPI_COMM_WORLD_SIZE") && !getenv("SLURM_PTY_PORT");
-    return alone ? number_in("SLURM_STEP_NUM_TASKS") : 0;
 }
 
 void ks_world_send(ks_world *world, int rank, int tag, ks_buf *body)

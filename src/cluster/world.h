@@ -17,9 +17,6 @@ int ks_world_rank(const ks_world *world);
 int ks_world_size(const ks_world *world);
 const char *ks_world_mpi_version(const ks_world *world);
 
-/* How many tasks Slurm started that have not found each other: more than 1 means a bad launch. */
-long ks_world_strangers(const ks_world *world);
-
 typedef struct {
     int rank; /* the sender */
     int tag;  /* from 0 to 999 */

@@ -7,8 +7,10 @@
 #include "language/cuda/nvcc.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
+#include "process/census.h"
 #include "process/fork_server.h"
 #include "process/parent.h"
+#include "process/room.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -27,32 +29,14 @@ typedef struct {
     double memory_limit_mb;
 } service;
 
-/* Of a process and all that it has started, such as nvcc's cicc. */
-static double resident_mb(long pid)
-{
-    char path[64];
-    ks_buf text = {0};
-    ks_error ignored;
-    snprintf(path, sizeof path, "/proc/%ld/statm", pid);
-    const char *second =
-        ks_file_read(path, 4096, &text, &ignored) ? strchr(ks_buf_text(&text), ' ') : NULL;
-    double mb = (second ? strtod(second, NULL) : 0) * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
-    ks_buf_truncate(&text, 0);
-    snprintf(path, sizeof path, "/proc/%ld/task/%ld/children", pid, pid);
-    ks_file_read(path, 4096, &text, &ignored);
-    char *rest = text.data;
-    for (long child; rest && (child = strtol(rest, &rest, 10)) > 0;)
-        mb += resident_mb(child);
-    ks_buf_free(&text);
-    return mb;
-}
-
 /* A compile cannot be interrupted, so a thread watches over it. */
 static void *watch(void *context)
 {
     const service *self = context;
     while (!ks_parent_gone(WATCH_PERIOD_S))
-        if (resident_mb(getpid()) + resident_mb(ks_forked_pid()) > self->memory_limit_mb)
+        if (ks_census_tree_mb(getpid(), KS_ALL_PAGES) +
+                ks_census_tree_mb(ks_forked_pid(), KS_ALL_PAGES) >
+            self->memory_limit_mb)
             _exit(KS_COMPILER_OUT_OF_MEMORY);
     /* The rest of our process group, a C++ compiler or Python, must first stop writing there. */
     signal(SIGHUP, SIG_IGN);
@@ -119,7 +103,8 @@ static bool build_for_backend(const service *self, const ks_backend *backend, ks
     return built;
 }
 
-static void build(const service *self, ks_reader *in, ks_buf *out)
+/* Returns the tag of its answer. */
+static uint32_t build(const service *self, ks_reader *in, ks_buf *out)
 {
     double start_s = ks_now_s();
     ks_arena arena = {0};
@@ -142,9 +127,12 @@ static void build(const service *self, ks_reader *in, ks_buf *out)
         artifact.binary = ks_buf_bytes(&raw.binary);
     }
     artifact.compile_ms = (ks_now_s() - start_s) * 1e3;
+    bool is_crowded = !built && ks_may_lack_room(artifact.log);
+    artifact.transient |= is_crowded;
     ks_artifact_encode(out, &artifact);
     ks_build_free(&raw);
     ks_arena_free(&arena);
+    return is_crowded ? KS_COMPILER_CROWDED : KS_COMPILER_BUILD;
 }
 
 int ks_compiler_main(int argc, char **argv)
@@ -153,8 +141,11 @@ int ks_compiler_main(int argc, char **argv)
         return KS_BAD_INPUT;
     service self = {.scratch = argv[0], .memory_limit_mb = strtod(argv[1], NULL)};
     pthread_t watcher;
-    if (pthread_create(&watcher, NULL, watch, &self) != 0)
-        return KS_FAILED;
+    int cause = pthread_create(&watcher, NULL, watch, &self);
+    if (cause != 0) {
+        fprintf(stderr, "cannot start a thread: %s\n", strerror(cause));
+        _exit(KS_FAILED);
+    }
     int niceness = KS_MIN(getpriority(PRIO_PROCESS, 0) + NICENESS, 19);
     /* NVRTC frees its whole heap after each program. Keep it, and spare the page faults. */
     mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
@@ -171,7 +162,7 @@ int ks_compiler_main(int argc, char **argv)
         } else {
             /* The runner and the rank must never wait for a core behind a compile. */
             setpriority(PRIO_PROCESS, 0, niceness);
-            build(&self, &in, &reply);
+            frame.tag = build(&self, &in, &reply);
         }
         ks_parent_send(frame.tag, ks_buf_bytes(&reply));
     }

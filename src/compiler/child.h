@@ -7,6 +7,7 @@
 enum {
     KS_COMPILER_INTRODUCE, /* texts: toolchain, back end -> u8 works, text: versions, or why not */
     KS_COMPILER_BUILD,     /* a program -> an artifact */
+    KS_COMPILER_CROWDED,   /* in place of that answer: a failed one, which ks_may_lack_room */
 };
 
 enum { KS_COMPILER_OUT_OF_MEMORY = 86 }; /* an exit status */

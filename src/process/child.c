@@ -22,6 +22,7 @@ static const double FORK_WAIT_S = 600; /* the server may still be starting, from
 struct ks_child {
     pid_t pid;
     bool own_group, gone;
+    double killed_s; /* or 0 */
     int socket, output;
     int keeper; /* of a forked one, else -1: see fork_server.h */
     ks_buf in, out;
@@ -159,8 +160,11 @@ ks_child *ks_child_fork(int door, ks_error *err)
         close(frames[1]);
     if (keeper[1] >= 0)
         close(keeper[1]);
-    if (asked && hear_keeper(child, FORK_WAIT_S, 0, &child->pid))
+    if (asked && hear_keeper(child, FORK_WAIT_S, 0, &child->pid) && child->pid > 0)
         return child;
+    if (child->pid < 0)
+        ks_error_set(err, KS_FAILED, "cannot fork a process from Python: %s",
+                     strerror(-child->pid));
     destroy(child);
     return NULL;
 }
@@ -257,9 +261,12 @@ void ks_child_take_output(ks_child *child, size_t max_bytes, ks_buf *out)
 
 void ks_child_kill(ks_child *child)
 {
-    if (child && child->keeper >= 0)
+    if (!child)
+        return;
+    child->killed_s = child->killed_s > 0 ? child->killed_s : ks_now_s();
+    if (child->keeper >= 0)
         shutdown(child->keeper, SHUT_WR);
-    else if (child)
+    else
         kill(child->own_group ? -child->pid : child->pid, SIGKILL);
 }
 
@@ -290,6 +297,12 @@ static bool await_end(const ks_child *child, double wait_s, siginfo_t *info)
     }
 }
 
+bool ks_child_has_ended(const ks_child *child)
+{
+    siginfo_t info;
+    return await_end(child, 0, &info);
+}
+
 static void describe_end(const ks_child *child, const siginfo_t *info, ks_child_end *end)
 {
     bool exited = info->si_pid && info->si_code == CLD_EXITED;
@@ -315,7 +328,7 @@ void ks_child_stop(ks_child *child, double grace_s, ks_child_end *end)
     shutdown(child->socket, SHUT_RDWR);
     await_end(child, grace_s, &info);
     ks_child_kill(child);
-    await_end(child, REAP_WAIT_S, &info);
+    await_end(child, KS_MAX(child->killed_s + REAP_WAIT_S - ks_now_s(), 0), &info);
     if (child->keeper < 0)
         waitpid(child->pid, NULL, WNOHANG);
     if (end)

@@ -56,7 +56,7 @@ typedef struct {
 } ks_child_end;
 
 /* Closes the socket, gives the child grace_s to leave, kills it, and frees it. Accepts NULL for
- * either pointer. Does not wait long for a child that is stuck in a driver. */
+ * either pointer. For a child that is stuck in a driver it waits until 2 s after its first kill. */
 void ks_child_stop(ks_child *child, double grace_s, ks_child_end *end);
 
 /* Runs a command that sends no frames to its end, and adds what it printed to output. False if it
@@ -66,5 +66,8 @@ bool ks_child_run(const ks_child_options *options, ks_buf *output, ks_child_end 
 
 /* Kills it now. Several children die faster together than one ks_child_stop after another. */
 void ks_child_kill(ks_child *child);
+
+/* Never blocks. One that is stuck in a driver may outlast any kill. */
+bool ks_child_has_ended(const ks_child *child);
 
 #endif

@@ -3,7 +3,8 @@
  *
  * Whoever knocks sends three descriptors: for the new process's frames, for its output, and for its
  * keeper. The keeper writes the process's number to the third, and its status once it has ended. It
- * kills the process's group when that descriptor is shut, so nothing outlives the one who asked. */
+ * kills the process's group when that descriptor is shut, so nothing outlives the one who asked.
+ * If a fork fails, the number is minus its errno. */
 #ifndef KS_PROCESS_FORK_SERVER_H
 #define KS_PROCESS_FORK_SERVER_H
 

@@ -62,7 +62,8 @@ def uuid(gpu, node="local"):
 class FakeGpus:
     """Pass `env` to ksweep(). `models` has a letter for each GPU of a node: H is a "Fake H100"
     of 4 multiprocessors, B a "Fake B200", and A a "Fake A100" of 3, on which kernels take twice as
-    long. Slurm nodes differ in their UUIDs, and those whose names start with c have no GPUs.
+    long. K and V are older (sm_37, sm_70), and N and Z newer than any toolkit (sm_109, sm_990).
+    Slurm nodes differ in their UUIDs, and those whose names start with c have no GPUs.
 
     Settings: noise (a share of each time), hot_readings (so many of a process say "throttled"),
     privileged (clocks may be set and counters read), no_nvml, host_delay_ms (before each launch,
@@ -70,7 +71,7 @@ class FakeGpus:
     there is none), cupti_is_blind (it records nothing), profiled (CUPTI is taken, and launches
     block), exclusive (the compute mode), wrong_from and wrong_to (GPU 0 gets these launches of
     `scripted` wrong, counting from 1), calls (each launch is the event `call`, with a `param`
-    for each parameter: see tests/fake/cuda_calls.c).
+    for each parameter: see tests/fake/cuda_calls.c), driver (its version, such as 12040).
     """
 
     def __init__(self, models="H", cupti=False, **settings):

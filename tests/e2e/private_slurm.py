@@ -35,14 +35,15 @@ MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_Core
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=1024
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
 SlurmdParameters=config_overrides
 GresTypes=gpu
 ReturnToService=2
 KillWait=30
 MessageTimeout=60
-NodeName=DEFAULT Sockets=1 CoresPerSocket=32
+NodeName=DEFAULT Sockets=1 CoresPerSocket=32 RealMemory=262144
 NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port=16818 Gres=gpu:4 Weight=2
 NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port=16819 Gres=gpu:4 Weight=2
 NodeName=c1 NodeHostname={host} NodeAddr=127.0.0.1 Port=16820 Weight=1

@@ -1,5 +1,6 @@
 """The scripts in slurm/, unchanged, on a real Slurm whose GPUs are the test-only driver's."""
 
+import os
 import re
 import signal
 from pathlib import Path
@@ -101,6 +102,23 @@ def test_srun_without_pmix_is_refused_with_the_cure(slurm, env):
     words = ["srun", "--mpi=none", "-n2", "--gpus-per-task=1", KSWEEP, "run", "job.yaml"]
     assert "use srun --mpi=pmix" in slurm.run(*words, env=env, status=2)
     assert not Path(OUTPUT).exists()
+
+
+def test_one_task_in_a_larger_allocation_is_one_rank_with_its_memory(slurm, env):
+    sweep_of(4)
+    launchers = [
+        "",
+        "srun -n1 -N1 --mpi=none",
+        "srun -n1 -N1 --mpi=pmi2",
+        "srun -n1 -N1 --mpi=pmix",
+    ]
+    lines = [f'{words} "$KSWEEP" run job.yaml -o {i}.h5' for i, words in enumerate(launchers)]
+    size = ["--nodes=2", "--ntasks-per-node=2", "--gpus-per-task=1", "--mem=700M"]
+    slurm.submit(*size, "--wrap", "\n".join(lines), env=env)
+    said = slurm.drain()
+    for i in range(len(launchers)):
+        assert [run["ranks"] for run in read_table(f"{i}.h5", "runs")] == [1], said
+    assert len(os.sched_getaffinity(0)) == 1 or said.count("has 700 MiB") == len(launchers)
 
 
 def test_a_sweep_is_served_through_srun(slurm, env):

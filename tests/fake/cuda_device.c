@@ -51,7 +51,8 @@ CUresult cuInit(unsigned Flags)
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {
-    return FAKE_DO(*driverVersion = CUDA_VERSION);
+    int scripted = (int)fake_number("FAKE_GPU_DRIVER");
+    return FAKE_DO(*driverVersion = scripted ? scripted : CUDA_VERSION);
 }
 
 CUresult cuDeviceGetCount(int *count)

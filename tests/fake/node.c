@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 static const fake_model models[] = {
-    {"Fake H100", 90, 4, 232448, 1},
-    {"Fake A100", 80, 3, 166912, 2},
-    {"Fake B200", 100, 4, 232448, 1},
+    {"Fake H100", 90, 4, 232448, 1},  {"Fake A100", 80, 3, 166912, 2},
+    {"Fake B200", 100, 4, 232448, 1}, {"Fake K80", 37, 4, 49152, 1},
+    {"Fake V100", 70, 4, 98304, 1},   {"Fake N100", 109, 4, 232448, 1},
+    {"Fake Z100", 990, 4, 232448, 1},
 };
 
 const char *fake_text(const char *variable)
@@ -42,7 +43,10 @@ int fake_gpu_count(void)
 const fake_model *fake_model_of(int gpu)
 {
     char letter = fake_text("FAKE_GPU_MODELS")[gpu];
-    return &models[letter == 'A' ? 1 : letter == 'B' ? 2 : 0];
+    for (size_t i = 0; i < sizeof models / sizeof *models; i++)
+        if (models[i].name[strlen("Fake ")] == letter)
+            return &models[i];
+    return &models[0];
 }
 
 void fake_uuid_of(int gpu, char *text)

@@ -69,9 +69,10 @@ static void ranks_share_the_launchers_cores_node_by_node(void)
 {
     ks_place places[] = {place_on("a", 1, 0xff), place_on("b", 1, 0x0f), place_on("a", 2, 0xff),
                          place_on("a", 4, 0xff)};
-    size_t shares[4];
+    ks_rank_share shares[4];
     ks_cores_divide(places, 4, shares);
-    CU_ASSERT(shares[0] == 3 && shares[1] == 4 && shares[2] == 3 && shares[3] == 2);
+    CU_ASSERT(shares[0].compilers == 3 && shares[1].compilers == 4 && shares[2].compilers == 3 &&
+              shares[3].compilers == 2);
     CU_ASSERT_EQUAL(CPU_COUNT(&places[0].bound), 8);
 }
 
@@ -80,10 +81,11 @@ static void a_users_binding_and_a_quota_stand_but_each_rank_gets_a_core(void)
     ks_place places[] = {place_on("a", 3, 0xff), place_on("b", 1, 0xff), place_on("b", 1, 0xff),
                          place_on("c", 0xff, 0xff)};
     places[0].by_user = true;
-    places[3].quota = 2.5;
-    size_t shares[4];
+    places[3].allowances = (ks_allowances){{{KS_ALLOWS_CORES, 2.5, 1}}, 1};
+    ks_rank_share shares[4];
     ks_cores_divide(places, 4, shares);
-    CU_ASSERT(shares[0] == 2 && shares[1] == 1 && shares[2] == 1 && shares[3] == 3);
+    CU_ASSERT(shares[0].compilers == 2 && shares[1].compilers == 1 && shares[2].compilers == 1 &&
+              shares[3].compilers == 3);
     CU_ASSERT_EQUAL(CPU_COUNT(&places[1].bound), 1);
 }
 

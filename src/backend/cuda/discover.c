@@ -56,7 +56,10 @@ static bool describe(ks_chain *chain, int ordinal, CUdevice *handle, ks_device_i
         *(int64_t *)((char *)info + limits[i].offset) = value;
     }
     print_uuid(&uuid, info->uuid);
-    snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    info->driver_major = version / 1000;
+    info->driver_minor = version % 1000 / 10;
+    snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", info->driver_major,
+             info->driver_minor);
     int mode = CU_COMPUTEMODE_DEFAULT;
     ks_cu.cuDeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, *handle);
     info->is_reserved = mode != CU_COMPUTEMODE_DEFAULT;

@@ -212,22 +212,24 @@ bool ks_nvrtc_lacks_option(const char *option)
     return lacks;
 }
 
-static size_t supported_archs(ks_arena *arena, int **archs)
+bool ks_nvrtc_find_range(ks_nvrtc_range *range, ks_error *err)
 {
+    if (!load(err))
+        return false;
+    *range = (ks_nvrtc_range){.major = nvrtc.version / 100, .minor = nvrtc.version % 100};
     int count = 0;
-    if (nvrtc.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS)
-        count = 0;
-    *archs = ks_arena_alloc(arena, (size_t)count + 1, sizeof **archs);
-    return nvrtc.nvrtcGetSupportedArchs(*archs) == NVRTC_SUCCESS ? (size_t)count : 0;
+    if (nvrtc.nvrtcGetNumSupportedArchs(&count) == NVRTC_SUCCESS &&
+        count <= (int)KS_COUNT(range->archs) &&
+        nvrtc.nvrtcGetSupportedArchs(range->archs) == NVRTC_SUCCESS)
+        range->arch_count = (size_t)count;
+    return true;
 }
 
 bool ks_nvrtc_check_arch(const char *arch, ks_error *err)
 {
-    if (!load(err))
+    ks_nvrtc_range range;
+    if (!ks_nvrtc_find_range(&range, err))
         return false;
-    ks_arena arena = {0};
-    int *archs = NULL;
-    size_t count = supported_archs(&arena, &archs);
     char *suffix = NULL;
     long number = strncmp(arch, "sm_", 3) == 0 ? strtol(arch + 3, &suffix, 10) : 0;
     bool has_family = number >= 100 && nvrtc.version >= FIRST_WITH_FAMILIES;
@@ -235,28 +237,27 @@ bool ks_nvrtc_check_arch(const char *arch, ks_error *err)
                        (!suffix[0] || (number >= 90 && strcmp(suffix, "a") == 0) ||
                         (has_family && strcmp(suffix, "f") == 0));
     bool known = false;
-    ks_error_set(err, KS_BAD_INPUT, "NVRTC %d.%d cannot compile for '%s'; it knows",
-                 nvrtc.version / 100, nvrtc.version % 100, arch);
-    for (size_t i = 0; i < count; i++) {
-        known = known || archs[i] == number;
-        ks_error_append(err, " sm_%d", archs[i]);
+    ks_error_set(err, KS_BAD_INPUT, "NVRTC %d.%d cannot compile for '%s'; it knows", range.major,
+                 range.minor, arch);
+    for (size_t i = 0; i < range.arch_count; i++) {
+        known = known || range.archs[i] == number;
+        ks_error_append(err, " sm_%d", range.archs[i]);
     }
     ks_error_append(err, ". From sm_90 on they may end in 'a'%s",
                     nvrtc.version >= FIRST_WITH_FAMILIES ? ", and from sm_100 on in 'f'" : "");
-    ks_arena_free(&arena);
     return well_formed && known;
 }
 
 bool ks_nvrtc_identify(ks_buf *identity, ks_error *err)
 {
-    if (!load(err))
+    ks_nvrtc_range range;
+    if (!ks_nvrtc_find_range(&range, err))
         return false;
     ks_arena arena = {0};
-    int *archs = NULL;
-    size_t count = supported_archs(&arena, &archs);
-    ks_program probe = {.source = "extern \"C\" __global__ void probe() {}",
-                        .kernel = "probe",
-                        .arch = ks_arena_format(&arena, "compute_%d", archs[count / 2])};
+    ks_program probe = {
+        .source = "extern \"C\" __global__ void probe() {}",
+        .kernel = "probe",
+        .arch = ks_arena_format(&arena, "compute_%d", range.archs[range.arch_count / 2])};
     ks_build build = {0};
     bool works = nvrtc.release[0] || ks_nvrtc_build(&probe, NULL, &build);
     if (works && !nvrtc.release[0])

@@ -8,6 +8,15 @@
 /* Loads NVRTC, and adds its exact version to identity. */
 bool ks_nvrtc_identify(ks_buf *identity, ks_error *err);
 
+typedef struct {
+    int major, minor; /* its version */
+    int archs[64];    /* 90 for sm_90, in rising order */
+    size_t arch_count;
+} ks_nvrtc_range;
+
+/* Loads NVRTC, and finds what it can compile for. */
+bool ks_nvrtc_find_range(ks_nvrtc_range *range, ks_error *err);
+
 /* Fails with KS_BAD_INPUT when NVRTC cannot make code for arch, such as "sm_90a". */
 bool ks_nvrtc_check_arch(const char *arch, ks_error *err);
 

@@ -60,9 +60,15 @@ def prepare(folder: Path, backend: str) -> Callable[[], None]:
     return lambda: worker.serve(backend)
 
 
-def in_child(work: Callable[[], None]) -> int:
-    if pid := os.fork():
-        return pid
+def in_child(work: Callable[[], None], asker: int) -> int | None:
+    """If the fork fails, it tells the asker why."""
+    try:
+        if pid := os.fork():
+            return pid
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            os.write(asker, struct.pack("<i", -(error.errno or 0)))
+        return None
     try:
         work()
     except BaseException:
@@ -105,7 +111,9 @@ def keep(serve: Callable[[], None], descriptors: list[int], scratch: Path) -> No
         os.close(asker)
         run(serve, frames, output, folder)
 
-    pid = in_child(start)
+    if not (pid := in_child(start, asker)):
+        os.rmdir(folder)
+        return
     os.close(frames)
     with contextlib.suppress(OSError):
         os.write(asker, struct.pack("<i", pid))
@@ -136,7 +144,7 @@ def main() -> None:
             door.close()
             keep(serve, descriptors, scratch)
 
-        in_child(start)
+        in_child(start, descriptors[2])
         for descriptor in descriptors:
             os.close(descriptor)
     shutil.rmtree(scratch, ignore_errors=True)
