@@ -40,13 +40,17 @@ static void write_table(ks_h5 *file, ks_table_id id, const ks_contents *contents
 
 static void write_constants(ks_h5 *file, const ks_manifest *manifest)
 {
+    ks_h5_group(file, "/kinds");
+    ks_h5_drop(file, ks_constant_place.group);
+    ks_h5_drop(file, ks_constant_place.kinds_group);
     ks_h5_group(file, ks_constant_place.group);
+    ks_h5_group(file, ks_constant_place.kinds_group);
     for (size_t i = 0; i < manifest->constant_count; i++) {
         ks_value_writer writer = {0};
         for (size_t w = 0; w < manifest->workload_count; w++)
             ks_value_writer_show(&writer, manifest->workloads[w].constants[i]);
         ks_value_writer_create(&writer, file, &ks_constant_place, manifest->constants[i].name,
-                               manifest->workload_count);
+                               (ks_h5_size){.expected = manifest->workload_count});
         for (size_t w = 0; w < manifest->workload_count; w++)
             ks_value_writer_add(&writer, manifest->workloads[w].constants[i]);
         ks_value_writer_free(&writer);
@@ -75,19 +79,29 @@ static void write_rounds(ks_h5 *file, const ks_contents *contents, ks_arena *are
     ks_buf_free(&rounds);
 }
 
-void ks_catalog_write(ks_h5 *file, const ks_contents *contents)
+/* HDF5 never frees a string, so a table that is written again and again makes the file grow. */
+static bool has_changed(ks_table_id table, const ks_contents *contents, const ks_contents *old,
+                        bool has_new_job)
+{
+    if (table == KS_TABLE_DEVICES || table == KS_TABLE_RANKS) /* which only grow */
+        return !old || ks_table_count(table, contents) != ks_table_count(table, old);
+    return has_new_job || table == KS_TABLE_RUNS || table == KS_TABLE_FINALS;
+}
+
+void ks_catalog_write(ks_h5 *file, const ks_contents *contents, const ks_contents *old)
 {
     ks_arena arena = {0};
+    bool has_new_job = !old || !ks_same_manifest(&contents->manifest, &old->manifest);
     for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++)
-        write_table(file, table, contents, &arena);
-    ks_hex identity = ks_manifest_identity(&contents->manifest);
-    ks_h5_write(file, "/job/identity",
-                (ks_h5_spec){KS_H5_TEXT, .meaning = "SHA-256 over /job/facets"},
-                (const void *)&(const char *){identity.text}, KS_H5_SCALAR);
-    ks_h5_group(file, "/kinds");
-    ks_h5_group(file, ks_constant_place.kinds_group);
-    ks_h5_group(file, ks_param_place.kinds_group);
-    write_constants(file, &contents->manifest);
+        if (has_changed(table, contents, old, has_new_job))
+            write_table(file, table, contents, &arena);
+    if (has_new_job) {
+        ks_hex identity = ks_manifest_identity(&contents->manifest);
+        ks_h5_write(file, "/job/identity",
+                    (ks_h5_spec){KS_H5_TEXT, .meaning = "SHA-256 over /job/facets"},
+                    (const void *)&(const char *){identity.text}, KS_H5_SCALAR);
+        write_constants(file, &contents->manifest);
+    }
     write_rounds(file, contents, &arena);
     ks_arena_free(&arena);
 }

@@ -1,4 +1,5 @@
-/* Builds FILE anew from FILE and its journal, beside its name, and renames it. */
+/* Brings a journal's rows into FILE. A small FILE is built anew beside its name, and renamed. A
+ * large one is appended to where that can be done. */
 #ifndef KS_STORE_FILE_BUILDER_H
 #define KS_STORE_FILE_BUILDER_H
 
@@ -6,8 +7,6 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
-
-#define KS_BUILDING_SUFFIX ".building"
 
 typedef struct {
     const char *path;                   /* borrowed */
@@ -18,5 +17,10 @@ typedef struct {
 
 /* A failure leaves FILE as it was. Another thread may set *cancelled, to make it fail soon. */
 bool ks_build_file(const ks_build_order *order, const atomic_bool *cancelled, ks_error *err);
+
+/* Whether FILE is large enough to be appended to, so that a build costs what is new. It costs
+ * FILE's columns too if rows were replaced, and all of FILE now and then. This is one call of stat.
+ */
+bool ks_build_appends(const char *path);
 
 #endif

@@ -1,13 +1,11 @@
 #include "store/h5_heaps.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-enum { SEARCHED_BYTES = 4 << 20, HEAD_BYTES = 16, ALIGNMENT = 8 };
+enum { MOST_BYTES = 1 << 30, HEAD_BYTES = 16, ALIGNMENT = 8 };
 
 /* Objects follow each other with rising indexes, and one of index 0 takes the room that is left. */
 static bool is_sound(ks_reader objects)
@@ -27,30 +25,18 @@ static bool is_sound(ks_reader objects)
     return true;
 }
 
-bool ks_h5_heaps_are_sound(int fd)
+bool ks_h5_heap_is_sound(ks_disk *disk, uint64_t offset, ks_bytes start, uint64_t end)
 {
     static const char signature[] = {'G', 'C', 'O', 'L', 1, 0, 0, 0};
-    struct stat status;
-    if (fstat(fd, &status) != 0)
+    if (start.size < HEAD_BYTES || memcmp(start.data, signature, sizeof signature) != 0)
         return true;
-    size_t file_bytes = (size_t)status.st_size;
-    size_t searched = KS_MIN(file_bytes, (size_t)SEARCHED_BYTES);
-    char *start = ks_alloc(searched, 1);
-    bool sound = ks_read_at(fd, start, searched, 0);
-    for (size_t at = 0; sound && at < searched;) {
-        const char *heap = memmem(start + at, searched - at, signature, sizeof signature);
-        if (!heap)
-            break;
-        at = (size_t)(heap - start);
-        ks_reader in =
-            ks_read((ks_bytes){heap + sizeof signature, searched - at - sizeof signature});
-        uint64_t size = ks_get_u64(&in);
-        if (in.failed)
-            break;
-        sound = size >= HEAD_BYTES && size <= file_bytes - at &&
-                (size > searched - at || is_sound(ks_read((ks_bytes){in.at, size - HEAD_BYTES})));
-        at += size;
-    }
-    free(start);
+    uint64_t size = 0;
+    memcpy(&size, (const char *)start.data + sizeof signature, sizeof size);
+    if (size < HEAD_BYTES || size > end - offset || size > MOST_BYTES)
+        return false;
+    char *heap = ks_alloc(size, 1);
+    bool sound = ks_disk_read(disk, offset, size, heap) &&
+                 is_sound(ks_read((ks_bytes){heap + HEAD_BYTES, size - HEAD_BYTES}));
+    free(heap);
     return sound;
 }

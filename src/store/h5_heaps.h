@@ -5,9 +5,10 @@
 #ifndef KS_STORE_H5_HEAPS_H
 #define KS_STORE_H5_HEAPS_H
 
-#include <stdbool.h>
+#include "store/h5_disk.h"
 
-/* Looks at the start of the file, where those that the store reads lie, being written first. */
-bool ks_h5_heaps_are_sound(int fd);
+/* False if `start`, which was just read at `offset`, starts a damaged heap. The file ends at `end`.
+ */
+bool ks_h5_heap_is_sound(ks_disk *disk, uint64_t offset, ks_bytes start, uint64_t end);
 
 #endif

@@ -14,8 +14,8 @@ struct ks_h5_column {
     size_t block_items, block_count;
     block *blocks, *current;
     uint64_t uses;
-    bool only_deflated; /* and chunked by block_items */
-    char *zeros;        /* one item */
+    ks_h5_filter filter; /* of its chunks, where those are its blocks */
+    char *zeros;         /* one item */
 };
 
 bool ks_h5_has(ks_h5 *file, const char *path)
@@ -65,17 +65,6 @@ bool ks_h5_text_is(ks_h5 *file, const char *name, const char *text)
     return same;
 }
 
-/* The length of a dataset with `lanes` as its second dimension, or -1 for any other shape. */
-static int64_t length_of(hid_t id, size_t lanes)
-{
-    hid_t space = ks_h5_temporary(H5Dget_space(id));
-    hsize_t size[2] = {1, 0};
-    int rank = H5Sget_simple_extent_ndims(space);
-    bool fits = rank >= 0 && rank <= 2 && H5Sget_simple_extent_dims(space, size, NULL) >= 0 &&
-                size[1] == lanes && (rank == 2) == (lanes > 0);
-    return fits ? (int64_t)size[0] : -1;
-}
-
 const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_spec spec, ks_arena *arena,
                        size_t *count)
 {
@@ -83,7 +72,7 @@ const void *ks_h5_read(ks_h5 *file, const char *path, ks_h5_spec spec, ks_arena 
     if (!ks_h5_enter(file))
         return NULL;
     hid_t id = ks_h5_temporary(H5Dopen2(ks_h5_id(file), path, H5P_DEFAULT));
-    int64_t length = length_of(id, 0);
+    int64_t length = ks_h5_length_of(id, 0);
     bool fits = length >= 0 && length <= (spec.type == KS_H5_CHARS ? 1 : MAX_SMALL_ITEMS);
     size_t found = fits ? (size_t)length : 0;
     char **items = (char **)ks_arena_alloc(arena, found + 1, KS_MAX(spec.width, sizeof(int64_t)));
@@ -120,14 +109,11 @@ ks_h5_spec ks_h5_spec_of(ks_h5 *file, const char *path)
 
 static void follow_chunks(ks_h5_column *column)
 {
-    hid_t creation = ks_h5_temporary(H5Dget_create_plist(column->dataset.id));
-    hsize_t size[2] = {0};
-    if (H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, 2, size) > 0 &&
-        size[0] > 0 && size[0] * column->dataset.item_bytes <= MAX_BLOCK_BYTES) {
-        column->block_items = size[0];
-        column->only_deflated =
-            H5Pget_nfilters(creation) == 1 &&
-            H5Pget_filter2(creation, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_DEFLATE;
+    ks_h5_layout layout = ks_h5_layout_of(&column->dataset);
+    if (layout.chunk_items > 0 &&
+        layout.chunk_items * column->dataset.item_bytes <= MAX_BLOCK_BYTES) {
+        column->block_items = layout.chunk_items;
+        column->filter = layout.filter;
     }
 }
 
@@ -137,13 +123,13 @@ ks_h5_column *ks_h5_column_open(ks_h5 *file, const char *path, ks_h5_spec spec, 
     ks_h5_dataset *dataset = &column->dataset;
     column->block_items = KS_MAX(USUAL_BLOCK_BYTES / dataset->item_bytes, 1);
     column->block_count = blocks;
-    column->current = column->blocks = ks_arena_alloc(dataset->arena, blocks, sizeof(block));
-    column->zeros = ks_arena_alloc(dataset->arena, 1, dataset->item_bytes);
+    column->current = column->blocks = ks_h5_alloc(file, blocks, sizeof(block));
+    column->zeros = ks_h5_alloc(file, 1, dataset->item_bytes);
     if (!ks_h5_enter(file))
         return column;
     dataset->id = H5Dopen2(ks_h5_id(file), path, ks_h5_make_access());
     dataset->type = ks_h5_make_type(spec);
-    int64_t length = length_of(dataset->id, dataset->lanes);
+    int64_t length = ks_h5_length_of(dataset->id, dataset->lanes);
     dataset->length = (uint64_t)KS_MAX(length, 0);
     follow_chunks(column);
     ks_h5_leave(file, path);
@@ -157,21 +143,95 @@ uint64_t ks_h5_column_length(const ks_h5_column *column)
     return column->dataset.length;
 }
 
+/* Inside. Gives 0 for a chunk that is missing, or of a size that cannot be. */
+static size_t stored_size(const ks_h5_column *column, uint64_t chunk)
+{
+    const hsize_t corner[] = {chunk * column->block_items, 0};
+    hsize_t size = 0;
+    if (H5Dget_chunk_storage_size(column->dataset.id, corner, &size) < 0)
+        size = 0;
+    return size <= MAX_BLOCK_BYTES ? size : 0;
+}
+
+/* Inside. False too if HDF5 passed over a filter, as it does where that gains nothing. */
+static bool read_stored(const ks_h5_column *column, uint64_t chunk, char *out, size_t size)
+{
+    const hsize_t corner[] = {chunk * column->block_items, 0};
+    uint32_t skipped = 0;
+#if H5_VERSION_GE(2, 0, 0)
+    herr_t result = H5Dread_chunk2(column->dataset.id, H5P_DEFAULT, corner, &skipped, out, &size);
+#else
+    (void)size;
+    herr_t result = H5Dread_chunk(column->dataset.id, H5P_DEFAULT, corner, &skipped, out);
+#endif
+    return result >= 0 && skipped == 0;
+}
+
+static void read_chunks(ks_h5_column *column, uint64_t first, size_t count, ks_buf *out,
+                        ks_bytes *chunks)
+{
+    ks_h5 *file = column->dataset.file;
+    memset(chunks, 0, count * sizeof *chunks);
+    if (column->filter < KS_H5_DEFLATED || !ks_h5_enter(file))
+        return;
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += chunks[i].size = stored_size(column, first + i);
+    ks_buf_truncate(out, 0);
+    char *at = ks_buf_extend(out, total);
+    ks_buf transfers = {0};
+    ks_h5_postpone(file, ks_buf_bytes(out), &transfers);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = chunks[i].size;
+        bool found = size > 0 && read_stored(column, first + i, at, size);
+        chunks[i] = (ks_bytes){at, found ? size : 0};
+        at += size;
+    }
+    ks_h5_forgive(); /* reading it the usual way will tell what is wrong */
+    ks_h5_leave_and_transfer(file, column->dataset.path, &transfers);
+}
+
+void ks_h5_column_chunks(ks_h5_column *column, uint64_t first, size_t count, size_t chunk_bytes,
+                         ks_buf *out, ks_bytes *chunks)
+{
+    if (column->filter == KS_H5_DEFLATED && column->block_items == chunk_bytes)
+        read_chunks(column, first, count, out, chunks);
+    else
+        memset(chunks, 0, count * sizeof *chunks);
+}
+
+static bool inflate_block(ks_h5_column *column, block *into)
+{
+    ks_h5_dataset *dataset = &column->dataset;
+    ks_buf stored = {0};
+    ks_bytes chunk;
+    read_chunks(column, into->start / column->block_items, 1, &stored, &chunk);
+    bool ok = chunk.size > 0 && ks_h5_ok(dataset->file, NULL) &&
+              ks_h5_decode(&dataset->memory, chunk,
+                           column->filter == KS_H5_SHUFFLED ? dataset->element_bytes : 1,
+                           into->items, column->block_items * dataset->item_bytes);
+    ks_buf_free(&stored);
+    return ok;
+}
+
 static bool read_block(ks_h5_column *column, block *into, uint64_t index)
 {
     ks_h5_dataset *dataset = &column->dataset;
     if (index >= dataset->length)
         ks_h5_reject(dataset->file, "%s is too short", dataset->path);
-    if (!ks_h5_enter(dataset->file))
+    if (!ks_h5_ok(dataset->file, NULL))
         return false;
     if (!into->items)
-        into->items = ks_arena_alloc(dataset->arena, column->block_items, dataset->item_bytes);
+        into->items = ks_h5_alloc(dataset->file, column->block_items, dataset->item_bytes);
     into->start = index / column->block_items * column->block_items;
-    into->count = KS_MIN(column->block_items, dataset->length - into->start);
-    if (!ks_h5_transfer(dataset, into->start, into->count, into->items))
-        into->count = 0;
-    ks_h5_leave(dataset->file, dataset->path);
-    return into->count > 0;
+    size_t count = KS_MIN(column->block_items, dataset->length - into->start);
+    bool ok = inflate_block(column, into);
+    if (!ok && ks_h5_enter(dataset->file)) {
+        ok = ks_h5_transfer(dataset, into->start, count, into->items, false);
+        ks_h5_leave(dataset->file, dataset->path);
+    }
+    into->count = ok ? count : 0;
+    return ok;
 }
 
 static bool holds(const block *candidate, uint64_t index)
@@ -219,19 +279,26 @@ void ks_h5_column_copy(ks_h5_column *column, uint64_t start, size_t count, void 
     }
 }
 
-bool ks_h5_column_chunk(ks_h5_column *column, uint64_t index, size_t chunk_bytes, ks_buf *out)
+int64_t ks_h5_column_number(ks_h5_column *column, uint64_t index)
 {
-    ks_h5_dataset *dataset = &column->dataset;
-    if (!column->only_deflated || column->block_items != chunk_bytes || !ks_h5_enter(dataset->file))
-        return false;
-    hsize_t start = index * chunk_bytes;
-    hsize_t size = 0;
-    uint32_t skipped_filters = 0;
-    ks_buf_truncate(out, 0);
-    bool found = H5Dget_chunk_storage_size(dataset->id, &start, &size) >= 0 && size > 0 &&
-                 size <= MAX_BLOCK_BYTES &&
-                 H5Dread_chunk(dataset->id, H5P_DEFAULT, &start, &skipped_filters,
-                               ks_buf_extend(out, size)) >= 0;
-    ks_h5_leave(dataset->file, dataset->path);
-    return found && skipped_filters == 0;
+    return *(const int64_t *)ks_h5_column_at(column, index);
+}
+
+ks_h5_span ks_h5_column_span(ks_h5_column *offsets, ks_h5_column *counts, uint64_t start,
+                             size_t most, const ks_h5_column *target, const char *complaint)
+{
+    ks_h5_span span = {.first = (uint64_t)ks_h5_column_number(offsets, start)};
+    uint64_t total = target->dataset.length;
+    for (; span.rows < most; span.rows++) {
+        uint64_t offset = (uint64_t)ks_h5_column_number(offsets, start + span.rows);
+        uint64_t count = (uint64_t)ks_h5_column_number(counts, start + span.rows);
+        if (offset > total || count > total - offset) {
+            ks_h5_reject(target->dataset.file, "%s", complaint);
+            return (ks_h5_span){0};
+        }
+        if (offset != span.first + span.items)
+            break;
+        span.items += count;
+    }
+    return span;
 }

@@ -15,7 +15,6 @@ struct ks_launch_reader {
 
 struct ks_launch_writer {
     ks_h5_stream *columns[ALL];
-    int64_t rows, total;
     char *name;
     size_t name_bytes;
 };
@@ -48,8 +47,8 @@ ks_launch_reader *ks_launch_reader_open(ks_h5 *file, const ks_schema *schema, ks
     reader->name_bytes = KS_MAX(ks_h5_spec_of(file, path_of(KERNEL, arena)).width, 1);
     for (size_t i = 0; i < ALL; i++)
         if (i >= ROW || ks_slots_have(schema->launches, i))
-            reader->columns[i] =
-                ks_h5_column_open(file, path_of(i, arena), spec_of(i, reader->name_bytes), 1);
+            reader->columns[i] = ks_h5_column_open(file, path_of(i, arena),
+                                                   spec_of(i, reader->name_bytes), KS_RUN_BLOCKS);
     uint64_t rows = ks_h5_column_length(reader->columns[COUNT]);
     uint64_t total = ks_h5_column_length(reader->columns[ROW]);
     for (size_t i = 0; i < ALL; i++)
@@ -76,23 +75,29 @@ static ks_row_launch launch_at(ks_launch_reader *reader, uint64_t at, ks_arena *
     return launch;
 }
 
-void ks_launch_reader_get(ks_launch_reader *reader, size_t index, ks_arena *arena, ks_row *row)
+static ks_h5_span launches_at(ks_launch_reader *reader, size_t start, size_t most)
 {
-    uint64_t offset = *(const uint64_t *)ks_h5_column_at(reader->columns[OFFSET], index);
-    uint64_t count = *(const uint64_t *)ks_h5_column_at(reader->columns[COUNT], index);
-    uint64_t total = ks_h5_column_length(reader->columns[ROW]);
-    if (offset > total || count > total - offset) {
-        ks_h5_reject(reader->file, "launches lie outside " GROUP);
-        return;
-    }
-    ks_row_launch *launches = ks_arena_alloc(arena, count, sizeof *launches);
-    for (size_t i = 0; i < count; i++)
-        launches[i] = launch_at(reader, offset + i, arena);
-    row->launches = launches;
-    row->launch_count = count;
+    return ks_h5_column_span(reader->columns[OFFSET], reader->columns[COUNT], start, most,
+                             reader->columns[ROW], "launches lie outside " GROUP);
 }
 
-ks_launch_writer *ks_launch_writer_create(ks_h5 *file, size_t rows, size_t longest, ks_arena *arena)
+void ks_launch_reader_get(ks_launch_reader *reader, size_t index, ks_arena *arena, ks_row *row)
+{
+    ks_h5_span span = launches_at(reader, index, 1);
+    ks_row_launch *launches = ks_arena_alloc(arena, span.items, sizeof *launches);
+    for (size_t i = 0; i < span.items; i++)
+        launches[i] = launch_at(reader, span.first + i, arena);
+    row->launches = launches;
+    row->launch_count = span.items;
+}
+
+void ks_launches_drop(ks_h5 *file)
+{
+    ks_h5_drop(file, GROUP);
+}
+
+ks_launch_writer *ks_launch_writer_create(ks_h5 *file, ks_h5_size rows, size_t longest,
+                                          ks_arena *arena)
 {
     ks_launch_writer *writer = ks_arena_alloc(arena, 1, sizeof *writer);
     writer->name_bytes = longest + 1;
@@ -103,42 +108,55 @@ ks_launch_writer *ks_launch_writer_create(ks_h5 *file, size_t rows, size_t longe
         writer->columns[i] =
             ks_h5_stream_create(file, path_of(i, arena), spec_of(i, writer->name_bytes), rows);
     }
+    if (rows.goes_on)
+        ks_h5_expect_members(file, GROUP, OFFSET);
     return writer;
 }
 
-void ks_launch_writer_inherit(ks_launch_writer *writer, ks_launch_reader *old)
+static void add_name(ks_launch_writer *writer, const char *name, size_t most_bytes)
+{
+    memset(writer->name, 0, writer->name_bytes);
+    memcpy(writer->name, name, strnlen(name, KS_MIN(most_bytes, writer->name_bytes - 1)));
+    ks_h5_stream_add(writer->columns[KERNEL], writer->name, 1);
+}
+
+static void copy_span(ks_launch_writer *writer, ks_launch_reader *old, size_t start,
+                      ks_h5_span span)
 {
     const ks_row_launch empty = ks_row_launch_empty();
-    ks_arena arena = {0};
-    writer->rows = (int64_t)ks_h5_column_length(old->columns[COUNT]);
-    writer->total = (int64_t)ks_h5_column_length(old->columns[ROW]);
-    for (size_t i = 0; i < ALL; i++) {
-        /* HDF5 pads the names to their new width. */
-        ks_h5_column *column = i == KERNEL ? ks_h5_column_open(old->file, path_of(i, &arena),
-                                                               spec_of(i, writer->name_bytes), 1)
-                                           : old->columns[i];
-        if (column)
-            ks_h5_stream_add_column(writer->columns[i], column);
-        for (int64_t left = column ? 0 : writer->total; left > 0; left--)
-            ks_h5_stream_add(writer->columns[i], (const char *)&empty + ks_launch_columns[i].offset,
-                             1);
+    ks_h5_stream **columns = writer->columns;
+    uint64_t first_row = ks_h5_stream_length(columns[COUNT]);
+    ks_h5_stream_shift(columns[OFFSET], old->columns[OFFSET], start, span.rows,
+                       ks_h5_stream_length(columns[ROW]) - span.first);
+    ks_h5_stream_copy(columns[COUNT], old->columns[COUNT], start, span.rows, NULL);
+    ks_h5_stream_shift(columns[ROW], old->columns[ROW], span.first, span.items, first_row - start);
+    for (size_t i = 0; i < ROW; i++)
+        ks_h5_stream_copy(columns[i], old->columns[i], span.first, span.items,
+                          (const char *)&empty + ks_launch_columns[i].offset);
+    for (uint64_t i = span.first; i < span.first + span.items; i++)
+        add_name(writer, ks_h5_column_at(old->columns[KERNEL], i), old->name_bytes);
+}
+
+void ks_launch_writer_copy(ks_launch_writer *writer, ks_launch_reader *old, size_t start,
+                           size_t count)
+{
+    for (size_t end = start + count; start < end && ks_h5_ok(old->file, NULL);) {
+        ks_h5_span span = launches_at(old, start, end - start);
+        copy_span(writer, old, start, span);
+        start += span.rows;
     }
-    ks_arena_free(&arena);
 }
 
 void ks_launch_writer_add(ks_launch_writer *writer, const ks_row *row)
 {
+    ks_h5_stream **columns = writer->columns;
+    ks_h5_stream_add_number(columns[OFFSET], (int64_t)ks_h5_stream_length(columns[ROW]));
     for (size_t n = 0; n < row->launch_count; n++) {
         const ks_row_launch *launch = &row->launches[n];
         for (size_t i = 0; i < ROW; i++)
-            ks_h5_stream_add(writer->columns[i], (const char *)launch + ks_launch_columns[i].offset,
-                             1);
-        ks_h5_stream_add(writer->columns[ROW], &writer->rows, 1);
-        strncpy(writer->name, launch->kernel, writer->name_bytes - 1);
-        ks_h5_stream_add(writer->columns[KERNEL], writer->name, 1);
+            ks_h5_stream_add(columns[i], (const char *)launch + ks_launch_columns[i].offset, 1);
+        ks_h5_stream_add_number(columns[ROW], (int64_t)ks_h5_stream_length(columns[COUNT]));
+        add_name(writer, launch->kernel, SIZE_MAX);
     }
-    ks_h5_stream_add(writer->columns[OFFSET], &writer->total, 1);
-    ks_h5_stream_add(writer->columns[COUNT], &row->launch_count, 1);
-    writer->total += (int64_t)row->launch_count;
-    writer->rows++;
+    ks_h5_stream_add(columns[COUNT], &row->launch_count, 1);
 }

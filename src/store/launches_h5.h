@@ -15,12 +15,15 @@ void ks_launch_reader_get(ks_launch_reader *reader, size_t index, ks_arena *aren
 
 typedef struct ks_launch_writer ks_launch_writer;
 
-/* For `rows` variants, none with a kernel's name of more than `longest` bytes. */
-ks_launch_writer *ks_launch_writer_create(ks_h5 *file, size_t rows, size_t longest,
+void ks_launches_drop(ks_h5 *file); /* but for the two columns of /variants */
+
+/* For variants none of which has a kernel's name of more than `longest` bytes. */
+ks_launch_writer *ks_launch_writer_create(ks_h5 *file, ks_h5_size rows, size_t longest,
                                           ks_arena *arena);
 
-/* Takes over all of an older file's launches. This comes before any row is added. */
-void ks_launch_writer_inherit(ks_launch_writer *writer, ks_launch_reader *old);
+/* Adds the launches of `count` variants of another file. */
+void ks_launch_writer_copy(ks_launch_writer *writer, ks_launch_reader *old, size_t start,
+                           size_t count);
 void ks_launch_writer_add(ks_launch_writer *writer, const ks_row *row); /* the next variant */
 
 #endif

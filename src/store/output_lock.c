@@ -1,7 +1,8 @@
 #include "store/output_lock.h"
 
 #include "base/file.h"
-#include "store/file_builder.h"
+#include "store/file_writer.h"
+#include "store/h5_disk.h"
 #include "store/parts_folder.h"
 #include "store/results_file.h"
 #include "store/system.h"
@@ -96,7 +97,7 @@ bool ks_output_lock_commit(ks_output_lock *lock, ks_error *err)
         ks_parts_remove(lock->path, NULL);
     if (ok && !lock->previous && unlink(lock->path) != 0 && errno != ENOENT)
         return ks_fail(err, KS_FAILED, "cannot remove %s: %s", lock->path, strerror(errno));
-    return ok;
+    return ok && ks_disk_recover(lock->path, err);
 }
 
 void ks_output_lock_remove_journal(ks_output_lock *lock, const ks_deadline *deadline)

@@ -1,29 +1,27 @@
-/* A chunk of /texts/bytes is one zlib stream. It is made by joining deflated pieces, so a piece
- * never straddles two chunks, and zeros fill what is left of one. */
 #include "store/texts_h5.h"
 
 #include "base/map.h"
+#include "store/text_bytes_h5.h"
 
 #include <stdlib.h>
-#include <zlib.h>
 
-enum { CHUNK_BYTES = KS_TEXT_PIECE_BYTES, CHUNK_BITS = 16, CACHED_BLOCKS = 16 };
+/* The limits are just what a ks_map holds before it doubles. */
+enum { CACHED_BLOCKS = 16, RECENT_TEXTS = 3 << 15, MOST_RECALLED = 3 << 20 };
 
 static const ks_h5_spec offset_spec = {KS_H5_I64, 0, "bytes", "where a text starts in bytes", NULL};
 static const ks_h5_spec length_spec = {KS_H5_I64, 0, "bytes", "its length", NULL};
 static const ks_h5_spec digest_spec = {KS_H5_U8, sizeof(ks_digest), "", "its SHA-256", NULL};
-static const ks_h5_spec bytes_spec = {KS_H5_U8, 0, "", "all texts, with zeros between some", NULL};
 
 struct ks_text_writer {
     ks_h5 *file;
-    ks_h5_stream *offsets, *lengths, *digests, *bytes;
-    ks_map known;
-    uint64_t count;
-    uint64_t chunk_start; /* in plain bytes */
-    size_t used;          /* of this chunk */
-    uLong adler;
-    ks_buf chunk, scratch;
-    ks_buf zeros[CHUNK_BITS]; /* packed runs of 1, 2, 4... */
+    ks_h5_stream *offsets, *lengths, *digests;
+    ks_byte_writer *bytes;
+    ks_map recent, earlier, recalled; /* digests, to indexes */
+
+    /* Of the copy under way. */
+    ks_index_set copied;
+    uint64_t first_copy;
+    ks_map twins; /* from the old index of a text that was there already, to its index */
 };
 
 ks_text_reader ks_text_reader_open(ks_h5 *file)
@@ -32,125 +30,67 @@ ks_text_reader ks_text_reader_open(ks_h5 *file)
     reader.offsets = ks_h5_column_open(file, "/texts/offset", offset_spec, CACHED_BLOCKS);
     reader.lengths = ks_h5_column_open(file, "/texts/length", length_spec, CACHED_BLOCKS);
     reader.digests = ks_h5_column_open(file, "/texts/sha256", digest_spec, CACHED_BLOCKS);
-    reader.bytes = ks_h5_column_open(file, "/texts/bytes", bytes_spec, CACHED_BLOCKS);
+    reader.bytes = ks_text_bytes_open(file, CACHED_BLOCKS);
     return reader;
+}
+
+/* Gives its length, which is 0 on failure. */
+static uint64_t locate(const ks_text_reader *reader, uint64_t index, uint64_t *offset)
+{
+    *offset = (uint64_t)ks_h5_column_number(reader->offsets, index);
+    uint64_t length = (uint64_t)ks_h5_column_number(reader->lengths, index);
+    uint64_t total = ks_h5_column_length(reader->bytes);
+    if (*offset <= total && length <= total - *offset)
+        return length;
+    ks_h5_reject(reader->file, "a text lies outside /texts/bytes");
+    return 0;
 }
 
 void ks_text_reader_get(const ks_text_reader *reader, int64_t index, ks_buf *out)
 {
-    uint64_t offset = *(const uint64_t *)ks_h5_column_at(reader->offsets, (uint64_t)index);
-    uint64_t length = *(const uint64_t *)ks_h5_column_at(reader->lengths, (uint64_t)index);
+    uint64_t offset = 0;
+    uint64_t length = locate(reader, (uint64_t)index, &offset);
     const ks_digest *digest = ks_h5_column_at(reader->digests, (uint64_t)index);
-    uint64_t total = ks_h5_column_length(reader->bytes);
-    if (offset > total || length > total - offset)
-        ks_h5_reject(reader->file, "a text lies outside /texts/bytes");
-    else if (length > 0)
+    if (length > 0)
         ks_h5_column_copy(reader->bytes, offset, length, ks_text_wrap(out, digest, length));
 }
 
-ks_text_writer *ks_text_writer_create(ks_h5 *file, size_t expected)
+ks_text_writer *ks_text_writer_create(ks_h5 *file, ks_h5_size texts)
 {
     ks_text_writer *writer = ks_alloc(1, sizeof *writer);
     writer->file = file;
     ks_h5_group(file, "/texts");
-    writer->offsets = ks_h5_stream_create(file, "/texts/offset", offset_spec, expected);
-    writer->lengths = ks_h5_stream_create(file, "/texts/length", length_spec, expected);
-    writer->digests = ks_h5_stream_create(file, "/texts/sha256", digest_spec, expected);
-    writer->bytes = ks_h5_chunks_create(file, "/texts/bytes", bytes_spec, CHUNK_BYTES);
-    char *zeros = ks_alloc(CHUNK_BYTES, 1);
-    for (size_t bit = 0; bit < CHUNK_BITS; bit++)
-        ks_text_pack(&writer->zeros[bit], zeros, (size_t)1 << bit);
-    free(zeros);
+    writer->offsets = ks_h5_stream_create(file, "/texts/offset", offset_spec, texts);
+    writer->lengths = ks_h5_stream_create(file, "/texts/length", length_spec, texts);
+    writer->digests = ks_h5_stream_create(file, "/texts/sha256", digest_spec, texts);
+    writer->bytes = ks_byte_writer_create(file, texts);
     return writer;
 }
 
-static void join_piece(ks_text_writer *writer, const ks_text_piece *piece)
+/* The index of an equal text; or else `fresh`, which it has from now on. */
+static uint64_t meet(ks_text_writer *writer, const ks_digest *digest, uint64_t fresh)
 {
-    if (writer->used == 0) {
-        ks_buf_truncate(&writer->chunk, 0);
-        ks_buf_add(&writer->chunk, "\x78\x5e", 2); /* zlib's header */
-        writer->adler = 1;
+    ks_key key = ks_digest_key(digest);
+    uint64_t index = ks_map_get(&writer->recent, key);
+    if (index != KS_ABSENT)
+        return index;
+    index = KS_MIN(ks_map_get(&writer->earlier, key), ks_map_get(&writer->recalled, key));
+    index = index == KS_ABSENT ? fresh : index;
+    if (writer->recent.count == RECENT_TEXTS) {
+        ks_map_free(&writer->earlier);
+        writer->earlier = writer->recent;
+        writer->recent = (ks_map){0};
     }
-    ks_buf_add(&writer->chunk, piece->deflated.data, piece->deflated.size);
-    writer->adler = adler32_combine(writer->adler, piece->adler, (z_off_t)piece->length);
-    writer->used += piece->length;
-}
-
-static void end_chunk(ks_text_writer *writer)
-{
-    if (writer->used == 0)
-        return;
-    uint64_t length = writer->chunk_start + writer->used;
-    size_t left = CHUNK_BYTES - writer->used;
-    for (size_t bit = 0; bit < CHUNK_BITS; bit++) {
-        ks_text_pieces pieces = ks_text_pieces_of(ks_buf_bytes(&writer->zeros[bit]));
-        ks_text_piece piece;
-        if (left >> bit & 1 && ks_text_next_piece(&pieces, &piece))
-            join_piece(writer, &piece);
-    }
-    ks_buf_add(&writer->chunk, "\x03\x00", 2); /* an empty final block */
-    ks_put_u32(&writer->chunk, __builtin_bswap32((uint32_t)writer->adler));
-    ks_h5_chunks_put(writer->bytes, ks_buf_bytes(&writer->chunk), length);
-    writer->chunk_start += CHUNK_BYTES;
-    writer->used = 0;
-}
-
-/* Returns where it starts. */
-static uint64_t put_bytes(ks_text_writer *writer, ks_text text)
-{
-    if (writer->used + ks_text_length(text) > CHUNK_BYTES)
-        end_chunk(writer);
-    uint64_t offset = writer->chunk_start + writer->used;
-    ks_text_pieces pieces = ks_text_pieces_of(text);
-    for (ks_text_piece piece; ks_text_next_piece(&pieces, &piece);) {
-        join_piece(writer, &piece);
-        if (writer->used == CHUNK_BYTES)
-            end_chunk(writer);
-    }
-    return offset;
+    ks_map_put(&writer->recent, key, index);
+    return index;
 }
 
 static void put_entry(ks_text_writer *writer, uint64_t offset, uint64_t length,
-                      const ks_digest *digest, bool remember)
+                      const ks_digest *digest)
 {
     ks_h5_stream_add(writer->offsets, &offset, 1);
     ks_h5_stream_add(writer->lengths, &length, 1);
     ks_h5_stream_add(writer->digests, digest, 1);
-    if (remember)
-        ks_map_put(&writer->known, ks_digest_key(digest), writer->count);
-    writer->count++;
-}
-
-/* A whole chunk is copied as it is. The last one is deflated again, so that it can be filled up, as
- * are those of a file that a tool has repacked. */
-static void inherit_chunk(ks_text_writer *writer, ks_h5_column *bytes, size_t length)
-{
-    ks_buf_truncate(&writer->scratch, 0);
-    if (length == CHUNK_BYTES &&
-        ks_h5_column_chunk(bytes, writer->chunk_start / CHUNK_BYTES, length, &writer->scratch)) {
-        writer->chunk_start += length;
-        ks_h5_chunks_put(writer->bytes, ks_buf_bytes(&writer->scratch), writer->chunk_start);
-        return;
-    }
-    char *plain = ks_alloc(length, 1);
-    ks_h5_column_copy(bytes, writer->chunk_start, length, plain);
-    ks_buf_truncate(&writer->scratch, 0);
-    ks_text_pack(&writer->scratch, plain, length);
-    put_bytes(writer, ks_buf_bytes(&writer->scratch));
-    free(plain);
-}
-
-void ks_text_writer_inherit(ks_text_writer *writer, const ks_text_reader *old, bool will_add)
-{
-    uint64_t total = ks_h5_column_length(old->bytes);
-    for (uint64_t at = 0; at < total && ks_h5_ok(writer->file, NULL) && ks_h5_ok(old->file, NULL);
-         at += CHUNK_BYTES)
-        inherit_chunk(writer, old->bytes, KS_MIN(total - at, (uint64_t)CHUNK_BYTES));
-    total = ks_h5_column_length(old->offsets);
-    while (writer->count < total && ks_h5_ok(writer->file, NULL) && ks_h5_ok(old->file, NULL))
-        put_entry(writer, *(const uint64_t *)ks_h5_column_at(old->offsets, writer->count),
-                  *(const uint64_t *)ks_h5_column_at(old->lengths, writer->count),
-                  ks_h5_column_at(old->digests, writer->count), will_add);
 }
 
 int64_t ks_text_writer_add(ks_text_writer *writer, ks_text text)
@@ -158,20 +98,78 @@ int64_t ks_text_writer_add(ks_text_writer *writer, ks_text text)
     if (text.size == 0)
         return -1;
     ks_digest digest = ks_text_digest(text);
-    uint64_t index = ks_map_get(&writer->known, ks_digest_key(&digest));
-    if (index != KS_ABSENT)
-        return (int64_t)index;
-    put_entry(writer, put_bytes(writer, text), ks_text_length(text), &digest, true);
-    return (int64_t)writer->count - 1;
+    uint64_t fresh = ks_h5_stream_length(writer->offsets);
+    uint64_t index = meet(writer, &digest, fresh);
+    if (index == fresh)
+        put_entry(writer, ks_byte_writer_add(writer->bytes, text), ks_text_length(text), &digest);
+    return (int64_t)index;
+}
+
+static void copy_entry(ks_text_writer *writer, const ks_text_reader *old, uint64_t old_index)
+{
+    uint64_t offset = 0;
+    uint64_t length = locate(old, old_index, &offset);
+    const ks_digest *digest = ks_h5_column_at(old->digests, old_index);
+    uint64_t fresh = ks_h5_stream_length(writer->offsets);
+    uint64_t index = meet(writer, digest, fresh);
+    if (index != fresh && writer->twins.count < RECENT_TEXTS) {
+        ks_map_put(&writer->twins, (ks_key){0, old_index}, index);
+        ks_index_set_put(&writer->copied, old_index, false);
+    } else {
+        put_entry(writer, length > 0 ? ks_byte_writer_plan(writer->bytes, offset, length) : 0,
+                  length, digest);
+    }
+}
+
+static bool both_are_well(const ks_text_writer *writer, const ks_text_reader *old)
+{
+    return ks_h5_ok(writer->file, NULL) && ks_h5_ok(old->file, NULL);
+}
+
+void ks_text_writer_copy(ks_text_writer *writer, const ks_text_reader *old, ks_index_set used)
+{
+    writer->copied = used;
+    writer->first_copy = ks_h5_stream_length(writer->offsets);
+    for (uint64_t i = 0; i < used.limit && both_are_well(writer, old); i++)
+        if (ks_index_set_has(&writer->copied, i))
+            copy_entry(writer, old, i);
+    ks_index_set_count(&writer->copied);
+    ks_byte_writer_copy(writer->bytes, old->file);
+}
+
+int64_t ks_text_writer_index(const ks_text_writer *writer, int64_t old_index)
+{
+    uint64_t index = (uint64_t)old_index;
+    if (old_index < 0 || !writer->copied.words)
+        return old_index;
+    if (ks_index_set_has(&writer->copied, index))
+        return (int64_t)(writer->first_copy + ks_index_set_rank(&writer->copied, index));
+    return (int64_t)ks_map_get(&writer->twins, (ks_key){0, index});
+}
+
+void ks_text_writer_end_copy(ks_text_writer *writer)
+{
+    ks_byte_writer_wait(writer->bytes);
+    ks_index_set_free(&writer->copied);
+    ks_map_free(&writer->twins);
+}
+
+void ks_text_writer_recall(ks_text_writer *writer, const ks_text_reader *old,
+                           const ks_index_set *wanted)
+{
+    for (uint64_t i = 0; i < wanted->limit && both_are_well(writer, old); i++)
+        if (ks_index_set_has(wanted, i) && writer->recalled.count < MOST_RECALLED)
+            ks_map_put(&writer->recalled, ks_digest_key(ks_h5_column_at(old->digests, i)), i);
+    uint64_t count = ks_h5_column_length(old->digests);
+    for (uint64_t i = count - KS_MIN(count, (uint64_t)RECENT_TEXTS); i < count; i++)
+        meet(writer, ks_h5_column_at(old->digests, i), i);
 }
 
 void ks_text_writer_close(ks_text_writer *writer)
 {
-    end_chunk(writer);
-    for (size_t bit = 0; bit < CHUNK_BITS; bit++)
-        ks_buf_free(&writer->zeros[bit]);
-    ks_buf_free(&writer->chunk);
-    ks_buf_free(&writer->scratch);
-    ks_map_free(&writer->known);
+    ks_byte_writer_close(writer->bytes);
+    ks_map_free(&writer->recent);
+    ks_map_free(&writer->earlier);
+    ks_map_free(&writer->recalled);
     free(writer);
 }

@@ -97,19 +97,20 @@ static ks_h5_spec widest(const ks_value_writer *writer)
 }
 
 void ks_value_writer_create(ks_value_writer *writer, ks_h5 *file, const ks_value_place *place,
-                            const char *name, size_t count)
+                            const char *name, ks_h5_size size)
 {
     ks_arena arena = {0};
     writer->spec = widest(writer);
     writer->spec.meaning = place->meaning;
     writer->spec.name = name;
     writer->values =
-        ks_h5_stream_create(file, ks_h5_path(&arena, place->group, name), writer->spec, count);
+        ks_h5_stream_create(file, ks_h5_path(&arena, place->group, name), writer->spec, size);
+    writer->kinds = NULL;
     unsigned seen = writer->kinds_seen;
     if (seen & (seen - 1) || seen & BIT(KS_LIST)) {
         ks_h5_spec spec = {.type = KS_H5_KIND, .meaning = "each value's own kind", .name = name};
         writer->kinds =
-            ks_h5_stream_create(file, ks_h5_path(&arena, place->kinds_group, name), spec, count);
+            ks_h5_stream_create(file, ks_h5_path(&arena, place->kinds_group, name), spec, size);
     }
     ks_arena_free(&arena);
 }
@@ -171,4 +172,20 @@ ks_value ks_value_reader_at(const ks_value_reader *reader, uint64_t index, ks_ar
     if (value.kind == KS_FLOAT && kind != KS_FLOAT && fabs(value.f) <= LARGEST_EXACT_INTEGER)
         value = ks_int((int64_t)value.f);
     return kind == KS_BOOL ? ks_bool(value.i) : value;
+}
+
+void ks_value_writer_show_column(ks_value_writer *writer, const ks_value_reader *column)
+{
+    ks_h5_type type = column->spec.type;
+    /* Only its values tell whether a column of whole numbers fits into one of floats. */
+    if (type == KS_H5_I64 && writer->kinds_seen & BIT(KS_FLOAT))
+        for (uint64_t i = 0; i < ks_h5_column_length(column->values); i++)
+            ks_value_writer_show(writer, ks_int(ks_h5_column_number(column->values, i)));
+    ks_kind kind = type == KS_H5_CHARS ? KS_STRING
+                   : type == KS_H5_F64 ? KS_FLOAT
+                   : type == KS_H5_I64 ? KS_INT
+                                       : KS_BOOL;
+    writer->kinds_seen |= BIT(kind) | (column->kinds ? BIT(KS_BOOL) : 0);
+    writer->longest =
+        KS_MAX(writer->longest, kind == KS_STRING ? column->spec.width - 1 : LONGEST_NUMBER);
 }

@@ -24,7 +24,7 @@ typedef struct {
 
 void ks_value_writer_show(ks_value_writer *writer, ks_value value);
 void ks_value_writer_create(ks_value_writer *writer, ks_h5 *file, const ks_value_place *place,
-                            const char *name, size_t count);
+                            const char *name, ks_h5_size size);
 void ks_value_writer_add(ks_value_writer *writer, ks_value value);
 void ks_value_writer_free(ks_value_writer *writer);
 
@@ -35,5 +35,9 @@ typedef struct {
 
 ks_value_reader ks_value_reader_open(ks_h5 *file, const ks_value_place *place, const char *name);
 ks_value ks_value_reader_at(const ks_value_reader *reader, uint64_t index, ks_arena *arena);
+
+/* Shows all values of a column, mostly without reading them. It comes after all others are shown.
+ */
+void ks_value_writer_show_column(ks_value_writer *writer, const ks_value_reader *column);
 
 #endif

@@ -5,7 +5,7 @@
 #define OBJECTIVES "/variants/objectives"
 #define SAMPLES "/samples_ms"
 
-enum { USUAL_SAMPLES = 16 };
+enum { USUAL_SAMPLES = 16, OTHER_MEMBERS = 5 /* three groups, and two columns of launches */ };
 
 /* After the row's own columns come the texts, then these. */
 enum {
@@ -33,7 +33,7 @@ struct ks_variant_writer {
     size_t objective_count;
     ks_scorer *scorer;
     ks_value_writer *params;
-    uint64_t sample_total;
+    size_t renumbered[3], renumbered_count; /* the columns that are rows of other tables */
 };
 
 ks_h5_spec ks_spec_of_column(const ks_column *column)
@@ -85,7 +85,7 @@ ks_variant_reader *ks_variant_reader_open(ks_h5 *file, const ks_schema *schema,
             continue;
         const char *path = NULL;
         ks_h5_spec spec = spec_of(i, arena, &path);
-        reader->columns[i] = ks_h5_column_open(file, path, spec, 1);
+        reader->columns[i] = ks_h5_column_open(file, path, spec, KS_RUN_BLOCKS);
         if (ks_h5_column_length(reader->columns[i]) != ks_variant_count(reader))
             ks_h5_reject(file, "%s has the wrong length", path);
         if (i < KS_COLUMN_COUNT)
@@ -126,19 +126,19 @@ void ks_variant_row(ks_variant_reader *reader, size_t index, ks_column_set colum
     row->param_count = reader->param_count;
 }
 
+static ks_h5_span samples_at(ks_variant_reader *reader, size_t start, size_t most)
+{
+    return ks_h5_column_span(reader->columns[SAMPLE_OFFSET], reader->columns[SAMPLE_COUNT], start,
+                             most, reader->samples, "samples lie outside " SAMPLES);
+}
+
 void ks_variant_samples(ks_variant_reader *reader, size_t index, ks_arena *arena, ks_row *row)
 {
-    uint64_t offset = *(const uint64_t *)ks_h5_column_at(reader->columns[SAMPLE_OFFSET], index);
-    uint64_t count = *(const uint64_t *)ks_h5_column_at(reader->columns[SAMPLE_COUNT], index);
-    uint64_t total = ks_h5_column_length(reader->samples);
-    if (offset > total || count > total - offset) {
-        ks_h5_reject(reader->file, "samples lie outside " SAMPLES);
-        return;
-    }
-    double *samples_ms = ks_arena_alloc(arena, count, sizeof *samples_ms);
-    ks_h5_column_copy(reader->samples, offset, count, samples_ms);
+    ks_h5_span span = samples_at(reader, index, 1);
+    double *samples_ms = ks_arena_alloc(arena, span.items, sizeof *samples_ms);
+    ks_h5_column_copy(reader->samples, span.first, span.items, samples_ms);
     row->samples_ms = samples_ms;
-    row->sample_count = count;
+    row->sample_count = span.items;
 }
 
 double ks_variant_metric(ks_variant_reader *reader, size_t index, size_t metric)
@@ -149,42 +149,77 @@ double ks_variant_metric(ks_variant_reader *reader, size_t index, size_t metric)
 int64_t ks_variant_text(ks_variant_reader *reader, size_t index, ks_text_kind kind)
 {
     ks_h5_column *column = reader->columns[FIRST_TEXT + kind];
-    return column ? *(const int64_t *)ks_h5_column_at(column, index) : -1;
+    return column ? ks_h5_column_number(column, index) : -1;
+}
+
+const ks_value_reader *ks_variant_param(const ks_variant_reader *reader, size_t param)
+{
+    return &reader->params[param];
+}
+
+void ks_variant_mark_texts(ks_variant_reader *reader, size_t start, size_t count,
+                           ks_index_set *texts)
+{
+    for (ks_text_kind kind = 0; kind < KS_TEXT_COUNT; kind++) {
+        for (size_t i = start; i < start + count; i++) {
+            int64_t text = ks_variant_text(reader, i, kind);
+            if (text >= (int64_t)texts->limit)
+                ks_h5_reject(reader->file, "row %zu points outside /texts", i);
+            else if (text >= 0)
+                ks_index_set_put(texts, (uint64_t)text, true);
+        }
+    }
+}
+
+void ks_variants_drop(ks_h5 *file)
+{
+    ks_h5_drop(file, GROUP);
+    ks_h5_drop(file, SAMPLES);
+    ks_h5_drop(file, ks_param_place.kinds_group);
+}
+
+static bool is_renumbered(size_t index)
+{
+    size_t offset = ks_columns[index].offset;
+    return offset == offsetof(ks_row, workload) || offset == offsetof(ks_row, device) ||
+           offset == offsetof(ks_row, run);
 }
 
 /* So that a reader can find the winner without evaluating expressions. */
-static void create_objectives(ks_variant_writer *writer, ks_h5 *file, const ks_contents *contents,
-                              ks_arena *arena)
+static void create_objectives(ks_variant_writer *writer, ks_h5 *file, const ks_manifest *manifest,
+                              ks_h5_size rows, ks_arena *arena)
 {
-    writer->objective_count = contents->manifest.objective_count;
+    writer->objective_count = manifest->objective_count;
     writer->objectives =
         (ks_h5_stream **)ks_arena_alloc(arena, writer->objective_count, sizeof(void *));
     ks_h5_group(file, OBJECTIVES);
     for (size_t i = 0; i < writer->objective_count; i++) {
         ks_h5_spec spec = {KS_H5_F64,
                            .meaning = "the value of this row of /job/objectives; NaN unless ok",
-                           .name = contents->manifest.objectives[i].text};
-        writer->objectives[i] = ks_h5_stream_create(
-            file, ks_arena_format(arena, OBJECTIVES "/%zu", i), spec, contents->row_count);
+                           .name = manifest->objectives[i].text};
+        writer->objectives[i] =
+            ks_h5_stream_create(file, ks_arena_format(arena, OBJECTIVES "/%zu", i), spec, rows);
     }
 }
 
-ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *contents,
-                                            ks_value_writer *params, ks_scorer *scorer,
-                                            ks_arena *arena)
+ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_manifest *manifest,
+                                            ks_h5_size rows, ks_value_writer *params,
+                                            ks_scorer *scorer, ks_arena *arena)
 {
-    const ks_manifest *manifest = &contents->manifest;
-    size_t rows = contents->row_count;
     ks_variant_writer *writer = ks_arena_alloc(arena, 1, sizeof *writer);
     ks_h5_group(file, GROUP);
     ks_h5_group(file, ks_param_place.group);
+    ks_h5_group(file, ks_param_place.kinds_group);
     ks_h5_group(file, METRICS);
     for (size_t i = 0; i < ALL; i++) {
         const char *path = NULL;
         ks_h5_spec spec = spec_of(i, arena, &path);
         writer->columns[i] = ks_h5_stream_create(file, path, spec, rows);
+        if (i < KS_COLUMN_COUNT && is_renumbered(i))
+            writer->renumbered[writer->renumbered_count++] = i;
     }
-    writer->samples = ks_h5_stream_create(file, SAMPLES, sample_spec, rows * USUAL_SAMPLES);
+    writer->samples = ks_h5_stream_create(
+        file, SAMPLES, sample_spec, (ks_h5_size){rows.expected * USUAL_SAMPLES, rows.goes_on});
     writer->params = params;
     for (size_t i = 0; i < manifest->param_count; i++)
         ks_value_writer_create(&params[i], file, &ks_param_place, manifest->params[i].name, rows);
@@ -198,28 +233,54 @@ ks_variant_writer *ks_variant_writer_create(ks_h5 *file, const ks_contents *cont
             (ks_h5_spec){KS_H5_F64, .meaning = meaning, .name = metric->name}, rows);
     }
     writer->scorer = scorer;
-    create_objectives(writer, file, contents, arena);
+    create_objectives(writer, file, manifest, rows, arena);
+    if (rows.goes_on) {
+        ks_h5_expect_members(file, GROUP, ALL + OTHER_MEMBERS);
+        ks_h5_expect_members(file, ks_param_place.group, manifest->param_count);
+        ks_h5_expect_members(file, METRICS, manifest->metric_count);
+    }
     return writer;
 }
 
-void ks_variant_writer_inherit(ks_variant_writer *writer, ks_variant_reader *old)
+static void copy_samples(ks_variant_writer *writer, ks_variant_reader *old, size_t start,
+                         size_t count)
+{
+    ks_h5_column *offsets = old->columns[SAMPLE_OFFSET];
+    ks_h5_stream_copy(writer->columns[SAMPLE_COUNT], old->columns[SAMPLE_COUNT], start, count,
+                      NULL);
+    for (size_t end = start + count; start < end && ks_h5_ok(old->file, NULL);) {
+        ks_h5_span span = samples_at(old, start, end - start);
+        ks_h5_stream_shift(writer->columns[SAMPLE_OFFSET], offsets, start, span.rows,
+                           ks_h5_stream_length(writer->samples) - span.first);
+        ks_h5_stream_copy(writer->samples, old->samples, span.first, span.items, NULL);
+        start += span.rows;
+    }
+}
+
+void ks_variant_writer_copy(ks_variant_writer *writer, ks_variant_reader *old, size_t start,
+                            size_t count, const ks_text_writer *texts)
 {
     const ks_row empty = ks_row_empty();
-    const int64_t no_text = -1;
-    for (size_t i = 0; i < ALL; i++) {
-        const char *unknown =
-            i < FIRST_TEXT ? (const char *)&empty + ks_columns[i].offset : (const char *)&no_text;
-        if (old->columns[i])
-            ks_h5_stream_add_column(writer->columns[i], old->columns[i]);
-        for (size_t left = old->columns[i] ? 0 : ks_variant_count(old); left > 0; left--)
-            ks_h5_stream_add(writer->columns[i], unknown, 1);
-    }
-    ks_h5_stream_add_column(writer->samples, old->samples);
-    writer->sample_total = ks_h5_column_length(old->samples);
+    for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
+        if (!is_renumbered(i))
+            ks_h5_stream_copy(writer->columns[i], old->columns[i], start, count,
+                              (const char *)&empty + ks_columns[i].offset);
+    for (ks_text_kind kind = 0; kind < KS_TEXT_COUNT; kind++)
+        for (size_t i = start; i < start + count; i++)
+            ks_h5_stream_add_number(writer->columns[FIRST_TEXT + kind],
+                                    ks_text_writer_index(texts, ks_variant_text(old, i, kind)));
+    copy_samples(writer, old, start, count);
+}
+
+static void add_cell(ks_variant_writer *writer, const ks_row *row, size_t column)
+{
+    ks_h5_stream_add(writer->columns[column], (const char *)row + ks_columns[column].offset, 1);
 }
 
 void ks_variant_writer_complete(ks_variant_writer *writer, const ks_row *row)
 {
+    for (size_t i = 0; i < writer->renumbered_count; i++)
+        add_cell(writer, row, writer->renumbered[i]);
     for (size_t i = 0; i < row->param_count; i++)
         ks_value_writer_add(&writer->params[i], row->params[i]);
     for (size_t i = 0; i < row->metric_count; i++)
@@ -229,16 +290,17 @@ void ks_variant_writer_complete(ks_variant_writer *writer, const ks_row *row)
                          &(double){ks_scorer_objective(writer->scorer, row, i)}, 1);
 }
 
-void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row,
-                           const int64_t texts[KS_TEXT_COUNT])
+void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row, ks_text_writer *texts)
 {
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
-        ks_h5_stream_add(writer->columns[i], (const char *)row + ks_columns[i].offset, 1);
+        if (!is_renumbered(i))
+            add_cell(writer, row, i);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
-        ks_h5_stream_add(writer->columns[FIRST_TEXT + kind], &texts[kind], 1);
-    ks_h5_stream_add(writer->columns[SAMPLE_OFFSET], &writer->sample_total, 1);
+        ks_h5_stream_add_number(writer->columns[FIRST_TEXT + kind],
+                                ks_text_writer_add(texts, row->texts[kind]));
+    ks_h5_stream_add_number(writer->columns[SAMPLE_OFFSET],
+                            (int64_t)ks_h5_stream_length(writer->samples));
     ks_h5_stream_add(writer->columns[SAMPLE_COUNT], &row->sample_count, 1);
     ks_h5_stream_add(writer->samples, row->samples_ms, row->sample_count);
-    writer->sample_total += row->sample_count;
     ks_variant_writer_complete(writer, row);
 }

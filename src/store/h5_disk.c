@@ -1,0 +1,231 @@
+#include "store/h5_disk.h"
+
+#include "base/clock.h"
+#include "store/h5_patches.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PATIENCE_S 3.0 /* with readers */
+#define RETRY_S 0.02
+
+enum { WRITEBACK_BYTES = 16 << 20 };
+
+typedef struct {
+    uint64_t offset;
+    char *bytes;
+    size_t size;
+} transfer;
+
+struct ks_disk {
+    int fd;
+    ks_disk_mode mode;
+    const atomic_bool *cancelled;
+    atomic_int error;
+    struct stat opened;
+    uint64_t size, end;
+    uint64_t old_end; /* to go back to; 0 if there is nothing to cut off */
+    ks_patches patches;
+    ks_bytes postponed;
+    ks_buf *transfers;
+    atomic_size_t unpaced_bytes;
+};
+
+static bool check(ks_disk *disk, bool ok)
+{
+    if (!ok)
+        atomic_compare_exchange_strong(&disk->error, &(int){0}, errno ? errno : EIO);
+    return ok;
+}
+
+static int lock_range(int fd, int command, short type)
+{
+    return fcntl(fd, command, &(struct flock){.l_type = type, .l_whence = SEEK_SET});
+}
+
+/* ksweep's readers take fcntl's lock, which reaches other nodes. HDF5 itself takes flock's. */
+static bool lock_out_readers(int fd, const atomic_bool *cancelled)
+{
+    double deadline_s = ks_now_s() + PATIENCE_S;
+    while (lock_range(fd, F_OFD_SETLK, F_WRLCK) != 0 || flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        bool is_held = errno == EWOULDBLOCK || errno == EACCES;
+        lock_range(fd, F_OFD_SETLK, F_UNLCK);
+        if (!is_held || ks_now_s() > deadline_s || (cancelled && *cancelled)) {
+            errno = EBUSY;
+            return false;
+        }
+        ks_sleep_s(RETRY_S);
+    }
+    return true;
+}
+
+/* Closing would not do while a child that is just being started has the descriptor too. */
+static void unlock_and_close(int fd)
+{
+    lock_range(fd, F_OFD_SETLK, F_UNLCK);
+    flock(fd, LOCK_UN);
+    close(fd);
+}
+
+bool ks_disk_is_free(const char *path, const atomic_bool *cancelled)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_free = lock_out_readers(fd, cancelled);
+    unlock_and_close(fd);
+    return is_free;
+}
+
+ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, const atomic_bool *cancelled)
+{
+    static const int flags[] = {[KS_DISK_READ] = O_RDONLY,
+                                [KS_DISK_CREATE] = O_RDWR | O_CREAT | O_TRUNC,
+                                [KS_DISK_APPEND] = O_RDWR};
+    ks_disk *disk = ks_alloc(1, sizeof *disk);
+    disk->mode = mode;
+    disk->cancelled = cancelled;
+    disk->fd = open(path, flags[mode] | O_CLOEXEC, 0666);
+    if (disk->fd >= 0 && mode == KS_DISK_READ)
+        lock_range(disk->fd, F_OFD_SETLKW, F_RDLCK); /* without locks, nobody appends either */
+    if (!check(disk, disk->fd >= 0 && fstat(disk->fd, &disk->opened) == 0))
+        return disk;
+    disk->size = ks_patches_load(&disk->patches, disk->fd, (uint64_t)disk->opened.st_size);
+    if (mode != KS_DISK_APPEND)
+        return disk;
+    if (disk->patches.limit > 0)
+        check(disk, ks_patches_apply(&disk->patches, disk->fd, disk->size));
+    ks_patches_free(&disk->patches);
+    disk->patches.limit = UINT64_MAX;
+    return disk;
+}
+
+void ks_disk_close(ks_disk *disk)
+{
+    if (disk->old_end > 0)
+        check(disk, ftruncate(disk->fd, (off_t)disk->old_end) == 0);
+    if (disk->fd >= 0)
+        unlock_and_close(disk->fd);
+    ks_patches_free(&disk->patches);
+    free(disk);
+}
+
+bool ks_disk_recover(const char *path, ks_error *err)
+{
+    ks_disk *disk = ks_disk_open(path, KS_DISK_READ, NULL);
+    bool was_cut_short = disk->patches.limit > 0;
+    ks_disk_close(disk);
+    if (!was_cut_short)
+        return true;
+    disk = ks_disk_open(path, KS_DISK_APPEND, NULL);
+    int error = disk->error;
+    ks_disk_close(disk);
+    return error == 0 || ks_fail(err, KS_FAILED, "cannot write %s: %s", path, strerror(error));
+}
+
+int ks_disk_error(const ks_disk *disk)
+{
+    return disk->error;
+}
+
+uint64_t ks_disk_size(const ks_disk *disk)
+{
+    return disk->size;
+}
+
+bool ks_disk_has_changed(const ks_disk *disk)
+{
+    struct stat now;
+    return fstat(disk->fd, &now) == 0 && now.st_size != disk->opened.st_size;
+}
+
+void ks_disk_append_at(ks_disk *disk, uint64_t end)
+{
+    /* An append that was killed leaves its part past the end. */
+    if (disk->error == 0 && check(disk, disk->size <= end || ftruncate(disk->fd, (off_t)end) == 0))
+        disk->patches.limit = disk->old_end = end;
+}
+
+bool ks_disk_postpones(ks_disk *disk, uint64_t offset, size_t size, const void *bytes)
+{
+    if ((uintptr_t)bytes - (uintptr_t)disk->postponed.data >= disk->postponed.size ||
+        offset < disk->patches.limit)
+        return false;
+    ks_buf *notes = disk->transfers;
+    transfer *last = notes->size > 0 ? (transfer *)(notes->data + notes->size) - 1 : NULL;
+    if (last && last->offset + last->size == offset && last->bytes + last->size == bytes)
+        last->size += size;
+    else
+        ks_buf_add(notes, &(transfer){offset, (char *)bytes, size}, sizeof(transfer));
+    return true;
+}
+
+void ks_disk_postpone(ks_disk *disk, ks_bytes buffer, ks_buf *transfers)
+{
+    disk->postponed = buffer;
+    disk->transfers = transfers;
+}
+
+void ks_disk_transfer(ks_disk *disk, ks_buf *transfers)
+{
+    ks_patches none = {0};
+    for (size_t i = 0; i < transfers->size / sizeof(transfer) && disk->error == 0; i++) {
+        transfer one = ((const transfer *)transfers->data)[i];
+        check(disk, disk->mode == KS_DISK_READ
+                        ? ks_patches_read(&none, disk->fd, one.offset, one.size, one.bytes)
+                        : ks_patches_write(&none, disk->fd, one.offset, one.size, one.bytes));
+        disk->unpaced_bytes += disk->mode == KS_DISK_READ ? 0 : one.size;
+    }
+    ks_buf_free(transfers);
+}
+
+bool ks_disk_read(ks_disk *disk, uint64_t offset, size_t size, void *out)
+{
+    return check(disk, ks_patches_read(&disk->patches, disk->fd, offset, size, out));
+}
+
+void ks_disk_give_up(ks_disk *disk)
+{
+    ks_patches_lift_limit(&disk->patches, disk->fd);
+}
+
+void ks_disk_write(ks_disk *disk, uint64_t offset, size_t size, const void *bytes)
+{
+    disk->unpaced_bytes += size;
+    if (check(disk, ks_patches_write(&disk->patches, disk->fd, offset, size, bytes)))
+        return;
+    ks_disk_give_up(disk);
+    ks_patches_write(&disk->patches, disk->fd, offset, size, bytes);
+}
+
+void ks_disk_pace(ks_disk *disk)
+{
+    if (disk->unpaced_bytes < WRITEBACK_BYTES)
+        return;
+    disk->unpaced_bytes = 0;
+    /* An error that this meets is not told again by fsync. */
+    if (sync_file_range(disk->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) != 0)
+        check(disk, errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP);
+}
+
+void ks_disk_set_end(ks_disk *disk, uint64_t end)
+{
+    disk->end = KS_MAX(end, disk->old_end);
+}
+
+void ks_disk_commit(ks_disk *disk)
+{
+    int fd = disk->fd;
+    if (disk->error != 0 || !check(disk, ftruncate(fd, (off_t)disk->end) == 0 && fsync(fd) == 0) ||
+        disk->mode == KS_DISK_CREATE ||
+        !check(disk, lock_out_readers(fd, disk->cancelled) &&
+                         ks_patches_log(&disk->patches, fd, disk->end)))
+        return;
+    disk->old_end = 0;
+    check(disk, ks_patches_apply(&disk->patches, fd, disk->end));
+}
