@@ -2,6 +2,8 @@
 #include "cli/display.h"
 #include "store/merge.h"
 
+#include <signal.h>
+
 static void print_report(const ks_merge_report *report, const char *out)
 {
     ks_say(stdout, "%s: %zu rows", out, report->rows);
@@ -34,6 +36,7 @@ static bool run_merge(const ks_args *args, ks_error *err)
     const char *out = ks_args_text(args, "output", NULL);
     if (!out)
         return ks_fail(err, KS_BAD_INPUT, "merge needs an output: give -o FILE");
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on a file's size is an error */
     ks_merge_report report = {0};
     bool ok = ks_merge(args->operands.items, args->operands.count, out,
                        ks_args_has(args, "overwrite"), &report, err);

@@ -54,29 +54,35 @@ static bool admit(ks_merged_origins *self, witness fresh, const char *workload,
     return true;
 }
 
-bool ks_merged_origins_add(ks_merged_origins *self, const char *path, ks_results *results,
-                           ks_error *err)
+void ks_merged_origins_start(ks_merged_origins *self, const char *path, ks_results *results)
 {
+    ks_map_free(&self->origins.known);
+    ks_map_free(&self->admitted);
+    self->path = path;
+    self->origins = (ks_origins){.results = results, .arena = &self->arena};
+}
+
+bool ks_merged_origins_add(ks_merged_origins *self, size_t index, const ks_row *row, ks_error *err)
+{
+    if (row->status != KS_STATUS_OK || row->device < 0)
+        return true;
+    const ks_origin *origin = ks_origin_of(&self->origins, index, row, err);
+    if (!origin)
+        return false;
+    ks_results *results = self->origins.results;
     const ks_contents *contents = ks_results_contents(results);
-    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch) | KS_COLUMN(timer);
-    ks_origins origins = {.results = results, .arena = &self->arena};
-    bool ok = true;
-    for (size_t i = 0; ok && i < contents->row_count; i++) {
-        ks_row row;
-        ok = ks_results_columns(results, i, columns, 0, &row, err);
-        if (!ok || row.status != KS_STATUS_OK || row.device < 0)
-            continue;
-        const ks_origin *origin = ks_origin_of(&origins, i, &row, err);
-        ok = origin && admit(self, (witness){origin, path, NULL},
-                             contents->manifest.workloads[row.workload].name,
-                             &contents->devices[row.device], err);
-    }
-    ks_map_free(&origins.known);
-    return ok;
+    uint64_t ranking =
+        (uint64_t)row->workload << 32 | (uint32_t)ks_results_model(results, row->device);
+    return ks_map_put(&self->admitted, (ks_key){(uintptr_t)origin, ranking}, 0) != KS_ABSENT ||
+           admit(self, (witness){origin, self->path, NULL},
+                 contents->manifest.workloads[row->workload].name, &contents->devices[row->device],
+                 err);
 }
 
 void ks_merged_origins_free(ks_merged_origins *self)
 {
+    ks_map_free(&self->origins.known);
+    ks_map_free(&self->admitted);
     ks_map_free(&self->rankings);
     ks_arena_free(&self->arena);
 }

@@ -1,54 +1,61 @@
 #include "store/merge_rows.h"
 
+#include "base/random.h"
+#include "store/merge_finals.h"
 #include "store/origin.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-/* The row that stands, so far, for one variant on one model. */
+enum { ROWS_A_WORD = 4, ROUND_POINTS = 1 << 20, MOST_ROUNDS = 8 };
+
+/* A word of each of two Bloom filters. */
 typedef struct {
-    double timestamp_s, time_ms, cost;
-    int32_t input, workload, model;
-    uint8_t status;
+    uint64_t once, twice;
+} sightings;
+
+/* A row that stands so far, unless it is no longer among the kept. */
+typedef struct {
+    ks_standing standing;
+    double timestamp_s, time_ms;
     const ks_origin *origin;
+    ks_row_arch arch;
+    uint64_t earlier; /* entry of the same point, or KS_ABSENT */
+    uint8_t status;
 } entry;
 
 typedef struct {
-    ks_final final; /* in the output's numbering */
-    int32_t input, model;
-    size_t entry;
-    double cost; /* by its own file's objective */
+    ks_key point;
+    entry identity; /* only its model and architecture */
+    size_t number;
 } finalist;
 
-/* Of one workload on one model: the best cost, and the best that another input has. */
-typedef struct {
-    double best, best_elsewhere;
-    int32_t best_input;
-    bool has_finals, kept_finals;
-} group;
-
 struct ks_merger {
-    ks_store *store;
-    ks_merge_report *report;
     ks_scorer *scorer;
-    ks_map models, indexes, groups;
-    ks_origins origins; /* of the input at hand */
+    ks_merge_report *report;
+    ks_index_set kept;
+    ks_merged_finals *finals;
+    ks_buf finalists;
+    sightings *filter;
+    uint64_t words, repeats;
+    uint64_t rounds, round; /* the latter from 1 */
+
+    /* Of this round. */
+    ks_map newest; /* from a point to its last entry */
     entry *entries;
     size_t entry_count, entry_capacity;
-    finalist *finalists;
-    size_t finalist_count, finalist_capacity;
     ks_buf scratch;
-    ks_arena arena;
+    ks_arena origins;
 };
 
-ks_merger *ks_merger_create(ks_store *store, const ks_manifest *manifest, ks_merge_report *report,
-                            ks_error *err)
+ks_merger *ks_merger_create(ks_scorer *scorer, uint64_t rows, ks_merge_report *report)
 {
-    ks_scorer *scorer = ks_scorer_create(manifest, err);
-    if (!scorer)
-        return NULL;
     ks_merger *merger = ks_alloc(1, sizeof *merger);
-    *merger = (ks_merger){.store = store, .report = report, .scorer = scorer};
+    *merger = (ks_merger){.scorer = scorer, .report = report, .words = rows / ROWS_A_WORD + 1};
+    merger->kept = ks_index_set_empty(rows);
+    for (uint64_t i = 0; i < rows; i++)
+        ks_index_set_put(&merger->kept, i, true);
+    merger->finals = ks_merged_finals_create(report->rows_before);
+    merger->filter = ks_alloc(merger->words, sizeof *merger->filter);
     return merger;
 }
 
@@ -56,69 +63,126 @@ void ks_merger_destroy(ks_merger *merger)
 {
     if (!merger)
         return;
-    ks_scorer_destroy(merger->scorer);
-    ks_map_free(&merger->models);
-    ks_map_free(&merger->indexes);
-    ks_map_free(&merger->groups);
+    ks_index_set_free(&merger->kept);
+    ks_merged_finals_destroy(merger->finals);
+    ks_buf_free(&merger->finalists);
+    free(merger->filter);
+    ks_map_free(&merger->newest);
     free(merger->entries);
-    free(merger->finalists);
     ks_buf_free(&merger->scratch);
-    ks_arena_free(&merger->arena);
+    ks_arena_free(&merger->origins);
     free(merger);
 }
 
-int32_t ks_merger_model(ks_merger *merger, const ks_device_info *device)
+/* Equal wherever ks_point_key is, and ten times cheaper. */
+static uint64_t hash_of(const ks_row *row)
 {
-    ks_buf_truncate(&merger->scratch, 0);
-    ks_put_text(&merger->scratch, device->kind);
-    ks_put_text(&merger->scratch, device->name);
-    ks_key key = ks_key_of(merger->scratch.data, merger->scratch.size);
-    if (ks_map_get(&merger->models, key) == KS_ABSENT)
-        ks_map_put(&merger->models, key, merger->models.count);
-    return (int32_t)ks_map_get(&merger->models, key);
+    uint64_t hash = ks_mix((uint64_t)row->workload + 1);
+    for (size_t i = 0; i < row->param_count; i++) {
+        ks_value value = row->params[i];
+        if (value.kind == KS_STRING)
+            for (const char *at = value.s; *at; at++)
+                hash = hash * 131 + (unsigned char)*at;
+        hash = ks_mix(
+            hash + (value.kind == KS_STRING || ks_param_is_absent(value) ? 1 : (uint64_t)value.i));
+    }
+    return hash;
 }
 
-/* Returns the row's point. */
-static ks_key renumber(ks_merger *merger, const ks_merge_input *input, ks_row *row)
+static sightings *word_of(const ks_merger *merger, uint64_t hash, uint64_t *bits)
 {
-    ks_renumber_row(&input->order, row);
-    row->device = input->devices[row->device];
-    row->run = input->runs[row->run];
+    uint64_t more = ks_mix(hash);
+    *bits = 0;
+    for (int i = 0; i < 4; i++, more /= 64)
+        *bits |= (uint64_t)1 << more % 64;
+    return &merger->filter[hash / MOST_ROUNDS % merger->words];
+}
+
+void ks_merger_survey_row(ks_merger *merger, const ks_row *row)
+{
+    uint64_t bits = 0;
+    sightings *word = word_of(merger, hash_of(row), &bits);
+    if ((word->once & bits) == bits) {
+        merger->repeats++;
+        word->twice |= bits;
+    }
+    word->once |= bits;
+}
+
+static ks_key point_of(ks_merger *merger, const ks_row *row)
+{
     return ks_point_key(row->workload, row->params, row->param_count, &merger->scratch);
 }
 
-/* The entry that a row would take the place of, or lose to. One with no device meets any. */
-static entry *rival_of(const ks_merger *merger, ks_key point, int32_t model)
+bool ks_merger_survey_finals(ks_merger *merger, const ks_merge_input *input, ks_error *err)
 {
-    uint64_t index = ks_map_get(&merger->indexes, ks_key_on_model(point, model));
-    int32_t last = model < 0 ? (int32_t)merger->models.count - 1 : -1;
-    for (int32_t other = -1; index == KS_ABSENT && other <= last; other++)
-        index = ks_map_get(&merger->indexes, ks_key_on_model(point, other));
+    ks_results *results = input->rows.results;
+    const ks_contents *contents = ks_results_contents(results);
+    for (size_t i = 0; i < contents->final_count; i++) {
+        ks_final final = contents->finals[i];
+        ks_row row;
+        if (!ks_results_row(results, (size_t) final.row, 0, &row, err))
+            return false;
+        double cost = ks_scorer_cost(ks_results_scorer(results), &row);
+        ks_renumber_row(input->rows.order, &row);
+        final.workload = row.workload;
+        final.device = input->rows.devices[final.device];
+        int32_t model = input->models[row.device];
+        finalist fresh = {point_of(merger, &row),
+                          {.standing.model = model, .arch = ks_arch_of_row(contents, &row)},
+                          ks_merged_finals_add(merger->finals, &final, input->number, model, cost)};
+        ks_buf_add(&merger->finalists, &fresh, sizeof fresh);
+        ks_merger_survey_row(merger, &row); /* a second time, so that it gets an entry */
+    }
+    return true;
+}
+
+static bool is_known_as(const entry *row, int32_t model, ks_row_arch arch)
+{
+    return ks_key_equal(ks_row_key((ks_key){0}, row->standing.model, row->arch),
+                        ks_row_key((ks_key){0}, model, arch));
+}
+
+static bool are_twins(const entry *a, const entry *b)
+{
+    return is_known_as(a, b->standing.model, b->arch);
+}
+
+/* As it would in a journal. */
+static bool may_replace(const entry *row, const entry *other)
+{
+    return are_twins(row, other) || is_known_as(other, -1, row->arch) ||
+           is_known_as(other, -1, (ks_row_arch){0});
+}
+
+/* The first entry from `index` on that still stands, or NULL. */
+static entry *standing_from(const ks_merger *merger, uint64_t index)
+{
+    while (index != KS_ABSENT &&
+           !ks_index_set_has(&merger->kept, merger->entries[index].standing.row))
+        index = merger->entries[index].earlier;
     return index == KS_ABSENT ? NULL : &merger->entries[index];
+}
+
+static entry *twin_of(const ks_merger *merger, const entry *row, uint64_t newest)
+{
+    entry *other = standing_from(merger, newest);
+    while (other && !are_twins(row, other))
+        other = standing_from(merger, other->earlier);
+    return other;
 }
 
 static int progress_of(const entry *row)
 {
-    return 2 * (row->model >= 0) + (row->status != KS_STATUS_COMPILED);
+    return 2 * (row->standing.model >= 0) + (row->status != KS_STATUS_COMPILED);
 }
 
-/* Whether the fresh row is to take the rival's place. */
-static bool contest(ks_merge_report *report, entry *rival, const entry *fresh)
+static bool beats(const entry *fresh, const entry *rival)
 {
-    if (rival->model == fresh->model && rival->status == fresh->status &&
-        ks_same_score(rival->timestamp_s, fresh->timestamp_s) &&
-        ks_same_score(rival->time_ms, fresh->time_ms)) {
-        rival->input = fresh->input;
-        report->copies++;
-        return false;
-    }
-    report->superseded++;
-    report->disagreements += rival->status != fresh->status &&
-                             rival->status != KS_STATUS_COMPILED &&
-                             fresh->status != KS_STATUS_COMPILED;
     /* A failure says nothing against what another compiler or architecture has made work. */
     bool fails = fresh->status > KS_STATUS_COMPILED;
-    if (fresh->model == rival->model && fails != (rival->status > KS_STATUS_COMPILED) &&
+    if (fresh->standing.model == rival->standing.model &&
+        fails != (rival->status > KS_STATUS_COMPILED) &&
         ks_origins_differ(fresh->origin, rival->origin))
         return !fails;
     if (progress_of(fresh) != progress_of(rival))
@@ -126,136 +190,131 @@ static bool contest(ks_merge_report *report, entry *rival, const entry *fresh)
     return fresh->timestamp_s > rival->timestamp_s;
 }
 
-static bool add_row(ks_merger *merger, const ks_merge_input *input, size_t index, ks_error *err)
+/* Leaves out the loser, if the winner may replace it. Returns whether the fresh row still stands.
+ */
+static bool contest(ks_merger *merger, const entry *fresh, const entry *rival)
 {
-    ks_row row;
-    int parts = input->is_output ? 0 : KS_READ_ALL;
-    if (!ks_results_row(input->results, index, parts, &row, err))
-        return false;
-    const ks_origin *origin = ks_origin_of(&merger->origins, index, &row, err);
-    if (!origin)
-        return false;
-    int32_t model = input->models[row.device];
-    ks_key point = renumber(merger, input, &row);
-    entry fresh = {row.timestamp_s, row.time_ms,  ks_scorer_cost(merger->scorer, &row),
-                   input->number,   row.workload, model,
-                   row.status,      origin};
-    entry *place = input->is_output ? NULL : rival_of(merger, point, model);
-    if (place && !contest(merger->report, place, &fresh))
+    bool wins = beats(fresh, rival);
+    const entry *loser = wins ? rival : fresh;
+    if (!may_replace(wins ? fresh : rival, loser))
         return true;
-    if (place) {
-        ks_map_remove(&merger->indexes, ks_key_on_model(point, place->model));
-    } else {
-        merger->entries = ks_grow(merger->entries, &merger->entry_capacity, merger->entry_count + 1,
-                                  sizeof *merger->entries);
-        place = &merger->entries[merger->entry_count++];
-    }
-    *place = fresh;
-    ks_map_put(&merger->indexes, ks_key_on_model(point, model),
-               (uint64_t)(place - merger->entries));
-    return input->is_output || ks_store_append(merger->store, &row, err);
+    ks_index_set_put(&merger->kept, loser->standing.row, false);
+    merger->report->superseded++;
+    merger->report->disagreements += rival->status != fresh->status &&
+                                     rival->status != KS_STATUS_COMPILED &&
+                                     fresh->status != KS_STATUS_COMPILED;
+    return wins;
 }
 
-static bool add_finalist(ks_merger *merger, const ks_merge_input *input, const ks_final *final,
-                         ks_error *err)
+static bool stands(ks_merger *merger, const entry *fresh)
 {
-    ks_row row;
-    if (!ks_results_row(input->results, (size_t) final->row, 0, &row, err))
+    entry *twin = twin_of(merger, fresh, fresh->earlier);
+    if (twin && twin->status == fresh->status &&
+        ks_same_score(twin->timestamp_s, fresh->timestamp_s) &&
+        ks_same_score(twin->time_ms, fresh->time_ms)) {
+        twin->standing.input = fresh->standing.input;
+        ks_index_set_put(&merger->kept, fresh->standing.row, false);
+        merger->report->copies++;
         return false;
-    finalist fresh = {*final, input->number, input->models[row.device], 0,
-                      ks_scorer_cost(ks_results_scorer(input->results), &row)};
-    ks_key point = renumber(merger, input, &row);
-    fresh.entry = (size_t)(rival_of(merger, point, fresh.model) - merger->entries);
-    fresh.final.workload = row.workload;
-    fresh.final.device = input->devices[final->device];
-    fresh.final.params = ks_value_copy(&merger->arena, ks_list(row.params, row.param_count)).items;
-    fresh.final.rounds_ms =
-        ks_arena_copy(&merger->arena, final->rounds_ms, final->round_count * sizeof(double));
-    merger->finalists = ks_grow(merger->finalists, &merger->finalist_capacity,
-                                merger->finalist_count + 1, sizeof fresh);
-    merger->finalists[merger->finalist_count++] = fresh;
+    }
+    bool is_kept = !twin || contest(merger, fresh, twin);
+    for (const entry *rival = standing_from(merger, fresh->earlier); is_kept && rival;
+         rival = standing_from(merger, rival->earlier))
+        is_kept = contest(merger, fresh, rival);
+    return is_kept;
+}
+
+static bool enter(ks_merger *merger, ks_origins *origins, size_t index, const ks_row *row,
+                  ks_standing standing, ks_error *err)
+{
+    ks_key point = point_of(merger, row);
+    entry fresh = {standing,
+                   row->timestamp_s,
+                   row->time_ms,
+                   ks_origin_of(origins, index, row, err),
+                   ks_arch_of_row(ks_results_contents(origins->results), row),
+                   ks_map_get(&merger->newest, point),
+                   row->status};
+    if (!fresh.origin)
+        return false;
+    if (standing.input == 0 || stands(merger, &fresh)) {
+        merger->entries = ks_grow(merger->entries, &merger->entry_capacity, merger->entry_count + 1,
+                                  sizeof fresh);
+        ks_map_put(&merger->newest, point, merger->entry_count);
+        merger->entries[merger->entry_count++] = fresh;
+    }
     return true;
 }
 
-bool ks_merger_add(ks_merger *merger, const ks_merge_input *input, ks_error *err)
+static double cost_of(const ks_merger *merger, const ks_merge_input *input, ks_row row)
 {
-    const ks_contents *contents = ks_results_contents(input->results);
-    merger->origins = (ks_origins){.results = input->results, .arena = &merger->arena};
+    if (merger->finalists.size == 0) /* and nothing else asks for it */
+        return 0;
+    row.device = input->rows.devices[row.device];
+    row.run = input->rows.runs[row.run];
+    return ks_scorer_cost(merger->scorer, &row);
+}
+
+bool ks_merger_compare(ks_merger *merger, const ks_merge_input *input, ks_error *err)
+{
+    ks_results *results = input->rows.results;
+    ks_column_set compared = KS_COLUMN(run) | ks_scorer_columns(merger->scorer) | KS_COLUMN(arch) |
+                             KS_COLUMN(timer) | KS_COLUMN(timestamp_s) | KS_COLUMN(time_ms);
+    ks_origins origins = {.results = results, .arena = &merger->origins};
     bool ok = true;
-    for (size_t i = 0; ok && i < contents->row_count; i++)
-        ok = add_row(merger, input, i, err);
-    for (size_t i = 0; ok && i < contents->final_count; i++)
-        ok = add_finalist(merger, input, &contents->finals[i], err);
-    ks_map_free(&merger->origins.known);
-    merger->report->rows = merger->entry_count;
-    return ok;
-}
-
-static group *group_of(ks_merger *merger, int32_t workload, int32_t model)
-{
-    ks_key key = {(uint64_t)workload, (uint64_t)model};
-    group *found = ks_map_get_pointer(&merger->groups, key);
-    if (!found) {
-        found = ks_arena_alloc(&merger->arena, 1, sizeof *found);
-        *found = (group){INFINITY, INFINITY, -1, false, false};
-        ks_map_put_pointer(&merger->groups, key, found);
-    }
-    return found;
-}
-
-static void find_best_costs(ks_merger *merger)
-{
-    for (size_t i = 0; i < merger->entry_count; i++) {
-        const entry *row = &merger->entries[i];
-        group *own = group_of(merger, row->workload, row->model);
-        if (row->input != own->best_input && !isnan(row->cost))
-            own->best_elsewhere = fmin(own->best_elsewhere, fmax(own->best, row->cost));
-        if (row->cost < own->best) {
-            own->best = row->cost;
-            own->best_input = row->input;
-        }
-    }
-}
-
-/* Finals hold while their rows stand and score as they did, and no other input has a row that would
- * have been among them. */
-static bool holds(const ks_merger *merger, const group *own, const finalist *one)
-{
-    const entry *row = &merger->entries[one->entry];
-    double rival = one->input == own->best_input ? own->best_elsewhere : own->best;
-    return row->input == one->input && row->cost == one->cost && one->cost <= rival;
-}
-
-/* Settles the finals that start at *at, and moves it past them. */
-static bool settle(ks_merger *merger, size_t *at, ks_error *err)
-{
-    const finalist *first = &merger->finalists[*at];
-    group *own = group_of(merger, first->final.workload, first->model);
-    ks_buf finals = {0};
-    bool all_hold = true;
-    for (; *at < merger->finalist_count; ++*at) {
-        const finalist *one = &merger->finalists[*at];
-        if (one->input != first->input || group_of(merger, one->final.workload, one->model) != own)
+    for (size_t i = 0; ok && i < ks_results_contents(results)->row_count; i++) {
+        ks_row row;
+        if (!(ok = ks_results_columns(results, i, compared, 0, &row, err)))
             break;
-        all_hold = all_hold && holds(merger, own, one);
-        ks_buf_add(&finals, &one->final, sizeof one->final);
+        ks_renumber_row(input->rows.order, &row);
+        uint64_t hash = hash_of(&row);
+        if (hash % merger->rounds != merger->round - 1)
+            continue;
+        ks_standing standing = {input->rows.first_row + i, cost_of(merger, input, row),
+                                input->number, row.workload, input->models[row.device]};
+        uint64_t bits = 0;
+        const sightings *word = word_of(merger, hash, &bits);
+        if ((word->twice & bits) == bits)
+            ok = enter(merger, &origins, i, &row, standing, err);
+        else
+            ks_merged_finals_meet(merger->finals, &standing);
     }
-    merger->report->finals_dropped += !own->has_finals;
-    own->has_finals = true;
-    merger->report->finals_dropped -= all_hold && !own->kept_finals;
-    merger->report->finals_kept += all_hold && !own->kept_finals;
-    own->kept_finals = own->kept_finals || all_hold;
-    bool ok = !all_hold || ks_store_set_finals(merger->store, (const void *)finals.data,
-                                               finals.size / sizeof(ks_final), err);
-    ks_buf_free(&finals);
+    ks_map_free(&origins.known);
     return ok;
 }
 
-bool ks_merger_finish(ks_merger *merger, ks_error *err)
+static void end_round(ks_merger *merger)
 {
-    find_best_costs(merger);
-    for (size_t at = 0; at < merger->finalist_count;)
-        if (!settle(merger, &at, err))
-            return false;
-    return true;
+    for (size_t i = 0; i < merger->entry_count; i++)
+        if (ks_index_set_has(&merger->kept, merger->entries[i].standing.row))
+            ks_merged_finals_meet(merger->finals, &merger->entries[i].standing);
+    const finalist *finalists = (const void *)merger->finalists.data;
+    for (size_t i = 0; i < merger->finalists.size / sizeof *finalists; i++) {
+        const entry *row = twin_of(merger, &finalists[i].identity,
+                                   ks_map_get(&merger->newest, finalists[i].point));
+        if (row)
+            ks_merged_finals_match(merger->finals, finalists[i].number, &row->standing);
+    }
+    merger->entry_count = 0;
+    ks_map_free(&merger->newest);
+    ks_arena_free(&merger->origins);
+}
+
+bool ks_merger_next_round(ks_merger *merger)
+{
+    end_round(merger);
+    merger->rounds = KS_MIN((merger->repeats + ROUND_POINTS - 1) / ROUND_POINTS, MOST_ROUNDS);
+    return merger->round++ < merger->rounds;
+}
+
+const ks_index_set *ks_merger_finish(ks_merger *merger, ks_contents *contents)
+{
+    free(merger->filter);
+    free(merger->entries);
+    merger->filter = NULL;
+    merger->entries = NULL;
+    merger->report->rows = contents->row_count = ks_index_set_count(&merger->kept);
+    contents->finals = ks_merged_finals_settle(merger->finals, &merger->kept, merger->report,
+                                               &contents->final_count);
+    return &merger->kept;
 }

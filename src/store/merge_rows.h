@@ -1,41 +1,30 @@
-/* Chooses among the rows and finals that several files have for the same variant. */
+/* Chooses among the rows that several files have for the same variant.
+ *
+ * A survey of all rows finds, in 4 bytes a row, the points that may occur more than once. Only
+ * their rows are then held in memory and compared; and if they are many, a share of them in each
+ * round. */
 #ifndef KS_STORE_MERGE_ROWS_H
 #define KS_STORE_MERGE_ROWS_H
 
-#include "store/store.h"
-
-/* Starts as {0}. The caller frees its buffers. */
-typedef struct {
-    size_t rows, rows_before; /* in the output; and that it had already */
-    /* Rows left out because another has the same workload, parameters and device model: */
-    size_t copies;        /* the very same measurement */
-    size_t superseded;    /* an older measurement, or a row that never reached a device */
-    size_t disagreements; /* those of the superseded whose verdict was another */
-    size_t finals_kept, finals_dropped; /* workloads and models */
-    ks_buf unfinished;                  /* inputs and shards, as a list in words */
-    ks_buf dropped_metrics;             /* likewise */
-} ks_merge_report;
-
-/* One open input, and how its numbering becomes the output's. */
-typedef struct {
-    ks_results *results;
-    int32_t number;
-    bool is_output; /* so its rows are there already */
-    ks_renumbering order;
-    int32_t *devices, *models, *runs; /* each is -1 at index -1 */
-} ks_merge_input;
+#include "store/merge_input.h"
+#include "store/merge_report.h"
 
 typedef struct ks_merger ks_merger;
 
-/* Borrows all three. The manifest is the one that the store was opened with. */
-ks_merger *ks_merger_create(ks_store *store, const ks_manifest *manifest, ks_merge_report *report,
-                            ks_error *err);
+/* Borrows both. The scorer is the output's, and the inputs have `rows` between them. */
+ks_merger *ks_merger_create(ks_scorer *scorer, uint64_t rows, ks_merge_report *report);
 void ks_merger_destroy(ks_merger *merger); /* accepts NULL */
 
-int32_t ks_merger_model(ks_merger *merger, const ks_device_info *device);
-bool ks_merger_add(ks_merger *merger, const ks_merge_input *input, ks_error *err);
+/* First every row, with the output's workload and parameters, and every input's finals. */
+void ks_merger_survey_row(ks_merger *merger, const ks_row *row);
+bool ks_merger_survey_finals(ks_merger *merger, const ks_merge_input *input, ks_error *err);
 
-/* After the last input: writes the finals that still hold. */
-bool ks_merger_finish(ks_merger *merger, ks_error *err);
+/* Then, while the first is true, the second for each input in order. */
+bool ks_merger_next_round(ks_merger *merger);
+bool ks_merger_compare(ks_merger *merger, const ks_merge_input *input, ks_error *err);
+
+/* Last. Sets the number of rows and the finals, and returns the rows that stand. All live as long
+ * as the merger. */
+const ks_index_set *ks_merger_finish(ks_merger *merger, ks_contents *contents);
 
 #endif
