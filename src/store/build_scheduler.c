@@ -30,16 +30,16 @@ struct ks_build_scheduler {
     double next_guess_s, next_took_s;
 };
 
-ks_build_scheduler *ks_build_scheduler_create(const char *path, ks_journal_head head,
-                                              uint64_t old_rows)
+ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock, uint64_t old_rows)
 {
     ks_build_scheduler *scheduler = ks_alloc(1, sizeof *scheduler);
     struct stat status;
     scheduler->old_rows = old_rows;
-    scheduler->old_bytes = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    scheduler->old_bytes = stat(lock->path, &status) == 0 ? (uint64_t)status.st_size : 0;
     scheduler->opened_s = scheduler->built_s = ks_now_s();
-    scheduler->order = (ks_build_order){
-        path, head.id, .needs_file = scheduler->old_bytes > 0 && head.base_id != 0};
+    scheduler->order =
+        (ks_build_order){lock->path, lock->head.id,
+                         .needs_file = scheduler->old_bytes > 0 && lock->head.base_id != 0};
     return scheduler;
 }
 

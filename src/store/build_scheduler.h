@@ -3,14 +3,12 @@
 #define KS_STORE_BUILD_SCHEDULER_H
 
 #include "store/appender.h"
-#include "store/journal.h"
-#include "store/system.h"
+#include "store/output_lock.h"
 
 typedef struct ks_build_scheduler ks_build_scheduler;
 
-/* Borrows path. The journal and the file had `old_rows` between them at opening. */
-ks_build_scheduler *ks_build_scheduler_create(const char *path, ks_journal_head head,
-                                              uint64_t old_rows);
+/* Borrows the lock. The journal and the file had `old_rows` between them at opening. */
+ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock, uint64_t old_rows);
 void ks_build_scheduler_destroy(ks_build_scheduler *scheduler); /* accepts NULL; cancels a build */
 
 /* Never waits. Reports a build that failed, or starts one if it is time. */

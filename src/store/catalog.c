@@ -8,6 +8,8 @@ void ks_catalog_free(ks_catalog *catalog)
 {
     ks_arena_free(&catalog->arena);
     free(catalog->models);
+    ks_map_free(&catalog->first_devices);
+    ks_map_free(&catalog->voided);
     *catalog = (ks_catalog){0};
 }
 
@@ -30,6 +32,7 @@ static void *blank(ks_catalog *catalog, ks_table_id table, void *item)
 
 void ks_catalog_clear(ks_catalog *catalog)
 {
+    ks_map_free(&catalog->voided);
     for (ks_table_id table = 0; table < KS_TABLE_COUNT; table++) {
         catalog->capacity[table] = 0;
         if (ks_tables[table].item_bytes > 0)
@@ -179,12 +182,17 @@ bool ks_same_manifest(const ks_manifest *a, const ks_manifest *b)
 void ks_catalog_find_models(ks_catalog *catalog)
 {
     const ks_contents *contents = &catalog->contents;
-    catalog->models = ks_realloc(catalog->models, contents->device_count, sizeof *catalog->models);
-    while (catalog->model_count < contents->device_count) {
-        int32_t first = 0;
-        while (!ks_same_model(contents, first, (int32_t)catalog->model_count))
-            first++;
-        catalog->models[catalog->model_count++] = first;
+    for (size_t i = catalog->model_count; i < contents->device_count; i = ++catalog->model_count) {
+        ks_buf names = {0};
+        ks_put_text(&names, contents->devices[i].kind);
+        ks_put_text(&names, contents->devices[i].name);
+        ks_key key = ks_key_of(names.data, names.size);
+        ks_buf_free(&names);
+        if (ks_map_get(&catalog->first_devices, key) == KS_ABSENT)
+            ks_map_put(&catalog->first_devices, key, i);
+        catalog->models =
+            ks_grow(catalog->models, &catalog->model_capacity, i + 1, sizeof *catalog->models);
+        catalog->models[i] = (int32_t)ks_map_get(&catalog->first_devices, key);
     }
 }
 
@@ -193,13 +201,30 @@ int32_t ks_catalog_model(const ks_catalog *catalog, int32_t device)
     return device < 0 ? -1 : catalog->models[device];
 }
 
+static ks_key group_key(ks_catalog *catalog, int32_t workload, int32_t device)
+{
+    ks_catalog_find_models(catalog);
+    return (ks_key){(uint64_t)workload, (uint64_t)ks_catalog_model(catalog, device)};
+}
+
 void ks_catalog_void_finals(ks_catalog *catalog, int32_t workload, int32_t device)
+{
+    size_t count = catalog->contents.final_count;
+    if (count > 0)
+        ks_map_put(&catalog->voided, group_key(catalog, workload, device), count);
+}
+
+void ks_catalog_drop_void_finals(ks_catalog *catalog)
 {
     ks_contents *contents = &catalog->contents;
     ks_final *finals = (ks_final *)contents->finals;
     size_t kept = 0;
-    for (size_t i = 0; i < contents->final_count; i++)
-        if (finals[i].workload != workload || !ks_same_model(contents, finals[i].device, device))
+    for (size_t i = 0; i < contents->final_count; i++) {
+        uint64_t first_good =
+            ks_map_get(&catalog->voided, group_key(catalog, finals[i].workload, finals[i].device));
+        if (first_good == KS_ABSENT || i >= first_good)
             finals[kept++] = finals[i];
+    }
     contents->final_count = kept;
+    ks_map_free(&catalog->voided);
 }

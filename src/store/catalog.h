@@ -2,14 +2,17 @@
 #ifndef KS_STORE_CATALOG_H
 #define KS_STORE_CATALOG_H
 
+#include "base/map.h"
 #include "store/schema.h"
 
 typedef struct {
     ks_contents contents;
     size_t capacity[KS_TABLE_COUNT];
     int32_t *models; /* for each device, the first of its model */
-    size_t model_count;
-    ks_arena arena; /* what is replaced stays good until the catalog is freed */
+    size_t model_count, model_capacity;
+    ks_map first_devices; /* of each model, by its kind and name */
+    ks_map voided;        /* a workload on a model, to how many finals there were at the time */
+    ks_arena arena;       /* what is replaced stays good until the catalog is freed */
 } ks_catalog;
 
 void ks_catalog_copy(ks_catalog *catalog, const ks_contents *contents); /* its tables */
@@ -39,7 +42,9 @@ bool ks_same_manifest(const ks_manifest *a, const ks_manifest *b); /* in all tha
 void ks_catalog_find_models(ks_catalog *catalog);
 int32_t ks_catalog_model(const ks_catalog *catalog, int32_t device);
 
-/* Removes the finals of one workload on the model of one device. */
+/* The first voids the finals so far of one workload on the model of one device, in constant time.
+ * They stay in the table until the second is called. */
 void ks_catalog_void_finals(ks_catalog *catalog, int32_t workload, int32_t device);
+void ks_catalog_drop_void_finals(ks_catalog *catalog);
 
 #endif

@@ -1,6 +1,6 @@
 #include "store/journal_overlay.h"
 
-#include "base/map.h"
+#include "store/replacements.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,14 +18,18 @@ struct ks_overlay {
     ks_catalog *catalog;
     ks_contents *contents; /* the catalog's */
     ks_journal_extent *extent;
+    const atomic_bool *cancelled; /* or NULL */
     schema_span latest;
     uint64_t *offsets; /* of the journal's rows */
     size_t offset_count, offset_capacity;
-    size_t *places; /* for each index; NULL when no row was replaced */
+    size_t *places;   /* for each index; NULL when no row was replaced */
+    ks_buf part_uses; /* of ks_part_use */
 
     /* Only while loading. */
-    ks_map newest;   /* a point on a model, to its place; the file's only where finals need them */
-    ks_buf replaced; /* a flag for each place */
+    ks_map part_indexes; /* into part_uses */
+    ks_replacements replacements;
+    char *replaced;   /* a flag for each place */
+    ks_map finalists; /* a point on a model, to its place plus 1, or to 0 */
     ks_buf scratch;
     ks_arena row_arena;
 };
@@ -58,28 +62,39 @@ static bool decode_row(const ks_overlay *overlay, uint64_t offset, ks_reader *in
            ks_contents_admit(overlay->contents, row);
 }
 
-static ks_key key_of(ks_overlay *overlay, const ks_row *row)
+static ks_row_identity identify(ks_overlay *overlay, const ks_row *row)
 {
-    return ks_point_key(row->workload, row->params, row->param_count, &overlay->scratch);
+    return ks_identity_of(
+        ks_point_key(row->workload, row->params, row->param_count, &overlay->scratch),
+        ks_catalog_model(overlay->catalog, row->device), ks_arch_of_row(overlay->contents, row));
 }
 
-static void replace(ks_overlay *overlay, uint64_t place)
+static void note_part(ks_overlay *overlay, ks_text_place text)
 {
-    if (place != KS_ABSENT)
-        overlay->replaced.data[place] = 1;
+    ks_key key = {0, text.part};
+    uint64_t index = ks_map_get(&overlay->part_indexes, key);
+    if (index == KS_ABSENT) {
+        ks_part_use first = {overlay->file->contents.row_count + overlay->offset_count, text};
+        ks_map_put(&overlay->part_indexes, key, overlay->part_indexes.count);
+        ks_buf_add(&overlay->part_uses, &first, sizeof first);
+        return;
+    }
+    ks_part_use *use = (ks_part_use *)(void *)overlay->part_uses.data + index;
+    if (text.offset > use->furthest.offset)
+        use->furthest = text;
 }
 
 static bool apply_row(ks_overlay *overlay, ks_reader *in, uint64_t offset)
 {
     ks_row row;
     ks_arena_reset(&overlay->row_arena);
-    if (!decode_row(overlay, offset, in, &overlay->row_arena, &row, NULL))
+    if (!decode_row(overlay, offset, in, &overlay->row_arena, &row, NULL) ||
+        overlay->offset_count == KS_MAX_JOURNAL_ROWS)
         return false;
-    ks_key point = key_of(overlay, &row);
-    ks_key key = ks_key_on_model(point, ks_catalog_model(overlay->catalog, row.device));
-    replace(overlay, ks_map_get(&overlay->newest, ks_key_on_model(point, -1)));
-    replace(overlay, ks_map_put(&overlay->newest, key, overlay->replaced.size));
-    ks_put_u8(&overlay->replaced, 0);
+    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
+        if (ks_text_is_reference(row.texts[kind]))
+            note_part(overlay, ks_text_place_of(row.texts[kind]));
+    ks_replacements_add(&overlay->replacements, identify(overlay, &row));
     overlay->offsets = ks_grow(overlay->offsets, &overlay->offset_capacity,
                                overlay->offset_count + 1, sizeof *overlay->offsets);
     overlay->offsets[overlay->offset_count++] = offset;
@@ -144,6 +159,16 @@ static bool apply_schema(ks_overlay *overlay, ks_reader *in, uint64_t offset)
     return !in->failed;
 }
 
+/* Checks only the ranks and finals that came after `before`, since a record may add one of many. */
+static bool is_still_sound(const ks_contents *before, ks_contents added)
+{
+    added.rank_count -= before->rank_count;
+    added.final_count -= before->final_count;
+    added.ranks = added.rank_count ? added.ranks + before->rank_count : NULL;
+    added.finals = added.final_count ? added.finals + before->final_count : NULL;
+    return ks_contents_are_sound(&added);
+}
+
 static bool apply(ks_overlay *overlay, const ks_record *record, uint64_t offset)
 {
     ks_reader in = ks_read(record->payload);
@@ -162,19 +187,28 @@ static bool apply(ks_overlay *overlay, const ks_record *record, uint64_t offset)
     overlay->extent->has_news = true;
     if (record->type == KS_RECORD_ROW)
         return apply_row(overlay, &in, offset);
+    const ks_contents before =
+        record->type == KS_RECORD_CATALOG ? (ks_contents){0} : *overlay->contents;
     bool ok = (record->type == KS_RECORD_CATALOG && apply_catalog(overlay, &in)) ||
               (record->type == KS_RECORD_ITEM && apply_item(overlay, &in)) ||
               (record->type == KS_RECORD_FINALS && apply_finals(overlay, &in));
-    if (!ok || in.failed || !ks_contents_are_sound(overlay->contents))
+    if (!ok || in.failed || !is_still_sound(&before, *overlay->contents))
         return false;
     ks_catalog_find_models(overlay->catalog);
     return true;
 }
 
+static bool goes_on(const ks_overlay *overlay, ks_error *err)
+{
+    return !overlay->cancelled || !*overlay->cancelled ||
+           ks_fail(err, KS_STOPPED, "reading the journal was cancelled");
+}
+
 static bool apply_all(ks_overlay *overlay, uint64_t offset, ks_error *err)
 {
     ks_journal *journal = overlay->journal;
-    for (ks_record record; ks_journal_next(journal, offset, &record, err); offset = record.end) {
+    for (ks_record record; goes_on(overlay, err) && ks_journal_next(journal, offset, &record, err);
+         offset = record.end) {
         if (record.type == 0) {
             overlay->extent->end = offset;
             return true;
@@ -187,58 +221,59 @@ static bool apply_all(ks_overlay *overlay, uint64_t offset, ks_error *err)
 
 static ks_key key_of_final(ks_overlay *overlay, const ks_final *final)
 {
-    ks_key point = ks_point_key(final->workload, final->params,
-                                overlay->contents->manifest.param_count, &overlay->scratch);
-    return ks_key_on_model(point, ks_catalog_model(overlay->catalog, final->device));
+    const ks_row row = {.workload = final->workload,
+                        .device = final->device,
+                        .run = -1,
+                        .params = final->params,
+                        .param_count = overlay->contents->manifest.param_count};
+    const ks_row_identity identity = identify(overlay, &row);
+    return ks_identity_key(&identity);
 }
 
-static bool is_superseded(const ks_overlay *overlay, ks_key point, int32_t model)
+static void match_finalist(ks_overlay *overlay, const ks_row_identity *row, size_t place)
 {
-    bool found = ks_map_get(&overlay->newest, ks_key_on_model(point, model)) != KS_ABSENT;
-    for (int32_t other = 0; model < 0 && !found && (size_t)other < overlay->catalog->model_count;
-         other++)
-        found = overlay->catalog->models[other] == other &&
-                ks_map_get(&overlay->newest, ks_key_on_model(point, other)) != KS_ABSENT;
-    return found;
+    ks_key key = ks_identity_key(row);
+    if (!overlay->replaced[place] && ks_map_get(&overlay->finalists, key) != KS_ABSENT)
+        ks_map_put(&overlay->finalists, key, place + 1);
 }
 
-static bool match_file_rows(ks_overlay *overlay, ks_error *err)
+/* Finds which rows are replaced, and where those of the finalists are. */
+static bool match_rows(ks_overlay *overlay, ks_error *err)
 {
-    ks_map finalists = {0};
+    size_t file_rows = overlay->file->contents.row_count;
+    overlay->replaced = ks_alloc(file_rows + overlay->offset_count + 1, 1);
+    ks_replacements_settle(&overlay->replacements, overlay->replaced + file_rows);
+    ks_catalog_drop_void_finals(overlay->catalog);
     for (size_t i = 0; i < overlay->contents->final_count; i++)
-        ks_map_put(&finalists, key_of_final(overlay, &overlay->contents->finals[i]), i);
-    size_t count =
-        finalists.count + overlay->offset_count > 0 ? overlay->file->contents.row_count : 0;
-    bool ok = true;
-    for (size_t place = 0; place < count; place++) {
+        ks_map_put(&overlay->finalists, key_of_final(overlay, &overlay->contents->finals[i]), 0);
+    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch);
+    bool may_match = overlay->finalists.count + overlay->offset_count > 0;
+    for (size_t place = 0; may_match && place < file_rows; place++) {
         ks_row row;
         ks_arena_reset(&overlay->row_arena);
-        ok = ks_results_file_row(overlay->file, place, 0, &overlay->row_arena, &row, err);
-        if (!ok)
-            break;
-        ks_key point = key_of(overlay, &row);
-        int32_t model = ks_catalog_model(overlay->catalog, row.device);
-        if (is_superseded(overlay, point, model))
-            replace(overlay, place);
-        else if (ks_map_get(&finalists, ks_key_on_model(point, model)) != KS_ABSENT)
-            ks_map_put(&overlay->newest, ks_key_on_model(point, model), place);
+        if (!goes_on(overlay, err) ||
+            !ks_results_file_row(overlay->file, place, columns, &overlay->row_arena, &row, err))
+            return false;
+        const ks_row_identity identity = identify(overlay, &row);
+        overlay->replaced[place] = (char)ks_replacements_hit(&overlay->replacements, &identity);
+        match_finalist(overlay, &identity, place);
     }
-    ks_map_free(&finalists);
-    return ok;
+    for (size_t i = 0; i < overlay->offset_count; i++)
+        match_finalist(overlay, &overlay->replacements.rows[i], file_rows + i);
+    return true;
 }
 
 static void number_rows(ks_overlay *overlay)
 {
-    size_t *places = ks_alloc(overlay->replaced.size, sizeof *places);
-    size_t count = 0;
-    for (size_t place = 0; place < overlay->replaced.size; place++)
-        if (!overlay->replaced.data[place])
-            places[count++] = place;
-    overlay->contents->row_count = count;
-    if (count < overlay->replaced.size)
-        overlay->places = places;
-    else
-        free(places);
+    size_t total = overlay->file->contents.row_count + overlay->offset_count;
+    overlay->contents->row_count = total;
+    if (!memchr(overlay->replaced, 1, total))
+        return;
+    overlay->places = ks_alloc(total, sizeof *overlay->places);
+    overlay->contents->row_count = 0;
+    for (size_t place = 0; place < total; place++)
+        if (!overlay->replaced[place])
+            overlay->places[overlay->contents->row_count++] = place;
 }
 
 static int compare_places(const void *a, const void *b)
@@ -251,27 +286,27 @@ static void number_finals(ks_overlay *overlay)
 {
     const size_t *places = overlay->places;
     ks_final *finals = (ks_final *)overlay->contents->finals;
-    for (size_t i = 0; i < overlay->contents->final_count;) {
-        size_t place = ks_map_get(&overlay->newest, key_of_final(overlay, &finals[i]));
-        if (place == KS_ABSENT || overlay->replaced.data[place]) {
+    for (size_t i = 0; i < overlay->contents->final_count; i++) {
+        size_t place = ks_map_get(&overlay->finalists, key_of_final(overlay, &finals[i]));
+        if (place-- == 0)
             ks_catalog_void_finals(overlay->catalog, finals[i].workload, finals[i].device);
-            i = 0;
-        } else if (places) {
-            finals[i++].row = (const size_t *)bsearch(&place, places, overlay->contents->row_count,
-                                                      sizeof place, compare_places) -
-                              places;
-        } else {
-            finals[i++].row = (int64_t)place;
-        }
+        else if (places)
+            finals[i].row = (const size_t *)bsearch(&place, places, overlay->contents->row_count,
+                                                    sizeof place, compare_places) -
+                            places;
+        else
+            finals[i].row = (int64_t)place;
     }
+    ks_catalog_drop_void_finals(overlay->catalog);
 }
 
 bool ks_overlay_load(ks_overlay **loaded, ks_journal *journal, uint64_t limit,
-                     const ks_results_file *file, ks_catalog *catalog, ks_journal_extent *extent,
-                     ks_error *err)
+                     const atomic_bool *cancelled, const ks_results_file *file, ks_catalog *catalog,
+                     ks_journal_extent *extent, ks_error *err)
 {
     ks_overlay *overlay = *loaded = ks_alloc(1, sizeof *overlay);
-    *overlay = (ks_overlay){journal, file, catalog, &catalog->contents, .extent = extent};
+    *overlay = (ks_overlay){
+        journal, file, catalog, &catalog->contents, .extent = extent, .cancelled = cancelled};
     *extent = (ks_journal_extent){.head = ks_journal_head_of(journal)};
     uint64_t start = KS_JOURNAL_HEAD_BYTES;
     overlay->latest.schema = ks_version_1_schema();
@@ -282,18 +317,17 @@ bool ks_overlay_load(ks_overlay **loaded, ks_journal *journal, uint64_t limit,
     }
     if (ks_journal_measure(journal, limit) < start)
         return true;
-    size_t file_rows = file->contents.row_count;
-    overlay->replaced = (ks_buf){ks_alloc(file_rows + 1, 1), file_rows, file_rows + 1};
-    bool ok =
-        apply_all(overlay, start, err) && (!extent->has_news || match_file_rows(overlay, err));
+    bool ok = apply_all(overlay, start, err) && (!extent->has_news || match_rows(overlay, err));
+    ks_replacements_free(&overlay->replacements);
     if (ok && extent->has_news) {
         overlay->contents->complete = false;
         extent->has_rows = overlay->offset_count > 0;
         number_rows(overlay);
         number_finals(overlay);
     }
-    ks_map_free(&overlay->newest);
-    ks_buf_free(&overlay->replaced);
+    ks_map_free(&overlay->finalists);
+    ks_map_free(&overlay->part_indexes);
+    free(overlay->replaced);
     ks_buf_free(&overlay->scratch);
     ks_arena_free(&overlay->row_arena);
     return ok;
@@ -304,6 +338,7 @@ void ks_overlay_destroy(ks_overlay *overlay)
     if (!overlay)
         return;
     free(overlay->places);
+    ks_buf_free(&overlay->part_uses);
     free(overlay->offsets);
     free(overlay);
 }
@@ -311,6 +346,12 @@ void ks_overlay_destroy(ks_overlay *overlay)
 size_t ks_overlay_place(const ks_overlay *overlay, size_t index)
 {
     return overlay->places ? overlay->places[index] : index;
+}
+
+const ks_part_use *ks_overlay_parts(const ks_overlay *overlay, size_t *count)
+{
+    *count = overlay->part_uses.size / sizeof(ks_part_use);
+    return (const void *)overlay->part_uses.data;
 }
 
 uint64_t ks_overlay_offset(const ks_overlay *overlay, size_t place)

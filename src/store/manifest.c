@@ -1,22 +1,69 @@
 #include "store/manifest.h"
 
+#include "base/map.h"
 #include "language/language.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The index of the item whose first member is this name, or -1. */
+/* Of items whose first member is their name. */
+static const char *name_at(const void *items, size_t index, size_t size)
+{
+    return *(const char *const *)((const char *)items + index * size);
+}
+
+/* Its index, or -1. */
 static int32_t find_name(const void *items, size_t count, size_t size, const char *name)
 {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(*(const char *const *)((const char *)items + i * size), name) == 0)
+        if (strcmp(name_at(items, i, size), name) == 0)
             return (int32_t)i;
     return -1;
 }
 
 #define FIND(manifest, kind, name)                                                                 \
     find_name((manifest)->kind##s, (manifest)->kind##_count, sizeof *(manifest)->kind##s, name)
+
+static ks_key name_key(const void *items, size_t index, size_t size)
+{
+    const char *name = name_at(items, index, size);
+    return ks_key_of(name, strlen(name));
+}
+
+/* For each workload of `from`, its index in `to`, or -1. There can be thousands. */
+static int32_t *match_workloads(const ks_manifest *from, const ks_manifest *to, ks_arena *arena)
+{
+    ks_map places = {0};
+    for (size_t i = to->workload_count; i-- > 0;)
+        ks_map_put(&places, name_key(to->workloads, i, sizeof(ks_workload)), i);
+    int32_t *matches = ks_arena_alloc(arena, from->workload_count, sizeof *matches);
+    for (size_t i = 0; i < from->workload_count; i++) {
+        uint64_t place = ks_map_get(&places, name_key(from->workloads, i, sizeof(ks_workload)));
+        matches[i] = place == KS_ABSENT ? -1 : (int32_t)place;
+    }
+    ks_map_free(&places);
+    return matches;
+}
+
+static bool check_names(const void *items, size_t count, size_t size, ks_error *err)
+{
+    ks_map seen = {0};
+    size_t i = 0;
+    while (i < count && ks_map_put(&seen, name_key(items, i, size), i) == KS_ABSENT)
+        i++;
+    ks_map_free(&seen);
+    return i == count ||
+           ks_fail(err, KS_BAD_INPUT, "the name '%s' is given twice", name_at(items, i, size));
+}
+
+bool ks_manifest_check_names(const ks_manifest *self, ks_error *err)
+{
+    return check_names(self->params, self->param_count, sizeof(ks_param), err) &&
+           check_names(self->constants, self->constant_count, sizeof(ks_constant), err) &&
+           check_names(self->workloads, self->workload_count, sizeof(ks_workload), err) &&
+           check_names(self->metrics, self->metric_count, sizeof(ks_metric), err);
+}
 
 static const char *joined_sources(const ks_kernel *kernel, ks_arena *arena)
 {
@@ -150,9 +197,11 @@ static void list_params(ks_buf *changes, const ks_manifest *old, const ks_manife
 
 static void list_constants(ks_buf *changes, const ks_manifest *old, const ks_manifest *fresh)
 {
+    ks_arena arena = {0};
+    const int32_t *matches = match_workloads(fresh, old, &arena);
     for (size_t w = 0; w < fresh->workload_count; w++) {
         const ks_workload *workload = &fresh->workloads[w];
-        int32_t before = FIND(old, workload, workload->name);
+        int32_t before = matches[w];
         for (size_t i = 0; before >= 0 && i < fresh->constant_count; i++) {
             int32_t was = FIND(old, constant, fresh->constants[i].name);
             if (was < 0 || !(old->constants[was].binding || fresh->constants[i].binding) ||
@@ -166,6 +215,7 @@ static void list_constants(ks_buf *changes, const ks_manifest *old, const ks_man
             ks_buf_add_text(changes, ")");
         }
     }
+    ks_arena_free(&arena);
 }
 
 bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_error *err)
@@ -203,15 +253,17 @@ static void join_workloads(ks_manifest *joined, const ks_manifest *old, const ks
 {
     ks_workload *all =
         ks_arena_alloc(arena, old->workload_count + fresh->workload_count, sizeof *all);
+    const int32_t *in_fresh = match_workloads(old, fresh, arena);
+    const int32_t *in_old = match_workloads(fresh, old, arena);
     size_t count = 0;
     for (; count < old->workload_count; count++) {
-        int32_t now = FIND(fresh, workload, old->workloads[count].name);
+        int32_t now = in_fresh[count];
         all[count] = now < 0 ? old->workloads[count] : fresh->workloads[now];
         if (now < 0)
             all[count].constants = carried_constants(old, fresh, &all[count], arena);
     }
     for (size_t i = 0; i < fresh->workload_count; i++)
-        if (FIND(old, workload, fresh->workloads[i].name) < 0)
+        if (in_old[i] < 0)
             all[count++] = fresh->workloads[i];
     joined->workloads = all;
     joined->workload_count = count;
@@ -242,12 +294,10 @@ ks_manifest ks_manifest_join(const ks_manifest *old, const ks_manifest *fresh, k
 ks_renumbering ks_manifest_renumber(const ks_manifest *from, const ks_manifest *to, ks_arena *arena)
 {
     int32_t *params = ks_arena_alloc(arena, from->param_count, sizeof *params);
-    int32_t *workloads = ks_arena_alloc(arena, from->workload_count, sizeof *workloads);
+    const int32_t *workloads = match_workloads(from, to, arena);
     int32_t *metrics = ks_arena_alloc(arena, from->metric_count, sizeof *metrics);
     for (size_t i = 0; i < from->param_count; i++)
         params[i] = FIND(to, param, from->params[i].name);
-    for (size_t i = 0; i < from->workload_count; i++)
-        workloads[i] = FIND(to, workload, from->workloads[i].name);
     for (size_t i = 0; i < from->metric_count; i++)
         metrics[i] = FIND(to, metric, from->metrics[i].name);
     ks_value *row_params = ks_arena_alloc(arena, to->param_count, sizeof *row_params);

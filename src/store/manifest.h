@@ -46,6 +46,8 @@ ks_manifest ks_manifest_of_job(const ks_job *job, ks_arena *arena);
 
 ks_hex ks_manifest_identity(const ks_manifest *manifest);
 
+bool ks_manifest_check_names(const ks_manifest *self, ks_error *err); /* that none is given twice */
+
 /* Whether rows of the two mean the same. If not, err (KS_BAD_INPUT) lists what differs. */
 bool ks_manifest_agrees(const ks_manifest *old, const ks_manifest *fresh, ks_error *err);
 

@@ -43,6 +43,9 @@ bool ks_output_lock_take(ks_output_lock *lock, const char *path, bool overwrite,
         return ks_fail(err, KS_BAD_INPUT, "'%s' is not a file name; give one with -o", path);
     if (!make_folder(lock->path, err) || !check_both_are_ours(lock, err))
         return false;
+    lock->owner = ks_owner_claim(lock->path, err);
+    if (!lock->owner)
+        return false;
     lock->fd = ks_lock_file(lock->journal_path, path, err);
     if (lock->fd < 0 || overwrite)
         return lock->fd >= 0;
@@ -73,7 +76,7 @@ static bool empty_journal(ks_output_lock *lock, const char *spare_path, ks_error
     if (fd < 0)
         return false;
     if (rename(spare_path, lock->journal_path) != 0) {
-        ks_error_set(err, KS_FAILED, "cannot write %s: %s", lock->journal_path, strerror(errno));
+        ks_cannot_write(lock->journal_path, err);
         close(fd);
         return false;
     }
@@ -89,6 +92,9 @@ static bool is_empty(int fd)
 
 bool ks_output_lock_commit(ks_output_lock *lock, ks_error *err)
 {
+    if (!ks_owner_check(lock->owner, err) ||
+        (lock->previous && !ks_results_check_parts(lock->previous, err)))
+        return false;
     char *building = ks_format("%s" KS_BUILDING_SUFFIX, lock->path);
     unlink(building);
     bool ok = lock->end > 0 || is_empty(lock->fd) || empty_journal(lock, building, err);
@@ -102,6 +108,8 @@ bool ks_output_lock_commit(ks_output_lock *lock, ks_error *err)
 
 void ks_output_lock_remove_journal(ks_output_lock *lock, const ks_deadline *deadline)
 {
+    if (!ks_owner_check(lock->owner, &(ks_error){0}))
+        return;
     unlink(lock->journal_path);
     ks_parts_remove(lock->path, deadline);
     close(lock->fd);
@@ -113,10 +121,11 @@ void ks_output_lock_release(ks_output_lock *lock, bool remove_journal)
     ks_results_close(lock->previous);
     if (lock->fd >= 0 && remove_journal)
         ks_output_lock_remove_journal(lock, NULL);
-    if (lock->fd >= 0 && is_empty(lock->fd))
+    if (lock->fd >= 0 && is_empty(lock->fd) && ks_owner_check(lock->owner, &(ks_error){0}))
         unlink(lock->journal_path);
     if (lock->fd >= 0)
         close(lock->fd);
+    ks_owner_release(lock->owner);
     free(lock->journal_path);
     free(lock->path);
 }

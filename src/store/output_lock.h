@@ -3,11 +3,13 @@
 #define KS_STORE_OUTPUT_LOCK_H
 
 #include "store/journal.h"
+#include "store/owner.h"
 #include "store/results.h"
 #include "store/system.h"
 
 typedef struct {
     char *path, *journal_path;
+    ks_owner *owner;      /* for ks_owner_check, before a file is changed */
     int fd;               /* of the journal, or -1 */
     ks_results *previous; /* or NULL */
     ks_journal_head head; /* of the journal to write */

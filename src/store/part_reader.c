@@ -137,9 +137,8 @@ static bool fetch(ks_part_reader *reader, part *own, ks_text_place place, ks_buf
     return true;
 }
 
-bool ks_part_reader_get(ks_part_reader *reader, ks_text reference, ks_buf *out, ks_error *err)
+bool ks_part_reader_get(ks_part_reader *reader, ks_text_place place, ks_buf *out, ks_error *err)
 {
-    ks_text_place place = ks_text_place_of(reference);
     part *own = find_part(reader, place.part);
     size_t start = out->size;
     if (place.size == 0 || place.size > KS_MAX_RECORD_BYTES)

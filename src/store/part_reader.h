@@ -12,6 +12,6 @@ ks_part_reader *ks_part_reader_create(const char *path, uint64_t journal_id);
 void ks_part_reader_destroy(ks_part_reader *reader); /* accepts NULL */
 
 /* Adds the text to out, deflated. A part that is missing or damaged is KS_BAD_INPUT. */
-bool ks_part_reader_get(ks_part_reader *reader, ks_text reference, ks_buf *out, ks_error *err);
+bool ks_part_reader_get(ks_part_reader *reader, ks_text_place place, ks_buf *out, ks_error *err);
 
 #endif

@@ -14,6 +14,7 @@
 
 struct ks_results {
     char *path;
+    const atomic_bool *cancelled; /* or NULL; only while loading */
     ks_catalog catalog;
     ks_results_file file;
     const int32_t *file_metrics; /* for each metric, its index in the file or -1 */
@@ -47,8 +48,8 @@ static bool read_journal(ks_results *results, uint64_t limit, ks_error *err)
                        "%s; move one of the two away",
                        results->path, results->path);
     results->parts = ks_part_reader_create(results->path, head.id);
-    bool ok = ks_overlay_load(&results->overlay, results->journal, limit, file, &results->catalog,
-                              &results->extent, err);
+    bool ok = ks_overlay_load(&results->overlay, results->journal, limit, results->cancelled, file,
+                              &results->catalog, &results->extent, err);
     if (!results->extent.has_news)
         close_journal(results);
     return ok;
@@ -97,7 +98,14 @@ static bool blame_the_unknown(const ks_results *results, ks_error *err)
 
 bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_error *err)
 {
+    return ks_results_load_unless(path, limit, NULL, results, err);
+}
+
+bool ks_results_load_unless(const char *path, uint64_t limit, const atomic_bool *cancelled,
+                            ks_results **results, ks_error *err)
+{
     ks_results *loaded = ks_alloc(1, sizeof *loaded);
+    loaded->cancelled = cancelled;
     loaded->path = ks_follow_links(path);
     loaded->launch_columns = ks_plain_launch_columns();
     bool ok = read_both(loaded, limit, err) || blame_the_unknown(loaded, err);
@@ -208,10 +216,23 @@ static bool advise_on_part(const ks_results *results, size_t place, ks_error *er
 static bool fetch_text(ks_results *results, size_t place, ks_text text, ks_buf *out, ks_error *err)
 {
     if (ks_text_is_reference(text))
-        return ks_part_reader_get(results->parts, text, out, err) ||
+        return ks_part_reader_get(results->parts, ks_text_place_of(text), out, err) ||
                advise_on_part(results, place, err);
     ks_buf_add(out, text.data, text.size);
     return true;
+}
+
+bool ks_results_check_parts(ks_results *results, ks_error *err)
+{
+    size_t count = 0;
+    const ks_part_use *uses = results->overlay ? ks_overlay_parts(results->overlay, &count) : NULL;
+    ks_buf text = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++, ks_buf_truncate(&text, 0))
+        ok = ks_part_reader_get(results->parts, uses[i].furthest, &text, err) ||
+             advise_on_part(results, uses[i].first_place, err);
+    ks_buf_free(&text);
+    return ok;
 }
 
 /* Nothing may point into the journal's window, which ks_results_text moves. */

@@ -6,6 +6,8 @@
 #include "store/contents.h"
 #include "store/scorer.h"
 
+#include <stdatomic.h>
+
 typedef struct ks_results ks_results;
 
 /* A file that is missing, not ours, of a newer format or damaged is KS_BAD_INPUT. */
@@ -55,8 +57,15 @@ bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *
 /* Reads no further than `limit` in the journal. *results is NULL where there is nothing yet. */
 bool ks_results_load(const char *path, uint64_t limit, ks_results **results, ks_error *err);
 
+/* The same, but fails soon after another thread has set *cancelled. */
+bool ks_results_load_unless(const char *path, uint64_t limit, const atomic_bool *cancelled,
+                            ks_results **results, ks_error *err);
+
 /* False if a newer build stored something that this one passes over, and so cannot write again. */
 bool ks_results_are_known(const ks_results *results, ks_error *err);
+
+/* Fails if a part that the journal needs is missing or cut short. It reads one text of each. */
+bool ks_results_check_parts(ks_results *results, ks_error *err);
 
 ks_arena *ks_results_arena(ks_results *results);   /* freed with it */
 ks_scorer *ks_results_scorer(ks_results *results); /* of its own manifest */

@@ -60,6 +60,7 @@ static bool drop_stale_finals(ks_store *store, ks_error *err)
         if (!ks_same_score(cost, ks_scorer_cost(scorer, &row)))
             ks_catalog_void_finals(&store->catalog, row.workload, row.device);
     }
+    ks_catalog_drop_void_finals(&store->catalog);
     ks_scorer_destroy(scorer);
     return ok;
 }
@@ -118,10 +119,11 @@ static ks_buf *begin_record(ks_store *store, ks_record_type type)
     return &store->record;
 }
 
-static void send_record(ks_store *store, uint64_t rows)
+/* False if the journal has failed. */
+static bool send_record(ks_store *store, uint64_t rows)
 {
     ks_record_frame(&store->record, 0);
-    ks_appender_add(store->journal, ks_buf_bytes(&store->record), rows);
+    return ks_appender_add(store->journal, ks_buf_bytes(&store->record), rows);
 }
 
 static int32_t add_item(ks_store *store, ks_table_id table, const void *item)
@@ -153,27 +155,10 @@ static bool start_journal(ks_store *store, const ks_run_info *run, ks_error *err
     return ks_appender_flush(store->journal, err);
 }
 
-/* Of a table whose items start with their name. */
-static bool check_names(const ks_contents *contents, ks_table_id table, ks_error *err)
-{
-    for (size_t i = 0; i < ks_table_count(table, contents); i++) {
-        const char *name = *(const char *const *)ks_table_item(table, contents, i);
-        for (size_t j = 0; j < i; j++)
-            if (strcmp(name, *(const char *const *)ks_table_item(table, contents, j)) == 0)
-                return ks_fail(err, KS_BAD_INPUT, "the name '%s' is given twice", name);
-    }
-    return true;
-}
-
 static bool check_manifest(const ks_manifest *manifest, ks_error *err)
 {
-    const ks_contents given = {.manifest = *manifest};
-    if (!check_names(&given, KS_TABLE_PARAMS, err) ||
-        !check_names(&given, KS_TABLE_CONSTANTS, err) ||
-        !check_names(&given, KS_TABLE_WORKLOADS, err) ||
-        !check_names(&given, KS_TABLE_METRICS, err))
-        return false;
-    ks_scorer *scorer = ks_scorer_create(manifest, err);
+    ks_scorer *scorer =
+        ks_manifest_check_names(manifest, err) ? ks_scorer_create(manifest, err) : NULL;
     bool parsed = scorer != NULL;
     ks_scorer_destroy(scorer);
     return parsed;
@@ -202,7 +187,7 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
     }
     store->order =
         ks_manifest_renumber(manifest, &store->catalog.contents.manifest, &store->given.arena);
-    store->builds = ks_build_scheduler_create(store->lock.path, store->lock.head, store->rows);
+    store->builds = ks_build_scheduler_create(&store->lock, store->rows);
     return store;
 }
 
@@ -239,6 +224,7 @@ size_t ks_store_param(ks_store *store, const ks_param *param, size_t *count)
     if (index == given->param_count) {
         *(ks_param *)ks_catalog_extend(&store->given, KS_TABLE_PARAMS) =
             (ks_param){ks_arena_strdup(&store->given.arena, param->name), .define = false};
+        ks_catalog_drop_void_finals(&store->catalog); /* or this record would bring them back */
         const ks_contents before = store->catalog.contents;
         join_catalogs(store, &before);
         ks_catalog_encode(begin_record(store, KS_RECORD_CATALOG), &store->catalog.contents);
@@ -315,16 +301,12 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
     ks_row_encode_launches(&store->record, &own);
     if (store->record.size > KS_MAX_RECORD_BYTES)
         return ks_fail(err, KS_FAILED, "a row is over the limit of %d bytes", KS_MAX_RECORD_BYTES);
-    send_record(store, 1);
     store->rows++;
     store->has_news = true;
-    if (store->catalog.contents.final_count > 0) { /* or a later catalog would bring them back */
-        ks_catalog_find_models(&store->catalog);
-        ks_catalog_void_finals(&store->catalog, own.workload, own.device);
-    }
+    ks_catalog_void_finals(&store->catalog, own.workload, own.device);
     ks_results_close(store->lock.previous);
     store->lock.previous = NULL;
-    return check_journal(store, &(ks_synced){0}, err);
+    return send_record(store, 1) || check_journal(store, &(ks_synced){0}, err);
 }
 
 bool ks_store_add_rank(ks_store *store, const ks_rank_info *rank, ks_error *err)

@@ -41,7 +41,8 @@ size_t ks_store_param(ks_store *store, const ks_param *param, size_t *count);
  * A row's texts may be references (store/text_part.h) to what is already synced.
  *
  * A row replaces an earlier one of the same workload and parameters whose device is of the same
- * model or is -1. It also voids the finals of its workload and model. */
+ * model, or which has no device and the same architecture or none. It also voids the finals of its
+ * workload and model. */
 bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err);
 bool ks_store_add_rank(ks_store *store, const ks_rank_info *rank, ks_error *err);
 

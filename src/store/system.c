@@ -17,11 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A run that was just killed holds its lock until its last write has returned. */
-#define PATIENCE_S 1.0
-#define RETRY_S 0.02
-
-static bool still_named(int fd, const char *path)
+bool ks_is_still_named(int fd, const char *path)
 {
     struct stat held;
     struct stat named;
@@ -31,23 +27,20 @@ static bool still_named(int fd, const char *path)
 
 int ks_lock_file(const char *path, const char *label, ks_error *err)
 {
-    for (double deadline_s = ks_now_s() + PATIENCE_S; ks_now_s() < deadline_s;) {
+    for (double deadline_s = ks_now_s() + KS_LOCK_PATIENCE_S; ks_now_s() < deadline_s;) {
         int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
         if (fd < 0) {
-            ks_error_set(err, KS_FAILED, "cannot write %s: %s", path, strerror(errno));
+            ks_cannot_write(path, err);
             return -1;
         }
         /* Any other failure means a file system without locks, such as some Lustre mounts. */
         bool busy = flock(fd, LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || errno == EINTR);
-        if (!busy && still_named(fd, path))
+        if (!busy && ks_is_still_named(fd, path))
             return fd;
         close(fd);
-        ks_sleep_s(RETRY_S);
+        ks_sleep_s(KS_LOCK_RETRY_S);
     }
-    ks_error_set(err, KS_BAD_INPUT,
-                 "%s is in use by another run of ksweep; wait for that to end, or choose another "
-                 "output with -o",
-                 label);
+    ks_error_set(err, KS_BAD_INPUT, "%s" KS_IN_USE KS_IN_USE_ADVICE, label);
     return -1;
 }
 

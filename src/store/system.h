@@ -7,8 +7,18 @@
 #include <pthread.h>
 #include <stdint.h>
 
-/* Opens a file, making it if need be, and locks it until the descriptor closes or the process dies.
- * Returns the descriptor, or -1. A file that another holds is KS_BAD_INPUT, which names `label`. */
+/* A run that was just killed holds its locks until its last write has returned. */
+#define KS_LOCK_PATIENCE_S 1.0
+#define KS_LOCK_RETRY_S 0.02
+
+#define KS_IN_USE " is in use by another run of ksweep"
+#define KS_IN_USE_ADVICE "; wait for that to end, or choose another output with -o"
+
+bool ks_is_still_named(int fd, const char *path);
+
+/* Opens a file, making it if need be, and holds its flock, which is all that the first release
+ * heeds, until the descriptor closes or the process dies. Returns the descriptor, or -1. A file
+ * that another holds is KS_BAD_INPUT, which names `label`. */
 int ks_lock_file(const char *path, const char *label, ks_error *err);
 
 uint64_t ks_new_id(void); /* random, positive as an int64, and never 0 */

@@ -140,6 +140,7 @@ static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *ori
                                                                                 : 0);
         self->earlier->rows++;
         self->earlier->failed += row->status > KS_STATUS_COMPILED;
+        self->earlier->any_succeeded |= row->status <= KS_STATUS_COMPILED;
         stands_anywhere = true;
         self->answered.lane = lane;
         self->has_failed =
@@ -156,7 +157,8 @@ static bool is_outdated(const resumption *self, const ks_row *row, const ks_orig
     for (size_t i = 0; row->status > KS_STATUS_COMPILED && i < self->parts.lanes->model_count;
          i++) {
         const ks_device_model *model = &self->parts.lanes->models[i];
-        outdated |= (row->device < 0 || is_of_model(self, row->device, model)) &&
+        bool has_its_arch = !*origin->run_arch || strcmp(origin->run_arch, model->target.arch) == 0;
+        outdated |= (row->device < 0 ? has_its_arch : is_of_model(self, row->device, model)) &&
                     !ks_toolchain_built(&self->toolchain, model, origin);
     }
     return outdated;
@@ -190,8 +192,7 @@ static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
     bool has_all_values = take_values(self, &row);
     take_metrics(self, &row);
     self->earlier->any_ran |= row.status == KS_STATUS_OK;
-    self->earlier->any_succeeded |=
-        row.status == KS_STATUS_OK || (row.status == KS_STATUS_COMPILED && compile_only);
+    self->earlier->any_succeeded |= row.status == KS_STATUS_OK && !compile_only;
     if (row.workload < 0)
         return true;
     const ks_space *space = ks_source_space(parts->job->source, row.workload);

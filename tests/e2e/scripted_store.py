@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 from harness import BUILD, write_job
 
@@ -67,3 +68,10 @@ def store(path, steps, *, mode="resume", end="complete", status=None):
     )
     assert done.returncode == (status or (KILLED if end == "killed" else 0)), done.stderr
     return done
+
+
+def bytes_of(output):
+    """Of the output and what lies beside it. Any run clears away a dead owner's record."""
+    return {
+        path: path.read_bytes() for path in Path().glob(f"{output}*") if path.suffix != ".owner"
+    }

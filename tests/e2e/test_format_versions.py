@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 from harness import ROOT, ksweep, read_rows, read_table
 from launches import OUTPUT, Launch, send, shown_rows
-from scripted_store import device, finals, job, row, store
+from scripted_store import bytes_of, device, finals, job, row, store
 
 DATA = ROOT / "tests/data"
 VERSIONS = [1, 2]
@@ -247,7 +247,7 @@ def test_each_part_of_a_journal_is_read_by_its_own_schema():
 
 
 def assert_read_but_never_written(name):
-    before = {path: path.read_bytes() for path in Path().glob("a.h5*")}
+    before = bytes_of("a.h5")
     assert [r["time_ms"] for r in shown_rows("a.h5")] == [None, 2]
     assert ksweep("show", "a.h5", "--row", 1, "--log").stdout == "fine"
     store("b.h5", [device(), row(5)])
@@ -258,7 +258,7 @@ def assert_read_but_never_written(name):
     ]:
         assert f"a.h5 holds '{name}'" in refusal.stderr
         assert "newer ksweep" in refusal.stderr
-    assert {path: path.read_bytes() for path in Path().glob("a.h5*")} == before
+    assert bytes_of("a.h5") == before
     assert not list(Path().glob("c.h5*"))
 
 

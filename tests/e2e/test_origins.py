@@ -97,8 +97,9 @@ def test_compile_errors_of_another_architecture_are_tried_again(first):
     run("--arch", "sm_80", status=1) if first == "run" else compile_for("sm_80", status=1)
     assert "tried again" not in run("--arch", "sm_80", status=1).stderr
     assert outcomes() == [(1, "compile_error", "-arch=sm_80", 0)]
-    assert "tried again" in run("--arch", "sm_90").stderr
-    assert outcomes() == [(1, "ok", "-arch=sm_90", 1)]
+    assert ("tried again" in run("--arch", "sm_90").stderr) == (first == "run")
+    kept = [(1, "compile_error", "-arch=sm_80", 0)] if first == "compile" else []
+    assert outcomes() == [*kept, (1, "ok", "-arch=sm_90", 1)]
 
 
 def test_an_earlier_files_errors_for_sm_90_do_not_stand_for_sm_90a():
@@ -108,7 +109,7 @@ def test_an_earlier_files_errors_for_sm_90_do_not_stand_for_sm_90a():
     old = {"run": {"nvrtc_version": version, "command": "ksweep compile job.yaml --arch sm_90"}}
     store("a.h5", [old, row(1, status="compile_error", device=-1, arch=90, run=1)])
     compile_for("sm_90a")
-    assert outcomes() == [(1, "compiled", "-arch=sm_90a", 2)]
+    assert outcomes() == [(1, "compile_error", None, 1), (1, "compiled", "-arch=sm_90a", 2)]
 
 
 @pytest.mark.parametrize("order", [("sm_90", "sm_90a"), ("sm_90a", "sm_90")])

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import ROOT, ksweep, read_rows, read_table
-from scripted_store import KERNEL, device, finals, job, row, store
+from scripted_store import KERNEL, bytes_of, device, finals, job, row, store
 
 
 def listed(path):
@@ -156,10 +156,10 @@ def test_many_rows_cross_chunks_and_resumes():
 def test_resume_is_refused_by_name_and_touches_nothing(change, named, end):
     job()
     store("a.h5", [device(), row(1)], end=end)
-    before = {path: path.read_bytes() for path in Path().glob("a.h5*")}
+    before = bytes_of("a.h5")
     job(**change)
     assert named in store("a.h5", [], status=2).stderr
-    assert {path: path.read_bytes() for path in Path().glob("a.h5*")} == before
+    assert bytes_of("a.h5") == before
 
 
 def test_finals_last_until_their_rows_or_objective_change():
@@ -215,14 +215,14 @@ def test_file_that_is_not_ours_to_write_is_left_alone(make, words):
     job()
     store("good.h5", [device(), row(1)])
     make("a.h5")
-    before = {path: path.read_bytes() for path in Path().glob("a.h5*")}
+    before = bytes_of("a.h5")
     for mode in ("resume", "overwrite", "new"):
         assert words in store("a.h5", [], mode=mode, status=2).stderr
     for command in (["show", "a.h5"], ["merge", "good.h5", "-o", "a.h5", "--overwrite"]):
         error = ksweep(*command, status=2).stderr
         assert words in error
         assert error.count("\n") == 1
-    assert {path: path.read_bytes() for path in Path().glob("a.h5*")} == before
+    assert bytes_of("a.h5") == before
 
 
 def test_open_reader_and_permissions_survive_a_resume():
