@@ -19,6 +19,11 @@ double ks_unix_s(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+double ks_thread_cpu_s(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void ks_sleep_s(double seconds)
 {
     struct timespec span = {.tv_sec = (time_t)seconds};

@@ -10,7 +10,7 @@ typedef struct {
     uint64_t done;    /* rows that are safe on disk, those of earlier runs included */
     uint64_t earlier; /* rows that earlier runs left for this one */
     uint64_t failed;
-    double total; /* NaN for a served job */
+    double total; /* NaN for a served job, and for several */
     double elapsed_s;
     double left_s; /* until the time limit; infinite without one */
     /* The best time so far in the workload and device model of the latest good row, or NaN. */
@@ -18,6 +18,7 @@ typedef struct {
     const char *best_workload; /* NULL when there is only one */
     bool is_emulated;          /* its times are CPU times */
     bool in_finals;
+    uint64_t jobs, jobs_done; /* 0 for a single job. With more, the counts are their sums. */
 } ks_progress;
 
 typedef enum { KS_NOTE, KS_WARNING } ks_tone;

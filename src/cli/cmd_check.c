@@ -1,6 +1,7 @@
 #include "cli/display.h"
 #include "cli/progress.h"
 #include "cli/sweep_command.h"
+#include "cli/sweep_options.h"
 #include "language/cuda/nvrtc_build.h"
 #include "sweep/gpu_counts.h"
 #include "sweep/trial_compile.h"

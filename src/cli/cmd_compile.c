@@ -15,7 +15,7 @@ static const ks_option options[] = {
 
 const ks_command ks_compile_command = {
     .name = "compile",
-    .operands = "JOB",
+    .operands = "JOB...",
     .summary = "compile a job's variants into the cache and a results file, with no GPU",
     .options = options,
     .notes =

@@ -15,11 +15,12 @@ static const ks_option options[] = {
 
 const ks_command ks_run_command = {
     .name = "run",
-    .operands = "JOB",
+    .operands = "JOB...",
     .summary = "compile, check and time a job's variants",
     .options = options,
     .notes =
         "Start it alone, or under mpirun or srun with a rank for each GPU. Ranks without a GPU\n"
-        "compile for the others. Running the same command again resumes.",
+        "compile for the others. Several jobs share the ranks, and each gets its own file.\n"
+        "Running the same command again resumes.",
     .run = run,
 };

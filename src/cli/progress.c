@@ -30,6 +30,9 @@ static void describe(ks_buf *out, const ks_progress *progress)
     double total = fmax(progress->total, done);
     double rate = (double)(progress->done - progress->earlier) / fmax(progress->elapsed_s, 1e-3);
     double left_s = fmin((total - done) / rate, progress->left_s);
+    if (progress->jobs)
+        ks_buf_printf(out, "%" PRIu64 " of %" PRIu64 " jobs done; rows: ", progress->jobs_done,
+                      progress->jobs);
     ks_buf_printf(out, "%" PRIu64, progress->done);
     if (!isnan(progress->total))
         ks_buf_printf(out, "/%.*g (%.0f%%)", total < 1e12 ? 12 : 3, total,

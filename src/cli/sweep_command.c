@@ -2,49 +2,23 @@
 
 #include "base/clock.h"
 #include "cli/display.h"
-#include "cli/overview_text.h"
+#include "cli/job_list.h"
 #include "cli/progress.h"
-#include "cli/sweep_options.h"
+#include "cli/stop_signals.h"
+#include "cli/sweep_summary.h"
 #include "cluster/gpu_fit.h"
 #include "cluster/node_files.h"
 #include "cluster/tasks.h"
 #include "job_file/target.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
-#include "sweep/gpu_counts.h"
+#include "sweep/sweep.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { MAX_COMPILERS = 1024 };
-
-static volatile sig_atomic_t caught_signal, has_begun;
-
-/* Getting ready may block for long, in a driver say, and has nothing to save. SIGUSR1 is only a
- * warning, so it waits until all ranks can stop together. */
-static void note_signal(int number)
-{
-    static const char message[] = "ksweep: stopped before the sweep began\n";
-    caught_signal = number;
-    if (has_begun || number == SIGUSR1)
-        return;
-    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-    (void)written;
-    _exit(KS_STOPPED);
-}
-
-static void catch_signals(void)
-{
-    static const int stopping[] = {SIGINT, SIGTERM, SIGUSR1};
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    for (size_t i = 0; i < KS_COUNT(stopping); i++)
-        sigaction(stopping[i], &action, NULL);
-    /* A closed log or a file-size limit must come as an error, not end the sweep unrecorded. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
 
 bool ks_read_rank_options(const ks_args *args, ks_rank_options *options, ks_error *err)
 {
@@ -56,42 +30,6 @@ bool ks_read_rank_options(const ks_args *args, ks_rank_options *options, ks_erro
     return ok && (!options->arch || ks_nvrtc_check_arch(options->arch, err));
 }
 
-static const char *share(ks_arena *arena, double busy_s, size_t hands, double wall_s)
-{
-    return ks_arena_format(arena, "%s (%.0f%%)", ks_duration(arena, busy_s),
-                           100 * busy_s / ((double)hands * wall_s));
-}
-
-static void print_tally(const ks_tally *tally, bool is_emulated, double total_s, ks_arena *arena)
-{
-    printf("\nThis run: %" PRIu64 " row%s in %s\n", tally->rows, tally->rows == 1 ? "" : "s",
-           ks_duration(arena, total_s));
-    printf("  compiling  %zu compiler%s busy for %s: ", tally->compilers,
-           tally->compilers > 1 ? "s" : "",
-           share(arena, tally->compile_s, tally->compilers, total_s));
-    printf("%" PRIu64 " program%s compiled, %" PRIu64 " from the cache, %" PRIu64 " shared\n",
-           tally->compiled, tally->compiled == 1 ? "" : "s", tally->cached, tally->shared);
-    if (tally->devices > 0)
-        printf("  measuring  %zu %s%s busy for %s, in kernels for %s\n", tally->devices,
-               is_emulated ? "CPU runner" : "GPU", tally->devices > 1 ? "s" : "",
-               share(arena, tally->runner_s, tally->devices, total_s),
-               share(arena, tally->kernel_s, tally->devices, total_s));
-}
-
-/* One rank's part in a sweep. The job and the options are rank 0's alone. */
-typedef struct {
-    const ks_args *args;
-    bool compile_only, serves;
-    int from_client, to_client;
-    double start_s;
-    ks_rank_setup *setup;
-    ks_job_copies copies;
-    ks_sweep_options options;
-    ks_progress_view view;
-    ks_observer observer;
-    ks_tally tally;
-} sweeper;
-
 ks_job_options ks_job_options_without_gpu(const ks_args *args)
 {
     const char *arch = ks_args_text(args, "arch", NULL);
@@ -100,16 +38,22 @@ ks_job_options ks_job_options_without_gpu(const ks_args *args)
     return options;
 }
 
-bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, ks_error *err)
-{
-    *arch = ks_args_text(args, "arch", job->arch);
-    if (!job->arch || ks_args_has(args, "arch") || ks_nvrtc_check_arch(job->arch, err))
-        return true;
-    ks_error_prefix(err, "%s", job->target->arch_where);
-    return false;
-}
+/* One rank's part in the command. The jobs are rank 0's alone. */
+typedef struct {
+    const ks_args *args;
+    bool compile_only, serves;
+    ks_world *world;
+    bool leads, abandon, is_emulated;
+    const volatile sig_atomic_t *caught;
+    int from_client, to_client;
+    double start_s;
+    ks_rank_options ranks;
+    ks_rank_setup *setup;
+    ks_job_list jobs;
+    ks_progress_view view;
+    ks_observer observer;
+} sweeper;
 
-/* On rank 0. */
 static bool check_devices(const sweeper *self, const ks_job *job, ks_error *err)
 {
     const ks_cluster *cluster = ks_rank_setup_cluster(self->setup);
@@ -121,91 +65,184 @@ static bool check_devices(const sweeper *self, const ks_job *job, ks_error *err)
            ks_check_gpu_fit(cluster, cluster->arch, where, err);
 }
 
-static bool read_options(sweeper *self, ks_error *err)
+/* The devices are looked for while the jobs are read, unless one turns out to need them. */
+static bool read_jobs(sweeper *self, ks_error *err)
 {
-    const ks_args *args = self->args;
-    const ks_job *job = self->copies.items[0]->job;
-    const char *arch = NULL;
-    if (!ks_choose_arch(args, job, &arch, err) ||
-        !ks_read_sweep_options(args, job, self->compile_only, &self->options, err))
-        return false;
-    if (self->compile_only && !arch)
-        return ks_fail(err, KS_BAD_INPUT,
-                       "compile needs --arch, such as --arch sm_90 for an H100, or `arch` in the "
-                       "job");
-    self->options.from_client = self->from_client;
-    self->options.to_client = self->to_client;
-    ks_rank_setup_set_arch(self->setup, arch);
-    const ks_param *clock = ks_first_clock_param(job);
-    if (clock && !self->compile_only && !ks_args_has(args, "allow-clock-control"))
-        return ks_fail(err, KS_BAD_INPUT,
-                       "%s: '%s' changes the GPU's settings for everyone who uses it; if the "
-                       "GPU is yours alone, pass --allow-clock-control",
-                       clock->where, clock->name);
-    return true;
-}
-
-/* The devices are looked for while a job is read, unless it turns out to need them. */
-static bool prepare_job(sweeper *self, ks_world *world, ks_error *err)
-{
-    const char *path = self->args->operands.items[0];
-    bool leads = ks_world_rank(world) == 0;
-    ks_job_options options = ks_job_options_without_gpu(self->args);
+    ks_job_list *jobs = &self->jobs;
+    *jobs = (ks_job_list){self->args, &self->observer, self->compile_only,
+                          .reading = ks_job_options_without_gpu(self->args)};
     uint64_t samples = 0;
     if (!ks_args_integer(self->args, "samples", 1, KS_MAX_SAMPLES, &samples, err))
         return false;
-    options.samples = (uint32_t)samples;
-    options.is_served = self->serves;
+    jobs->reading.samples = (uint32_t)samples;
+    jobs->reading.is_served = self->serves;
     if (!self->compile_only)
-        options.multiprocessors = KS_COUNT_TO_COME;
-    bool ok = !leads || ks_open_without_gpus(&self->copies, path, &options, &self->observer, err);
-    bool needs_devices = !ok && err->code == KS_FAILED && !self->compile_only;
-    ks_error unused = {.code = KS_FAILED};
-    if (!ks_world_agree(world, !needs_devices, &unused)) {
+        jobs->reading.multiprocessors = KS_COUNT_TO_COME;
+    bool needs_devices = false;
+    bool ok = !self->leads || ks_job_list_read(jobs, &needs_devices, err);
+    if (!ks_world_agree(self->world, !ok || !needs_devices, &(ks_error){.code = KS_FAILED})) {
         if (!ks_rank_setup_find_devices(self->setup, &self->observer, err))
             return false;
-        ok = !leads || ks_open_for_gpus(&self->copies, path, options,
-                                        ks_rank_setup_cluster(self->setup), &self->observer, err);
+        ok = ks_job_list_read_rest(jobs, ks_rank_setup_cluster(self->setup), err);
     }
-    return ks_world_agree(world, ok && (!leads || read_options(self, err)), err);
+    ok = ok && ks_job_list_read_options(jobs, err);
+    for (size_t i = 0; i < jobs->count; i++) {
+        jobs->items[i].sweep.options.from_client = self->from_client;
+        jobs->items[i].sweep.options.to_client = self->to_client;
+    }
+    return ks_world_agree(self->world, ok, err);
 }
 
-static bool sweep(sweeper *self, ks_world *world, ks_error *err)
+static bool check_node_files(const sweeper *self, ks_error *err)
 {
-    ks_rank_options ranks;
-    if ((!ks_args_has(self->args, "shard") && !ks_tasks_check(ks_world_size(world), err)) ||
-        !ks_world_agree(world, ks_read_rank_options(self->args, &ranks, err), err))
-        return false;
-    ranks.compile_only = self->compile_only;
-    self->setup = ks_rank_setup_begin(world, &ranks);
-    if (!prepare_job(self, world, err))
-        return false;
-    const ks_prepared_job *prepared = self->copies.count ? self->copies.items[0] : NULL;
-    const ks_job *job = prepared ? prepared->job : NULL;
-    if (!ks_rank_setup_finish(self->setup, job ? ks_job_toolchain(job, self->args->arena) : "",
-                              job ? job->timing : (ks_timing){0}, &self->observer, err) ||
-        !ks_world_agree(world, !job || check_devices(self, job, err), err) ||
-        !ks_check_node_files(ks_rank_setup_cluster(self->setup), job, &self->observer, err))
-        return false;
-    has_begun = true;
-    return ks_sweep(ks_rank_setup_cluster(self->setup), ks_rank_setup_take_children(self->setup),
-                    prepared, &self->options, &self->observer, &caught_signal, &self->tally, err);
-}
-
-static bool summarise(sweeper *self, bool ok, ks_error *err)
-{
-    ks_progress_clear(&self->view);
-    double total_s = ks_now_s() - self->start_s;
-    if (!self->tally.has_file || (self->serves && ks_args_has(self->args, "quiet")))
-        return ok;
-    ks_error unreadable;
-    if (!ks_print_summary(stdout, self->options.output, &unreadable)) {
-        *err = ok ? unreadable : *err;
-        return false;
-    }
-    print_tally(&self->tally, ks_rank_setup_cluster(self->setup)->backend->labels.is_emulated,
-                total_s, self->args->arena);
+    ks_buf count = {0};
+    ks_put_u64(&count, self->jobs.count);
+    ks_world_share(self->world, &count);
+    ks_reader in = ks_read(ks_buf_bytes(&count));
+    bool ok = true;
+    for (size_t i = 0, total = ks_get_u64(&in); ok && i < total; i++)
+        ok = ks_check_node_files(ks_rank_setup_cluster(self->setup),
+                                 self->leads ? self->jobs.items[i].sweep.job->job : NULL,
+                                 &self->observer, err);
+    ks_buf_free(&count);
     return ok;
+}
+
+/* `first` is rank 0's first job of the group, and elsewhere NULL. */
+static bool set_ranks_up(sweeper *self, const ks_listed_job *first, ks_error *err)
+{
+    const ks_job *job = first ? first->sweep.job->job : NULL;
+    if (first)
+        ks_rank_setup_set_arch(self->setup, first->arch);
+    return ks_rank_setup_finish(self->setup, first ? first->toolchain : "",
+                                job ? job->timing : (ks_timing){0}, &self->observer, err);
+}
+
+static bool lead_group(sweeper *self, ks_job_group group, ks_error *err)
+{
+    const ks_cluster *cluster = ks_rank_setup_cluster(self->setup);
+    self->is_emulated = cluster->backend->labels.is_emulated;
+    for (size_t i = 0; i < group.count; i++)
+        group.jobs[i]->has_begun =
+            !check_devices(self, group.jobs[i]->job->job, &group.jobs[i]->verdict);
+    return ks_sweep_lead(cluster, ks_rank_setup_take_children(self->setup), group.jobs, group.count,
+                         &self->observer, self->caught, &self->abandon, err);
+}
+
+/* The status of the command: a stop outweighs a failure, so that a script resumes. */
+static ks_code code_of(const ks_job_list *jobs, ks_code halt)
+{
+    ks_code code = halt;
+    for (size_t i = 0; i < jobs->count; i++) {
+        const ks_sweep_job *job = &jobs->items[i].sweep;
+        if (job->has_begun && jobs->count == 1)
+            return job->verdict.code;
+        code = KS_MAX(code, job->verdict.code);
+    }
+    return code;
+}
+
+/* Each group of jobs gets compilers and runners of its own. err is why the rest were left. */
+static void sweep(sweeper *self, ks_error *err)
+{
+    ks_job_group group = ks_job_list_take_group(&self->jobs);
+    if (!set_ranks_up(self, group.first, err) || !check_node_files(self, err))
+        return;
+    ks_sweep_has_begun();
+    for (;;) {
+        ks_dismissal dismissal;
+        *err = (ks_error){0};
+        if (self->leads) {
+            bool ok = lead_group(self, group, err);
+            group = ks_job_list_take_group(&self->jobs);
+            if (ok && group.count > 0 && (self->abandon || *self->caught))
+                ok = ks_fail(
+                    err, *self->caught ? KS_STOPPED : KS_FAILED,
+                    "%s before all the jobs had begun; run the same command again to resume",
+                    *self->caught ? "stopped" : "a rank was lost");
+            dismissal = (ks_dismissal){code_of(&self->jobs, err->code), ok && group.count > 0};
+            ks_sweep_dismiss(self->world, dismissal);
+        } else {
+            dismissal = ks_sweep_follow(ks_rank_setup_cluster(self->setup),
+                                        ks_rank_setup_take_children(self->setup), self->caught);
+            err->code = dismissal.code;
+        }
+        if (!dismissal.goes_on)
+            return;
+        ks_rank_setup_destroy(self->setup);
+        self->setup = ks_rank_setup_begin(self->world, &self->ranks);
+        if (!set_ranks_up(self, group.first, err))
+            return;
+    }
+}
+
+static void add_tally(ks_tally *sum, const ks_tally *part)
+{
+    sum->rows += part->rows;
+    sum->compiled += part->compiled;
+    sum->shared += part->shared;
+    sum->cached += part->cached;
+    sum->compilers = KS_MAX(sum->compilers, part->compilers);
+    sum->devices = KS_MAX(sum->devices, part->devices);
+    sum->compile_s += part->compile_s;
+    sum->runner_s += part->runner_s;
+    sum->kernel_s += part->kernel_s;
+}
+
+/* Turns err, which is why the jobs were halted, into the command's verdict. */
+static void summarise(sweeper *self, ks_error *err)
+{
+    const ks_job_list *jobs = &self->jobs;
+    double total_s = ks_now_s() - self->start_s;
+    ks_code code = code_of(jobs, err->code);
+    ks_tally sum = {0};
+    size_t failed = 0;
+    ks_progress_clear(&self->view);
+    for (size_t i = 0; i < jobs->count; i++) {
+        ks_sweep_job *job = &jobs->items[i].sweep;
+        ks_error unreadable;
+        if (sum.compilers > 0 && job->tally.has_file)
+            putchar('\n');
+        if (job->tally.has_file && !(self->serves && ks_args_has(self->args, "quiet")) &&
+            !ks_print_sweep_summary(job, self->is_emulated, code == KS_STOPPED, total_s,
+                                    &unreadable) &&
+            job->verdict.code == KS_OK)
+            job->verdict = unreadable;
+        add_tally(&sum, &job->tally);
+    }
+    if (jobs->count == 1) {
+        *err = jobs->items->sweep.has_begun ? jobs->items->sweep.verdict : *err;
+        return;
+    }
+    if (sum.compilers > 0)
+        ks_print_tally(&sum, "All jobs", self->is_emulated, total_s);
+    fflush(stdout);
+    for (size_t i = 0; i < jobs->count; i++) {
+        const ks_error *verdict = &jobs->items[i].sweep.verdict;
+        if (verdict->code == KS_OK || strcmp(verdict->message, err->message) == 0)
+            continue;
+        ks_print_message(ks_arena_format(self->args->arena, "%s: ", self->args->operands.items[i]),
+                         verdict->message);
+        failed++;
+    }
+    if (err->code == KS_OK)
+        ks_error_set(err, KS_OK, "%zu of the %zu jobs did not succeed", failed, jobs->count);
+    err->code = code_of(jobs, err->code);
+}
+
+static bool run(sweeper *self, ks_error *err)
+{
+    if ((!ks_args_has(self->args, "shard") && !ks_tasks_check(ks_world_size(self->world), err)) ||
+        !ks_world_agree(self->world, ks_read_rank_options(self->args, &self->ranks, err), err))
+        return false;
+    self->ranks.compile_only = self->compile_only;
+    self->setup = ks_rank_setup_begin(self->world, &self->ranks);
+    if (!read_jobs(self, err))
+        return false;
+    sweep(self, err);
+    if (self->leads)
+        summarise(self, err);
+    return err->code == KS_OK;
 }
 
 /* Whatever else is printed then goes to standard error. srun sends the input to every rank, and
@@ -221,20 +258,19 @@ static bool set_client_aside(sweeper *self, bool leads, ks_error *err)
 
 bool ks_command_sweep(const ks_args *args, ks_sweep_kind kind, ks_error *err)
 {
-    sweeper self = {args, kind == KS_SWEEP_COMPILES, kind == KS_SWEEP_SERVES,
-                    .start_s = ks_now_s()};
-    catch_signals();
-    ks_world *world = ks_world_join(err);
+    sweeper self = {args, kind == KS_SWEEP_COMPILES, kind == KS_SWEEP_SERVES, .start_s = ks_now_s(),
+                    .caught = ks_catch_stop_signals()};
+    ks_world *world = self.world = ks_world_join(err);
     if (!world)
         return false;
-    if (self.serves &&
-        !ks_world_agree(world, set_client_aside(&self, ks_world_rank(world) == 0, err), err))
+    self.leads = ks_world_rank(world) == 0;
+    if (self.serves && !ks_world_agree(world, set_client_aside(&self, self.leads, err), err))
         return ks_leave_world(world, false, false, err);
     self.observer = ks_progress_observer(&self.view, ks_args_has(args, "quiet"));
-    bool ok = summarise(&self, sweep(&self, world, err), err);
+    bool ok = run(&self, err);
     ks_rank_setup_destroy(self.setup);
-    ks_job_copies_free(&self.copies);
-    return ks_leave_world(world, self.tally.abandon, ok, err);
+    ks_job_list_free(&self.jobs);
+    return ks_leave_world(world, self.abandon, ok, err);
 }
 
 bool ks_leave_world(ks_world *world, bool abandon, bool ok, ks_error *err)

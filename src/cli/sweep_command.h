@@ -16,13 +16,14 @@
     {"budget", 0, "N", "variants for each workload, or a share such as 10% or 0.1"},               \
     {"time-limit", 0, "SECONDS", "search time for each workload, over all runs on this file"},     \
     {"seed", 0, "N", "the search's seed"},                                                         \
-    {"shard", 0, "I/N", "do only part I of N, counting from 0"}
+    {"shard", 0, "I/N", "do only part I of N, counting from 0"},                                   \
+    {"team-size", 0, "N", "form teams of N GPUs at once (default: of 16, once rank 0 is busy)"}
 #define KS_DEVICE_OPTIONS                                                                          \
     {"device", 0, "auto|" KS_BACKEND_NAMES, "auto takes the CPU (host) only if no rank has a GPU"}, \
     {"arch", 0, "sm_NN", "compile for this, not for each GPU's own architecture"},                 \
     {"allow-clock-control", 0, NULL, "let the nvml_ parameters set clocks and power limits"}
 #define KS_SWEEP_OPTIONS                                                                           \
-    {"output", 'o', "FILE", "the results file (default: output/NAME.h5)"},                         \
+    {"output", 'o', "FILE", "the results file, or a folder for NAME.h5 (default: output/)"},       \
     KS_SET_OPTION,                                                                                 \
     {"samples", 0, "N", "time each variant exactly so often, as `timing.samples` does"},           \
     {"retry", 0, "STATUS", "try rows of these statuses again: a list with commas, or 'failed'"},   \
@@ -40,9 +41,6 @@ bool ks_read_rank_options(const ks_args *args, ks_rank_options *options, ks_erro
 
 /* Reads --set, and takes the usual count of multiprocessors for --arch. */
 ks_job_options ks_job_options_without_gpu(const ks_args *args);
-
-/* Gives --arch, else the job's `arch` once that is checked, else NULL. */
-bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, ks_error *err);
 
 typedef enum { KS_SWEEP_RUNS, KS_SWEEP_COMPILES, KS_SWEEP_SERVES } ks_sweep_kind;
 bool ks_command_sweep(const ks_args *args, ks_sweep_kind kind, ks_error *err);

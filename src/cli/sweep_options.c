@@ -2,11 +2,14 @@
 
 #include "base/suggest.h"
 #include "cli/search_options.h"
+#include "job_file/target.h"
+#include "language/cuda/nvrtc_build.h"
 #include "search/strategies.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const double DEFAULT_CACHE_GIB = 8;
 static const double DEFAULT_SILENCE_S = 30;
@@ -86,19 +89,60 @@ static bool read_cache(const ks_args *args, ks_sweep_options *options, ks_error 
     return true;
 }
 
+bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, ks_error *err)
+{
+    *arch = ks_args_text(args, "arch", job->arch);
+    if (!job->arch || ks_args_has(args, "arch") || ks_nvrtc_check_arch(job->arch, err))
+        return true;
+    ks_error_prefix(err, "%s", job->target->arch_where);
+    return false;
+}
+
+/* A pattern that matches only one job must still find the folder, so one job may name it too. */
+static bool read_output(const ks_args *args, const ks_job *job, ks_sweep_options *options,
+                        ks_error *err)
+{
+    const char *given = ks_args_text(args, "output", "output/");
+    size_t length = strlen(given);
+    struct stat status;
+    bool exists = stat(given, &status) == 0;
+    bool has_slash = length > 0 && given[length - 1] == '/';
+    options->output = given;
+    if (!has_slash && !(exists && S_ISDIR(status.st_mode))) {
+        if (!options->is_one_of_many)
+            return true;
+        if (exists || length == 0 || (length > 3 && strcmp(given + length - 3, ".h5") == 0))
+            return ks_fail(err, KS_BAD_INPUT,
+                           "each job has a file of its own, so with several -o takes a folder, not "
+                           "'%s'",
+                           given);
+    }
+    const char *shard = options->shard_count > 1
+                            ? ks_arena_format(args->arena, ".shard-%u-of-%u", options->shard_index,
+                                              options->shard_count)
+                            : "";
+    options->output =
+        ks_arena_format(args->arena, "%s%s%s%s.h5", given, has_slash ? "" : "/", job->name, shard);
+    return true;
+}
+
 bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_only,
                            ks_sweep_options *options, ks_error *err)
 {
+    uint64_t team_size = 0;
     *options = (ks_sweep_options){
         .command = args->line,
         .compile_only = compile_only,
         .overwrite = ks_args_has(args, "overwrite"),
+        .is_one_of_many = args->operands.count > 1,
         .search = job->is_served ? (ks_search_settings){.where = job->path} : job->search,
         .silence_s = DEFAULT_SILENCE_S};
     if (!ks_read_search_options(args, &options->search, err) || !read_shard(args, options, err) ||
         !read_retry(args, &options->retry, err) || !read_cache(args, options, err) ||
-        !ks_args_number(args, "rank-timeout", 1, 1e6, &options->silence_s, err))
+        !ks_args_number(args, "rank-timeout", 1, 1e6, &options->silence_s, err) ||
+        !ks_args_integer(args, "team-size", 1, INT32_MAX, &team_size, err))
         return false;
+    options->team_size = (uint32_t)team_size;
     /* Compiling gives no times to learn from, so a budget is spent on a sample. */
     if (compile_only && !options->search.strategy &&
         strcmp(ks_search_strategy(&options->search, err), "auto") == 0) {
@@ -106,10 +150,5 @@ bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_
         ks_warn("compiling a random sample; pass --strategy random to the run, so that it measures "
                 "the same one");
     }
-    const char *usual = options->shard_count > 1
-                            ? ks_arena_format(args->arena, "output/%s.shard-%u-of-%u.h5", job->name,
-                                              options->shard_index, options->shard_count)
-                            : ks_arena_format(args->arena, "output/%s.h5", job->name);
-    options->output = ks_args_text(args, "output", usual);
-    return true;
+    return read_output(args, job, options, err);
 }

@@ -8,4 +8,7 @@
 bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_only,
                            ks_sweep_options *options, ks_error *err);
 
+/* Gives --arch, else the job's `arch` once that is checked, else NULL. */
+bool ks_choose_arch(const ks_args *args, const ks_job *job, const char **arch, ks_error *err);
+
 #endif

@@ -11,6 +11,7 @@
 #include <sys/queue.h>
 
 enum { GATHER_TAG = 1000, SHARE_TAG, PROBES = 2 /* a message can take two to show */ };
+enum { TAGS_A_ROUND = 1024, ROUNDS = 32 }; /* MPI has at least that many tags */
 
 /* A blocking MPI call would burn a core that a compiler could use, so ranks poll. */
 static const double POLL_S = 0.001;
@@ -31,8 +32,9 @@ struct ks_world {
     bool uses_mpi;
     parcel_list outgoing, incoming;
     ks_buf current; /* the body of the latest message */
-    uint64_t round;
-    uint64_t *stalled; /* for each rank, the round in which a message of its was unfinished */
+    int round;
+    uint64_t pass;     /* over the incoming messages */
+    uint64_t *stalled; /* for each rank, the pass in which a message of its was unfinished */
     double last_transfer_s;
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
 };
@@ -124,6 +126,7 @@ const char *ks_world_mpi_version(const ks_world *world)
 void ks_world_send(ks_world *world, int rank, int tag, ks_buf *body)
 {
     parcel *item = ks_alloc(1, sizeof *item);
+    tag += world->round * TAGS_A_ROUND;
     *item = (parcel){.rank = rank, .tag = tag, .body = *body, .request = MPI_REQUEST_NULL};
     *body = (ks_buf){0};
     if (rank == world->rank) {
@@ -161,31 +164,46 @@ static void start_receiving(ks_world *world, int tag)
 
 static parcel *first_arrived(ks_world *world)
 {
-    world->round++;
+    world->pass++;
     for (parcel *item = TAILQ_FIRST(&world->incoming); item; item = TAILQ_NEXT(item, link)) {
-        if (world->stalled[item->rank] != world->round && has_arrived(item))
+        if (world->stalled[item->rank] != world->pass && has_arrived(item))
             return item;
-        world->stalled[item->rank] = world->round;
+        world->stalled[item->rank] = world->pass;
     }
     return NULL;
 }
 
 static bool receive(ks_world *world, int tag, ks_message *message)
 {
-    parcel *item = first_arrived(world);
-    if (!item && world->size > 1) {
-        retire_sent(world);
-        start_receiving(world, tag);
-        item = first_arrived(world);
+    int first_tag = world->round * TAGS_A_ROUND;
+    for (;;) {
+        parcel *item = first_arrived(world);
+        if (!item && world->size > 1) {
+            retire_sent(world);
+            start_receiving(world, tag == MPI_ANY_TAG ? tag : first_tag + tag);
+            item = first_arrived(world);
+        }
+        if (!item)
+            return false;
+        TAILQ_REMOVE(&world->incoming, item, link);
+        ks_buf_free(&world->current);
+        world->current = item->body;
+        *message = (ks_message){item->rank, item->tag - first_tag, ks_buf_bytes(&world->current)};
+        free(item);
+        if (message->tag >= 0 && message->tag < TAGS_A_ROUND)
+            return true;
     }
-    if (!item)
-        return false;
-    TAILQ_REMOVE(&world->incoming, item, link);
-    ks_buf_free(&world->current);
-    world->current = item->body;
-    *message = (ks_message){item->rank, item->tag, ks_buf_bytes(&world->current)};
-    free(item);
-    return true;
+}
+
+bool ks_world_is_sending(ks_world *world)
+{
+    retire_sent(world);
+    return !TAILQ_EMPTY(&world->outgoing);
+}
+
+void ks_world_next_round(ks_world *world)
+{
+    world->round = (world->round + 1) % ROUNDS;
 }
 
 bool ks_world_receive(ks_world *world, ks_message *message)
@@ -196,7 +214,7 @@ bool ks_world_receive(ks_world *world, ks_message *message)
 double ks_world_patience_s(const ks_world *world)
 {
     const parcel *first = TAILQ_FIRST(&world->incoming);
-    if (first && first->request == MPI_REQUEST_NULL && world->stalled[first->rank] != world->round)
+    if (first && first->request == MPI_REQUEST_NULL && world->stalled[first->rank] != world->pass)
         return 0;
     if (world->size == 1)
         return first ? 0 : 1;
@@ -222,7 +240,7 @@ static void send_copy(ks_world *world, int rank, int tag, ks_bytes bytes)
 
 static void finish_sending(ks_world *world)
 {
-    for (retire_sent(world); !TAILQ_EMPTY(&world->outgoing); retire_sent(world))
+    while (ks_world_is_sending(world))
         ks_sleep_s(ks_world_patience_s(world));
 }
 
@@ -247,15 +265,17 @@ void ks_world_free_gathered(const ks_world *world, ks_buf *all)
     free(all);
 }
 
+/* Down a tree, since what is shared may itself grow with the ranks. */
 void ks_world_share(ks_world *world, ks_buf *bytes)
 {
+    enum { BRANCHES = 16 };
     if (world->rank != 0) {
         ks_message message = await(world, SHARE_TAG);
         ks_buf_truncate(bytes, 0);
         ks_buf_add(bytes, message.body.data, message.body.size);
-        return;
     }
-    for (int rank = 1; rank < world->size; rank++)
+    int first = world->rank * BRANCHES + 1;
+    for (int rank = first; rank < KS_MIN(first + BRANCHES, world->size); rank++)
         send_copy(world, rank, SHARE_TAG, ks_buf_bytes(bytes));
     finish_sending(world);
 }

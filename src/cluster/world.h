@@ -29,6 +29,11 @@ void ks_world_send(ks_world *world, int rank, int tag, ks_buf *body);
 /* Messages from one rank come in order. This one is good until the next call. */
 bool ks_world_receive(ks_world *world, ks_message *message);
 
+bool ks_world_is_sending(ks_world *world); /* some message has not left yet */
+
+/* Every rank calls this between two sweeps. What the first has left unread is then dropped. */
+void ks_world_next_round(ks_world *world);
+
 /* How long the caller may sleep before it should look for messages again. */
 double ks_world_patience_s(const ks_world *world);
 

@@ -2,7 +2,7 @@
 #ifndef KS_RUNNER_REQUEST_H
 #define KS_RUNNER_REQUEST_H
 
-#include "job/timer.h"
+#include "job/job.h"
 #include "process/recurring.h"
 #include "variant/clocks.h"
 
@@ -19,6 +19,10 @@ typedef struct {
     bool keeps_own_inputs;  /* try none outside the job's domain */
     ks_timer timer;
     ks_clocks clocks;
+    /* Jobs may share a runner. Unless `job` is 0, this takes the place of the timing that the
+     * runner was opened with; but it has the same host functions, modules and sanitizer. */
+    uint64_t job;
+    ks_timing timing;
 } ks_method;
 
 typedef struct {

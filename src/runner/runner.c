@@ -1,6 +1,7 @@
 #include "runner/runner.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "process/fork_server.h"
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
@@ -31,8 +32,8 @@ struct ks_runner {
     ks_plan_queue *queue;
     ks_culprit blame;
     double started_s, deadline_s, lost_s;
-    ks_buf interim; /* of the plan at hand */
-    bool keeps_own_inputs;
+    ks_buf interim;            /* of the plan at hand */
+    ks_map keeping_own_inputs; /* the jobs whose references fail on others */
 
     ks_sanitizer *sanitizer; /* while it is busy, the child has no plan */
     ks_error refusal;        /* its code is KS_OK unless the job needs what is not here */
@@ -100,6 +101,7 @@ void ks_runner_destroy(ks_runner *runner)
     ks_clock_keeper_destroy(runner->keeper);
     ks_plan_queue_destroy(runner->queue);
     ks_buf_free(&runner->checks);
+    ks_map_free(&runner->keeping_own_inputs);
     ks_arena_free(&runner->arena);
     free(runner);
 }
@@ -201,8 +203,9 @@ static void settle(ks_runner *runner, const ks_report *report)
 static void conclude(ks_runner *runner, ks_report report)
 {
     const ks_request *request = ks_plan_queue_first(runner->queue);
-    if (report.needs_own_inputs && !runner->keeps_own_inputs) {
-        runner->keeps_own_inputs = true;
+    if (report.needs_own_inputs &&
+        ks_map_put(&runner->keeping_own_inputs, (ks_key){.low = request->method.job}, 0) ==
+            KS_ABSENT) {
         report.notes = ks_arena_format(&runner->arena, "%s%s", report.notes,
                                        request->method.distrusted
                                            ? "the reference fails on inputs of other signs or "
@@ -250,7 +253,7 @@ static void note_loss(ks_runner *runner, bool overran)
         !overran ? ks_arena_format(&runner->arena, "%s crashed: its process %s", who, end.text)
         : had_plan && !is_job
             ? ks_arena_format(&runner->arena, "%s ran for over %g s (timing.timeout)", who,
-                              runner->timing.timeout_s)
+                              ks_plan_queue_first(runner->queue)->method.timing.timeout_s)
             : ks_arena_format(&runner->arena, "%s did not finish in time", who);
     if (!had_plan) {
         ks_plan_queue_take_fault(runner->queue, reason);
@@ -327,7 +330,8 @@ static bool feed(ks_runner *runner, ks_error *err)
             continue;
         ks_buf body = {0};
         ks_request request = *next;
-        request.method.keeps_own_inputs = runner->keeps_own_inputs;
+        request.method.keeps_own_inputs =
+            ks_map_get(&runner->keeping_own_inputs, (ks_key){.low = next->method.job}) != KS_ABSENT;
         ks_request_encode(&body, &runner->references, &request);
         ks_child_send(runner->child, KS_RUNNER_PLAN, ks_buf_bytes(&body));
         ks_buf_free(&body);

@@ -1,6 +1,7 @@
 #include "runner/session.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "process/output.h"
 #include "runner/answer_facts.h"
 #include "runner/counting.h"
@@ -24,6 +25,7 @@ enum {
 struct ks_session {
     ks_open_device device;
     ks_device_info info;
+    uint64_t job; /* of the latest request */
     ks_timing timing;
     ks_sensors *sensors; /* or NULL */
     ks_buffer_cache *cache;
@@ -31,7 +33,8 @@ struct ks_session {
     ks_judge *judge; /* of PyTorch solutions; NULL in any other job */
     ks_counting counting;
     ks_interim_sink send_interim;
-    bool has_tried_inputs, has_told_coverage;
+    ks_map tried_inputs; /* the jobs for which it has seen whether they matter */
+    bool has_told_coverage;
     /* These last for one request. */
     double start_s, kernel_ms;
     ks_bytes outputs;
@@ -82,6 +85,7 @@ void ks_session_close(ks_session *self)
         self->device.backend->close(self->device.handle);
     ks_arena_free(&self->arena);
     ks_buf_free(&self->notes);
+    ks_map_free(&self->tried_inputs);
     free(self);
 }
 
@@ -219,8 +223,8 @@ static void try_other_inputs(ks_session *self, const ks_expectation *ask, ks_sub
     const ks_other_inputs others = {&self->device, subject, ask, self->send_interim, report};
     bool is_cheap =
         state->array_bytes <= CHEAP_ARRAY_BYTES && report->row.reference_ms <= CHEAP_REFERENCE_MS;
-    bool tries_inputs = !self->has_tried_inputs && (is_cheap || state->is_distrusted);
-    self->has_tried_inputs |= tries_inputs;
+    bool tries_inputs = (is_cheap || state->is_distrusted) &&
+                        ks_map_put(&self->tried_inputs, (ks_key){.low = self->job}, 0) == KS_ABSENT;
     note_effort(self, report);
     if ((!tries_inputs || ks_check_inputs_matter(&others)) && state->is_distrusted)
         ks_check_robustness(&others);
@@ -363,6 +367,11 @@ ks_report ks_session_measure(ks_session *self, const ks_request *request)
     self->start_s = ks_now_s();
     self->kernel_ms = 0;
     self->outputs = request->outputs;
+    if (request->method.job != self->job) {
+        self->job = request->method.job;
+        self->timing = request->method.timing;
+        self->has_told_coverage = false;
+    }
     ks_buf inputs = {0};
     ks_report report;
     do {

@@ -11,6 +11,9 @@ typedef struct {
     /* Optional, for each parameter: it does not change the compiled program. `exhaustive` varies
      * these fastest, so that variants which share a compile come together. */
     const bool *inner;
+    /* Unless it learns, it is told nothing after the first ask. So it need not remember what it
+     * has proposed. */
+    bool is_told_first;
 } ks_search_options;
 
 #endif

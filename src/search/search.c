@@ -21,6 +21,7 @@ struct ks_search {
     bool ended;
 
     /* The points spent, for a strategy that does not learn: by rank, else by key. */
+    bool remembers_proposals;
     uint64_t *bits;
     ks_map keys;
 
@@ -66,9 +67,9 @@ ks_search *ks_search_create(const ks_space *space, const ks_search_options *opti
     if (strategy->propose) {
         search->trials = ks_trials_create(space, options, ks_search_total(search));
         search->spot = ks_trials_new_spot(search->trials);
-    } else if (ks_space_candidates(space) <= MOST_BITS) {
-        search->bits = ks_alloc((size_t)ks_space_candidates(space) / 64 + 1, sizeof *search->bits);
     }
+    search->remembers_proposals =
+        !options->is_told_first || ks_space_candidates(space) >= KS_MAX_RANK;
     return search;
 }
 
@@ -84,17 +85,21 @@ void ks_search_destroy(ks_search *search)
 }
 
 /* Spends a point of a strategy that does not learn. False if it was spent before. */
-static bool spend_point(ks_search *search, const uint32_t *point)
+static bool spend_point(ks_search *search, const uint32_t *point, bool remember)
 {
+    if (remember && !search->bits && ks_space_candidates(search->space) <= MOST_BITS)
+        search->bits =
+            ks_alloc((size_t)ks_space_candidates(search->space) / 64 + 1, sizeof *search->bits);
     uint64_t rank = search->bits ? ks_space_rank(search->space, point) : UINT64_MAX;
-    bool fresh = false;
-    if (rank == UINT64_MAX) {
-        ks_key key = ks_index_key(point, ks_space_param_count(search->space));
-        fresh = ks_map_put(&search->keys, key, 0) == KS_ABSENT;
-    } else {
+    bool fresh = true;
+    if (rank != UINT64_MAX) {
         uint64_t bit = (uint64_t)1 << rank % 64;
         fresh = !(search->bits[rank / 64] & bit);
         search->bits[rank / 64] |= bit;
+    } else if (remember || search->keys.count > 0) {
+        ks_key key = ks_index_key(point, ks_space_param_count(search->space));
+        fresh = (remember ? ks_map_put(&search->keys, key, 0) : ks_map_get(&search->keys, key)) ==
+                KS_ABSENT;
     }
     search->spent += fresh;
     return fresh;
@@ -113,7 +118,7 @@ static bool take(ks_search *search, const uint32_t *point)
 {
     if (!search->trials)
         return search->position++ % search->shard_count == search->shard_index &&
-               spend_point(search, point);
+               spend_point(search, point, search->remembers_proposals);
     ks_trials_to_spot(search->trials, point, search->spot);
     if (!ks_trials_is_new(search->trials, search->spot))
         return false;
@@ -190,7 +195,7 @@ ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
 void ks_search_tell(ks_search *search, const uint32_t *point, double cost)
 {
     if (!search->trials) {
-        spend_point(search, point);
+        spend_point(search, point, true);
         return;
     }
     ks_trials_to_spot(search->trials, point, search->spot);

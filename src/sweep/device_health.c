@@ -6,6 +6,7 @@ enum {
     OVERTURNED_TO_RETIRE = 3,
     UPHELD_TO_TRUST = 16, /* so that a job whose variants all fail is not measured twice over */
     MAX_APPEALS = 3,
+    MAX_CANDIDATE_JUDGES = 16,
 };
 
 typedef struct {
@@ -31,7 +32,7 @@ ks_device_health *ks_device_health_create(const ks_scheduler *scheduler, size_t 
 static int find_judge(const ks_device_health *self, int queue, int accused, size_t turn)
 {
     int judge = KS_ANY_RANK;
-    size_t count = ks_scheduler_devices(self->scheduler, queue);
+    size_t count = KS_MIN(ks_scheduler_devices(self->scheduler, queue), MAX_CANDIDATE_JUDGES);
     for (size_t i = 0; i < count; i++) {
         int rank = ks_scheduler_device_rank(self->scheduler, queue, turn + i);
         if (rank != accused && self->ranks[rank].trusted)

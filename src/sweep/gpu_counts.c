@@ -134,6 +134,15 @@ bool ks_open_for_gpus(ks_job_copies *copies, const char *path, ks_job_options op
     return true;
 }
 
+bool ks_open_like_rank_0(ks_job_copies *copies, const char *path, const ks_job_options *options,
+                         const ks_cluster *cluster, ks_error *err)
+{
+    const ks_observer silent = {.say = say_nothing};
+    return add_copy(copies, path, options, &silent, err) ||
+           (options->multiprocessors == KS_COUNT_TO_COME &&
+            ks_open_for_gpus(copies, path, *options, cluster, &silent, err));
+}
+
 void ks_job_copies_free(ks_job_copies *copies)
 {
     for (size_t i = 0; i < copies->count; i++)

@@ -20,6 +20,10 @@ bool ks_open_without_gpus(ks_job_copies *copies, const char *path, const ks_job_
 bool ks_open_for_gpus(ks_job_copies *copies, const char *path, ks_job_options options,
                       const ks_cluster *cluster, const ks_observer *observer, ks_error *err);
 
+/* One of those two, as the job needs, and without a word. */
+bool ks_open_like_rank_0(ks_job_copies *copies, const char *path, const ks_job_options *options,
+                         const ks_cluster *cluster, ks_error *err);
+
 void ks_job_copies_free(ks_job_copies *copies);
 
 /* Does nothing for a job that did not need the count. */

@@ -107,10 +107,15 @@ static void explain_macros(const ks_job_warnings *self)
                           param->where, param->name);
 }
 
+bool ks_job_warnings_has_seen(const ks_job_warnings *self, ks_status failure)
+{
+    return self->announced >> failure & 1;
+}
+
 void ks_job_warnings_see_failure(ks_job_warnings *self, const ks_variant *variant, ks_status status,
                                  const char *log, bool any_succeeded)
 {
-    if (self->announced >> status & 1)
+    if (ks_job_warnings_has_seen(self, status))
         return;
     self->announced |= 1U << status;
     bool whole = status == KS_STATUS_COMPILE_ERROR && self->programs == 0 && !any_succeeded;

@@ -26,6 +26,8 @@ void ks_job_warnings_see_program(ks_job_warnings *warnings, const ks_artifact *a
 void ks_job_warnings_see_failure(ks_job_warnings *warnings, const ks_variant *variant,
                                  ks_status status, const char *log, bool any_succeeded);
 
+bool ks_job_warnings_has_seen(const ks_job_warnings *warnings, ks_status failure);
+
 /* Judges the programs so far: a symbol that none has, or PTX that never differs. */
 void ks_job_warnings_review(ks_job_warnings *warnings);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 ks_lanes ks_lanes_of(const ks_cluster *cluster, size_t workload_count, bool compile_only,
-                     ks_key family, ks_arena *arena)
+                     ks_key family, size_t first_device, ks_arena *arena)
 {
     ks_rank_powers *ranks = ks_arena_alloc(arena, cluster->size, sizeof *ranks);
     ks_device_model *models = ks_arena_alloc(arena, cluster->size, sizeof *models);
@@ -28,6 +28,7 @@ ks_lanes ks_lanes_of(const ks_cluster *cluster, size_t workload_count, bool comp
                                             KS_NO_MODEL};
     ks_lane *lanes = ks_arena_alloc(arena, count * workload_count, sizeof *lanes);
     for (size_t i = 0; i < count * workload_count; i++)
-        lanes[i] = (ks_lane){i, i % workload_count, &models[i / workload_count]};
+        lanes[i] = (ks_lane){i, i % workload_count, &models[i / workload_count],
+                             first_device + i % workload_count};
     return (ks_lanes){lanes, count * workload_count, models, count, ranks};
 }

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     size_t index, workload;
     const ks_device_model *model;
+    size_t finals_device; /* which of its model's, counting round and round */
 } ks_lane;
 
 typedef struct {
@@ -26,8 +27,14 @@ typedef struct {
     const ks_rank_powers *ranks;
 } ks_lanes;
 
-/* With compile_only there is one model, of cluster->arch, which has no devices. */
+/* With compile_only there is one model, of cluster->arch, which has no devices. The lanes'
+ * finals are spread over the devices from first_device on. */
 ks_lanes ks_lanes_of(const ks_cluster *cluster, size_t workload_count, bool compile_only,
-                     ks_key family, ks_arena *arena);
+                     ks_key family, size_t first_device, ks_arena *arena);
+
+static inline size_t ks_lane_model(const ks_lanes *lanes, const ks_lane *lane)
+{
+    return (size_t)(lane->model - lanes->models);
+}
 
 #endif

@@ -115,7 +115,7 @@ const ks_lane *ks_leaders_latest(const ks_leaders *self)
 
 static void start_rounds(const ks_leaders *self, const ks_lane *lane, contest *c)
 {
-    c->rank = ks_scheduler_device_rank(self->scheduler, lane->model->queue, lane->workload);
+    c->rank = ks_scheduler_device_rank(self->scheduler, lane->model->queue, lane->finals_device);
     c->moved = false;
     c->round = 0;
 }

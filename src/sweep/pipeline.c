@@ -8,31 +8,35 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double SLICE_S = 0.004; /* of proposing, before workers are served again */
 
 struct ks_pipeline {
-    ks_pipeline_parts parts;
+    ks_job_parts *parts;
+    uint64_t job_number; /* the same on every lead */
     ks_planner *planner;
     ks_job_faults *faults;
     ks_job_warnings *warnings;
+    ks_row_keeper *keeper;
     ks_pipeline_state state;
-    uint64_t successes; /* rows that stand */
     ks_arena arena, scratch;
 };
 
-ks_pipeline *ks_pipeline_create(const ks_pipeline_parts *parts, const ks_earlier *earlier)
+ks_pipeline *ks_pipeline_create(ks_job_parts *parts, const ks_earlier *earlier)
 {
     const ks_prepared_job *job = parts->job;
     ks_pipeline *self = ks_alloc(1, sizeof *self);
-    self->parts = *parts;
-    self->planner = ks_planner_create(job->job, job->source, parts->lanes, parts->programs);
+    self->parts = parts;
+    self->job_number = ks_key_of(parts->options->output, strlen(parts->options->output)).low | 1;
+    self->planner = ks_planner_create(job->job, job->source, &parts->lanes, parts->programs);
     self->faults = ks_job_faults_create(&self->arena);
-    self->warnings = ks_job_warnings_create(job->job, ks_source_is_outside(job->source),
-                                            earlier->rows > 0, parts->observer, &self->arena);
-    self->state.failed = earlier->failed;
-    self->state.any_succeeded = earlier->any_succeeded;
-    self->successes = earlier->rows - earlier->failed;
+    /* A team sees too few of the programs to judge them. */
+    self->warnings =
+        ks_job_warnings_create(job->job, ks_source_is_outside(job->source) || parts->relay,
+                               earlier->rows > 0, parts->observer, &self->arena);
+    self->keeper = ks_row_keeper_create(parts, self->warnings, earlier, &self->arena);
+    self->state.counts = ks_row_keeper_counts(self->keeper);
     if (earlier->any_ran)
         ks_job_faults_acquit(self->faults);
     return self;
@@ -77,18 +81,27 @@ static ks_row build_row(ks_pipeline *self, const ks_task *task, const ks_report 
     ks_row row =
         ks_row_build(&task->variant, program ? artifact : NULL, report, &self->scratch, log);
     row.proposal = task->proposal;
-    row.elapsed_s = ks_proposer_elapsed_s(self->parts.proposer, task->lane);
+    row.elapsed_s = ks_proposer_elapsed_s(self->parts->proposer, task->lane);
     return row;
 }
 
 static void answer(ks_pipeline *self, const ks_task *task, const ks_row *row, const char *log)
 {
     ks_error err;
-    if (task->origin.line && !ks_client_answer(self->parts.client, task, row, log, &err))
+    if (task->origin.line && !ks_client_answer(self->parts->client, task, row, log, &err))
         halt(self, &err);
 }
 
-/* Returns the row's cost for its search. */
+/* These two return the row's cost for its search. */
+static double keep(ks_pipeline *self, const ks_task *task, ks_finished_row finished)
+{
+    double cost = NAN;
+    ks_error err;
+    if (!ks_row_keeper_add(self->keeper, task, finished, &cost, &err))
+        halt(self, &err);
+    return cost;
+}
+
 static double record(ks_pipeline *self, const ks_task *task, const ks_report *report, int rank)
 {
     if (self->state.stage == KS_HALTED)
@@ -101,47 +114,50 @@ static double record(ks_pipeline *self, const ks_task *task, const ks_report *re
         answer(self, task, &row, log);
         return NAN;
     }
-    bool is_correction = ks_task_is_final(task);
-    row.reused = is_correction;
-    if (program && !is_correction) {
-        ks_program_origin origin = ks_program_claim(program);
-        row.reused = origin != KS_NEWLY_COMPILED;
-        self->state.origins[origin]++;
-        if (origin != KS_SHARED && artifact.status == KS_STATUS_COMPILED)
-            ks_job_warnings_see_program(self->warnings, &artifact);
+    ks_program_origin origin =
+        program && !ks_task_is_final(task) ? ks_program_claim(program) : KS_NO_PROGRAM;
+    row.reused = ks_task_is_final(task) || origin == KS_FROM_CACHE || origin == KS_SHARED;
+    if (origin < KS_SHARED && artifact.status == KS_STATUS_COMPILED)
+        ks_job_warnings_see_program(self->warnings, &artifact);
+    double cost = keep(self, task, (ks_finished_row){&row, log, rank, origin});
+    if (task->origin.line && self->state.stage != KS_HALTED) {
+        answer(self, task, &row, log);
+        ks_store_hurry(ks_recorder_store(self->parts->recorder));
     }
-    ks_error err;
-    if (!ks_recorder_add_row(self->parts.recorder, task, rank, &row, &err)) {
-        halt(self, &err);
-        return NAN;
-    }
-    answer(self, task, &row, log);
-    if (task->origin.line)
-        ks_store_hurry(ks_recorder_store(self->parts.recorder));
-    bool failed = row.status > KS_STATUS_COMPILED;
-    if (failed && !is_correction)
-        ks_job_warnings_see_failure(self->warnings, &task->variant, row.status, log,
-                                    self->state.any_succeeded);
-    self->state.failed += failed;
-    self->state.corrected += is_correction;
-    self->successes += !failed;
-    self->successes -= is_correction;
-    if (!failed || is_correction)
-        self->state.any_succeeded = self->successes > 0;
-    return ks_leaders_offer(self->parts.leaders, task->lane, task->variant.point, &row);
+    return cost;
+}
+
+void ks_pipeline_take_relayed(ks_pipeline *self, ks_dealt dealt, ks_relayed *relayed)
+{
+    ks_task task = {.lane = &self->parts->lanes.items[dealt.lane],
+                    .variant = {.job = self->parts->job->job, .point = dealt.point},
+                    .proposal = dealt.number};
+    relayed->row.proposal = dealt.number;
+    relayed->row.elapsed_s = ks_proposer_elapsed_s(self->parts->proposer, task.lane);
+    if (relayed->has_row && self->state.stage != KS_HALTED)
+        keep(self, &task,
+             (ks_finished_row){&relayed->row, relayed->reason, relayed->rank, relayed->origin});
+    ks_proposer_end(self->parts->proposer, task.lane, true);
+}
+
+void ks_pipeline_warn(ks_pipeline *self, const char *lines)
+{
+    ks_job_warnings_pass_on(self->warnings, lines);
 }
 
 static void drop(ks_pipeline *self, ks_task *task)
 {
     if (!ks_task_is_final(task))
-        ks_proposer_end(self->parts.proposer, task->lane, task->has_reached_device);
+        ks_proposer_end(self->parts->proposer, task->lane, task->has_reached_device);
     ks_planner_release(self->planner, task);
 }
 
 static void abandon(ks_pipeline *self, ks_task *task)
 {
     if (task->origin.line)
-        ks_client_give_up(self->parts.client, task);
+        ks_client_give_up(self->parts->client, task);
+    if (self->parts->relay)
+        ks_relay_add(self->parts->relay, &(ks_relayed){.ticket = task->deal.ticket});
     drop(self, task);
 }
 
@@ -155,7 +171,7 @@ static bool is_own_failure(const ks_report *report)
 
 static void conclude_turn(ks_pipeline *self, const ks_task *task, const ks_report *report, int rank)
 {
-    ks_leaders_take_turn(self->parts.leaders, task, report, rank);
+    ks_leaders_take_turn(self->parts->leaders, task, report, rank);
     if (!is_own_failure(report))
         return;
     ks_report failure = *report;
@@ -168,7 +184,7 @@ static void conclude(ks_pipeline *self, ks_task *task, const ks_report *report, 
     if (ks_task_is_final(task))
         conclude_turn(self, task, report, rank);
     else
-        ks_proposer_tell(self->parts.proposer, task->lane, task->variant.point,
+        ks_proposer_tell(self->parts->proposer, task->lane, task->variant.point,
                          record(self, task, report, rank));
     drop(self, task);
 }
@@ -181,15 +197,15 @@ static void blame_job(ks_pipeline *self, ks_task *task, const char *reason)
         return;
     }
     /* A search that learns may be waiting for this very result before it proposes another. */
-    ks_proposer_tell(self->parts.proposer, task->lane, task->variant.point, NAN);
-    ks_proposer_end(self->parts.proposer, task->lane, task->has_reached_device);
+    ks_proposer_tell(self->parts->proposer, task->lane, task->variant.point, NAN);
+    ks_proposer_end(self->parts->proposer, task->lane, task->has_reached_device);
 }
 
 static void review_job_faults(ks_pipeline *self)
 {
     /* A client may send no more until it has these answers. */
-    bool is_done = self->parts.client ? !ks_proposer_has_any_in_flight(self->parts.proposer)
-                                      : ks_proposer_is_done(self->parts.proposer);
+    bool is_done = self->parts->client ? !ks_proposer_has_any_in_flight(self->parts->proposer)
+                                       : ks_proposer_is_done(self->parts->proposer);
     for (ks_fault_verdict verdict; (verdict = ks_job_faults_next(self->faults, is_done)).task;) {
         if (verdict.is_jobs) {
             halt_for_job(self, verdict.task, verdict.reason);
@@ -206,7 +222,7 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
     ks_report report;
     for (ks_task *task; (task = ks_planner_next(self->planner, &report));) {
         int queue = task->lane->model->queue;
-        if (!ks_proposer_wants(self->parts.proposer, task)) {
+        if (!ks_proposer_wants(self->parts->proposer, task)) {
             abandon(self, task);
         } else if (report.outcome == KS_OUTCOME_JOB_FAULT) {
             blame_job(self, task, report.reason);
@@ -216,7 +232,7 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
             ks_job_faults_acquit(self->faults);
             conclude(self, task, &report, rank);
         } else {
-            ks_scheduler_add_measure(self->parts.scheduler, task, queue,
+            ks_scheduler_add_measure(self->parts->scheduler, self->parts, task, queue,
                                      ks_task_is_final(task) ? task->turn.rank : KS_ANY_RANK);
         }
     }
@@ -224,19 +240,22 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
 
 bool ks_pipeline_request(ks_pipeline *self, ks_task *task, ks_request *request, ks_buf *source)
 {
-    if (!ks_proposer_wants(self->parts.proposer, task)) {
+    if (!ks_proposer_wants(self->parts->proposer, task)) {
         abandon(self, task);
         return false;
     }
     *request = ks_planner_request(self->planner, task);
-    request->method.timer = ks_recorder_timer(self->parts.recorder);
+    request->method.job = self->job_number;
+    request->method.timing = self->parts->job->job->timing;
+    request->method.timer = ks_recorder_timer(self->parts->recorder);
     if (ks_task_is_final(task))
         return true;
-    double best_ms = ks_leaders_best_ms(self->parts.leaders, task->lane);
+    double best_ms = fmin(ks_leaders_best_ms(self->parts->leaders, task->lane),
+                          self->parts->relay ? task->deal.best_ms : NAN);
     request->method.give_up_ms = isnan(best_ms) ? 0 : best_ms * task->variant.job->timing.give_up;
     ks_variant_source(&task->variant, source);
     if (!task->has_reached_device) /* or another rank has had it */
-        ks_proposer_note_on_device(self->parts.proposer, task->lane);
+        ks_proposer_note_on_device(self->parts->proposer, task->lane);
     task->has_reached_device = true;
     return true;
 }
@@ -251,7 +270,7 @@ static void hold_for_review(ks_pipeline *self, ks_task *task, const ks_report *r
     ks_report_encode(&held, report);
     task->origin.report = ks_planner_keep(self->planner, task, ks_buf_bytes(&held));
     ks_buf_free(&held);
-    ks_client_ask(self->parts.client, task, &row, log);
+    ks_client_ask(self->parts->client, task, &row, log);
 }
 
 static void take_review(ks_pipeline *self, ks_task *task, const ks_review *review)
@@ -265,7 +284,7 @@ static void take_review(ks_pipeline *self, ks_task *task, const ks_review *revie
     for (size_t i = 0; i < row->metric_count; i++) /* the counters */
         review->metrics[i] = row->metrics[i];
     row->metrics = review->metrics;
-    row->metric_count = self->parts.job->job->metric_count;
+    row->metric_count = self->parts->job->job->metric_count;
     row->verified |= review->is_verified || review->wrong;
     if (review->wrong) {
         row->status = KS_STATUS_WRONG_RESULT;
@@ -280,8 +299,9 @@ void ks_pipeline_take_report(ks_pipeline *self, ks_task *task, const ks_report *
 {
     ks_job_warnings_pass_on(self->warnings, report->notes);
     /* It was sent before the first measurement had decided. */
-    if (!ks_recorder_admit_timer(self->parts.recorder, report->row.timer)) {
-        ks_scheduler_add_measure(self->parts.scheduler, task, task->lane->model->queue,
+    if (!ks_recorder_admit_timer(self->parts->recorder, report->row.timer)) {
+        ks_scheduler_add_measure(self->parts->scheduler, self->parts, task,
+                                 task->lane->model->queue,
                                  ks_task_is_final(task) ? task->turn.rank : KS_ANY_RANK);
         return;
     }
@@ -303,7 +323,7 @@ void ks_pipeline_take_report(ks_pipeline *self, ks_task *task, const ks_report *
     blame_job(self, task, report->reason);
 }
 
-static void start_task(ks_pipeline *self, ks_task task, const uint32_t *point)
+void ks_pipeline_start(ks_pipeline *self, ks_task task, const uint32_t *point)
 {
     ks_planner_add(self->planner, &task, point);
     ks_pipeline_advance(self, 0);
@@ -312,8 +332,27 @@ static void start_task(ks_pipeline *self, ks_task task, const uint32_t *point)
 /* Waiting for memory is no use when no task will end and free some. */
 static bool lacks_memory(const ks_pipeline *self)
 {
-    return (ks_program_table_is_full(self->parts.programs) || ks_planner_is_full(self->planner)) &&
-           ks_proposer_has_any_in_flight(self->parts.proposer);
+    return (ks_program_table_is_full(self->parts->programs) || ks_planner_is_full(self->planner)) &&
+           ks_proposer_has_any_in_flight(self->parts->proposer);
+}
+
+bool ks_pipeline_has_room(const ks_pipeline *self, const ks_lane *lane)
+{
+    return !lacks_memory(self) && ks_proposer_has_room(self->parts->proposer, lane);
+}
+
+static void start_or_deal(ks_pipeline *self, const ks_proposal *next)
+{
+    const ks_job_parts *parts = self->parts;
+    size_t model = ks_lane_model(&parts->lanes, next->lane);
+    if (parts->dealer && ks_dealer_has_team(parts->dealer, model)) {
+        ks_proposer_note_on_device(parts->proposer, next->lane);
+        ks_dealer_deal(parts->dealer, model,
+                       (ks_dealt){next->lane->index, next->number, next->point});
+    } else {
+        ks_pipeline_start(self, (ks_task){.lane = next->lane, .proposal = next->number},
+                          next->point);
+    }
 }
 
 static bool propose(ks_pipeline *self)
@@ -322,12 +361,12 @@ static bool propose(ks_pipeline *self)
     while (self->state.stage == KS_SEARCHING && !lacks_memory(self)) {
         ks_proposal next;
         ks_error err;
-        ks_proposer_news news = ks_proposer_next(self->parts.proposer, &next, &err);
+        ks_proposer_news news = ks_proposer_next(self->parts->proposer, &next, &err);
         if (news == KS_PROPOSER_FAILED)
             halt(self, &err);
         if (news != KS_PROPOSER_READY)
             return news == KS_PROPOSER_AGAIN;
-        start_task(self, (ks_task){.lane = next.lane, .proposal = next.number}, next.point);
+        start_or_deal(self, &next);
         if (ks_now_s() > end_s)
             return true;
     }
@@ -339,13 +378,13 @@ static bool serve(ks_pipeline *self)
     double end_s = ks_now_s() + SLICE_S;
     while (self->state.stage == KS_SEARCHING) {
         ks_error err;
-        ks_client_step step = ks_client_next(self->parts.client, !lacks_memory(self), &err);
+        ks_client_step step = ks_client_next(self->parts->client, !lacks_memory(self), &err);
         if (step.news == KS_CLIENT_WAIT)
             break;
         if (step.news == KS_CLIENT_FAILED)
             halt(self, &err);
         else if (step.news == KS_CLIENT_TASK)
-            start_task(self, step.task, step.point);
+            ks_pipeline_start(self, step.task, step.point);
         else if (step.news == KS_CLIENT_REVIEW)
             take_review(self, step.reviewed, &step.review);
         else if (step.news == KS_CLIENT_UNREVIEWED)
@@ -361,29 +400,31 @@ static bool run_finals(ks_pipeline *self, const ks_lane *lane)
 {
     ks_finals_step step;
     ks_arena_reset(&self->scratch);
-    while ((step = ks_leaders_step(self->parts.leaders, lane, &self->scratch)).news ==
+    while ((step = ks_leaders_step(self->parts->leaders, lane, &self->scratch)).news ==
            KS_FINALS_TURN)
-        start_task(self, (ks_task){.lane = lane, .proposal = step.proposal, .turn = step.turn},
-                   step.point);
+        ks_pipeline_start(self,
+                          (ks_task){.lane = lane, .proposal = step.proposal, .turn = step.turn},
+                          step.point);
     ks_error err;
     if (step.news == KS_FINALS_JUDGED &&
-        !ks_recorder_add_finals(self->parts.recorder, step.turn.rank, step.finals, step.final_count,
-                                &err))
+        !ks_recorder_add_finals(self->parts->recorder, step.turn.rank, step.finals,
+                                step.final_count, &err))
         halt(self, &err);
     return step.news != KS_FINALS_WAIT;
 }
 
 bool ks_pipeline_step(ks_pipeline *self)
 {
-    const ks_lanes *lanes = self->parts.lanes;
-    ks_proposer *proposer = self->parts.proposer;
-    bool has_more = self->parts.client ? serve(self) : propose(self);
+    const ks_lanes *lanes = &self->parts->lanes;
+    ks_proposer *proposer = self->parts->proposer;
+    bool has_more = self->parts->client ? serve(self) : propose(self);
     review_job_faults(self);
     if (self->state.stage == KS_SEARCHING && ks_proposer_is_done(proposer)) {
         self->state.stage = KS_IN_FINALS;
-        ks_job_warnings_review(self->warnings);
+        if (!self->parts->dealer)
+            ks_job_warnings_review(self->warnings);
         for (const ks_lane *lane = lanes->items; lane < lanes->items + lanes->count; lane++)
-            ks_leaders_begin_finals(self->parts.leaders, lane,
+            ks_leaders_begin_finals(self->parts->leaders, lane,
                                     ks_proposer_elapsed_s(proposer, lane));
     }
     bool over = true;

@@ -4,29 +4,25 @@
 #define KS_SWEEP_PIPELINE_H
 
 #include "runner/request.h"
-#include "sweep/recorder.h"
-#include "sweep/resume.h"
+#include "sweep/row_keeper.h"
 
 typedef struct ks_pipeline ks_pipeline;
 
-/* All are borrowed. */
-typedef struct {
-    const ks_prepared_job *job;
-    const ks_lanes *lanes;
-    const ks_observer *observer;
-    ks_scheduler *scheduler; /* gets each task that has a plan, as an item to measure */
-    ks_proposer *proposer;
-    ks_program_table *programs;
-    ks_leaders *leaders;
-    ks_recorder *recorder;
-    ks_client *client; /* of a served job, else NULL */
-} ks_pipeline_parts;
-
-ks_pipeline *ks_pipeline_create(const ks_pipeline_parts *parts, const ks_earlier *earlier);
+/* Borrows parts. Each task that has a plan goes to their scheduler, as an item to measure. */
+ks_pipeline *ks_pipeline_create(ks_job_parts *parts, const ks_earlier *earlier);
 void ks_pipeline_destroy(ks_pipeline *pipeline); /* accepts NULL; before its parts */
 
-/* Starts new tasks for a few milliseconds at most, and says whether there are more at once. */
+/* On rank 0. Starts or deals new tasks for a few milliseconds at most, and says whether there are
+ * more at once. */
 bool ks_pipeline_step(ks_pipeline *pipeline);
+
+/* For a proposal that is already in flight: one dealt to this team, or taken back from one. */
+bool ks_pipeline_has_room(const ks_pipeline *pipeline, const ks_lane *lane);
+void ks_pipeline_start(ks_pipeline *pipeline, ks_task task, const uint32_t *point);
+
+/* Takes a team's answer for a proposal, which ends it; and a team's warnings. */
+void ks_pipeline_take_relayed(ks_pipeline *pipeline, ks_dealt dealt, ks_relayed *relayed);
+void ks_pipeline_warn(ks_pipeline *pipeline, const char *lines);
 
 /* Call when the program table has woken tasks: after a compile by this rank, or a dropped one. */
 void ks_pipeline_advance(ks_pipeline *pipeline, int rank);
@@ -41,11 +37,8 @@ void ks_pipeline_take_report(ks_pipeline *pipeline, ks_task *task, const ks_repo
 
 typedef struct {
     enum { KS_SEARCHING, KS_IN_FINALS, KS_FINISHED, KS_HALTED } stage;
-    ks_error failure;   /* why it has halted; it stores nothing after that */
-    uint64_t failed;    /* rows, those of earlier runs included */
-    uint64_t corrected; /* rows that a failure in the finals has replaced */
-    bool any_succeeded;
-    uint64_t origins[KS_SHARED + 1]; /* this run's rows, by ks_program_origin */
+    ks_error failure; /* why it has halted; it stores nothing after that */
+    const ks_row_counts *counts;
 } ks_pipeline_state;
 
 const ks_pipeline_state *ks_pipeline_state_of(const ks_pipeline *pipeline);

@@ -118,7 +118,7 @@ static void queue_compile(ks_program_table *table, ks_program_entry *entry, bool
 {
     entry->queued = true;
     entry->holders++;
-    ks_scheduler_add_compile(table->options.scheduler, entry, urgent);
+    ks_scheduler_add_compile(table->options.scheduler, table->options.owner, entry, urgent);
 }
 
 ks_program_entry *ks_program_table_hold(ks_program_table *table, ks_task *task)

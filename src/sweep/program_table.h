@@ -13,6 +13,7 @@ typedef struct ks_program_entry ks_program_entry;
 
 typedef struct {
     ks_scheduler *scheduler;
+    void *owner;     /* of its items there */
     ks_cache *cache; /* taken over; may be NULL */
     /* One for each workload, which it teaches, so that long compiles go first; or NULL. */
     ks_forecast **forecasts;
@@ -55,7 +56,7 @@ ks_key ks_program_key(const ks_program_entry *entry);
 ks_artifact ks_program_artifact(const ks_program_entry *entry, ks_arena *arena);
 
 /* Where a row got its program. Only the first row to ask can get the first two. */
-typedef enum { KS_NEWLY_COMPILED, KS_FROM_CACHE, KS_SHARED } ks_program_origin;
+typedef enum { KS_NEWLY_COMPILED, KS_FROM_CACHE, KS_SHARED, KS_NO_PROGRAM } ks_program_origin;
 ks_program_origin ks_program_claim(ks_program_entry *entry);
 
 /* Whether there is a cache that could hold a variant's program, and does not. */

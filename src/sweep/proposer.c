@@ -28,6 +28,8 @@ struct ks_proposer {
     const ks_job *job;
     const ks_lanes *lanes;
     const ks_scheduler *scheduler;
+    const ks_dealer *dealer; /* or NULL */
+    bool is_sparing;
     double limit_s;
     lane_state *states;
     size_t turn, turn_left;
@@ -40,7 +42,8 @@ static bool start_search(const ks_prepared_job *job, const ks_lane *lane,
 {
     ks_search_options search = {.settings = options->search,
                                 .shard_index = options->shard_index,
-                                .shard_count = options->shard_count};
+                                .shard_count = options->shard_count,
+                                .is_told_first = true};
     state->start_s = NAN;
     state->search = ks_source_search(job->source, lane->workload, search, err);
     if (!state->search)
@@ -93,14 +96,32 @@ static bool is_finished(const lane_state *state)
            (state->closed ? state->on_device == 0 : state->drained && state->in_flight == 0);
 }
 
+/* What this rank's own scheduler has to deal with. */
 static size_t pending(const ks_proposer *self)
 {
-    return self->in_flight - KS_MIN(self->stale, self->in_flight);
+    size_t elsewhere = self->stale + (self->dealer ? ks_dealer_held(self->dealer) : 0);
+    return self->in_flight - KS_MIN(elsewhere, self->in_flight);
+}
+
+static bool has_free_hands(const ks_proposer *self, const ks_lane *lane)
+{
+    return pending(self) < KS_MAX(ks_scheduler_compilers(self->scheduler),
+                                  ks_scheduler_devices(self->scheduler, lane->model->queue));
+}
+
+void ks_proposer_use_dealer(ks_proposer *self, const ks_dealer *dealer, bool sparing)
+{
+    self->dealer = dealer;
+    self->is_sparing = sparing;
 }
 
 bool ks_proposer_has_room(const ks_proposer *self, const ks_lane *lane)
 {
-    return ks_scheduler_has_room(self->scheduler, lane->model->queue, pending(self));
+    size_t model = ks_lane_model(self->lanes, lane);
+    if (self->dealer && ks_dealer_has_team(self->dealer, model))
+        return ks_dealer_has_room(self->dealer, model);
+    return ks_scheduler_has_room(self->scheduler, lane->model->queue, pending(self)) &&
+           (!self->is_sparing || has_free_hands(self, lane));
 }
 
 int64_t ks_proposer_admit(ks_proposer *self, const ks_lane *lane)
@@ -137,9 +158,7 @@ static bool may_propose(const ks_proposer *self, const ks_lane *lane)
     if (!ks_search_learns(state->search))
         return true;
     /* More proposals than there are hands for would only go stale in the queue. */
-    size_t hands = KS_MAX(ks_scheduler_compilers(self->scheduler),
-                          ks_scheduler_devices(self->scheduler, lane->model->queue));
-    return pending(self) < hands &&
+    return has_free_hands(self, lane) &&
            (double)state->in_flight <
                fmax(ks_search_total(state->search) / LEARNING_SHARE, LEAST_IN_FLIGHT_LIMIT);
 }
@@ -187,8 +206,10 @@ void ks_proposer_end(ks_proposer *self, const ks_lane *lane, bool was_on_device)
 
 void ks_proposer_tell(ks_proposer *self, const ks_lane *lane, const uint32_t *point, double cost)
 {
-    if (!self->job->is_served)
-        ks_search_tell(self->states[lane->index].search, point, cost);
+    lane_state *state = &self->states[lane->index];
+    /* One that does not learn needs only to hear of earlier runs, and would remember all. */
+    if (!self->job->is_served && (isnan(state->start_s) || ks_search_learns(state->search)))
+        ks_search_tell(state->search, point, cost);
 }
 
 void ks_proposer_go_on_from(ks_proposer *self, const ks_lane *lane, int64_t number,
@@ -219,6 +240,16 @@ double ks_proposer_keep_time(ks_proposer *self, const ks_observer *observer)
                       is_named ? self->job->workloads[lane->workload].name : "");
     }
     return all_left_s;
+}
+
+void ks_proposer_close(ks_proposer *self, const ks_lane *lane)
+{
+    self->states[lane->index].closed = true;
+}
+
+bool ks_proposer_has_closed(const ks_proposer *self, const ks_lane *lane)
+{
+    return self->states[lane->index].closed;
 }
 
 void ks_proposer_abandon(ks_proposer *self, const ks_lane *lane)

@@ -3,6 +3,7 @@
 #ifndef KS_SWEEP_PROPOSER_H
 #define KS_SWEEP_PROPOSER_H
 
+#include "sweep/dealer.h"
 #include "sweep/options.h"
 #include "sweep/prepared_job.h"
 #include "sweep/task.h"
@@ -30,8 +31,12 @@ typedef enum {
 
 ks_proposer_news ks_proposer_next(ks_proposer *proposer, ks_proposal *proposal, ks_error *err);
 
-/* A served job's variants come from elsewhere. Each is admitted, which gives its number, and the
- * proposer is drained when no more will come. */
+/* From now on, a model that has teams has room when one of them does. While it is `sparing`,
+ * because teams are about to come, any other gets no more than its ranks can start on. */
+void ks_proposer_use_dealer(ks_proposer *proposer, const ks_dealer *dealer, bool sparing);
+
+/* A served job's variants, and a team's, come from elsewhere. Each is admitted, which gives its
+ * number, and the proposer is drained when no more will come. */
 bool ks_proposer_has_room(const ks_proposer *proposer, const ks_lane *lane);
 int64_t ks_proposer_admit(ks_proposer *proposer, const ks_lane *lane);
 void ks_proposer_drain(ks_proposer *proposer);
@@ -41,7 +46,7 @@ void ks_proposer_drain(ks_proposer *proposer);
 void ks_proposer_note_on_device(ks_proposer *proposer, const ks_lane *lane);
 void ks_proposer_end(ks_proposer *proposer, const ks_lane *lane, bool was_on_device);
 
-/* Gives a lane's search a result; NaN is a failure. */
+/* Gives a lane's search the result of a proposal or of an earlier run; NaN is a failure. */
 void ks_proposer_tell(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
                       double cost);
 
@@ -51,6 +56,9 @@ void ks_proposer_go_on_from(ks_proposer *proposer, const ks_lane *lane, int64_t 
 
 /* Closes the lanes whose time is up, and says so. Returns the time left, maybe infinite. */
 double ks_proposer_keep_time(ks_proposer *proposer, const ks_observer *observer);
+
+void ks_proposer_close(ks_proposer *proposer, const ks_lane *lane); /* as another's clock says */
+bool ks_proposer_has_closed(const ks_proposer *proposer, const ks_lane *lane);
 
 void ks_proposer_abandon(ks_proposer *proposer, const ks_lane *lane); /* it has no device left */
 bool ks_proposer_has_abandoned(const ks_proposer *proposer, const ks_lane *lane);

@@ -58,6 +58,21 @@ static ks_store *open_store(const ks_cluster *cluster, const ks_prepared_job *jo
     return store;
 }
 
+ks_recorder *ks_recorder_for_team(size_t rank_count, ks_timer timer)
+{
+    ks_recorder *self = ks_alloc(1, sizeof *self);
+    *self = (ks_recorder){.timer = timer, .rank_count = rank_count};
+    self->ranks = ks_arena_alloc(&self->arena, rank_count, sizeof *self->ranks);
+    return self;
+}
+
+void ks_recorder_destroy(ks_recorder *self)
+{
+    if (self)
+        ks_arena_free(&self->arena);
+    free(self);
+}
+
 ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
                               const ks_prepared_job *job, const ks_sweep_options *options,
                               const ks_observer *observer, ks_error *err)
@@ -72,9 +87,8 @@ ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
     ks_store *store = open_store(cluster, job, options, err);
     if (!store)
         return NULL;
-    ks_recorder *self = ks_alloc(1, sizeof *self);
-    *self = (ks_recorder){.store = store, .timer = timer, .rank_count = cluster->size};
-    self->ranks = ks_arena_alloc(&self->arena, cluster->size, sizeof *self->ranks);
+    ks_recorder *self = ks_recorder_for_team(cluster->size, timer);
+    self->store = store;
     self->first_devices = ks_arena_alloc(&self->arena, lanes->model_count, sizeof(int32_t));
     for (size_t model = 0; model < lanes->model_count; model++)
         self->first_devices[model] = -1;
@@ -118,6 +132,26 @@ void ks_recorder_count_measurement(ks_recorder *self, int rank, const ks_report 
 {
     self->ranks[rank].runner_s += report->row.run_ms / 1e3;
     self->ranks[rank].kernel_s += report->kernel_s;
+}
+
+void ks_recorder_put_times(ks_recorder *self, int rank, ks_buf *out)
+{
+    ks_rank_info *usage = &self->ranks[rank];
+    ks_put_u32(out, (uint32_t)rank);
+    ks_put_u64(out, (uint64_t)usage->programs);
+    ks_put_f64(out, usage->compile_s);
+    ks_put_f64(out, usage->runner_s);
+    ks_put_f64(out, usage->kernel_s);
+    *usage = (ks_rank_info){0};
+}
+
+void ks_recorder_take_times(ks_recorder *self, ks_reader *in)
+{
+    ks_rank_info *usage = &self->ranks[ks_get_u32(in)];
+    usage->programs += (int64_t)ks_get_u64(in);
+    usage->compile_s += ks_get_f64(in);
+    usage->runner_s += ks_get_f64(in);
+    usage->kernel_s += ks_get_f64(in);
 }
 
 /* Each submitted candidate has its parameters in slots of its own choosing. */
@@ -167,10 +201,10 @@ bool ks_recorder_add_finals(ks_recorder *self, int rank, ks_final *finals, size_
     return count == 0 || ks_store_set_finals(self->store, finals, count, err);
 }
 
-bool ks_recorder_close(ks_recorder *self, bool complete, ks_tally *tally, ks_error *err)
+bool ks_recorder_add_ranks(ks_recorder *self, ks_tally *tally, ks_error *err)
 {
     bool recorded = true;
-    for (size_t rank = 0; tally && rank < self->rank_count; rank++) {
+    for (size_t rank = 0; rank < self->rank_count; rank++) {
         ks_rank_info *usage = &self->ranks[rank];
         usage->wall_s = tally->wall_s;
         tally->rows += (uint64_t)usage->variants;
@@ -180,8 +214,5 @@ bool ks_recorder_close(ks_recorder *self, bool complete, ks_tally *tally, ks_err
         tally->kernel_s += usage->kernel_s;
         recorded = recorded && ks_store_add_rank(self->store, usage, err);
     }
-    bool closed = ks_store_close(self->store, complete && recorded, err) && recorded;
-    ks_arena_free(&self->arena);
-    free(self);
-    return closed;
+    return recorded;
 }

@@ -18,7 +18,16 @@ ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
                               const ks_prepared_job *job, const ks_sweep_options *options,
                               const ks_observer *observer, ks_error *err);
 
-/* For ks_store_previous, ks_store_poll and ks_store_sync. */
+/* For the lead of a team. It has no store, and only keeps the timer and the ranks' times. */
+ks_recorder *ks_recorder_for_team(size_t rank_count, ks_timer timer);
+
+/* Moves a rank's times so far from a lead's recorder to rank 0's. */
+void ks_recorder_put_times(ks_recorder *recorder, int rank, ks_buf *out);
+void ks_recorder_take_times(ks_recorder *recorder, ks_reader *in);
+
+void ks_recorder_destroy(ks_recorder *recorder); /* accepts NULL; its store must be closed */
+
+/* For all but adding to it. */
 ks_store *ks_recorder_store(ks_recorder *recorder);
 
 /* The timer of all the file's times. While that is unknown, the first that is admitted decides. */
@@ -37,8 +46,7 @@ bool ks_recorder_add_row(ks_recorder *recorder, const ks_task *task, int rank, k
 bool ks_recorder_add_finals(ks_recorder *recorder, int rank, ks_final *finals, size_t count,
                             ks_error *err);
 
-/* Publishes the file, and frees the recorder. Adds the ranks' times to the tally, whose wall_s must
- * be set. Without a tally the sweep never began, and the file says nothing of its ranks. */
-bool ks_recorder_close(ks_recorder *recorder, bool complete, ks_tally *tally, ks_error *err);
+/* Stores the ranks' times, and adds them to the tally, whose wall_s must be set. */
+bool ks_recorder_add_ranks(ks_recorder *recorder, ks_tally *tally, ks_error *err);
 
 #endif

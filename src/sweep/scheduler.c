@@ -18,8 +18,8 @@ static const double RERANK_GROWTH = 1.25;
 
 typedef struct order {
     TAILQ_ENTRY(order) link;
-    void *item;
-    uint64_t ticket; /* also its age */
+    void *owner, *item; /* item is NULL once it is forgotten */
+    uint64_t ticket;    /* also its age */
     double priority;
     int rank, model; /* KS_NO_MODEL for a compile */
 } order;
@@ -83,6 +83,12 @@ static void push_compile(ks_scheduler *s, order *item)
     s->heap[at] = item;
 }
 
+static void make_heap(ks_scheduler *s)
+{
+    for (size_t i = s->heap_count / 2; i-- > 0;)
+        sink(s, i);
+}
+
 /* Expectations improve quickly at first, then hardly at all. */
 static void rerank(ks_scheduler *s)
 {
@@ -92,8 +98,7 @@ static void rerank(ks_scheduler *s)
     for (size_t i = 0; i < s->heap_count; i++)
         if (s->heap[i]->priority < INFINITY)
             s->heap[i]->priority = s->options.expected(s->options.context, s->heap[i]->item);
-    for (size_t i = s->heap_count / 2; i-- > 0;)
-        sink(s, i);
+    make_heap(s);
 }
 
 /* Puts a worker in the lines that it now belongs in, and takes it out of the others. */
@@ -136,6 +141,7 @@ ks_scheduler *ks_scheduler_create(const ks_scheduler_options *options, double no
 {
     ks_scheduler *s = ks_alloc(1, sizeof *s);
     s->options = *options;
+    s->tickets = options->first_ticket;
     TAILQ_INIT(&s->compile_line);
     for (size_t i = 0; i < options->rank_count; i++)
         s->model_count = KS_MAX(s->model_count, (size_t)(options->ranks[i].model + 1));
@@ -183,24 +189,24 @@ void ks_scheduler_destroy(ks_scheduler *s)
     free(s);
 }
 
-static order *new_order(ks_scheduler *s, void *item, int model_index)
+static order *new_order(ks_scheduler *s, void *owner, void *item, int model_index)
 {
-    order fresh = {.item = item, .ticket = s->tickets++, .model = model_index};
+    order fresh = {.owner = owner, .item = item, .ticket = s->tickets++, .model = model_index};
     return ks_copy(&fresh, sizeof fresh);
 }
 
-void ks_scheduler_add_compile(ks_scheduler *s, void *item, bool urgent)
+void ks_scheduler_add_compile(ks_scheduler *s, void *owner, void *item, bool urgent)
 {
-    order *fresh = new_order(s, item, KS_NO_MODEL);
+    order *fresh = new_order(s, owner, item, KS_NO_MODEL);
     fresh->priority = urgent                ? INFINITY
                       : s->options.expected ? s->options.expected(s->options.context, item)
                                             : 0;
     push_compile(s, fresh);
 }
 
-void ks_scheduler_add_measure(ks_scheduler *s, void *item, int model_index, int rank)
+void ks_scheduler_add_measure(ks_scheduler *s, void *owner, void *item, int model_index, int rank)
 {
-    order *fresh = new_order(s, item, model_index);
+    order *fresh = new_order(s, owner, item, model_index);
     worker *w = rank == KS_ANY_RANK ? NULL : &s->workers[rank];
     if (w && !w->silent && w->powers.model == model_index) {
         TAILQ_INSERT_TAIL(&w->pinned, fresh, link);
@@ -209,6 +215,49 @@ void ks_scheduler_add_measure(ks_scheduler *s, void *item, int model_index, int 
         TAILQ_INSERT_TAIL(&s->models[model_index].queue, fresh, link);
         s->models[model_index].queued++;
     }
+}
+
+/* Returns how many. */
+static size_t drop_orders(order_list *list, const void *owner)
+{
+    size_t count = 0;
+    for (order *item = TAILQ_FIRST(list), *next; item; item = next) {
+        next = TAILQ_NEXT(item, link);
+        if (item->owner == owner) {
+            TAILQ_REMOVE(list, item, link);
+            free(item);
+            count++;
+        }
+    }
+    return count;
+}
+
+void ks_scheduler_forget(ks_scheduler *s, const void *owner)
+{
+    for (worker *w = s->workers; w < s->workers + s->options.rank_count; w++) {
+        s->pinned -= drop_orders(&w->pinned, owner);
+        for (order *item = TAILQ_FIRST(&w->leased); item; item = TAILQ_NEXT(item, link))
+            item->item = item->owner == owner ? NULL : item->item;
+    }
+    for (model *m = s->models; m < s->models + s->model_count; m++)
+        m->queued -= drop_orders(&m->queue, owner);
+    size_t kept = 0;
+    for (size_t i = 0; i < s->heap_count; i++) {
+        if (s->heap[i]->owner == owner)
+            free(s->heap[i]);
+        else
+            s->heap[kept++] = s->heap[i];
+    }
+    s->heap_count = kept;
+    make_heap(s);
+}
+
+bool ks_scheduler_wants_work(const ks_scheduler *s)
+{
+    for (const model *m = s->models; m < s->models + s->model_count; m++)
+        if (m->queued > m->devices * MOST_LEASE)
+            return false;
+    return s->heap_count < s->compilers;
 }
 
 bool ks_scheduler_has_room(const ks_scheduler *s, int model_index, size_t pending)
@@ -223,6 +272,12 @@ bool ks_scheduler_has_room(const ks_scheduler *s, int model_index, size_t pendin
     }
     return s->heap_count < compiles &&
            pending < 2 * (compiles + measures) * KS_MAX(s->model_count, 1);
+}
+
+static ks_lease lease_of(const order *item)
+{
+    return (ks_lease){item->model == KS_NO_MODEL ? KS_LEASE_COMPILE : KS_LEASE_MEASURE, item->rank,
+                      item->ticket, item->owner, item->item};
 }
 
 static bool grant(ks_scheduler *s, worker *w, order *item, ks_lease *lease)
@@ -244,8 +299,7 @@ static bool grant(ks_scheduler *s, worker *w, order *item, ks_lease *lease)
         w->measure_line = NULL;
     }
     line_up(s, w);
-    *lease = (ks_lease){is_compile ? KS_LEASE_COMPILE : KS_LEASE_MEASURE, item->rank, item->ticket,
-                        item->item};
+    *lease = lease_of(item);
     return true;
 }
 
@@ -288,11 +342,11 @@ static void end_lease(ks_scheduler *s, order *item)
     w->measuring -= item->model != KS_NO_MODEL;
 }
 
-void *ks_scheduler_finish(ks_scheduler *s, uint64_t ticket, double busy_s)
+ks_lease ks_scheduler_finish(ks_scheduler *s, uint64_t ticket, double busy_s)
 {
     order *item = ks_map_get_pointer(&s->leases, (ks_key){.low = ticket});
     if (!item)
-        return NULL;
+        return (ks_lease){0};
     worker *w = &s->workers[item->rank];
     end_lease(s, item);
     if (item->model == KS_NO_MODEL)
@@ -300,9 +354,9 @@ void *ks_scheduler_finish(ks_scheduler *s, uint64_t ticket, double busy_s)
     else if (busy_s >= 0)
         w->pace_s = fmax(0.75 * w->pace_s + 0.25 * busy_s, 1e-6);
     line_up(s, w);
-    void *payload = item->item;
+    ks_lease lease = lease_of(item);
     free(item);
-    return payload;
+    return lease;
 }
 
 static void take_back(ks_scheduler *s, worker *w, bool compiles_too)
@@ -312,7 +366,9 @@ static void take_back(ks_scheduler *s, worker *w, bool compiles_too)
         if (item->model == KS_NO_MODEL && !compiles_too)
             continue;
         end_lease(s, item);
-        if (item->model == KS_NO_MODEL) {
+        if (!item->item) {
+            free(item);
+        } else if (item->model == KS_NO_MODEL) {
             push_compile(s, item);
         } else {
             TAILQ_INSERT_HEAD(&s->models[item->model].queue, item, link);
@@ -340,9 +396,9 @@ int ks_scheduler_expire(ks_scheduler *s, double now_s)
 {
     if (now_s < s->next_expiry_s)
         return KS_ANY_RANK;
-    /* Rank 0 is the caller. */
-    for (worker *w = s->workers + 1; w < s->workers + s->options.rank_count; w++) {
-        if (w->silent || now_s - w->heard_s < s->options.silence_s)
+    for (worker *w = s->workers; w < s->workers + s->options.rank_count; w++) {
+        if (w->silent || w - s->workers == s->options.own_rank || w->powers.compilers == 0 ||
+            now_s - w->heard_s < s->options.silence_s)
             continue;
         w->silent = true;
         s->compilers -= w->powers.compilers;
@@ -369,6 +425,16 @@ void ks_scheduler_retire(ks_scheduler *s, int rank)
     w->powers.model = KS_NO_MODEL;
     take_back(s, w, false);
     line_up(s, w);
+}
+
+int ks_scheduler_model_of(const ks_scheduler *s, int rank)
+{
+    return s->workers[rank].powers.model;
+}
+
+uint64_t ks_scheduler_next_ticket(const ks_scheduler *s)
+{
+    return s->tickets;
 }
 
 size_t ks_scheduler_compilers(const ks_scheduler *s)

@@ -29,12 +29,19 @@ typedef struct {
     ks_bytes report;     /* while it is being reviewed */
 } ks_task_origin;
 
+/* Of a variant that rank 0 has dealt to a team; else zeros. */
+typedef struct {
+    uint32_t ticket;
+    double best_ms; /* of its lane in all teams, or NaN */
+} ks_task_deal;
+
 typedef struct {
     const ks_lane *lane;
     ks_variant variant;
     int64_t proposal; /* its place in the order that its lane's search proposed */
     ks_final_turn turn;
     ks_task_origin origin;
+    ks_task_deal deal;
     bool has_reached_device;
     ks_appeal appeal;
 } ks_task;

@@ -7,32 +7,64 @@
 #include <stdlib.h>
 
 static const uint64_t CHECKS_TICKET = UINT64_MAX;
-static const double HEARTBEAT_S = 0.25;
+static const double LONGEST_WAIT_S = 0.25;
+static const double LAST_MESSAGES_S = 2, LAST_POLL_S = 0.0001;
+
+/* A rank that gives this one orders. */
+typedef struct {
+    int rank;
+    ks_recurring references;
+    double next_beat_s;
+} channel;
 
 struct ks_worker {
     ks_world *world;
     const ks_member *member;
     ks_pool *pool;
-    ks_runner *runner;       /* NULL when it has no device, or no longer */
-    ks_recurring references; /* from the coordinator */
+    ks_runner *runner;   /* NULL when it has no device, or no longer */
+    ks_error retirement; /* why no longer; else its code is KS_OK */
+    channel root, lead;
+    uint32_t team; /* 0 until it has a lead */
     struct pollfd *fds;
-    double next_beat_s;
-    bool stopped, told_of_signal, has_orders;
+    double stopped_s;
+    bool stopped, told_of_stop, told_of_signal, has_orders;
 };
 
-static void tell(ks_worker *worker, int tag, ks_buf *body)
+/* NULL for a lead that has been replaced. */
+static channel *channel_to(ks_worker *worker, int rank)
 {
-    ks_world_send(worker->world, 0, tag, body);
-    worker->next_beat_s = ks_now_s() + HEARTBEAT_S;
+    return rank == 0 ? &worker->root : rank == worker->lead.rank ? &worker->lead : NULL;
 }
 
-static void tell_error(ks_worker *worker, int tag, const ks_error *err)
+static void tell(ks_worker *worker, channel *to, int tag, ks_buf *body)
+{
+    if (!to) {
+        ks_buf_free(body);
+        return;
+    }
+    ks_world_send(worker->world, to->rank, tag, body);
+    to->next_beat_s = ks_now_s() + ks_heartbeat_s(ks_world_size(worker->world));
+}
+
+static void answer(ks_worker *worker, uint64_t ticket, int tag, ks_buf *body)
+{
+    tell(worker, channel_to(worker, (int)(ticket >> KS_TICKET_RANK_SHIFT)), tag, body);
+}
+
+static void tell_failure(ks_worker *worker, const ks_error *err)
 {
     ks_buf body = {0};
-    if (tag == KS_MESSAGE_FAILED)
-        ks_put_u8(&body, (uint8_t)err->code);
+    ks_put_u8(&body, (uint8_t)err->code);
     ks_put_text(&body, err->message);
-    tell(worker, tag, &body);
+    tell(worker, &worker->root, KS_MESSAGE_FAILED, &body);
+}
+
+static void tell_retirement(ks_worker *worker, channel *to)
+{
+    ks_buf body = {0};
+    ks_put_u32(&body, (uint32_t)ks_world_rank(worker->world));
+    ks_put_text(&body, worker->retirement.message);
+    tell(worker, to, KS_MESSAGE_RETIRED, &body);
 }
 
 static void compile_checks(ks_worker *worker, const ks_backend *backend)
@@ -74,23 +106,41 @@ void ks_worker_destroy(ks_worker *worker)
     if (!worker)
         return;
     end_children(worker);
-    ks_recurring_clear(&worker->references);
+    ks_recurring_clear(&worker->root.references);
+    ks_recurring_clear(&worker->lead.references);
     free(worker->fds);
     free(worker);
+}
+
+static void join(ks_worker *worker, int lead, uint32_t team)
+{
+    if (team < worker->team)
+        return;
+    worker->team = team;
+    ks_recurring_clear(&worker->lead.references);
+    worker->lead = (channel){.rank = lead};
+    if (worker->retirement.code != KS_OK)
+        tell_retirement(worker, &worker->lead);
 }
 
 void ks_worker_receive(ks_worker *worker, const ks_message *message)
 {
     ks_reader in = ks_read(message->body);
-    uint64_t ticket = ks_get_u64(&in);
+    channel *from = channel_to(worker, message->rank);
+    if (worker->stopped)
+        return;
     if (message->tag == KS_MESSAGE_STOP) {
         worker->stopped = true;
         end_children(worker);
-        tell(worker, KS_MESSAGE_STOPPED, &(ks_buf){0});
-    } else if (message->tag == KS_MESSAGE_COMPILE && worker->pool) {
+        worker->stopped_s = ks_now_s();
+    } else if (message->tag == KS_MESSAGE_JOIN) {
+        join(worker, message->rank, ks_get_u32(&in));
+    } else if (message->tag == KS_MESSAGE_COMPILE && from) {
+        uint64_t ticket = ks_get_u64(&in);
         ks_pool_submit(worker->pool, ticket, (ks_bytes){in.at, in.left});
-    } else if (message->tag == KS_MESSAGE_MEASURE && worker->runner) {
-        ks_request request = ks_request_decode(&in, &worker->references);
+    } else if (message->tag == KS_MESSAGE_MEASURE && from && worker->runner) {
+        uint64_t ticket = ks_get_u64(&in);
+        ks_request request = ks_request_decode(&in, &from->references);
         ks_runner_submit(worker->runner, ticket, &request, ks_get_bytes(&in));
         worker->has_orders = true;
     }
@@ -98,7 +148,10 @@ void ks_worker_receive(ks_worker *worker, const ks_message *message)
 
 static void retire(ks_worker *worker, const ks_error *why)
 {
-    tell_error(worker, KS_MESSAGE_RETIRED, why);
+    ks_error_set(&worker->retirement, KS_FAILED, "%s", why->message);
+    tell_retirement(worker, &worker->root);
+    if (worker->team)
+        tell_retirement(worker, &worker->lead);
     ks_runner_destroy(worker->runner);
     worker->runner = NULL;
 }
@@ -129,13 +182,13 @@ static void collect_compiles(ks_worker *worker)
             ks_put_u64(&body, result.ticket);
             ks_put_f64(&body, result.busy_s);
             ks_put_bytes(&body, result.artifact);
-            tell(worker, KS_MESSAGE_COMPILED, &body);
+            answer(worker, result.ticket, KS_MESSAGE_COMPILED, &body);
         } else if (worker->runner) {
             take_checks(worker, result.artifact);
         }
     }
     if (news == KS_POOL_FAILED)
-        tell_error(worker, KS_MESSAGE_FAILED, &err);
+        tell_failure(worker, &err);
 }
 
 static void collect_measurements(ks_worker *worker)
@@ -153,41 +206,60 @@ static void collect_measurements(ks_worker *worker)
         }
         ks_put_u64(&body, result.ticket);
         ks_report_encode(&body, &result.report);
-        tell(worker, KS_MESSAGE_MEASURED, &body);
+        answer(worker, result.ticket, KS_MESSAGE_MEASURED, &body);
         ks_buf_free(&source);
     }
     if (news == KS_RUNNER_RETIRED)
         retire(worker, &err);
     else if (news == KS_RUNNER_REFUSED)
-        tell_error(worker, KS_MESSAGE_FAILED, &err);
+        tell_failure(worker, &err);
+}
+
+/* Once all ranks have stopped they receive no more, and MPI could not end with a message between
+ * a lead and its team still under way. */
+static void tell_of_stop(ks_worker *worker)
+{
+    bool is_sending = ks_world_rank(worker->world) != 0 && ks_world_is_sending(worker->world);
+    if (worker->told_of_stop || (is_sending && ks_now_s() < worker->stopped_s + LAST_MESSAGES_S))
+        return;
+    ks_buf body = {0};
+    ks_put_u8(&body, is_sending);
+    tell(worker, &worker->root, KS_MESSAGE_STOPPED, &body);
+    worker->told_of_stop = true;
 }
 
 void ks_worker_step(ks_worker *worker, int caught)
 {
-    if (worker->stopped)
-        return;
     if (caught && !worker->told_of_signal) {
         ks_buf body = {0};
         ks_put_u8(&body, (uint8_t)caught);
-        tell(worker, KS_MESSAGE_SIGNALLED, &body);
+        tell(worker, &worker->root, KS_MESSAGE_SIGNALLED, &body);
         worker->told_of_signal = true;
     }
     worker->has_orders = false;
+    if (worker->stopped) {
+        tell_of_stop(worker);
+        return;
+    }
     collect_compiles(worker);
     if (worker->runner)
         collect_measurements(worker);
-    if (ks_now_s() >= worker->next_beat_s)
-        tell(worker, KS_MESSAGE_ALIVE, &(ks_buf){0});
+    if (ks_now_s() >= worker->root.next_beat_s)
+        tell(worker, &worker->root, KS_MESSAGE_ALIVE, &(ks_buf){0});
+    if (worker->team && ks_now_s() >= worker->lead.next_beat_s)
+        tell(worker, &worker->lead, KS_MESSAGE_ALIVE, &(ks_buf){0});
 }
 
 void ks_worker_wait(ks_worker *worker, struct pollfd other, double wait_s)
 {
-    if (worker->has_orders && !worker->stopped) /* the next step passes them on */
+    if (worker->has_orders) /* the next step passes them on */
         return;
+    if (worker->stopped && !worker->told_of_stop)
+        wait_s = KS_MIN(wait_s, LAST_POLL_S);
     size_t count = worker->pool ? ks_pool_pollfds(worker->pool, worker->fds) : 0;
     if (worker->runner)
         worker->fds[count++] = ks_runner_pollfd(worker->runner);
     worker->fds[count++] = other;
-    struct timespec span = {.tv_nsec = (long)(KS_MIN(wait_s, HEARTBEAT_S) * 1e9)};
+    struct timespec span = {.tv_nsec = (long)(KS_MIN(wait_s, LONGEST_WAIT_S) * 1e9)};
     ppoll(worker->fds, count, &span, NULL);
 }

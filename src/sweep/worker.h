@@ -1,5 +1,6 @@
-/* The worker on each rank: it hands the coordinator's orders to its compilers and its runner, and
- * sends back what comes of them. It runs no user code itself, and never blocks. */
+/* The worker on each rank: it hands the orders of rank 0, and of its team's lead, to its compilers
+ * and its runner, and sends back what comes of them. It runs no user code itself, and never blocks.
+ */
 #ifndef KS_SWEEP_WORKER_H
 #define KS_SWEEP_WORKER_H
 
@@ -11,7 +12,7 @@ typedef struct ks_worker ks_worker;
 ks_worker *ks_worker_create(const ks_cluster *cluster, ks_children children);
 void ks_worker_destroy(ks_worker *worker); /* accepts NULL */
 
-/* Takes a COMPILE, MEASURE or STOP. */
+/* Takes a COMPILE, MEASURE, JOIN or STOP. */
 void ks_worker_receive(ks_worker *worker, const ks_message *message);
 
 /* Collects from the children. `caught` is a signal to pass on, or 0. */

@@ -1,42 +1,67 @@
-/* The real scheduler and forecast, driving simulated workers.
+/* The real dealer, schedulers and forecasts, driving simulated workers in teams.
  *
- *     bench_scheduler FILE [WORKERS [COMPILERS [VARIANTS]]]
+ *     bench_scheduler FILE RANK_0_US LEAD_US [WORKERS [COMPILERS [VARIANTS [TEAM_SIZE]]]]
  *
  * FILE is a results file, such as an imported one. Its rows are drawn at random, and take as long
- * to compile and to run as they did when recorded. Each worker has one GPU and COMPILERS compilers,
- * and each message takes a millisecond. Efficiency is the time that the busier kind of resource
- * would need if it never idled, over the simulated time. */
+ * to compile and to run as they did when recorded. Each worker has one GPU and COMPILERS compilers.
+ * Rank 0 and each lead do one thing at a time, and a row costs them what bench_coordinator has
+ * measured. Efficiency is the time that the busier kind of resource would need if it never idled,
+ * over the simulated time. */
 #include "base/map.h"
 #include "base/random.h"
 #include "store/results.h"
 #include "sweep/compile_forecast.h"
+#include "sweep/dealer.h"
 #include "sweep/scheduler.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+/* These are assumed, not measured. */
 static const double LATENCY_S = 0.001;
+static const double BATCH_S = 50e-6; /* of rank 0's, for a team's rows and its new points */
+static const double SYNC_S = 0.05;   /* a row leaves with the sync after the next */
+static const double FORMING_S = 2;   /* until there are teams, in which nothing is done */
 
 typedef struct {
     double compile_s, run_s;
     uint32_t *point;
 } record;
 
+typedef struct variant {
+    const record *record;
+    uint32_t ticket;
+    struct variant *next; /* of those that wait at their lead */
+} variant;
+
+typedef struct {
+    ks_scheduler *scheduler;
+    ks_forecast *forecast;
+    variant *first, *last;
+    size_t pending;
+    double free_s, batch_s, *gpu_free_s;
+} team;
+
 typedef struct {
     double time_s;
-    ks_lease lease;
+    enum { POINT, ANSWER, ROW } kind;
+    size_t team;
+    ks_lease lease; /* but for an answer, only its item */
 } event;
 
 typedef struct {
     record *records;
-    size_t record_count;
-    ks_forecast *forecast;
-    ks_scheduler *scheduler;
+    size_t record_count, param_count;
+    const ks_value *lists;
+    double root_s, lead_s; /* for a row */
+    ks_dealer *dealer;
+    team *teams;
+    size_t team_count, left;
     event *events; /* a heap, the earliest first */
     size_t event_count, event_capacity;
-    double now_s, compile_s, run_s;
-    double *gpu_free_s;
+    double root_free_s, root_busy_s, compile_s, run_s;
+    ks_rng rng;
     ks_arena arena;
 } simulation;
 
@@ -88,84 +113,150 @@ static bool load(simulation *s, ks_results *results, ks_error *err)
     }
     ks_map_free(&numbers);
     ks_buf_free(&scratch);
-    s->forecast = ks_forecast_create(lists, params, &s->arena);
+    s->lists = lists;
+    s->param_count = params;
     return s->record_count == contents->row_count &&
            (s->record_count > 0 || ks_fail(err, KS_BAD_INPUT, "no rows"));
 }
 
 static double expected_s(void *context, const void *item)
 {
-    return ks_forecast_seconds(((simulation *)context)->forecast, ((const record *)item)->point);
+    return ks_forecast_seconds(context, ((const variant *)item)->record->point);
 }
 
-static void start(simulation *s, ks_lease lease)
+static void deal(simulation *s)
 {
-    const record *r = lease.item;
-    double end_s = s->now_s + LATENCY_S + r->compile_s;
-    if (lease.kind == KS_LEASE_MEASURE) {
-        end_s = fmax(s->now_s + LATENCY_S, s->gpu_free_s[lease.rank]) + r->run_s;
-        s->gpu_free_s[lease.rank] = end_s;
-    }
-    schedule(s, (event){end_s + LATENCY_S, lease});
+    size_t before = s->left;
+    for (; s->left > 0 && ks_dealer_has_room(s->dealer, 0); s->left--)
+        ks_dealer_deal(s->dealer, 0,
+                       (ks_dealt){.number = (int64_t)ks_rng_below(&s->rng, s->record_count),
+                                  .point = s->records->point});
+    uint32_t ticket = 0;
+    for (size_t i = 0, unsent = before - s->left; unsent > 0; i++)
+        for (ks_dealt dealt; ks_dealer_next_unsent(s->dealer, i, &ticket, &dealt); unsent--) {
+            variant *fresh =
+                ks_copy(&(variant){&s->records[dealt.number], ticket, NULL}, sizeof *fresh);
+            schedule(s, (event){s->root_free_s + LATENCY_S, POINT, i, {.item = fresh}});
+        }
 }
 
-/* Returns whether that was the variant's last step. */
-static bool finish(simulation *s, event done)
+static void take_row(simulation *s, event row)
 {
-    record *r = done.lease.item;
-    bool compiled = done.lease.kind == KS_LEASE_COMPILE;
-    s->now_s = done.time_s;
-    ks_scheduler_finish(s->scheduler, done.lease.ticket, compiled ? r->compile_s : r->run_s);
+    team *t = &s->teams[row.team];
+    double cost_s = s->root_s + (row.time_s > t->batch_s ? BATCH_S : 0);
+    t->batch_s = row.time_s;
+    s->root_free_s = fmax(s->root_free_s, row.time_s) + cost_s;
+    s->root_busy_s += cost_s;
+    ks_dealer_finish(s->dealer, row.team, ((variant *)row.lease.item)->ticket, s->root_free_s,
+                     &(ks_dealt){0});
+    free(row.lease.item);
+    deal(s);
+}
+
+static void take_answer(simulation *s, team *t, event answer)
+{
+    const record *r = ((variant *)answer.lease.item)->record;
+    bool compiled = answer.lease.kind == KS_LEASE_COMPILE;
+    t->free_s += s->lead_s / 2;
+    ks_scheduler_finish(t->scheduler, answer.lease.ticket, compiled ? r->compile_s : r->run_s);
     *(compiled ? &s->compile_s : &s->run_s) += compiled ? r->compile_s : r->run_s;
     if (compiled)
-        ks_forecast_learn(s->forecast, r->point, r->compile_s);
-    if (compiled && r->run_s > 0)
-        ks_scheduler_add_measure(s->scheduler, r, 0, KS_ANY_RANK);
-    return !compiled || r->run_s == 0;
+        ks_forecast_learn(t->forecast, r->point, r->compile_s);
+    if (compiled && r->run_s > 0) {
+        ks_scheduler_add_measure(t->scheduler, NULL, answer.lease.item, 0, KS_ANY_RANK);
+        return;
+    }
+    t->pending--;
+    schedule(s, (event){(ceil(t->free_s / SYNC_S) + 1) * SYNC_S + LATENCY_S, ROW, answer.team,
+                        answer.lease});
 }
 
-static void simulate(simulation *s, size_t workers, size_t compilers, size_t variants)
+static void start(simulation *s, team *t, ks_lease lease)
 {
-    ks_rank_powers *powers = ks_arena_alloc(&s->arena, workers, sizeof *powers);
-    for (size_t i = 0; i < workers; i++)
-        powers[i] = (ks_rank_powers){compilers, 0};
-    s->gpu_free_s = ks_arena_alloc(&s->arena, workers, sizeof *s->gpu_free_s);
-    s->scheduler =
-        ks_scheduler_create(&(ks_scheduler_options){powers, workers, INFINITY, expected_s, s}, 0);
-    ks_rng rng = {1};
-    for (size_t proposed = 0, finished = 0; finished < variants;
-         finished += finish(s, next_event(s))) {
-        for (; proposed < variants && ks_scheduler_has_room(s->scheduler, 0, proposed - finished);
-             proposed++)
-            ks_scheduler_add_compile(s->scheduler, &s->records[ks_rng_below(&rng, s->record_count)],
-                                     false);
-        for (ks_lease lease; ks_scheduler_next(s->scheduler, false, &lease);)
-            start(s, lease);
+    const record *r = ((variant *)lease.item)->record;
+    double end_s = t->free_s + LATENCY_S + r->compile_s;
+    if (lease.kind == KS_LEASE_MEASURE) {
+        end_s = fmax(t->free_s + LATENCY_S, t->gpu_free_s[lease.rank]) + r->run_s;
+        t->gpu_free_s[lease.rank] = end_s;
     }
+    schedule(s, (event){end_s + LATENCY_S, ANSWER, (size_t)(t - s->teams), lease});
+}
+
+static void lead(simulation *s, event news)
+{
+    team *t = &s->teams[news.team];
+    t->free_s = fmax(t->free_s, news.time_s);
+    if (news.kind == ANSWER)
+        take_answer(s, t, news);
+    else
+        t->last = *(t->first ? &t->last->next : &t->first) = news.lease.item;
+    for (; t->first && ks_scheduler_has_room(t->scheduler, 0, t->pending); t->pending++) {
+        ks_scheduler_add_compile(t->scheduler, NULL, t->first, false);
+        t->first = t->first->next;
+    }
+    for (ks_lease lease; ks_scheduler_next(t->scheduler, false, &lease);)
+        start(s, t, lease);
+}
+
+static void form_teams(simulation *s, size_t size, size_t compilers)
+{
+    ks_rank_powers *powers = ks_arena_alloc(&s->arena, size, sizeof *powers);
+    for (size_t i = 0; i < size; i++)
+        powers[i] = (ks_rank_powers){compilers, 0};
+    s->dealer = ks_dealer_create(s->team_count, 1, 0);
+    s->teams = ks_arena_alloc(&s->arena, s->team_count, sizeof *s->teams);
+    for (size_t i = 0; i < s->team_count; i++) {
+        team *t = &s->teams[i];
+        t->forecast = ks_forecast_create(s->lists, s->param_count, &s->arena);
+        t->gpu_free_s = ks_arena_alloc(&s->arena, size, sizeof *t->gpu_free_s);
+        t->scheduler = ks_scheduler_create(
+            &(ks_scheduler_options){powers, size, INFINITY, expected_s, .context = t->forecast}, 0);
+        ks_dealer_add_team(s->dealer, i, 0, compilers * size, size);
+    }
+}
+
+static void simulate(simulation *s, size_t workers, size_t compilers, size_t variants, size_t size)
+{
+    s->team_count = KS_MAX(workers / size, 1);
+    workers = s->team_count * size;
+    form_teams(s, size, compilers);
+    s->left = variants;
+    s->root_free_s = FORMING_S;
+    for (deal(s); s->event_count > 0;) {
+        event next = next_event(s);
+        (next.kind == ROW ? take_row : lead)(s, next);
+    }
+    double total_s = s->root_free_s;
     double compile_bound_s = s->compile_s / (double)(workers * compilers);
     double run_bound_s = s->run_s / (double)workers;
     printf("simulated: %zu workers x %zu compilers, %zu variants in %.1f s; compilers need %.1f s, "
-           "GPUs %.1f s; "
-           "efficiency %.1f%%\n",
-           workers, compilers, variants, s->now_s, compile_bound_s, run_bound_s,
-           100 * fmax(compile_bound_s, run_bound_s) / s->now_s);
+           "GPUs %.1f s; rank 0 busy %.0f%%; efficiency %.1f%%\n",
+           workers, compilers, variants, total_s, compile_bound_s, run_bound_s,
+           100 * s->root_busy_s / total_s, 100 * fmax(compile_bound_s, run_bound_s) / total_s);
+    for (size_t i = 0; i < s->team_count; i++)
+        ks_scheduler_destroy(s->teams[i].scheduler);
+    ks_dealer_destroy(s->dealer);
 }
 
 int main(int argc, char **argv)
 {
-    size_t sizes[] = {1024, 8, 1000000};
-    for (int i = 2; i < argc && i < 5; i++)
-        sizes[i - 2] = KS_MAX(strtoull(argv[i], NULL, 10), 1);
-    ks_error err = {.message = "usage: bench_scheduler FILE [WORKERS [COMPILERS [VARIANTS]]]"};
-    simulation s = {0};
-    ks_results *results = argc > 1 ? ks_results_open(argv[1], &err) : NULL;
+    enum { FIRST_SIZE = 4 };
+    size_t sizes[] = {4096, 8, 4000000, 16};
+    for (int i = FIRST_SIZE; i < argc && i < FIRST_SIZE + (int)KS_COUNT(sizes); i++)
+        sizes[i - FIRST_SIZE] = KS_MAX(strtoull(argv[i], NULL, 10), 1);
+    ks_error err = {.message = "usage: bench_scheduler FILE RANK_0_US LEAD_US [WORKERS [COMPILERS "
+                               "[VARIANTS [TEAM_SIZE]]]]"};
+    simulation s = {.rng = {1}};
+    ks_results *results = argc >= FIRST_SIZE ? ks_results_open(argv[1], &err) : NULL;
     bool loaded = results && load(&s, results, &err);
-    if (loaded)
-        simulate(&s, sizes[0], sizes[1], sizes[2]);
-    else
+    if (loaded) {
+        s.root_s = strtod(argv[2], NULL) / 1e6;
+        s.lead_s = strtod(argv[3], NULL) / 1e6;
+        simulate(&s, sizes[0], sizes[1], sizes[2], sizes[3]);
+    } else {
         fprintf(stderr, "%s\n", err.message);
+    }
     ks_results_close(results);
-    ks_scheduler_destroy(s.scheduler);
     ks_arena_free(&s.arena);
     free(s.events);
     return loaded ? EXIT_SUCCESS : EXIT_FAILURE;

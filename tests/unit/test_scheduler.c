@@ -17,21 +17,22 @@ static double own_value(void *context, const void *item)
 
 static void compiles_go_urgent_first_then_longest_first_to_free_compilers(void)
 {
-    ks_scheduler *s = ks_scheduler_create(&(ks_scheduler_options){RANKS, 1, 1, own_value, NULL}, 0);
+    ks_scheduler *s =
+        ks_scheduler_create(&(ks_scheduler_options){RANKS, 1, 1, .expected = own_value}, 0);
     double lengths[50];
     double urgent = -1;
     for (size_t i = 0; i < KS_COUNT(lengths); i++) {
         lengths[i] = (double)(i * 7 % KS_COUNT(lengths));
-        ks_scheduler_add_compile(s, &lengths[i], false);
+        ks_scheduler_add_compile(s, NULL, &lengths[i], false);
     }
     ks_lease lease;
     ks_lease second;
     CU_ASSERT(!ks_scheduler_next(s, true, &lease));
-    ks_scheduler_add_compile(s, &urgent, true);
+    ks_scheduler_add_compile(s, NULL, &urgent, true);
     CU_ASSERT(ks_scheduler_next(s, true, &lease) && lease.item == &urgent);
     for (size_t left = KS_COUNT(lengths); left-- > 0;) {
         CU_ASSERT(!ks_scheduler_next(s, false, &second));
-        CU_ASSERT_PTR_EQUAL(ks_scheduler_finish(s, lease.ticket, 1), lease.item);
+        CU_ASSERT_PTR_EQUAL(ks_scheduler_finish(s, lease.ticket, 1).item, lease.item);
         CU_ASSERT(ks_scheduler_next(s, false, &lease) && *(double *)lease.item == (double)left);
     }
     ks_scheduler_destroy(s);
@@ -39,23 +40,23 @@ static void compiles_go_urgent_first_then_longest_first_to_free_compilers(void)
 
 static void measurements_are_spread_bounded_and_may_be_pinned(void)
 {
-    ks_scheduler_options options = {RANKS, RANK_COUNT, 1, NULL, NULL};
+    ks_scheduler_options options = {RANKS, RANK_COUNT, 1, .expected = NULL};
     ks_scheduler *s = ks_scheduler_create(&options, 0);
     int item = 0;
     unsigned ranks = 0;
     ks_lease lease;
     for (int i = 0; i < 3; i++)
-        ks_scheduler_add_measure(s, &item, 0, KS_ANY_RANK);
+        ks_scheduler_add_measure(s, NULL, &item, 0, KS_ANY_RANK);
     while (ks_scheduler_next(s, false, &lease))
         ranks |= 1U << lease.rank;
     CU_ASSERT_EQUAL(ranks, 1U << 0 | 1U << 1 | 1U << 4);
     for (int i = 0; i < 5; i++) {
-        ks_scheduler_add_measure(s, &item, 0, 4);
+        ks_scheduler_add_measure(s, NULL, &item, 0, 4);
         CU_ASSERT(ks_scheduler_next(s, false, &lease) && lease.rank == 4);
     }
     size_t queued = 0;
     for (; queued < 10000 && ks_scheduler_has_room(s, 0, queued); queued++)
-        ks_scheduler_add_measure(s, &item, 0, KS_ANY_RANK);
+        ks_scheduler_add_measure(s, NULL, &item, 0, KS_ANY_RANK);
     CU_ASSERT(queued > 3 && queued < 10000);
     ks_scheduler_destroy(s);
 }
@@ -90,9 +91,9 @@ static void answer(cluster *self, size_t which, double now_s)
     ks_lease lease = self->sent[which];
     self->sent[which] = self->sent[--self->sent_count];
     ks_scheduler_heard(self->s, lease.rank, now_s);
-    int *stage = ks_scheduler_finish(self->s, lease.ticket, 0.01);
+    int *stage = ks_scheduler_finish(self->s, lease.ticket, 0.01).item;
     if (stage && ++*stage == 1)
-        ks_scheduler_add_measure(self->s, stage, model_of(self, stage), KS_ANY_RANK);
+        ks_scheduler_add_measure(self->s, NULL, stage, model_of(self, stage), KS_ANY_RANK);
     else
         self->done += stage != NULL;
 }
@@ -102,10 +103,10 @@ static void all_is_done_exactly_once_though_ranks_fall_silent_and_retire(void)
     size_t expiries = 0;
     for (uint64_t seed = 0; seed < 30; seed++) {
         ks_rng rng = {seed};
-        ks_scheduler_options options = {RANKS, RANK_COUNT, SILENCE_S, NULL, NULL};
+        ks_scheduler_options options = {RANKS, RANK_COUNT, SILENCE_S, .expected = NULL};
         cluster self = {.s = ks_scheduler_create(&options, 0)};
         for (size_t i = 0; i < ITEMS; i++)
-            ks_scheduler_add_compile(self.s, &self.stages[i], false);
+            ks_scheduler_add_compile(self.s, NULL, &self.stages[i], false);
         for (int step = 0; self.done < ITEMS && step < 100 * ITEMS; step++) {
             send_leases(&self);
             if (self.sent_count > 0)

@@ -62,7 +62,7 @@ static void open_rig(rig *r, size_t ranks)
     }
     r->cluster = (ks_cluster){
         .backend = ks_backends[0], .members = r->members, .size = ranks, .compilers = ""};
-    r->lanes = ks_lanes_of(&r->cluster, 1, false, (ks_key){0}, &r->arena);
+    r->lanes = ks_lanes_of(&r->cluster, 1, false, (ks_key){0}, 0, &r->arena);
     r->scheduler = ks_scheduler_create(
         &(ks_scheduler_options){.ranks = r->lanes.ranks, .rank_count = ranks, .silence_s = 30}, 0);
 }
@@ -334,20 +334,23 @@ static void a_whole_sweep_sends_its_reference_once(void)
     rig r;
     open_rig(&r, 1);
     ks_world *world = r.cluster.world = ks_world_join(&r.err);
-    ks_sweep_options options = {.output = ks_test_path("out.h5"), .command = "", .silence_s = 30};
-    ks_coordinator *coordinator = ks_coordinator_create(&r.cluster, r.job, &options, &observer);
+    ks_sweep_job job = {
+        r.job, .options = {.output = ks_test_path("out.h5"), .command = "", .silence_s = 30}};
+    ks_sweep_job *jobs[] = {&job};
+    ks_coordinator *coordinator = ks_coordinator_create(&r.cluster, jobs, 1, &observer);
     size_t references = 0;
     while (!ks_coordinator_is_over(coordinator)) {
         for (ks_message message; ks_world_receive(world, &message);)
-            if (message.tag >= KS_FIRST_TO_COORDINATOR)
+            if (message.tag >= KS_FIRST_ANSWER)
                 ks_coordinator_receive(coordinator, &message);
             else
                 references += obey(world, &message);
         ks_coordinator_step(coordinator);
     }
-    ks_tally tally;
-    CU_ASSERT(ks_coordinator_finish(coordinator, &tally, &r.err));
-    CU_ASSERT(tally.rows == POINTS && tally.compiled == 4 && tally.shared == 3);
+    bool abandon = true;
+    CU_ASSERT(ks_coordinator_finish(coordinator, &abandon, &r.err) && !abandon);
+    CU_ASSERT_EQUAL(job.verdict.code, KS_OK);
+    CU_ASSERT(job.tally.rows == POINTS && job.tally.compiled == 4 && job.tally.shared == 3);
     CU_ASSERT_EQUAL(references, 1);
     ks_world_leave(world, false, 0);
     close_rig(&r);
