@@ -38,8 +38,9 @@ def kill_once(rng, victim, have):
     """Returns whether the kill came in time, and how many rows the sweep had counted."""
     ranks = rng.choice([2, 3] if victim == "another rank" else [None, 2, 3])
     rank = rng.randrange(1, ranks) if victim == "another rank" else 0
+    teams = rng.choice([[], ["--team-size", "1"], ["--team-size", "3"]])
     terminal = Terminal()
-    with Launch(*RUN, ranks=ranks, terminal=terminal.theirs) as run:
+    with Launch(*RUN, *teams, ranks=ranks, terminal=terminal.theirs) as run:
         target = run.rank(rank)
         await_moment(run, terminal, rng, have)
         send(run.pids() if victim == "the whole job" else [target], signal.SIGKILL)
@@ -70,7 +71,9 @@ def soak_one_sweep(rng, victims):
         if len(known) == COUNT:
             break
     ksweep(*RUN, ranks=rng.choice([None, 2]))
-    assert [row["status"] for row in each_once(range(COUNT))] == STATUSES
+    rows = each_once(range(COUNT))
+    assert [row["status"] for row in rows] == STATUSES
+    assert all("paced" in row["source"] and "paced" in row["ptx"] for row in rows)
     assert known.items() <= facts_of(shown_rows()).items()
     with h5py.File(OUTPUT) as file:
         assert file.attrs["complete"]

@@ -125,7 +125,7 @@ def test_no_two_files_include_each_other():
     for path in sources():
         headers = [SOURCE / name for name in includes(path)]
         needs.setdefault(unit_of(path), set()).update(unit_of(h) for h in headers if h.is_file())
-    assert "sweep/pipeline" in needs["sweep/coordinator"]
+    assert "sweep/job_run" in needs["sweep/coordinator"]
     assert a_cycle_in(needs) is None
 
 

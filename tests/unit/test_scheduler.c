@@ -154,7 +154,33 @@ static void the_forecast_learns_slopes_and_odd_values(void)
     ks_arena_free(&arena);
 }
 
+static void a_forgotten_owners_items_never_come_back(void)
+{
+    ks_scheduler_options options = {RANKS, RANK_COUNT, 1, .expected = NULL};
+    ks_scheduler *s = ks_scheduler_create(&options, 0);
+    int owners[2];
+    for (size_t i = 0; i < ITEMS; i++) {
+        ks_scheduler_add_compile(s, &owners[i % 2], owners, false);
+        ks_scheduler_add_measure(s, &owners[i % 2], owners, 0, i % 3 ? KS_ANY_RANK : 4);
+    }
+    ks_lease leases[20];
+    for (size_t i = 0; i < KS_COUNT(leases); i++)
+        CU_ASSERT(ks_scheduler_next(s, false, &leases[i]));
+    ks_scheduler_forget(s, &owners[0]);
+    size_t kept = 0;
+    for (size_t i = 0; i < KS_COUNT(leases) / 2; i++)
+        kept += ks_scheduler_finish(s, leases[i].ticket, 1).item != NULL;
+    while (ks_scheduler_expire(s, 10) != KS_ANY_RANK) /* the others go back to the queue */
+        continue;
+    for (ks_lease lease; ks_scheduler_next(s, false, &lease); kept++)
+        CU_ASSERT_PTR_EQUAL(ks_scheduler_finish(s, lease.ticket, 1).owner, &owners[1]);
+    CU_ASSERT_EQUAL(kept, ITEMS);
+    CU_ASSERT(ks_scheduler_wants_work(s));
+    ks_scheduler_destroy(s);
+}
+
 const ks_test ks_tests[] = {
+    KS_TEST(a_forgotten_owners_items_never_come_back),
     KS_TEST(compiles_go_urgent_first_then_longest_first_to_free_compilers),
     KS_TEST(measurements_are_spread_bounded_and_may_be_pinned),
     KS_TEST(all_is_done_exactly_once_though_ranks_fall_silent_and_retire),
