@@ -143,7 +143,7 @@ void ks_h5_leave(ks_h5 *file, const char *what)
         ks_h5_reject(file, "%s: %s", what, first_failure);
     ks_h5_forgive();
     pthread_mutex_unlock(&library_lock);
-    ks_disk_pace(file->disk);
+    ks_disk_relieve(file->disk);
 }
 
 void ks_h5_postpone(ks_h5 *file, ks_bytes buffer, ks_buf *transfers)
@@ -156,7 +156,6 @@ void ks_h5_leave_and_transfer(ks_h5 *file, const char *what, ks_buf *transfers)
     ks_disk_postpone(file->disk, (ks_bytes){0}, NULL);
     ks_h5_leave(file, what);
     ks_disk_transfer(file->disk, transfers);
-    ks_disk_pace(file->disk);
     check_disk(file);
 }
 

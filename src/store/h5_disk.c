@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -14,7 +15,7 @@
 #define PATIENCE_S 3.0 /* with readers */
 #define RETRY_S 0.02
 
-enum { WRITEBACK_BYTES = 16 << 20 };
+enum { WRITEBACK_BYTES = 16 << 20, MOST_QUEUED_BYTES = 4 << 20 };
 
 typedef struct {
     uint64_t offset;
@@ -33,7 +34,14 @@ struct ks_disk {
     ks_patches patches;
     ks_bytes postponed;
     ks_buf *transfers;
-    atomic_size_t unpaced_bytes;
+
+    pthread_mutex_t queue_lock;
+    ks_buf queue; /* of writes: each one's offset, then its bytes with their length */
+    atomic_size_t queued_bytes;
+
+    pthread_mutex_t write_lock; /* keeps the queue's writes in order, and guards the rest */
+    ks_buf writing;
+    size_t unpaced_bytes;
 };
 
 static bool check(ks_disk *disk, bool ok)
@@ -90,6 +98,8 @@ ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, const atomic_bool *ca
     ks_disk *disk = ks_alloc(1, sizeof *disk);
     disk->mode = mode;
     disk->cancelled = cancelled;
+    pthread_mutex_init(&disk->queue_lock, NULL);
+    pthread_mutex_init(&disk->write_lock, NULL);
     disk->fd = open(path, flags[mode] | O_CLOEXEC, 0666);
     if (disk->fd >= 0 && mode == KS_DISK_READ)
         lock_range(disk->fd, F_OFD_SETLKW, F_RDLCK); /* without locks, nobody appends either */
@@ -112,6 +122,10 @@ void ks_disk_close(ks_disk *disk)
     if (disk->fd >= 0)
         unlock_and_close(disk->fd);
     ks_patches_free(&disk->patches);
+    ks_buf_free(&disk->queue);
+    ks_buf_free(&disk->writing);
+    pthread_mutex_destroy(&disk->queue_lock);
+    pthread_mutex_destroy(&disk->write_lock);
     free(disk);
 }
 
@@ -171,21 +185,57 @@ void ks_disk_postpone(ks_disk *disk, ks_bytes buffer, ks_buf *transfers)
     disk->transfers = transfers;
 }
 
+static void write_through(ks_disk *disk, uint64_t offset, size_t size, const void *bytes)
+{
+    if (disk->error != 0 ||
+        !check(disk, ks_patches_write(&(ks_patches){0}, disk->fd, offset, size, bytes)))
+        return;
+    disk->unpaced_bytes += size;
+    if (disk->unpaced_bytes < WRITEBACK_BYTES)
+        return;
+    /* Keeps the disk busy meanwhile, so that the last sync is short and does not hold up the
+     * journal's. An error that this meets is not told again by fsync. */
+    disk->unpaced_bytes = 0;
+    if (sync_file_range(disk->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) != 0)
+        check(disk, errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP);
+}
+
+static void write_out(ks_disk *disk, const transfer *more, size_t count)
+{
+    pthread_mutex_lock(&disk->write_lock);
+    pthread_mutex_lock(&disk->queue_lock);
+    ks_buf queued = disk->queue;
+    disk->queue = disk->writing;
+    disk->queued_bytes = 0;
+    pthread_mutex_unlock(&disk->queue_lock);
+    for (ks_reader in = ks_read(ks_buf_bytes(&queued)); in.left > 0;) {
+        uint64_t offset = ks_get_u64(&in);
+        ks_bytes bytes = ks_get_bytes(&in);
+        write_through(disk, offset, bytes.size, bytes.data);
+    }
+    ks_buf_truncate(&queued, 0);
+    disk->writing = queued;
+    for (size_t i = 0; i < count; i++)
+        write_through(disk, more[i].offset, more[i].size, more[i].bytes);
+    pthread_mutex_unlock(&disk->write_lock);
+}
+
 void ks_disk_transfer(ks_disk *disk, ks_buf *transfers)
 {
-    ks_patches none = {0};
-    for (size_t i = 0; i < transfers->size / sizeof(transfer) && disk->error == 0; i++) {
-        transfer one = ((const transfer *)transfers->data)[i];
-        check(disk, disk->mode == KS_DISK_READ
-                        ? ks_patches_read(&none, disk->fd, one.offset, one.size, one.bytes)
-                        : ks_patches_write(&none, disk->fd, one.offset, one.size, one.bytes));
-        disk->unpaced_bytes += disk->mode == KS_DISK_READ ? 0 : one.size;
-    }
+    const transfer *all = (const void *)transfers->data;
+    size_t count = transfers->size / sizeof *all;
+    if (disk->mode != KS_DISK_READ)
+        write_out(disk, all, count);
+    for (size_t i = 0; disk->mode == KS_DISK_READ && i < count; i++)
+        check(disk, ks_patches_read(&(ks_patches){0}, disk->fd, all[i].offset, all[i].size,
+                                    all[i].bytes));
     ks_buf_free(transfers);
 }
 
 bool ks_disk_read(ks_disk *disk, uint64_t offset, size_t size, void *out)
 {
+    if (disk->mode != KS_DISK_READ)
+        write_out(disk, NULL, 0);
     return check(disk, ks_patches_read(&disk->patches, disk->fd, offset, size, out));
 }
 
@@ -196,21 +246,29 @@ void ks_disk_give_up(ks_disk *disk)
 
 void ks_disk_write(ks_disk *disk, uint64_t offset, size_t size, const void *bytes)
 {
-    disk->unpaced_bytes += size;
     if (check(disk, ks_patches_write(&disk->patches, disk->fd, offset, size, bytes)))
         return;
     ks_disk_give_up(disk);
     ks_patches_write(&disk->patches, disk->fd, offset, size, bytes);
 }
 
-void ks_disk_pace(ks_disk *disk)
+void ks_disk_queue(ks_disk *disk, uint64_t offset, size_t size, const void *bytes)
 {
-    if (disk->unpaced_bytes < WRITEBACK_BYTES)
+    if (offset < disk->patches.limit) {
+        ks_disk_write(disk, offset, size, bytes);
         return;
-    disk->unpaced_bytes = 0;
-    /* An error that this meets is not told again by fsync. */
-    if (sync_file_range(disk->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) != 0)
-        check(disk, errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP);
+    }
+    pthread_mutex_lock(&disk->queue_lock);
+    ks_put_u64(&disk->queue, offset);
+    ks_put_bytes(&disk->queue, (ks_bytes){bytes, size});
+    disk->queued_bytes = disk->queue.size;
+    pthread_mutex_unlock(&disk->queue_lock);
+}
+
+void ks_disk_relieve(ks_disk *disk)
+{
+    if (disk->queued_bytes > MOST_QUEUED_BYTES)
+        write_out(disk, NULL, 0);
 }
 
 void ks_disk_set_end(ks_disk *disk, uint64_t end)
@@ -221,6 +279,7 @@ void ks_disk_set_end(ks_disk *disk, uint64_t end)
 void ks_disk_commit(ks_disk *disk)
 {
     int fd = disk->fd;
+    write_out(disk, NULL, 0);
     if (disk->error != 0 || !check(disk, ftruncate(fd, (off_t)disk->end) == 0 && fsync(fd) == 0) ||
         disk->mode == KS_DISK_CREATE ||
         !check(disk, lock_out_readers(fd, disk->cancelled) &&

@@ -41,9 +41,11 @@ void ks_disk_postpone(ks_disk *disk, ks_bytes buffer, ks_buf *transfers);
 bool ks_disk_postpones(ks_disk *disk, uint64_t offset, size_t size, const void *bytes);
 void ks_disk_transfer(ks_disk *disk, ks_buf *transfers);
 
-/* Call often while writing, from any thread. It keeps the disk busy meanwhile, so that the last
- * sync is short and does not hold up the journal's. */
-void ks_disk_pace(ks_disk *disk);
+/* The first is a write that waits for the next transfer, since a file system lets only one thread
+ * write at a time. Its room must not be put to another use. Call the second often, outside HDF5's
+ * lock, in case no transfer comes. */
+void ks_disk_queue(ks_disk *disk, uint64_t offset, size_t size, const void *bytes);
+void ks_disk_relieve(ks_disk *disk);
 
 void ks_disk_set_end(ks_disk *disk, uint64_t end); /* of the new content */
 void ks_disk_commit(ks_disk *disk);                /* which for a new file is a sync */

@@ -76,10 +76,14 @@ static herr_t read_bytes(H5FD_t *base, H5FD_mem_t type, hid_t transfer, haddr_t 
 static herr_t write_bytes(H5FD_t *base, H5FD_mem_t type, hid_t transfer, haddr_t offset,
                           size_t size, const void *bytes)
 {
-    (void)type, (void)transfer;
+    (void)transfer;
     driver_file *file = (driver_file *)base;
-    if (!ks_disk_postpones(file->disk, offset, size, bytes))
+    /* Only the data of datasets and strings can wait: it is not freed in the opening that wrote it.
+     */
+    if (type != H5FD_MEM_DRAW)
         ks_disk_write(file->disk, offset, size, bytes);
+    else if (!ks_disk_postpones(file->disk, offset, size, bytes))
+        ks_disk_queue(file->disk, offset, size, bytes);
     file->written = KS_MAX(file->written, offset + size);
     return 0;
 }

@@ -1,12 +1,13 @@
 #include "store/texts_h5.h"
 
 #include "base/map.h"
+#include "store/recent_texts.h"
 #include "store/text_bytes_h5.h"
 
 #include <stdlib.h>
 
-/* The limits are just what a ks_map holds before it doubles. */
-enum { CACHED_BLOCKS = 16, RECENT_TEXTS = 3 << 15, MOST_RECALLED = 3 << 20 };
+enum { CACHED_BLOCKS = 16, LAST_TEXTS = 1 << 17 };
+enum { MOST_TWINS = 3 << 17, MOST_RECALLED = 3 << 20 }; /* what a ks_map holds before it doubles */
 
 static const ks_h5_spec offset_spec = {KS_H5_I64, 0, "bytes", "where a text starts in bytes", NULL};
 static const ks_h5_spec length_spec = {KS_H5_I64, 0, "bytes", "its length", NULL};
@@ -16,7 +17,8 @@ struct ks_text_writer {
     ks_h5 *file;
     ks_h5_stream *offsets, *lengths, *digests;
     ks_byte_writer *bytes;
-    ks_map recent, earlier, recalled; /* digests, to indexes */
+    ks_recent_texts *recent;
+    ks_map recalled; /* digests, to indexes */
 
     /* Of the copy under way. */
     ks_index_set copied;
@@ -59,6 +61,7 @@ ks_text_writer *ks_text_writer_create(ks_h5 *file, ks_h5_size texts)
 {
     ks_text_writer *writer = ks_alloc(1, sizeof *writer);
     writer->file = file;
+    writer->recent = ks_recent_texts_create();
     ks_h5_group(file, "/texts");
     writer->offsets = ks_h5_stream_create(file, "/texts/offset", offset_spec, texts);
     writer->lengths = ks_h5_stream_create(file, "/texts/length", length_spec, texts);
@@ -71,18 +74,8 @@ ks_text_writer *ks_text_writer_create(ks_h5 *file, ks_h5_size texts)
 static uint64_t meet(ks_text_writer *writer, const ks_digest *digest, uint64_t fresh)
 {
     ks_key key = ks_digest_key(digest);
-    uint64_t index = ks_map_get(&writer->recent, key);
-    if (index != KS_ABSENT)
-        return index;
-    index = KS_MIN(ks_map_get(&writer->earlier, key), ks_map_get(&writer->recalled, key));
-    index = index == KS_ABSENT ? fresh : index;
-    if (writer->recent.count == RECENT_TEXTS) {
-        ks_map_free(&writer->earlier);
-        writer->earlier = writer->recent;
-        writer->recent = (ks_map){0};
-    }
-    ks_map_put(&writer->recent, key, index);
-    return index;
+    uint64_t index = ks_map_get(&writer->recalled, key);
+    return index != KS_ABSENT ? index : ks_recent_texts_meet(writer->recent, key, fresh);
 }
 
 static void put_entry(ks_text_writer *writer, uint64_t offset, uint64_t length,
@@ -112,7 +105,7 @@ static void copy_entry(ks_text_writer *writer, const ks_text_reader *old, uint64
     const ks_digest *digest = ks_h5_column_at(old->digests, old_index);
     uint64_t fresh = ks_h5_stream_length(writer->offsets);
     uint64_t index = meet(writer, digest, fresh);
-    if (index != fresh && writer->twins.count < RECENT_TEXTS) {
+    if (index != fresh && writer->twins.count < MOST_TWINS) {
         ks_map_put(&writer->twins, (ks_key){0, old_index}, index);
         ks_index_set_put(&writer->copied, old_index, false);
     } else {
@@ -161,15 +154,14 @@ void ks_text_writer_recall(ks_text_writer *writer, const ks_text_reader *old,
         if (ks_index_set_has(wanted, i) && writer->recalled.count < MOST_RECALLED)
             ks_map_put(&writer->recalled, ks_digest_key(ks_h5_column_at(old->digests, i)), i);
     uint64_t count = ks_h5_column_length(old->digests);
-    for (uint64_t i = count - KS_MIN(count, (uint64_t)RECENT_TEXTS); i < count; i++)
+    for (uint64_t i = count - KS_MIN(count, (uint64_t)LAST_TEXTS); i < count; i++)
         meet(writer, ks_h5_column_at(old->digests, i), i);
 }
 
 void ks_text_writer_close(ks_text_writer *writer)
 {
     ks_byte_writer_close(writer->bytes);
-    ks_map_free(&writer->recent);
-    ks_map_free(&writer->earlier);
+    free(writer->recent);
     ks_map_free(&writer->recalled);
     free(writer);
 }

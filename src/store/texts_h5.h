@@ -19,8 +19,7 @@ typedef struct ks_text_writer ks_text_writer;
 
 ks_text_writer *ks_text_writer_create(ks_h5 *file, ks_h5_size texts);
 
-/* Takes a deflated text, and returns its index: that of an equal one, if that was added or met
- * among the last 100,000 or so. */
+/* Takes a deflated text, and returns its index: that of an equal one, if that is a recent one. */
 int64_t ks_text_writer_add(ks_text_writer *writer, ks_text text);
 
 /* The first takes over `used`, and starts copying those texts of another file. Until the third, the
