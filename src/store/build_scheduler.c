@@ -38,7 +38,7 @@ ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock, uint64
     scheduler->old_bytes = stat(lock->path, &status) == 0 ? (uint64_t)status.st_size : 0;
     scheduler->opened_s = scheduler->built_s = ks_now_s();
     scheduler->order =
-        (ks_build_order){lock->path, lock->head.id,
+        (ks_build_order){lock->path, lock->head.id, .owner = lock->owner,
                          .needs_file = scheduler->old_bytes > 0 && lock->head.base_id != 0};
     return scheduler;
 }

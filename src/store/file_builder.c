@@ -44,7 +44,8 @@ static bool load(builder *build, ks_error *err)
         return ks_fail(err, KS_STOPPED, "the build was given up");
     if (build->source)
         return true;
-    if (!ks_results_load(order->path, order->journal_bytes, &build->source, err) ||
+    if (!ks_results_load_unless(order->path, order->journal_bytes, build->cancelled, &build->source,
+                                err) ||
         !check_source(order, build->source, err))
         return false;
     ks_row_shapes_free(&build->shapes);
@@ -97,13 +98,14 @@ typedef enum { BUILT, FAILED, UNSUITED, IN_USE } outcome;
 
 static outcome attempt(builder *build, ks_keep keep, ks_error *err)
 {
-    if (!load(build, err))
+    if (!load(build, err) || !ks_owner_check(build->order->owner, err))
         return FAILED;
     if (!may_keep(build, keep))
         return UNSUITED;
     const ks_build_order *order = build->order;
     ks_file_plan plan = {
         .path = order->path,
+        .guard = {build->cancelled, order->owner},
         .keep = keep,
         .contents = ks_results_contents(build->source),
         .old = keep == KS_KEEP_NOTHING ? NULL : &ks_results_file_of(build->source)->contents,
@@ -113,7 +115,7 @@ static outcome attempt(builder *build, ks_keep keep, ks_error *err)
         .journal_bytes = order->journal_bytes,
         .complete = order->complete,
     };
-    ks_file_writer *writer = ks_file_writer_create(&plan, build->cancelled);
+    ks_file_writer *writer = ks_file_writer_create(&plan);
     outcome result = FAILED;
     if (ks_file_writer_add(writer, &(ks_row_source){.results = build->source}, err)) {
         ks_file_writer_end_rows(writer);

@@ -3,7 +3,7 @@
 #ifndef KS_STORE_FILE_BUILDER_H
 #define KS_STORE_FILE_BUILDER_H
 
-#include "base/error.h"
+#include "store/owner.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -13,6 +13,7 @@ typedef struct {
     uint64_t journal_id, journal_bytes; /* the new file holds this journal up to here */
     bool needs_file;                    /* the journal alone does not have all rows */
     bool complete;
+    const ks_owner *owner; /* borrowed, or NULL */
 } ks_build_order;
 
 /* A failure leaves FILE as it was. Another thread may set *cancelled, to make it fail soon. */

@@ -11,16 +11,17 @@
 
 struct ks_file_writer {
     const char *path;
+    ks_write_guard guard;
     char *building; /* NULL if it appends, or once that is renamed */
     ks_h5 *file;
     ks_row_writer *rows;
 };
 
-static void create_beside(ks_file_writer *writer, const atomic_bool *cancelled)
+static void create_beside(ks_file_writer *writer)
 {
     writer->building = ks_format("%s" KS_BUILDING_SUFFIX, writer->path);
     unlink(writer->building);
-    ks_h5 *file = writer->file = ks_h5_create(writer->building, writer->path, cancelled);
+    ks_h5 *file = writer->file = ks_h5_create(writer->building, writer->path, writer->guard);
     struct stat status;
     if (stat(writer->path, &status) == 0 && status.st_size > 0)
         chmod(writer->building, status.st_mode & ACCESSPERMS);
@@ -33,14 +34,15 @@ static void create_beside(ks_file_writer *writer, const atomic_bool *cancelled)
     ks_h5_write(file, KS_SCHEMA_PATH, spec, schema, KS_H5_SCALAR);
 }
 
-ks_file_writer *ks_file_writer_create(const ks_file_plan *plan, const atomic_bool *cancelled)
+ks_file_writer *ks_file_writer_create(const ks_file_plan *plan)
 {
     ks_file_writer *writer = ks_alloc(1, sizeof *writer);
     writer->path = plan->path;
+    writer->guard = plan->guard;
     if (plan->keep == KS_KEEP_NOTHING)
-        create_beside(writer, cancelled);
+        create_beside(writer);
     else
-        writer->file = ks_h5_append(plan->path, cancelled);
+        writer->file = ks_h5_append(plan->path, plan->guard);
     ks_h5 *file = writer->file;
     ks_h5_set_attribute(file, "complete", ks_int(plan->complete));
     ks_h5_set_attribute(file, "journal_id", ks_int((int64_t)plan->journal_id));
@@ -65,7 +67,8 @@ void ks_file_writer_end_rows(ks_file_writer *writer)
 
 bool ks_file_writer_commit(ks_file_writer *writer, ks_error *err)
 {
-    if (!ks_h5_finish(writer->file, err))
+    bool is_finished = ks_h5_finish(writer->file, err);
+    if (!ks_owner_check(writer->guard.owner, err) || !is_finished)
         return false;
     if (!writer->building)
         return true;
@@ -86,7 +89,7 @@ void ks_file_writer_destroy(ks_file_writer *writer)
 {
     ks_file_writer_end_rows(writer);
     ks_h5_close(writer->file);
-    if (writer->building)
+    if (writer->building && ks_owner_check(writer->guard.owner, &(ks_error){0}))
         unlink(writer->building);
     free(writer->building);
     free(writer);

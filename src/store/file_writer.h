@@ -7,9 +7,10 @@
 
 #define KS_BUILDING_SUFFIX ".building"
 
-/* All is borrowed until the rows end; the path, to the last. */
+/* All is borrowed until the rows end; the first two, to the last. */
 typedef struct {
     const char *path;
+    ks_write_guard guard;
     ks_keep keep; /* with nothing to keep, the file is built beside its name and renamed */
     const ks_contents *contents;
     const ks_contents *old; /* what the file has, unless nothing is kept */
@@ -21,9 +22,8 @@ typedef struct {
 
 typedef struct ks_file_writer ks_file_writer;
 
-/* Never NULL. Another thread may set *cancelled, to make it fail soon. */
-ks_file_writer *ks_file_writer_create(const ks_file_plan *plan, const atomic_bool *cancelled);
-void ks_file_writer_destroy(ks_file_writer *writer); /* undoes what was not committed */
+ks_file_writer *ks_file_writer_create(const ks_file_plan *plan); /* never NULL */
+void ks_file_writer_destroy(ks_file_writer *writer);             /* undoes what was not committed */
 
 /* In this order. */
 bool ks_file_writer_add(ks_file_writer *writer, const ks_row_source *source, ks_error *err);

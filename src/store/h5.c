@@ -191,11 +191,10 @@ void *ks_h5_alloc(ks_h5 *file, size_t count, size_t size)
     return items;
 }
 
-static ks_h5 *start(const char *path, const char *label, ks_disk_mode mode,
-                    const atomic_bool *cancelled)
+static ks_h5 *start(const char *path, const char *label, ks_disk_mode mode, ks_write_guard guard)
 {
     ks_h5 *file = ks_alloc(1, sizeof *file);
-    *file = (ks_h5){-1, ks_disk_open(path, mode, cancelled), mode, .cancelled = cancelled};
+    *file = (ks_h5){-1, ks_disk_open(path, mode, guard), mode, .cancelled = guard.cancelled};
     pthread_mutex_init(&file->lock, NULL);
     file->label = ks_arena_strdup(&file->arena, label);
     check_disk(file);
@@ -206,19 +205,19 @@ static ks_h5 *start(const char *path, const char *label, ks_disk_mode mode,
     return file;
 }
 
-ks_h5 *ks_h5_create(const char *path, const char *label, const atomic_bool *cancelled)
+ks_h5 *ks_h5_create(const char *path, const char *label, ks_write_guard guard)
 {
-    return start(path, label, KS_DISK_CREATE, cancelled);
+    return start(path, label, KS_DISK_CREATE, guard);
 }
 
-ks_h5 *ks_h5_append(const char *path, const atomic_bool *cancelled)
+ks_h5 *ks_h5_append(const char *path, ks_write_guard guard)
 {
-    return start(path, path, KS_DISK_APPEND, cancelled);
+    return start(path, path, KS_DISK_APPEND, guard);
 }
 
 ks_h5 *ks_h5_open(const char *path)
 {
-    return start(path, path, KS_DISK_READ, NULL);
+    return start(path, path, KS_DISK_READ, (ks_write_guard){0});
 }
 
 uint64_t ks_h5_used_bytes(ks_h5 *file)

@@ -6,10 +6,10 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "store/h5_disk.h"
 #include "store/h5_filters.h"
 
 #include <hdf5.h>
-#include <stdatomic.h>
 
 typedef struct ks_h5 ks_h5;
 
@@ -34,9 +34,9 @@ typedef struct {
 
 #define KS_H5_SCALAR SIZE_MAX /* as a count */
 
-/* Never NULL. Errors name the file as `label`. Once any thread sets *cancelled, it has failed. */
-ks_h5 *ks_h5_create(const char *path, const char *label, const atomic_bool *cancelled);
-ks_h5 *ks_h5_append(const char *path, const atomic_bool *cancelled); /* see h5_disk.h */
+/* Never NULL. Errors name the file as `label`. */
+ks_h5 *ks_h5_create(const char *path, const char *label, ks_write_guard guard);
+ks_h5 *ks_h5_append(const char *path, ks_write_guard guard); /* see h5_disk.h */
 ks_h5 *ks_h5_open(const char *path);
 bool ks_h5_ok(const ks_h5 *file, ks_error *err);                      /* err may be NULL */
 void ks_h5_reject(ks_h5 *file, const char *format, ...) KS_PRINTF(2); /* the content is wrong */

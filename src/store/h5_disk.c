@@ -26,7 +26,7 @@ typedef struct {
 struct ks_disk {
     int fd;
     ks_disk_mode mode;
-    const atomic_bool *cancelled;
+    ks_write_guard guard;
     atomic_int error;
     struct stat opened;
     uint64_t size, end;
@@ -49,6 +49,15 @@ static bool check(ks_disk *disk, bool ok)
     if (!ok)
         atomic_compare_exchange_strong(&disk->error, &(int){0}, errno ? errno : EIO);
     return ok;
+}
+
+/* A run that was frozen, and taken for dead, must not write over what the next one has appended. */
+static bool is_ours(ks_disk *disk)
+{
+    if (disk->mode != KS_DISK_APPEND || ks_owner_check(disk->guard.owner, &(ks_error){0}))
+        return true;
+    errno = ESTALE;
+    return check(disk, false);
 }
 
 static int lock_range(int fd, int command, short type)
@@ -90,14 +99,14 @@ bool ks_disk_is_free(const char *path, const atomic_bool *cancelled)
     return is_free;
 }
 
-ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, const atomic_bool *cancelled)
+ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, ks_write_guard guard)
 {
     static const int flags[] = {[KS_DISK_READ] = O_RDONLY,
                                 [KS_DISK_CREATE] = O_RDWR | O_CREAT | O_TRUNC,
                                 [KS_DISK_APPEND] = O_RDWR};
     ks_disk *disk = ks_alloc(1, sizeof *disk);
     disk->mode = mode;
-    disk->cancelled = cancelled;
+    disk->guard = guard;
     pthread_mutex_init(&disk->queue_lock, NULL);
     pthread_mutex_init(&disk->write_lock, NULL);
     disk->fd = open(path, flags[mode] | O_CLOEXEC, 0666);
@@ -117,7 +126,7 @@ ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, const atomic_bool *ca
 
 void ks_disk_close(ks_disk *disk)
 {
-    if (disk->old_end > 0)
+    if (disk->old_end > 0 && is_ours(disk))
         check(disk, ftruncate(disk->fd, (off_t)disk->old_end) == 0);
     if (disk->fd >= 0)
         unlock_and_close(disk->fd);
@@ -131,12 +140,12 @@ void ks_disk_close(ks_disk *disk)
 
 bool ks_disk_recover(const char *path, ks_error *err)
 {
-    ks_disk *disk = ks_disk_open(path, KS_DISK_READ, NULL);
+    ks_disk *disk = ks_disk_open(path, KS_DISK_READ, (ks_write_guard){0});
     bool was_cut_short = disk->patches.limit > 0;
     ks_disk_close(disk);
     if (!was_cut_short)
         return true;
-    disk = ks_disk_open(path, KS_DISK_APPEND, NULL);
+    disk = ks_disk_open(path, KS_DISK_APPEND, (ks_write_guard){0});
     int error = disk->error;
     ks_disk_close(disk);
     return error == 0 || ks_fail(err, KS_FAILED, "cannot write %s: %s", path, strerror(error));
@@ -187,7 +196,7 @@ void ks_disk_postpone(ks_disk *disk, ks_bytes buffer, ks_buf *transfers)
 
 static void write_through(ks_disk *disk, uint64_t offset, size_t size, const void *bytes)
 {
-    if (disk->error != 0 ||
+    if (disk->error != 0 || !is_ours(disk) ||
         !check(disk, ks_patches_write(&(ks_patches){0}, disk->fd, offset, size, bytes)))
         return;
     disk->unpaced_bytes += size;
@@ -246,7 +255,8 @@ void ks_disk_give_up(ks_disk *disk)
 
 void ks_disk_write(ks_disk *disk, uint64_t offset, size_t size, const void *bytes)
 {
-    if (check(disk, ks_patches_write(&disk->patches, disk->fd, offset, size, bytes)))
+    if (is_ours(disk) &&
+        check(disk, ks_patches_write(&disk->patches, disk->fd, offset, size, bytes)))
         return;
     ks_disk_give_up(disk);
     ks_patches_write(&disk->patches, disk->fd, offset, size, bytes);
@@ -280,10 +290,12 @@ void ks_disk_commit(ks_disk *disk)
 {
     int fd = disk->fd;
     write_out(disk, NULL, 0);
-    if (disk->error != 0 || !check(disk, ftruncate(fd, (off_t)disk->end) == 0 && fsync(fd) == 0) ||
-        disk->mode == KS_DISK_CREATE ||
-        !check(disk, lock_out_readers(fd, disk->cancelled) &&
-                         ks_patches_log(&disk->patches, fd, disk->end)))
+    if (disk->error != 0 || !is_ours(disk) ||
+        !check(disk, ftruncate(fd, (off_t)disk->end) == 0 && fsync(fd) == 0) ||
+        disk->mode == KS_DISK_CREATE)
+        return;
+    if (!check(disk, lock_out_readers(fd, disk->guard.cancelled)) || !is_ours(disk) ||
+        !check(disk, ks_patches_log(&disk->patches, fd, disk->end)))
         return;
     disk->old_end = 0;
     check(disk, ks_patches_apply(&disk->patches, fd, disk->end));

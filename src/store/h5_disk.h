@@ -7,6 +7,7 @@
 #define KS_STORE_H5_DISK_H
 
 #include "base/buffer.h"
+#include "store/owner.h"
 
 #include <stdatomic.h>
 
@@ -14,8 +15,13 @@ typedef struct ks_disk ks_disk;
 
 typedef enum { KS_DISK_READ, KS_DISK_CREATE, KS_DISK_APPEND } ks_disk_mode;
 
-/* Never NULL. Borrows `cancelled`, which may be NULL. */
-ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, const atomic_bool *cancelled);
+/* What ends the writing of a file early. Both are borrowed, and may be NULL. */
+typedef struct {
+    const atomic_bool *cancelled; /* once any thread sets it */
+    const ks_owner *owner;        /* once another run has taken the file over */
+} ks_write_guard;
+
+ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, ks_write_guard guard); /* never NULL */
 void ks_disk_close(ks_disk *disk); /* what was appended and not committed is cut off */
 
 /* The errno of the first failure, or 0. EBUSY means that readers kept a commit from starting. */

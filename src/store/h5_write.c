@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 1 << 16, BLOCK_ITEMS = 8192, MOST_SHORTFALL = 4 };
+enum { BLOCK_BYTES = 1 << 16, BLOCK_ITEMS = 8192, MOST_SHORTFALL = 4, AHEAD_BYTES = 128 };
 
 struct ks_h5_stream {
     ks_h5_dataset dataset;
@@ -199,7 +199,8 @@ static void start_stream(ks_h5_stream *stream, ks_h5_spec spec, bool goes_on)
         else if (!open_dataset_of(stream))
             ks_h5_decline(dataset->file);
     }
-    stream->block = ks_h5_alloc(dataset->file, stream->block_items, dataset->item_bytes);
+    stream->block =
+        ks_h5_alloc(dataset->file, stream->block_items * dataset->item_bytes + AHEAD_BYTES, 1);
     if (stream->used > 0)
         ks_h5_transfer(dataset, stream->start, stream->used, stream->block, false);
     if (has_entered)
@@ -228,6 +229,8 @@ uint64_t ks_h5_stream_length(const ks_h5_stream *stream)
 void ks_h5_stream_add(ks_h5_stream *stream, const void *items, size_t count)
 {
     size_t size = stream->dataset.item_bytes;
+    /* A row touches more streams than the CPU follows by itself. */
+    __builtin_prefetch(stream->block + stream->used * size + AHEAD_BYTES, 1);
     /* Every cell of a journal passes here, so the usual case avoids a call. */
     if (count == 1 && size == sizeof(double) && stream->used + 1 < stream->block_items) {
         memcpy(stream->block + stream->used++ * sizeof(double), items, sizeof(double));

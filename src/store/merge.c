@@ -182,13 +182,14 @@ static bool write_output(merge *state, ks_error *err)
     for (size_t i = 0; i < state->input_count; i++)
         state->inputs[i].rows.kept = kept;
     ks_file_plan plan = {.path = state->lock.path,
+                         .guard.owner = state->lock.owner,
                          .contents = &contents,
                          .shapes = &state->shapes,
                          .scorer = state->scorer,
                          .complete = contents.complete};
-    if (!claim_journal(&state->lock, &plan, err))
+    if (!ks_owner_check(state->lock.owner, err) || !claim_journal(&state->lock, &plan, err))
         return false;
-    state->writer = ks_file_writer_create(&plan, NULL);
+    state->writer = ks_file_writer_create(&plan);
     bool ok = for_each_input(state, copy, err);
     ks_file_writer_end_rows(state->writer);
     ok = ok && ks_file_writer_commit(state->writer, err);

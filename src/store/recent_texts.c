@@ -19,9 +19,19 @@ ks_recent_texts *ks_recent_texts_create(void)
     return ks_alloc(1, sizeof(ks_recent_texts));
 }
 
+static uint64_t hash_of(ks_key key)
+{
+    return ks_mix(key.high ^ key.low);
+}
+
+void ks_recent_texts_prefetch(const ks_recent_texts *texts, ks_key key)
+{
+    __builtin_prefetch(texts->buckets[hash_of(key) % BUCKETS], 1);
+}
+
 uint64_t ks_recent_texts_meet(ks_recent_texts *texts, ks_key key, uint64_t fresh)
 {
-    uint64_t hash = ks_mix(key.high ^ key.low);
+    uint64_t hash = hash_of(key);
     uint32_t *bucket = texts->buckets[hash % BUCKETS];
     uint32_t tag = (uint32_t)(hash >> 32) >> PLACE_BITS;
     for (size_t way = 0; way < WAYS; way++) {

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { CACHED_BLOCKS = 16, LAST_TEXTS = 1 << 17 };
+enum { CACHED_BLOCKS = 16, LAST_TEXTS = 1 << 17, TEXTS_AHEAD = 8 };
 enum { MOST_TWINS = 3 << 17, MOST_RECALLED = 3 << 20 }; /* what a ks_map holds before it doubles */
 
 static const ks_h5_spec offset_spec = {KS_H5_I64, 0, "bytes", "where a text starts in bytes", NULL};
@@ -98,10 +98,21 @@ int64_t ks_text_writer_add(ks_text_writer *writer, ks_text text)
     return (int64_t)index;
 }
 
+void ks_text_writer_prefetch(const ks_text_writer *writer, ks_text text)
+{
+    if (text.size == 0)
+        return;
+    ks_digest digest = ks_text_digest(text);
+    ks_recent_texts_prefetch(writer->recent, ks_digest_key(&digest));
+}
+
 static void copy_entry(ks_text_writer *writer, const ks_text_reader *old, uint64_t old_index)
 {
     uint64_t offset = 0;
     uint64_t length = locate(old, old_index, &offset);
+    if (old_index + TEXTS_AHEAD < writer->copied.limit)
+        ks_recent_texts_prefetch(
+            writer->recent, ks_digest_key(ks_h5_column_at(old->digests, old_index + TEXTS_AHEAD)));
     const ks_digest *digest = ks_h5_column_at(old->digests, old_index);
     uint64_t fresh = ks_h5_stream_length(writer->offsets);
     uint64_t index = meet(writer, digest, fresh);

@@ -21,6 +21,7 @@ ks_text_writer *ks_text_writer_create(ks_h5 *file, ks_h5_size texts);
 
 /* Takes a deflated text, and returns its index: that of an equal one, if that is a recent one. */
 int64_t ks_text_writer_add(ks_text_writer *writer, ks_text text);
+void ks_text_writer_prefetch(const ks_text_writer *writer, ks_text text); /* that is added soon */
 
 /* The first takes over `used`, and starts copying those texts of another file. Until the third, the
  * second gives the new index of each; and `old` must stay open, and may fail at any moment. Without

@@ -292,6 +292,8 @@ void ks_variant_writer_complete(ks_variant_writer *writer, const ks_row *row)
 
 void ks_variant_writer_add(ks_variant_writer *writer, const ks_row *row, ks_text_writer *texts)
 {
+    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
+        ks_text_writer_prefetch(texts, row->texts[kind]);
     for (size_t i = 0; i < KS_COLUMN_COUNT; i++)
         if (!is_renumbered(i))
             add_cell(writer, row, i);
