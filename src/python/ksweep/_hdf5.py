@@ -1,6 +1,8 @@
 """The conventions of the results file: its mark, its tables, and the types of their columns."""
 
+import contextlib
 import errno
+import fcntl
 import os
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 FORMAT_VERSION = 2
+REDO_LOG_END = b"ksweepR\n"
 ALL = slice(None)
 
 Array = NDArray[Any]
@@ -28,20 +31,37 @@ def decode(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def keep_commits_out(descriptor: int) -> None:
+    """Waits for one that is under way. Unlike HDF5's own lock, this one reaches other nodes."""
+    with contextlib.suppress(OSError):  # without locks, ksweep does not append
+        fcntl.lockf(descriptor, fcntl.LOCK_SH)
+
+
+def check_whole(path: Path) -> None:
+    with path.open("rb") as raw:  # Python says plainly why a file cannot be read; HDF5 does not
+        keep_commits_out(raw.fileno())
+        raw.seek(max(os.fstat(raw.fileno()).st_size - len(REDO_LOG_END), 0))
+        if raw.read(len(REDO_LOG_END)) == REDO_LOG_END:
+            advice = f"resume it, or run `ksweep merge {path} -o {path}`"
+            raise FormatError(f"{path} was cut short while rows were added to it: {advice}")
+
+
 def open_file(path: Path) -> h5py.File:
     if not path.exists() and journal_of(path).exists():
         advice = "The sweep has not published its file yet (`ksweep show` reads its journal)"
         raise FileNotFoundError(errno.ENOENT, advice, str(path))
-    path.open("rb").close()  # Python says plainly why a file cannot be read; HDF5 does not
+    check_whole(path)
     if not h5py.is_hdf5(path):
         raise FormatError(f"{path} is not a ksweep results file: it is not HDF5")
     try:
         try:
             file = h5py.File(path, "r")
-        except OSError:  # some cluster file systems have no locks, and this file needs none
+        except OSError:  # a commit has just begun, or the file system has no locks
+            check_whole(path)
             file = h5py.File(path, "r", locking=False)
     except OSError as error:
         raise FormatError(f"{path} is damaged: {error}") from error
+    keep_commits_out(file.id.get_vfd_handle())
 
     version = file.attrs.get("format_version", 0)
     if decode(file.attrs.get("format", "")) != "ksweep":

@@ -105,7 +105,7 @@ class Results:
             size = _hdf5.journal_of(self.path).stat().st_size
         except FileNotFoundError:
             return False
-        return bool(size != self._file.attrs.get("journal_bytes", 0))
+        return size not in (0, self._file.attrs.get("journal_bytes", 0))
 
     @cached_property
     def job(self) -> str:
