@@ -40,6 +40,10 @@ if(NOT HDF5_C_LIBRARIES)
 endif()
 find_package(LAPACK REQUIRED)
 
+# glibc has iconv, but a prefix such as conda's has GNU libiconv too, whose header renames the
+# functions. If that header is on the path of any library here, its own library must be linked.
+find_library(KSWEEP_ICONV_LIBRARY iconv)
+
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
@@ -133,3 +137,6 @@ endif()
 target_link_libraries(ksweep_dependencies INTERFACE -Wl,--as-needed MPI::MPI_C ${HDF5_C_LIBRARIES}
                       ${JANSSON_LIBRARY} ${YAML_LIBRARY} LAPACK::LAPACK ZLIB::ZLIB OpenSSL::Crypto
                       Threads::Threads ${CMAKE_DL_LIBS} m)
+if(KSWEEP_ICONV_LIBRARY)
+  target_link_libraries(ksweep_dependencies INTERFACE ${KSWEEP_ICONV_LIBRARY})
+endif()

@@ -145,6 +145,9 @@ typedef struct {
     size_t (*list)(ks_device_info *devices, ks_error *err);
     ks_fault (*open)(const char *uuid, ks_device **device, ks_error *err);
     void (*close)(ks_device *device);
+    /* After a failure of those: whether it will pass, as when an MPS server restarts after a
+     * kernel's crash. May be NULL. */
+    bool (*is_recovering)(void);
 
     ks_fault (*allocate)(ks_device *device, size_t bytes, ks_address *address, ks_error *err);
     ks_fault (*release)(ks_device *device, ks_address address, ks_error *err);

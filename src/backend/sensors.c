@@ -13,12 +13,14 @@ static const ks_reading unknown = {NAN, NAN, NAN, -1, false, false};
 
 #include <dlfcn.h>
 #include <nvml.h>
+#include <stdio.h>
+#include <string.h>
 
 // clang-format off
 #define NVML_FUNCTIONS(X)                                                                          \
     X(nvmlInit) X(nvmlShutdown) X(nvmlErrorString) X(nvmlDeviceGetHandleByUUID)                    \
     X(nvmlDeviceGetClockInfo) X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetFieldValues)               \
-    X(nvmlDeviceGetTotalEnergyConsumption)                                                         \
+    X(nvmlDeviceGetTotalEnergyConsumption) X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle)         \
     X(nvmlDeviceGetPowerManagementLimit) X(nvmlDeviceSetPowerManagementLimit)                      \
     X(nvmlDeviceSetGpuLockedClocks) X(nvmlDeviceResetGpuLockedClocks)                              \
     X(nvmlDeviceSetMemoryLockedClocks) X(nvmlDeviceResetMemoryLockedClocks)
@@ -34,9 +36,25 @@ struct ks_sensors {
     nvmlReturn_t (*temperature)(nvmlDevice_t, nvmlTemperatureSensors_t, unsigned *);
     nvmlReturn_t (*throttle_reasons)(nvmlDevice_t, unsigned long long *);
     nvmlDevice_t device;
+    bool is_slice; /* `device` is the whole GPU, which others use too */
     ks_clocks clocks;
     unsigned first_power_mw;
 };
+
+/* NVML knows a slice of a GPU (MIG) under another prefix, and has no sensors but the whole GPU's.
+ */
+static nvmlReturn_t find_device(ks_sensors *nvml, const char *uuid)
+{
+    nvmlReturn_t result = nvml->nvmlDeviceGetHandleByUUID(uuid, &nvml->device);
+    if (result == NVML_SUCCESS)
+        return result;
+    char name[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
+    snprintf(name, sizeof name, "MIG%s", uuid + strcspn(uuid, "-"));
+    nvmlDevice_t slice = NULL;
+    nvml->is_slice = nvml->nvmlDeviceGetHandleByUUID(name, &slice) == NVML_SUCCESS;
+    return nvml->is_slice ? nvml->nvmlDeviceGetDeviceHandleFromMigDeviceHandle(slice, &nvml->device)
+                          : result;
+}
 
 ks_sensors *ks_sensors_open(const char *uuid, ks_error *err)
 {
@@ -59,7 +77,7 @@ ks_sensors *ks_sensors_open(const char *uuid, ks_error *err)
     }
     nvmlReturn_t result = nvml.nvmlInit();
     if (result == NVML_SUCCESS) {
-        result = nvml.nvmlDeviceGetHandleByUUID(uuid, &nvml.device);
+        result = find_device(&nvml, uuid);
         if (result == NVML_SUCCESS)
             return ks_copy(&nvml, sizeof nvml);
         nvml.nvmlShutdown();
@@ -98,6 +116,8 @@ ks_reading ks_sensors_read(ks_sensors *sensors)
 
 double ks_sensors_power_w(ks_sensors *sensors)
 {
+    if (sensors->is_slice)
+        return NAN;
 #ifdef NVML_FI_DEV_POWER_INSTANT
     /* On recent GPUs the plain reading is a mean over the last second. */
     nvmlFieldValue_t field = {.fieldId = NVML_FI_DEV_POWER_INSTANT};
@@ -115,7 +135,7 @@ double ks_sensors_energy_j(ks_sensors *sensors)
 {
     unsigned long long energy_mj = 0;
     nvmlReturn_t result = sensors->nvmlDeviceGetTotalEnergyConsumption(sensors->device, &energy_mj);
-    return result == NVML_SUCCESS ? (double)energy_mj / 1e3 : NAN;
+    return result == NVML_SUCCESS && !sensors->is_slice ? (double)energy_mj / 1e3 : NAN;
 }
 
 static nvmlReturn_t set_graphics(ks_sensors *s, uint32_t mhz)
@@ -156,6 +176,11 @@ bool ks_sensors_set_clocks(ks_sensors *sensors, ks_clocks clocks, ks_error *err)
     for (size_t i = 0; i < KS_COUNT(settings); i++) {
         if (settings[i].wanted == *settings[i].current)
             continue;
+        if (sensors->is_slice)
+            return ks_fail(err, KS_BAD_INPUT,
+                           "this is a slice of a GPU (MIG), whose %s is that of all the other "
+                           "slices too; drop the nvml_ parameters, or use a whole GPU",
+                           settings[i].name);
         nvmlReturn_t result = settings[i].set(sensors, settings[i].wanted);
         if (result == NVML_SUCCESS)
             *settings[i].current = settings[i].wanted;

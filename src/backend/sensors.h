@@ -7,7 +7,8 @@
 
 typedef struct ks_sensors ks_sensors;
 
-/* Finds the GPU by UUID, since NVML's numbers ignore CUDA_VISIBLE_DEVICES. NULL says why not. */
+/* Finds the GPU by UUID, since NVML's numbers ignore CUDA_VISIBLE_DEVICES. NULL says why not.
+ * A slice of a GPU (MIG) has the whole one's readings, but no power or energy, and sets nothing. */
 ks_sensors *ks_sensors_open(const char *uuid, ks_error *err);
 void ks_sensors_close(ks_sensors *sensors); /* accepts NULL */
 

@@ -4,6 +4,7 @@
 #include "compiler/child.h"
 #include "compiler/split_child.h"
 #include "config.h"
+#include "process/standard_files.h"
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
 #include "runner/sanitized_child.h"
@@ -78,6 +79,7 @@ static bool dispatch(int argc, char **argv, ks_error *err)
 
 int main(int argc, char **argv)
 {
+    ks_standard_files_reserve();
     if (argc < 2) {
         print_usage(stderr);
         return KS_BAD_INPUT;

@@ -12,6 +12,7 @@
 #include "job_file/target.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
+#include "process/standard_files.h"
 #include "sweep/sweep.h"
 
 #include <fcntl.h>
@@ -235,6 +236,9 @@ static bool run(sweeper *self, ks_error *err)
     if ((!ks_args_has(self->args, "shard") && !ks_tasks_check(ks_world_size(self->world), err)) ||
         !ks_world_agree(self->world, ks_read_rank_options(self->args, &self->ranks, err), err))
         return false;
+    /* The results go to their file, so nobody need listen to the summary. */
+    if (ks_standard_file_was_closed(STDOUT_FILENO) && !freopen("/dev/null", "w", stdout))
+        return ks_fail(err, KS_FAILED, "cannot open /dev/null");
     self->ranks.compile_only = self->compile_only;
     self->setup = ks_rank_setup_begin(self->world, &self->ranks);
     if (!read_jobs(self, err))
@@ -251,8 +255,12 @@ static bool set_client_aside(sweeper *self, bool leads, ks_error *err)
 {
     self->from_client = leads ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
     self->to_client = leads ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
-    return ((!leads || (self->from_client >= 0 && self->to_client >= 0)) &&
-            freopen("/dev/null", "r", stdin) && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) ||
+    bool has_client = self->from_client >= 0 && self->to_client >= 0 &&
+                      !ks_standard_file_was_closed(STDIN_FILENO) &&
+                      !ks_standard_file_was_closed(STDOUT_FILENO) &&
+                      !ks_standard_file_was_closed(STDERR_FILENO);
+    return ((!leads || has_client) && freopen("/dev/null", "r", stdin) &&
+            dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) ||
            ks_fail(err, KS_BAD_INPUT, "serve needs its standard input, output and error open");
 }
 

@@ -196,3 +196,13 @@ bool ks_array_make(const ks_recipe *recipe, ks_scalar scalar, size_t count, bool
     ks_arena_free(&arena);
     return made;
 }
+
+bool ks_array_make_watched(ks_open_device *device, const ks_recipe *recipe, ks_scalar scalar,
+                           size_t count, bool keep_file_type, ks_array *array, ks_error *err)
+{
+    static const double LEAST_S = 1800, EACH_NUMBER_S = 1e-6;
+    device->watch(KS_BLAME_JOB, LEAST_S + EACH_NUMBER_S * (double)count);
+    bool made = ks_array_make(recipe, scalar, count, keep_file_type, array, err);
+    device->watch(KS_BLAME_JOB_CHORE, device->chore_s);
+    return made;
+}

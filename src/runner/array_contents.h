@@ -3,6 +3,7 @@
 #define KS_RUNNER_ARRAY_CONTENTS_H
 
 #include "job/array_file.h"
+#include "runner/open_device.h"
 #include "variant/plan.h"
 
 /* Gives `count` scalars of this type. Each depends only on the recipe and its index, so it is the
@@ -10,5 +11,10 @@
  * file stay in the type they have there. */
 bool ks_array_make(const ks_recipe *recipe, ks_scalar scalar, size_t count, bool keep_file_type,
                    ks_array *array, ks_error *err);
+
+/* As ks_array_make, under a deadline that is long enough for any rule or any disk. The device is
+ * left at a chore of the job's. */
+bool ks_array_make_watched(ks_open_device *device, const ks_recipe *recipe, ks_scalar scalar,
+                           size_t count, bool keep_file_type, ks_array *array, ks_error *err);
 
 #endif

@@ -49,7 +49,8 @@ static bool obtain(ks_bound_plan *bound, const ks_plan_buffer *buffer, const ks_
     ks_array array = {0};
     ks_error err;
     if (!block && recipe && recipe->fill.kind != KS_FILL_NONE &&
-        !ks_array_make(recipe, buffer->type.scalar, buffer->count, false, &array, &err))
+        !ks_array_make_watched(bound->device, recipe, buffer->type.scalar, buffer->count, false,
+                               &array, &err))
         return ks_refuse(bound->device, "cannot fill '%s': %s", buffer->name, err.message);
     use |= buffer->is_on_host && use != KS_BLOCK_HIDDEN ? KS_BLOCK_ON_HOST : 0;
     bool ready = block || ks_buffer_cache_make(bound->cache, key, buffer->name, use,
@@ -234,12 +235,6 @@ static bool fill_symbols(ks_bound_plan *bound)
             return false;
     }
     return true;
-}
-
-double ks_load_timeout_s(const ks_plan *plan, const ks_timing *timing)
-{
-    return plan->is_assembly || ks_plan_has_function(plan) ? timing->compile_timeout_s
-                                                           : KS_ARRAY_TIMEOUT_S;
 }
 
 static bool complete(ks_bound_plan *bound)

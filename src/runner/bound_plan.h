@@ -21,9 +21,6 @@ ks_address ks_bound_address(const ks_bound_plan *bound, size_t buffer);
 /* What a written array holds before each launch, or 0 if it is poisoned instead. */
 ks_address ks_bound_start(const ks_bound_plan *bound, size_t buffer);
 
-/* How long loading may take: the driver may compile, and a library runs its constructors. */
-double ks_load_timeout_s(const ks_plan *plan, const ks_timing *timing);
-
 /* Loads its program, makes its views and fills its symbols. Each fact is its kernels' largest. */
 bool ks_bound_load(ks_bound_plan *bound, ks_kernel_facts *facts);
 

@@ -31,14 +31,22 @@ static void send_interim(const ks_report *report)
     ks_buf_free(&body);
 }
 
-static void list_devices(const ks_backend *backend, ks_buf *reply)
+static bool is_too_soon(const ks_backend *backend)
+{
+    return backend->is_recovering && backend->is_recovering();
+}
+
+/* False if it is too soon to tell. */
+static bool list_devices(const ks_backend *backend, ks_buf *reply, ks_error *why_not)
 {
     ks_device_info devices[KS_MAX_DEVICES];
-    ks_error why_not;
-    size_t count = backend->list(devices, &why_not);
+    size_t count = backend->list(devices, why_not);
+    if (is_too_soon(backend) && count == 0)
+        return false;
     ks_put_u32(reply, (uint32_t)count);
     ks_buf_add(reply, devices, count * sizeof *devices);
-    ks_put_text(reply, count ? "" : why_not.message);
+    ks_put_text(reply, count ? "" : why_not->message);
+    return true;
 }
 
 static bool open_session(service *self, ks_reader *in, ks_error *err)
@@ -59,7 +67,7 @@ static bool serve(service *self, ks_frame frame, ks_buf *reply)
     bool works = true;
     ks_report report = {0};
     if (frame.tag == KS_RUNNER_LIST) {
-        list_devices(self->backend, reply);
+        works = list_devices(self->backend, reply, &err);
     } else if (frame.tag == KS_RUNNER_OPEN) {
         if (open_session(self, &in, &err))
             return true;
@@ -76,7 +84,8 @@ static bool serve(service *self, ks_frame frame, ks_buf *reply)
     }
     if (!works)
         ks_put_text(reply, err.message);
-    ks_parent_send(works ? frame.tag : KS_RUNNER_BROKEN, ks_buf_bytes(reply));
+    uint32_t failure = is_too_soon(self->backend) ? KS_RUNNER_TOO_SOON : KS_RUNNER_BROKEN;
+    ks_parent_send(works ? frame.tag : failure, ks_buf_bytes(reply));
     return works && !report.spoilt;
 }
 

@@ -12,9 +12,10 @@ enum {
     KS_RUNNER_CHECKS, /* the compiled checks; answered, empty, after the self-test */
     KS_RUNNER_PLAN,   /* a request; answered with a report */
     /* From the child, at any time. */
-    KS_RUNNER_WATCH,   /* u8 ks_culprit, f64 seconds to allow */
-    KS_RUNNER_INTERIM, /* the report that stands if it is lost before the plan's last */
-    KS_RUNNER_BROKEN,  /* text: why the device cannot be used */
+    KS_RUNNER_WATCH,    /* u8 ks_culprit, f64 seconds to allow */
+    KS_RUNNER_INTERIM,  /* the report that stands if it is lost before the plan's last */
+    KS_RUNNER_BROKEN,   /* text: why the device cannot be used */
+    KS_RUNNER_TOO_SOON, /* text: why it cannot be used yet */
 };
 
 /* The argument is the name of the back end. */

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 static const double PATIENCE_S = 20;
+static const double RESTORE_S = 4; /* a sweep must stop promptly, even if the driver hangs */
 
 struct ks_clock_keeper {
     ks_child *child;
@@ -23,7 +24,7 @@ ks_clock_keeper *ks_clock_keeper_create(const char *uuid, ks_error *err)
 void ks_clock_keeper_destroy(ks_clock_keeper *keeper)
 {
     if (keeper)
-        ks_child_stop(keeper->child, PATIENCE_S, NULL);
+        ks_child_stop(keeper->child, RESTORE_S, NULL);
     free(keeper);
 }
 

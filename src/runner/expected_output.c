@@ -57,7 +57,7 @@ static bool obtain_expected(const finder *self, const ks_plan_buffer *buffer, ks
     size_t count = !buffer->by_sum ? buffer->count - buffer->ignored : is_rule ? 1 : fill->count;
     ks_array array;
     ks_error err;
-    if (!ks_array_make(&buffer->expect, scalar, count, true, &array, &err))
+    if (!ks_array_make_watched(self->device, &buffer->expect, scalar, count, true, &array, &err))
         return ks_refuse(self->device, "cannot work out what '%s' should be: %s", buffer->name,
                          err.message);
     bool kept = keep_answer(self, key, buffer, &array, NULL, block);
@@ -177,7 +177,7 @@ static bool run_reference(const finder *self, const ks_plan *plan, output *outpu
         (void)ks_refuse(self->device, "it %s", deed);
     if (!ks_bound_unload(bound))
         return false;
-    self->device->watch(KS_BLAME_JOB, KS_ARRAY_TIMEOUT_S);
+    self->device->watch(KS_BLAME_JOB_CHORE, self->device->chore_s);
     return true;
 }
 

@@ -10,6 +10,9 @@ typedef enum {
     KS_BLAME_DEVICE,
     KS_BLAME_JOB, /* its arrays or its reference kernel */
     KS_BLAME_VARIANT,
+    /* These two run none of their code. A crash is still theirs, but a hang is the driver's. */
+    KS_BLAME_JOB_CHORE,
+    KS_BLAME_VARIANT_CHORE,
 } ks_culprit;
 
 /* Told, before each stretch of work, who answers for it and how long it may take. */
@@ -19,12 +22,10 @@ typedef struct {
     const ks_backend *backend;
     ks_device *handle;
     ks_watcher watch;
+    double chore_s; /* enough to upload, load or check anything of the plan at hand */
     ks_fault fault;
     ks_error err;
 } ks_open_device;
-
-/* Long enough to make, upload and check any array. */
-#define KS_ARRAY_TIMEOUT_S 1800.0
 
 enum {
     KS_MAX_PRINTED_BYTES = 4096, /* that are kept of what a variant prints */

@@ -202,6 +202,11 @@ void ks_plan_queue_take_readiness(ks_plan_queue *queue)
         ask_canary(queue);
 }
 
+void ks_plan_queue_take_back(ks_plan_queue *queue)
+{
+    queue->sent = 0;
+}
+
 void ks_plan_queue_take_fault(ks_plan_queue *queue, const char *reason)
 {
     queue->sent = 0;

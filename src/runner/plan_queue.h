@@ -37,6 +37,9 @@ bool ks_plan_queue_take_report(ks_plan_queue *queue, const ks_report *report);
 /* The child was lost through no plan's doing. */
 void ks_plan_queue_take_fault(ks_plan_queue *queue, const char *reason);
 
+/* The child was lost, and nothing is to blame. Its plans go to the next. */
+void ks_plan_queue_take_back(ks_plan_queue *queue);
+
 /* How many faults the device has had since it last worked. *last says what the last was. */
 int ks_plan_queue_faults(const ks_plan_queue *queue, const char **last);
 

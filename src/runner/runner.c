@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "process/fork_server.h"
+#include "process/room.h"
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
 #include "runner/open_device.h"
+#include "runner/restart.h"
 #include "runner/sanitizer.h"
 
 #include <math.h>
@@ -16,9 +18,10 @@
 enum { PLANS_IN_CHILD = 3 }; /* so that the child never waits for the rank */
 static const double START_TIMEOUT_S = 120;
 
-/* Before a new child, after so many faults in a row. A GPU in exclusive mode is busy until the
- * driver has cleared the last context away. One more fault than these retires the device. */
-static const double PAUSES_S[] = {0, 0, 0.5, 2};
+/* A plan that fails so often as if for want of processes, though there is room, is itself at fault.
+ */
+enum { CROWDED_TRIES = 3 };
+static const double START_POLL_S = 0.05;
 
 struct ks_runner {
     const ks_backend *backend;
@@ -31,7 +34,9 @@ struct ks_runner {
 
     ks_plan_queue *queue;
     ks_culprit blame;
-    double started_s, deadline_s, lost_s;
+    double started_s, deadline_s, allowed_s;
+    ks_restart *restart;
+    int crowded_tries;
     ks_buf interim;            /* of the plan at hand */
     ks_map keeping_own_inputs; /* the jobs whose references fail on others */
 
@@ -63,10 +68,20 @@ static void start_child(ks_runner *runner)
     ks_error err;
     runner->child = ks_child_start(&options, &err);
     ks_buf_free(&setting);
-    if (!runner->child) {
+    if (runner->child)
+        return;
+    ks_restart_note_loss(runner->restart, NULL);
+    /* Compiles that end make room. */
+    if (!runner->has_checks || !ks_may_lack_room(err.message) ||
+        !ks_restart_may_wait(runner->restart))
         ks_plan_queue_take_fault(runner->queue, err.message);
-        runner->lost_s = ks_awake_s();
-    }
+}
+
+static void start_listing(ks_runner *runner)
+{
+    start_child(runner);
+    if (runner->child)
+        ks_child_send(runner->child, KS_RUNNER_LIST, (ks_bytes){0});
 }
 
 ks_runner *ks_runner_create(const ks_backend *backend)
@@ -75,9 +90,8 @@ ks_runner *ks_runner_create(const ks_backend *backend)
     runner->backend = backend;
     runner->deadline_s = INFINITY;
     runner->queue = ks_plan_queue_create();
-    start_child(runner);
-    if (runner->child)
-        ks_child_send(runner->child, KS_RUNNER_LIST, (ks_bytes){0});
+    runner->restart = ks_restart_create();
+    start_listing(runner);
     return runner;
 }
 
@@ -89,16 +103,25 @@ static void stop_child(ks_runner *runner, double grace_s, ks_child_end *end)
     ks_recurring_clear(&runner->references);
     ks_buf_free(&runner->interim);
     runner->deadline_s = INFINITY;
-    runner->lost_s = ks_awake_s();
+    ks_restart_note_loss(runner->restart, NULL);
+}
+
+/* Does not wait for it. */
+static void abandon_child(ks_runner *runner)
+{
+    ks_restart_note_loss(runner->restart, runner->child);
+    runner->child = NULL;
+    stop_child(runner, 0, NULL);
 }
 
 void ks_runner_destroy(ks_runner *runner)
 {
     if (!runner)
         return;
-    stop_child(runner, 0, NULL);
+    abandon_child(runner);
     ks_sanitizer_destroy(runner->sanitizer);
     ks_clock_keeper_destroy(runner->keeper);
+    ks_restart_destroy(runner->restart);
     ks_plan_queue_destroy(runner->queue);
     ks_buf_free(&runner->checks);
     ks_map_free(&runner->keeping_own_inputs);
@@ -113,19 +136,35 @@ static void explain_fault(const ks_runner *runner, ks_error *err)
     ks_error_set(err, KS_FAILED, "%s", reason);
 }
 
+static bool await_list(ks_runner *runner, ks_frame *frame, ks_error *why)
+{
+    if (!runner->child) {
+        explain_fault(runner, why);
+        return false;
+    }
+    if (ks_child_receive(runner->child, START_TIMEOUT_S, frame) != KS_CHILD_FRAME) {
+        ks_child_end end;
+        stop_child(runner, 0.1, &end);
+        return ks_fail(why, KS_FAILED, "the process that looks for devices %s", end.text);
+    }
+    if (frame->tag == KS_RUNNER_LIST)
+        return true;
+    ks_reader in = ks_read(frame->body);
+    ks_error_set(why, KS_FAILED, "%s", ks_get_text(&in));
+    stop_child(runner, 0, NULL);
+    if (!ks_restart_may_wait(runner->restart))
+        return false;
+    while (!ks_restart_is_due(runner->restart, 0))
+        ks_sleep_s(START_POLL_S);
+    start_listing(runner);
+    return await_list(runner, frame, why);
+}
+
 size_t ks_runner_devices(ks_runner *runner, ks_device_info *devices, ks_error *why)
 {
     ks_frame frame;
-    if (!runner->child) {
-        explain_fault(runner, why);
+    if (!await_list(runner, &frame, why))
         return 0;
-    }
-    if (ks_child_receive(runner->child, START_TIMEOUT_S, &frame) != KS_CHILD_FRAME) {
-        ks_child_end end;
-        stop_child(runner, 0.1, &end);
-        ks_error_set(why, KS_FAILED, "the process that looks for devices %s", end.text);
-        return 0;
-    }
     ks_reader in = ks_read(frame.body);
     size_t listed = ks_get_count(&in, sizeof *devices);
     size_t count = KS_MIN(listed, KS_MAX_DEVICES);
@@ -194,14 +233,35 @@ void ks_runner_submit(ks_runner *runner, uint64_t ticket, const ks_request *requ
 
 static void settle(ks_runner *runner, const ks_report *report)
 {
+    runner->crowded_tries = 0;
+    ks_restart_note_success(runner->restart);
     if (ks_plan_queue_take_report(runner->queue, report))
         watch_device(runner, ks_plan_queue_sent(runner->queue) > 0);
     else
         stop_child(runner, 0, NULL);
 }
 
+/* A plan may start tools or threads, as when a PyTorch solution builds an extension. Returns
+ * whether it is to be tried again, for want of room for them. */
+static bool waits_for_room(ks_runner *runner, const ks_report *report)
+{
+    ks_error no_room;
+    if (report->row.status == KS_STATUS_OK || !ks_may_lack_room(report->reason))
+        return false;
+    bool has_room = ks_has_room(&no_room);
+    if (has_room && ++runner->crowded_tries >= CROWDED_TRIES)
+        return false;
+    if (!ks_restart_may_wait(runner->restart) && !has_room)
+        runner->refusal = no_room;
+    ks_plan_queue_take_back(runner->queue);
+    stop_child(runner, 0, NULL);
+    return true;
+}
+
 static void conclude(ks_runner *runner, ks_report report)
 {
+    if (waits_for_room(runner, &report))
+        return;
     const ks_request *request = ks_plan_queue_first(runner->queue);
     if (report.needs_own_inputs &&
         ks_map_put(&runner->keeping_own_inputs, (ks_key){.low = request->method.job}, 0) ==
@@ -238,35 +298,62 @@ static void take_report(ks_runner *runner, ks_bytes bytes)
     conclude(runner, report);
 }
 
+static bool is_jobs(ks_culprit blame)
+{
+    return blame == KS_BLAME_JOB || blame == KS_BLAME_JOB_CHORE;
+}
+
+static bool is_chore(ks_culprit blame)
+{
+    return blame == KS_BLAME_JOB_CHORE || blame == KS_BLAME_VARIANT_CHORE;
+}
+
+/* With no `end`, the child has overrun its deadline. */
+static const char *explain_loss(ks_runner *runner, ks_culprit blame, const ks_child_end *end)
+{
+    ks_arena *arena = &runner->arena;
+    const char *variant = runner->timing.has_functions ? "the variant" : "the kernel";
+    const char *who = blame == KS_BLAME_DEVICE ? "the runner"
+                      : is_jobs(blame)         ? "the reference kernel"
+                                               : variant;
+    if (end)
+        return ks_arena_format(arena, "%s crashed: its process %s", who, end->text);
+    if (is_chore(blame))
+        return ks_arena_format(arena,
+                               "its driver gave no answer for %.0f s; look at the node with "
+                               "nvidia-smi and dmesg, or raise timing.timeout if it is only slow",
+                               runner->allowed_s);
+    return blame == KS_BLAME_VARIANT
+               ? ks_arena_format(arena, "%s ran for over %g s (timing.timeout)", who,
+                                 ks_plan_queue_first(runner->queue)->method.timing.timeout_s)
+               : ks_arena_format(arena, "%s did not finish in time", who);
+}
+
 static void note_loss(ks_runner *runner, bool overran)
 {
-    bool had_plan = ks_plan_queue_sent(runner->queue) > 0 && runner->blame != KS_BLAME_DEVICE;
-    bool is_job = had_plan && runner->blame == KS_BLAME_JOB;
+    ks_culprit blame = ks_plan_queue_sent(runner->queue) > 0 ? runner->blame : KS_BLAME_DEVICE;
     double run_s = ks_awake_s() - runner->started_s;
     size_t interim_bytes = runner->interim.size;
     ks_bytes interim = {ks_buf_keep(&runner->interim, &runner->arena), interim_bytes};
     ks_child_end end;
-    stop_child(runner, overran ? 0 : 0.5, &end);
-    const char *variant = runner->timing.has_functions ? "the variant" : "the kernel";
-    const char *who = is_job ? "the reference kernel" : had_plan ? variant : "the runner";
-    const char *reason =
-        !overran ? ks_arena_format(&runner->arena, "%s crashed: its process %s", who, end.text)
-        : had_plan && !is_job
-            ? ks_arena_format(&runner->arena, "%s ran for over %g s (timing.timeout)", who,
-                              ks_plan_queue_first(runner->queue)->method.timing.timeout_s)
-            : ks_arena_format(&runner->arena, "%s did not finish in time", who);
-    if (!had_plan) {
+    if (overran)
+        abandon_child(runner);
+    else
+        stop_child(runner, 0.5, &end);
+    const char *reason = explain_loss(runner, blame, overran ? NULL : &end);
+    if (blame == KS_BLAME_DEVICE) {
         ks_plan_queue_take_fault(runner->queue, reason);
         return;
     }
-    bool killed = !overran && end.signal == SIGKILL; /* no kernel does that to itself */
-    if (interim.size > 0 && !killed) {
+    /* No kernel sends itself a SIGKILL. */
+    bool is_devices = overran ? is_chore(blame) : end.signal == SIGKILL;
+    if (interim.size > 0 && !is_devices) {
         take_report(runner, interim);
         return;
     }
-    ks_report report = ks_report_of(killed   ? KS_OUTCOME_DEVICE_FAULT
-                                    : is_job ? KS_OUTCOME_JOB_FAULT
-                                             : KS_OUTCOME_ROW,
+    ks_report report = ks_report_of(is_devices       ? KS_OUTCOME_DEVICE_FAULT
+                                    : is_jobs(blame) ? KS_OUTCOME_JOB_FAULT
+                                                     : KS_OUTCOME_ROW,
                                     overran ? KS_STATUS_TIMEOUT : KS_STATUS_RUNTIME_ERROR, reason);
     report.row.run_ms = run_s * 1e3;
     report.spoilt = true;
@@ -280,7 +367,8 @@ static void take_frame(ks_runner *runner, ks_frame frame)
         if (runner->blame == KS_BLAME_DEVICE)
             runner->started_s = ks_awake_s();
         runner->blame = (ks_culprit)ks_get_u8(&in);
-        runner->deadline_s = ks_awake_s() + ks_get_f64(&in);
+        runner->allowed_s = ks_get_f64(&in);
+        runner->deadline_s = ks_awake_s() + runner->allowed_s;
     } else if (frame.tag == KS_RUNNER_INTERIM) {
         ks_buf_truncate(&runner->interim, 0);
         ks_buf_add(&runner->interim, frame.body.data, frame.body.size);
@@ -291,7 +379,10 @@ static void take_frame(ks_runner *runner, ks_frame frame)
     } else if (frame.tag == KS_RUNNER_PLAN && ks_plan_queue_sent(runner->queue) > 0) {
         take_report(runner, frame.body);
     } else {
-        ks_plan_queue_take_fault(runner->queue, ks_get_text(&in));
+        if (frame.tag == KS_RUNNER_TOO_SOON && ks_restart_may_wait(runner->restart))
+            ks_plan_queue_take_back(runner->queue);
+        else
+            ks_plan_queue_take_fault(runner->queue, ks_get_text(&in));
         stop_child(runner, 0, NULL);
     }
 }
@@ -344,7 +435,7 @@ static bool feed(ks_runner *runner, ks_error *err)
 
 static bool is_worn_out(const ks_runner *runner)
 {
-    return ks_plan_queue_faults(runner->queue, NULL) >= (int)KS_COUNT(PAUSES_S);
+    return ks_plan_queue_faults(runner->queue, NULL) >= KS_FAULTS_THAT_RETIRE;
 }
 
 /* Returns whether anything happened. */
@@ -357,11 +448,11 @@ static bool hear_child(ks_runner *runner)
         return report != NULL;
     }
     if (!runner->child) {
-        if (ks_awake_s() < runner->lost_s + PAUSES_S[ks_plan_queue_faults(runner->queue, NULL)])
+        if (!ks_restart_is_due(runner->restart, ks_plan_queue_faults(runner->queue, NULL)))
             return false;
         start_child(runner);
         send_opening(runner);
-        return true;
+        return runner->child != NULL;
     }
     ks_frame frame;
     ks_child_news news = ks_child_receive(runner->child, 0, &frame);

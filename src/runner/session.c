@@ -22,6 +22,13 @@ enum {
     CHEAP_REFERENCE_MS = 100,
 };
 
+/* A chore of small arrays takes milliseconds, but may wait for a lock that another process holds in
+ * the driver. The rate is far below that of any bus, and of the checks on one core. */
+static const double LEAST_CHORE_S = 10, CHORE_TIMEOUTS = 5;
+static const double CHORE_BYTES_PER_S = 25e6, MOST_FOR_BYTES_S = 1800;
+static const double TENSOR_BYTES = 4e9; /* a PyTorch problem's plan does not tell */
+static const double CUPTI_START_S = 60;
+
 struct ks_session {
     ks_open_device device;
     ks_device_info info;
@@ -34,7 +41,7 @@ struct ks_session {
     ks_counting counting;
     ks_interim_sink send_interim;
     ks_map tried_inputs; /* the jobs for which it has seen whether they matter */
-    bool has_told_coverage;
+    bool has_begun, has_told_coverage;
     /* These last for one request. */
     double start_s, kernel_ms;
     ks_bytes outputs;
@@ -326,14 +333,33 @@ static bool any_was_written(const ks_session *self, ks_bytes names)
     return false;
 }
 
+static double array_bytes(const ks_plan *plan)
+{
+    double bytes = 0;
+    for (size_t i = 0; plan && i < plan->buffer_count; i++)
+        bytes += (double)ks_buffer_bytes(&plan->buffers[i]);
+    return bytes;
+}
+
+static void begin_chores(ks_session *self, const ks_expectation *ask, double rest_s)
+{
+    ks_open_device *device = &self->device;
+    double bytes =
+        self->judge ? TENSOR_BYTES : array_bytes(ask->plan) + array_bytes(ask->reference);
+    device->chore_s = LEAST_CHORE_S + CHORE_TIMEOUTS * self->timing.timeout_s +
+                      fmin(bytes / CHORE_BYTES_PER_S, MOST_FOR_BYTES_S);
+    device->watch(KS_BLAME_JOB_CHORE,
+                  device->chore_s + rest_s + (self->has_begun ? 0 : CUPTI_START_S));
+    self->has_begun = true;
+    if (rest_s > 0)
+        ks_sleep_s(rest_s);
+}
+
 static ks_report attempt(ks_session *self, const ks_request *request, ks_buf *inputs)
 {
     ks_arena_reset(&self->arena);
     ks_buf_truncate(&self->notes, 0);
     self->device.fault = KS_FAULT_NONE;
-    self->device.watch(KS_BLAME_JOB, KS_ARRAY_TIMEOUT_S);
-    if (request->method.rest_s > 0)
-        ks_sleep_s(request->method.rest_s);
 
     ks_plan plan;
     ks_plan reference;
@@ -348,6 +374,7 @@ static ks_report attempt(ks_session *self, const ks_request *request, ks_buf *in
     if (!decode(self, request->plan, &plan, inputs) ||
         (ask.reference && !decode(self, request->reference.bytes, &reference, inputs)))
         return ks_report_of(KS_OUTCOME_JOB_FAULT, KS_STATUS_LAUNCH_ERROR, "a damaged plan");
+    begin_chores(self, &ask, request->method.rest_s);
     ks_report report = ks_report_of(KS_OUTCOME_ROW, KS_STATUS_OK, "");
     if (self->judge) {
         ks_judge_measure(self->judge, &request->method, &ask, &report);

@@ -10,6 +10,7 @@ enum {
     OTHER_SETS = 6, /* that a candidate meets besides */
     PLACES = 2,
 };
+static const double SAVE_TIMEOUT_S = 1800; /* for any disk */
 static const double COSTLY_REFERENCE_MS = 250;
 /* A variation outside the job's domain may keep the reference from ever ending. */
 static const double FOREIGN_TIMEOUT_S = 10, FOREIGN_SLOWDOWN = 10;
@@ -115,7 +116,7 @@ static trial *vary(ks_subject *self, ks_variation variation)
 
 static bool find_answers(ks_subject *self, trial *t)
 {
-    self->device->watch(KS_BLAME_JOB, KS_ARRAY_TIMEOUT_S);
+    self->device->watch(KS_BLAME_JOB_CHORE, self->device->chore_s);
     t->answers = ks_expected_outputs(self->device, self->cache, &t->ask);
     self->state.is_jobs_fault = !t->answers;
     return t->answers != NULL;
@@ -123,7 +124,7 @@ static bool find_answers(ks_subject *self, trial *t)
 
 static bool bind(ks_subject *self, trial *t)
 {
-    self->device->watch(KS_BLAME_JOB, KS_ARRAY_TIMEOUT_S);
+    self->device->watch(KS_BLAME_JOB_CHORE, self->device->chore_s);
     t->bound = ks_plan_bind(&t->plan, self->device, self->cache, t->ask.timing->flush_l2,
                             t->ask.kernel_ms, &t->arena);
     self->state.is_jobs_fault = !t->bound;
@@ -146,7 +147,12 @@ static bool set_up(ks_subject *self, trial *t)
 {
     if (!bind(self, t))
         return false;
-    self->device->watch(KS_BLAME_VARIANT, ks_load_timeout_s(&t->plan, t->ask.timing));
+    /* The driver compiles PTX as it loads it, and a host function's library runs its constructors.
+     */
+    if (t->plan.is_assembly || self->has_function)
+        self->device->watch(KS_BLAME_VARIANT, t->ask.timing->compile_timeout_s);
+    else
+        self->device->watch(KS_BLAME_VARIANT_CHORE, self->device->chore_s);
     ks_bound_plan *before = self->loaded;
     self->loaded = t->bound;
     ks_kernel_facts facts;
@@ -191,14 +197,14 @@ bool ks_subject_load(ks_subject *self)
 
 bool ks_subject_save(ks_subject *self, ks_bytes prefix)
 {
-    self->device->watch(KS_BLAME_JOB, KS_ARRAY_TIMEOUT_S);
+    self->device->watch(KS_BLAME_JOB, SAVE_TIMEOUT_S);
     self->state.is_jobs_fault = !ks_bound_save(self->now->bound, prefix);
     return !self->state.is_jobs_fault;
 }
 
 static bool judge(ks_subject *self, bool audit, ks_verdict *verdict)
 {
-    self->device->watch(KS_BLAME_VARIANT, KS_ARRAY_TIMEOUT_S);
+    self->device->watch(KS_BLAME_VARIANT_CHORE, self->device->chore_s);
     return ks_verifier_judge(self->now->verifier, audit, verdict);
 }
 

@@ -21,7 +21,7 @@ needs_cupti = pytest.mark.skipif(not CUPTI.exists(), reason="built without CUPTI
 
 # Errors for fail(). With HANG the call never returns.
 INVALID_VALUE, OUT_OF_MEMORY, ECC, ILLEGAL_ADDRESS, UNKNOWN, HANG = 1, 2, 214, 700, 999, -1
-NOT_SUPPORTED = 801
+TENSOR_MEMORY_LEAK, NOT_SUPPORTED, MPS_NOT_READY = 721, 801, 807
 
 SCRIPTED = """
 extern "C" __global__ void scripted(float *out, const float *in, int n, float time_ms, int act)
@@ -71,7 +71,8 @@ class FakeGpus:
     there is none), cupti_is_blind (it records nothing), profiled (CUPTI is taken, and launches
     block), exclusive (the compute mode), wrong_from and wrong_to (GPU 0 gets these launches of
     `scripted` wrong, counting from 1), calls (each launch is the event `call`, with a `param`
-    for each parameter: see tests/fake/cuda_calls.c), driver (its version, such as 12040).
+    for each parameter: see tests/fake/cuda_calls.c), driver (its version, such as 12040),
+    crash (the error that Act.CRASH gives), mig (NVML knows each GPU only as a slice of another).
     """
 
     def __init__(self, models="H", cupti=False, **settings):

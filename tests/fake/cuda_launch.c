@@ -44,6 +44,12 @@ static void spend(CUstream stream, double time_ms)
                            (locked_mhz ? (double)FAKE_CLOCK_MHZ / locked_mhz : 1));
 }
 
+static CUresult crash_error(void)
+{
+    CUresult scripted = (CUresult)fake_number("FAKE_GPU_CRASH");
+    return scripted ? scripted : CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
 /* scripted(float *out, const float *in, int n, float time_ms, int act) */
 static CUresult run_script(CUstream stream, void **arguments)
 {
@@ -57,7 +63,7 @@ static CUresult run_script(CUstream stream, void **arguments)
     for (int i = 0; act != ACT_IDLE && i < count; i++)
         out[i] = in[i] + (is_wrong && i == count / 2 ? 1e6F : 1);
     if (act == ACT_CRASH || act == ACT_BREAK_GPU)
-        fake.crash = act == ACT_CRASH ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_UNKNOWN;
+        fake.crash = act == ACT_CRASH ? crash_error() : CUDA_ERROR_UNKNOWN;
     fake.scripted_ms = *(float *)arguments[3];
     spend(stream, act == ACT_HANG ? INFINITY : fake.scripted_ms);
     return CUDA_SUCCESS;

@@ -10,6 +10,7 @@ enum { MEMORY_MHZ = 2000, MAX_MHZ = 3000, POWER_LIMIT_MW = 700000 };
 
 struct nvmlDevice_st {
     int gpu;
+    bool is_slice;
 };
 
 nvmlReturn_t nvmlInit(void)
@@ -32,16 +33,26 @@ const char *nvmlErrorString(nvmlReturn_t result)
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)
 {
     static struct nvmlDevice_st devices[FAKE_MAX_GPUS];
+    bool is_slice = fake_number("FAKE_GPU_MIG") != 0;
     for (int gpu = 0; gpu < fake_gpu_count(); gpu++) {
         char own[FAKE_UUID_BYTES];
         fake_uuid_of(gpu, own);
-        if (strcmp(own, uuid) == 0) {
-            devices[gpu].gpu = gpu;
+        if (strncmp(uuid, is_slice ? "MIG" : "GPU", 3) == 0 && strcmp(own + 3, uuid + 3) == 0) {
+            devices[gpu] = (struct nvmlDevice_st){gpu, is_slice};
             *device = &devices[gpu];
             return NVML_SUCCESS;
         }
     }
     return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice,
+                                                          nvmlDevice_t *device)
+{
+    static struct nvmlDevice_st whole;
+    whole.gpu = migDevice->gpu;
+    *device = &whole;
+    return migDevice->is_slice ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *clock)
@@ -57,7 +68,7 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
 {
     (void)sensorType;
     *temp = 40 + (unsigned)device->gpu;
-    return NVML_SUCCESS;
+    return device->is_slice ? NVML_ERROR_INVALID_ARGUMENT : NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,

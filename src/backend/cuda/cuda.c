@@ -278,6 +278,7 @@ const ks_backend ks_cuda_backend = {
     .list = ks_gpu_list,
     .open = open_gpu,
     .close = close_gpu,
+    .is_recovering = ks_driver_is_recovering,
     .allocate = allocate,
     .allocate_on_host = allocate_on_host,
     .release_on_host = release_on_host,

@@ -2,7 +2,11 @@
 
 #include <dlfcn.h>
 
+/* CUDA 12.0's header lacks this one. A kernel ended without freeing its tensor memory. */
+enum { TENSOR_MEMORY_LEAK = 721 };
+
 ks_driver ks_cu;
+static bool is_recovering;
 
 bool ks_driver_start(ks_error *err)
 {
@@ -28,9 +32,11 @@ bool ks_driver_start(ks_error *err)
     return KS_CU(&(ks_chain){.err = err}, cuInit, 0);
 }
 
+/* Of the errors that end a context, those that hardware can also cause (ECC, NVLink, a contained
+ * error) or another process (MPS) stay the device's. A plan that keeps causing one is blamed. */
 static ks_fault fault_of(CUresult result, bool may_refuse)
 {
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return KS_FAULT_MEMORY;
     case CUDA_ERROR_ILLEGAL_ADDRESS:
@@ -42,6 +48,7 @@ static ks_fault fault_of(CUresult result, bool may_refuse)
     case CUDA_ERROR_ASSERT:
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case TENSOR_MEMORY_LEAK:
         return KS_FAULT_KERNEL;
     case CUDA_ERROR_INVALID_VALUE:
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
@@ -53,6 +60,10 @@ static ks_fault fault_of(CUresult result, bool may_refuse)
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
     case CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND:
+    case CUDA_ERROR_LAUNCH_INCOMPATIBLE_TEXTURING:
+    case CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC:
+    case CUDA_ERROR_CDP_NOT_SUPPORTED:
+    case CUDA_ERROR_CDP_VERSION_MISMATCH:
     case CUDA_ERROR_NOT_FOUND:
     case CUDA_ERROR_NOT_SUPPORTED:
         return may_refuse ? KS_FAULT_REFUSED : KS_FAULT_DEVICE;
@@ -75,7 +86,16 @@ bool ks_driver_check(ks_chain *chain, CUresult result, const char *name, bool ma
     else
         ks_error_set(chain->err, KS_FAILED, "%s (%s in %s)", meaning, code, name);
     chain->fault = fault_of(result, may_refuse);
+    is_recovering =
+        result == CUDA_ERROR_MPS_SERVER_NOT_READY || result == CUDA_ERROR_MPS_MAX_CLIENTS_REACHED;
+    if (is_recovering)
+        ks_error_append(chain->err, "; see the MPS server's log, and end its other clients");
     return false;
+}
+
+bool ks_driver_is_recovering(void)
+{
+    return is_recovering;
 }
 
 bool ks_driver_wait(ks_chain *chain)

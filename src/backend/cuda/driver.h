@@ -58,6 +58,9 @@ typedef struct {
 /* With may_refuse, a result that rejects the request is the request's fault, not the device's. */
 bool ks_driver_check(ks_chain *chain, CUresult result, const char *name, bool may_refuse);
 
+/* Whether the last failure said that a later process may fare better. */
+bool ks_driver_is_recovering(void);
+
 /* Waits for all the context's streams. */
 bool ks_driver_wait(ks_chain *chain);
 

@@ -98,8 +98,8 @@ static bool receive(ks_judging *judging, ks_process *problem, const ks_reply *ma
     ks_reply reply;
     ks_emit_shared(&members, &self->memory);
     ks_process_send(problem, KS_MODULE_DELIVER, &members, NULL, 0);
-    bool ok =
-        ks_process_await(judging->processes, problem, "the problem", KS_ARRAY_TIMEOUT_S, &reply);
+    bool ok = ks_process_await(judging->processes, problem, "the problem",
+                               ks_problem_timeout_s(judging), &reply);
     for (size_t i = 0; ok && i < self->answer_count; i++) {
         self->answers[i]->address += address;
         ok = study(judging, made->sighting.outputs[i], address + bytes, self->answers[i]);

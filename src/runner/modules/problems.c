@@ -110,7 +110,8 @@ static void put_aside(ks_problems *self)
     if (!process)
         return;
     ks_process_send(process, KS_MODULE_REST, &(ks_buf){0}, NULL, 0);
-    if (!ks_process_await(judging->processes, process, "the problem", KS_ARRAY_TIMEOUT_S, &reply) ||
+    if (!ks_process_await(judging->processes, process, "the problem", ks_problem_timeout_s(judging),
+                          &reply) ||
         ks_reply_flag(&reply, "is_large"))
         ks_problem_end_process(self);
     judging->trouble = (ks_trouble){0};

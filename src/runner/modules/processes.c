@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum { SPARES = 2, MAX_DYING = 4 };
-static const double OPEN_TIMEOUT_S = 120, SLACK_S = 60;
+static const double OPEN_TIMEOUT_S = 120, SLACK_S = 60, LEAST_FOR_PROBLEM_S = 300;
 
 struct ks_process {
     ks_child *child; /* NULL once it has ended */
@@ -178,10 +178,9 @@ static bool take_reply(ks_judging *judging, ks_process *process, ks_frame frame,
     return false;
 }
 
-bool ks_process_await(ks_processes *self, ks_process *process, const char *who, double timeout_s,
-                      ks_reply *reply)
+static bool await_reply(ks_judging *judging, ks_process *process, const char *who, double timeout_s,
+                        ks_reply *reply)
 {
-    ks_judging *judging = self->judging;
     double longest_s = timeout_s + judging->timing->compile_timeout_s;
     double end_s = ks_awake_s() + longest_s;
     double deadline_s = ks_awake_s() + timeout_s;
@@ -203,6 +202,20 @@ bool ks_process_await(ks_processes *self, ks_process *process, const char *who, 
         else if (!ks_sighting_decode(frame.body, judging->arena, &reply->sighting))
             return ks_judging_fail(judging, KS_STATUS_RUNTIME_ERROR, "it overwrote the probe");
     }
+}
+
+bool ks_process_await(ks_processes *self, ks_process *process, const char *who, double timeout_s,
+                      ks_reply *reply)
+{
+    const ks_open_device *device = self->judging->device;
+    bool is_done = await_reply(self->judging, process, who, timeout_s, reply);
+    device->watch(KS_BLAME_JOB_CHORE, device->chore_s);
+    return is_done;
+}
+
+double ks_problem_timeout_s(const ks_judging *judging)
+{
+    return LEAST_FOR_PROBLEM_S + KS_REFERENCE_PATIENCE * judging->timing->timeout_s;
 }
 
 static ks_process *start(ks_processes *self, ks_timer wanted)

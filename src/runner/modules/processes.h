@@ -85,4 +85,7 @@ void ks_emit_shared(ks_buf *members, const ks_shared_memory *memory);
 /* A first call loads libraries and tunes, so it may take this many times timing.timeout. */
 enum { KS_FIRST_CALL_PATIENCE = 6 };
 
+/* For a problem to make its model, or its inputs and their answers. */
+double ks_problem_timeout_s(const ks_judging *judging);
+
 #endif
