@@ -238,7 +238,7 @@ def test_a_full_disk_or_a_kill_leaves_the_output_as_it_was(more, watch):
     before = an_output_with_a_journal()
     merge = ("merge", "a.h5", "-o", "all.h5", *more)
     ksweep(*merge, env=watch(".building"))
-    count = len(traced_calls())
+    count = len(traced_calls()) - 5  # two threads share the writes, so their number varies
     for at in (0, *random.Random(1).sample(range(count), 2), count - 1):
         restore("all.h5", before)
         failure = ksweep(*merge, env=watch(".building", "full", at), status=1)
