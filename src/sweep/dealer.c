@@ -11,7 +11,7 @@ enum {
     MOST_EXTRA = 16384, /* beyond what its hands need */
     LONGEST_RUN = 32,   /* neighbours often share a program, so they go to one team */
 };
-static const double AHEAD_S = 5;
+static const double AHEAD_S = 20; /* so that a lead sees long compiles coming */
 static const uint32_t NONE = UINT32_MAX;
 
 typedef struct {

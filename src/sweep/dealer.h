@@ -1,7 +1,7 @@
 /* Deals proposals to teams, and keeps each until its team has answered for it. It does no I/O and
  * reads no clock, so a simulation can drive it.
  *
- * A team holds what keeps its hands busy, and a few seconds' work at its own recent pace. So all
+ * A team holds what keeps its hands busy, and some seconds' work at its own recent pace. So all
  * teams run dry at about the same time, however they differ. */
 #ifndef KS_SWEEP_DEALER_H
 #define KS_SWEEP_DEALER_H

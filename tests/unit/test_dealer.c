@@ -66,7 +66,7 @@ static void a_team_holds_as_much_as_it_has_lately_got_through(void)
     ks_dealer_add_team(dealer, 0, 0, COMPILERS, DEVICES);
     ks_dealer_add_team(dealer, 1, 0, COMPILERS, DEVICES);
     CU_ASSERT(ks_dealer_has_team(dealer, 0) && !ks_dealer_has_team(dealer, 1));
-    for (int step = 0; step < 3000; step++) { /* one answers 100 a second, and the other 10 */
+    for (int step = 0; step < 12000; step++) { /* one answers 100 a second, and the other 10 */
         while (ks_dealer_has_room(dealer, 0))
             ks_dealer_deal(dealer, 0, (ks_dealt){.point = (uint32_t[]){0}});
         collect(dealer, hands);
@@ -74,8 +74,8 @@ static void a_team_holds_as_much_as_it_has_lately_got_through(void)
             CU_ASSERT(ks_dealer_finish(dealer, team, hands[team].tickets[--hands[team].count],
                                        step / 100.0, &(ks_dealt){0}));
     }
-    CU_ASSERT(hands[0].count > 450 && hands[0].count < 550);
-    CU_ASSERT(hands[1].count > 60 && hands[1].count < 80);
+    CU_ASSERT(hands[0].count > 1900 && hands[0].count < 2100);
+    CU_ASSERT(hands[1].count > 200 && hands[1].count < 240);
     ks_dealer_destroy(dealer);
 }
 
