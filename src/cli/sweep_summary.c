@@ -6,7 +6,8 @@
 
 #include <inttypes.h>
 
-enum { MOST_ROWS_AFTER_A_STOP = 200000 };
+/* Reading more would keep the allocation, or the stop, waiting. */
+enum { MOST_ROWS = 1000000, MOST_ROWS_AFTER_A_STOP = 200000 };
 
 static const char *share(ks_arena *arena, double busy_s, size_t hands, double wall_s)
 {
@@ -42,9 +43,10 @@ bool ks_print_sweep_summary(const ks_sweep_job *job, bool is_emulated, bool is_s
                "%s: there was no time to write it, so its newest rows are only in the journal. A "
                "resume brings them in; so does `ksweep merge FILE -o FILE`",
                path);
-    else if (is_stopped && (job->options.is_one_of_many ||
-                            tally->rows + tally->earlier_rows > MOST_ROWS_AFTER_A_STOP))
-        ks_say(stdout, "%s: `ksweep show` describes its rows", path);
+    else if ((is_stopped && job->options.is_one_of_many) ||
+             tally->rows + tally->earlier_rows > (is_stopped ? MOST_ROWS_AFTER_A_STOP : MOST_ROWS))
+        ks_say(stdout, "%s: `ksweep show` describes its rows, and `ksweep best` names its winners",
+               path);
     else if (!ks_print_summary(stdout, path, err))
         return false;
     if (!job->options.is_one_of_many)

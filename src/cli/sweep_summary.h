@@ -4,8 +4,7 @@
 
 #include "sweep/job_run.h"
 
-/* For a job that has a file. Its ranks' shares are of total_s. After a stop, a large file is not
- * read. */
+/* For a job that has a file. Its ranks' shares are of total_s. A large file is not read. */
 bool ks_print_sweep_summary(const ks_sweep_job *job, bool is_emulated, bool is_stopped,
                             double total_s, ks_error *err);
 

@@ -48,7 +48,7 @@ typedef struct {
 struct ks_cache {
     char *folder;
     char family[17];
-    uint64_t limit_bytes;
+    uint64_t limit_bytes, pack_bytes;
     pack *packs;
     size_t pack_count, pack_capacity;
     ks_map places; /* a pack's number, then the offset in it */
@@ -132,6 +132,7 @@ ks_cache *ks_cache_open(const char *folder, ks_key family, uint64_t limit_bytes,
     ks_cache *cache = ks_alloc(1, sizeof *cache);
     *cache = (ks_cache){.folder = ks_strdup(folder),
                         .limit_bytes = limit_bytes,
+                        .pack_bytes = limit_bytes / PACKS_IN_LIMIT,
                         .reading = -1,
                         .writing = -1,
                         .indexing = -1};
@@ -143,6 +144,11 @@ ks_cache *ks_cache_open(const char *folder, ks_key family, uint64_t limit_bytes,
     for (size_t i = 0; i < cache->pack_count; i++)
         read_index(cache, i);
     return cache;
+}
+
+void ks_cache_share(ks_cache *cache, size_t writers)
+{
+    cache->pack_bytes = cache->limit_bytes / KS_MAX(2 * writers, PACKS_IN_LIMIT);
 }
 
 static uint64_t charge_of(const pack *item)
@@ -276,8 +282,7 @@ bool ks_cache_put(ks_cache *cache, ks_key key, ks_bytes artifact, ks_error *err)
     }
     ks_map_put(&cache->places, key, (cache->pack_count - 1) << OFFSET_BITS | entry.offset);
     cache->written_bytes += sizeof header + artifact.size;
-    if (cache->written_bytes >=
-        KS_MIN(cache->limit_bytes / PACKS_IN_LIMIT, 1ULL << (OFFSET_BITS - 1)))
+    if (cache->written_bytes >= KS_MIN(cache->pack_bytes, 1ULL << (OFFSET_BITS - 1)))
         finish_pack(cache);
     return true;
 }

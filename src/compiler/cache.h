@@ -14,6 +14,9 @@ typedef struct ks_cache ks_cache;
 /* Only packs of the same family are read: it stands for what all of a job's programs share. */
 ks_cache *ks_cache_open(const char *folder, ks_key family, uint64_t limit_bytes, ks_error *err);
 
+/* So many write to the folder at once. Their packs are smaller, so that the limit holds. */
+void ks_cache_share(ks_cache *cache, size_t writers);
+
 /* Says whether the limit has cost this run some of its own programs. Accepts NULL. */
 bool ks_cache_close(ks_cache *cache);
 

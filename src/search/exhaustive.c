@@ -12,6 +12,11 @@ static bool next(void *walk, uint32_t *candidate)
     return ks_walk_next(walk, candidate);
 }
 
+static void skip(void *walk, uint64_t count)
+{
+    ks_walk_skip(walk, count);
+}
+
 static void stop(void *walk)
 {
     ks_walk_destroy(walk);
@@ -22,5 +27,6 @@ const ks_strategy ks_exhaustive = {
     .aliases = (const char *const[]){"brute_force", "Deterministic", "DeterministicSearcher", NULL},
     .start = start,
     .next = next,
+    .skip = skip,
     .stop = stop,
 };

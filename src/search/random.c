@@ -41,6 +41,11 @@ static bool next(void *sequence, uint32_t *candidate)
     return true;
 }
 
+static void skip(void *sequence, uint64_t count)
+{
+    ((shuffled *)sequence)->position = count;
+}
+
 static void *start(const ks_space *space, const ks_search_options *options)
 {
     shuffled *self = ks_alloc(1, sizeof *self);
@@ -60,5 +65,6 @@ const ks_strategy ks_random = {
     .aliases = (const char *const[]){"random_sample", "RandomSearcher", NULL},
     .start = start,
     .next = next,
+    .skip = skip,
     .stop = free,
 };

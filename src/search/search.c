@@ -17,7 +17,8 @@ struct ks_search {
 
     const ks_strategy *order; /* itself or, if it learns, `random` to fall back on */
     void *sequence;
-    uint64_t position; /* valid points that it has given */
+    uint64_t steps, position; /* the candidates, and the valid points, that it has given */
+    uint64_t told_ahead;      /* points that were told, and that it has not come to */
     bool ended;
 
     /* The points spent, for a strategy that does not learn: by rank, else by key. */
@@ -116,9 +117,13 @@ static size_t spend_spot(ks_search *search)
  * know each other's proposals, so they split the space itself. */
 static bool take(ks_search *search, const uint32_t *point)
 {
-    if (!search->trials)
-        return search->position++ % search->shard_count == search->shard_index &&
-               spend_point(search, point, search->remembers_proposals);
+    if (!search->trials) {
+        if (search->position++ % search->shard_count != search->shard_index)
+            return false;
+        bool fresh = spend_point(search, point, search->remembers_proposals);
+        search->told_ahead -= !fresh;
+        return fresh;
+    }
     ks_trials_to_spot(search->trials, point, search->spot);
     if (!ks_trials_is_new(search->trials, search->spot))
         return false;
@@ -134,6 +139,7 @@ static ks_ask next_in_sequence(ks_search *search, uint32_t *point, ks_error *err
                         !search->order->next(search->sequence, point);
         if (search->ended)
             return KS_ASK_DONE;
+        search->steps++;
         if (!ks_space_admits(search->space, point, &valid, err))
             return KS_ASK_FAILED;
         if (valid && take(search, point))
@@ -195,7 +201,7 @@ ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
 void ks_search_tell(ks_search *search, const uint32_t *point, double cost)
 {
     if (!search->trials) {
-        spend_point(search, point, true);
+        search->told_ahead += spend_point(search, point, true);
         return;
     }
     ks_trials_to_spot(search->trials, point, search->spot);
@@ -215,6 +221,20 @@ void ks_search_hint(ks_search *search, const uint32_t *point, double cost)
         return;
     ks_trials_to_spot(search->trials, point, search->spot);
     ks_trials_add_hint(search->trials, search->spot, cost);
+}
+
+bool ks_search_place_of(const ks_search *search, ks_search_place *place)
+{
+    *place = (ks_search_place){search->steps, search->position, search->spent};
+    return !search->trials && !search->remembers_proposals && search->told_ahead == 0;
+}
+
+void ks_search_go_to(ks_search *search, ks_search_place place)
+{
+    search->order->skip(search->sequence, place.steps);
+    search->steps = place.steps;
+    search->position = place.position;
+    search->spent = place.spent;
 }
 
 bool ks_search_learns(const ks_search *search)

@@ -29,6 +29,18 @@ void ks_search_tell(ks_search *search, const uint32_t *point, double cost);
 /* A cost from another GPU or problem size: guidance that spends no budget. Before the first ask. */
 void ks_search_hint(ks_search *search, const uint32_t *point, double cost);
 
+/* How far a search that does not learn has come. */
+typedef struct {
+    uint64_t steps, position;
+    double spent;
+} ks_search_place;
+
+/* False unless the place says all there is: it was told of no point that it has not passed. */
+bool ks_search_place_of(const ks_search *search, ks_search_place *place);
+
+/* For a new search like that one, but perhaps with a larger budget. */
+void ks_search_go_to(ks_search *search, ks_search_place place);
+
 bool ks_search_learns(const ks_search *search);  /* its proposals depend on the costs */
 double ks_search_total(const ks_search *search); /* points it will have been told by the end */
 

@@ -13,6 +13,7 @@ typedef struct ks_strategy {
     void *(*start)(const ks_space *space, const ks_search_options *options);
     /* False at the end. Repeats are possible only past KS_MAX_RANK candidates, and there rare. */
     bool (*next)(void *sequence, uint32_t *candidate);
+    void (*skip)(void *sequence, uint64_t count); /* of a new one, below KS_MAX_RANK candidates */
     void (*stop)(void *sequence);
 
     /* Of one that learns. Its state, if it needs any, is created at the first ask, when the trials

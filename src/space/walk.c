@@ -70,6 +70,21 @@ bool ks_walk_next(ks_walk *walk, uint32_t *candidate)
     return !walk->ended;
 }
 
+void ks_walk_skip(ks_walk *walk, uint64_t count)
+{
+    walk->started = count > 0;
+    double rank = (double)count - 1;
+    for (size_t d = 0; walk->started && d < walk->depth; d++) {
+        const ks_vertex *node = &walk->diagram->nodes[walk->nodes[d]];
+        const ks_edge *edges = &walk->diagram->edges[node->first_edge];
+        while (walk->edges[d] + 1 < node->edge_count &&
+               edges[walk->edges[d] + 1].paths_before <= rank)
+            walk->edges[d]++;
+        rank -= edges[walk->edges[d]].paths_before;
+        walk->nodes[d + 1] = edges[walk->edges[d]].child;
+    }
+}
+
 void ks_walk_destroy(ks_walk *walk)
 {
     if (!walk)

@@ -9,6 +9,7 @@
 typedef struct ks_walk ks_walk;
 ks_walk *ks_walk_create(const ks_space *space, const bool *inner);
 bool ks_walk_next(ks_walk *walk, uint32_t *candidate); /* false at the end */
+void ks_walk_skip(ks_walk *walk, uint64_t count);      /* of a new one, which has that many */
 void ks_walk_destroy(ks_walk *walk);                   /* accepts NULL */
 
 #endif

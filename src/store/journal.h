@@ -13,8 +13,9 @@ typedef enum {
     KS_RECORD_ITEM = 2,    /* one more run, device or rank */
     KS_RECORD_FINALS = 3,
     KS_RECORD_ROW = 4,
-    KS_RECORD_MARK = 5,   /* written once all before it is synced */
-    KS_RECORD_SCHEMA = 6, /* of the records that follow; each opening starts with one */
+    KS_RECORD_MARK = 5,    /* written once all before it is synced */
+    KS_RECORD_SCHEMA = 6,  /* of the records that follow; each opening starts with one */
+    KS_RECORD_NEW_ROW = 7, /* a row that replaces none */
 } ks_record_type;
 
 typedef struct {

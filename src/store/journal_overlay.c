@@ -28,6 +28,8 @@ struct ks_overlay {
     /* Only while loading. */
     ks_map part_indexes; /* into part_uses */
     ks_replacements replacements;
+    bool may_replace;
+    size_t finalists_found;
     char *replaced;   /* a flag for each place */
     ks_map finalists; /* a point on a model, to its place plus 1, or to 0 */
     ks_buf scratch;
@@ -180,12 +182,13 @@ static bool apply(ks_overlay *overlay, const ks_record *record, uint64_t offset)
     }
     if (record->type == KS_RECORD_SCHEMA)
         return apply_schema(overlay, &in, offset);
-    if (record->type > KS_RECORD_SCHEMA) {
+    if (record->type > KS_RECORD_NEW_ROW) {
         note_unknown(overlay, ks_arena_format(&overlay->catalog->arena, "record %d", record->type));
         return true;
     }
     overlay->extent->has_news = true;
-    if (record->type == KS_RECORD_ROW)
+    overlay->may_replace |= record->type == KS_RECORD_ROW;
+    if (record->type == KS_RECORD_ROW || record->type == KS_RECORD_NEW_ROW)
         return apply_row(overlay, &in, offset);
     const ks_contents before =
         record->type == KS_RECORD_CATALOG ? (ks_contents){0} : *overlay->contents;
@@ -234,51 +237,77 @@ static void match_finalist(ks_overlay *overlay, const ks_row_identity *row, size
 {
     ks_key key = ks_identity_key(row);
     if (!overlay->replaced[place] && ks_map_get(&overlay->finalists, key) != KS_ABSENT)
-        ks_map_put(&overlay->finalists, key, place + 1);
+        overlay->finalists_found += ks_map_put(&overlay->finalists, key, place + 1) == 0;
 }
 
-/* Finds which rows are replaced, and where those of the finalists are. */
+static bool match_file_row(ks_overlay *overlay, size_t place, ks_error *err)
+{
+    ks_row row;
+    ks_arena_reset(&overlay->row_arena);
+    if (!goes_on(overlay, err) ||
+        !ks_results_file_row(overlay->file, place, KS_COLUMN(run) | KS_COLUMN(arch),
+                             &overlay->row_arena, &row, err))
+        return false;
+    const ks_row_identity identity = identify(overlay, &row);
+    if (overlay->may_replace)
+        overlay->replaced[place] = (char)ks_replacements_hit(&overlay->replacements, &identity);
+    match_finalist(overlay, &identity, place);
+    return true;
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+}
+
+/* In order, so that no block of the file is read twice. */
+static bool try_finals_rows(ks_overlay *overlay, ks_error *err)
+{
+    size_t count = overlay->contents->final_count;
+    size_t *places = ks_alloc(count, sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[i] = (size_t)overlay->contents->finals[i].row;
+    qsort(places, count, sizeof *places, compare_places);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count && places[i] < overlay->file->contents.row_count; i++)
+        ok = match_file_row(overlay, places[i], err);
+    free(places);
+    return ok;
+}
+
+/* Finds which rows are replaced, and where those of the finalists are. The file's rows are searched
+ * only if one may be replaced, or a finalist is not where it was said to be. */
 static bool match_rows(ks_overlay *overlay, ks_error *err)
 {
     size_t file_rows = overlay->file->contents.row_count;
     overlay->replaced = ks_alloc(file_rows + overlay->offset_count + 1, 1);
-    ks_replacements_settle(&overlay->replacements, overlay->replaced + file_rows);
+    if (overlay->may_replace)
+        ks_replacements_settle(&overlay->replacements, overlay->replaced + file_rows);
     ks_catalog_drop_void_finals(overlay->catalog);
     for (size_t i = 0; i < overlay->contents->final_count; i++)
         ks_map_put(&overlay->finalists, key_of_final(overlay, &overlay->contents->finals[i]), 0);
-    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch);
-    bool may_match = overlay->finalists.count + overlay->offset_count > 0;
-    for (size_t place = 0; may_match && place < file_rows; place++) {
-        ks_row row;
-        ks_arena_reset(&overlay->row_arena);
-        if (!goes_on(overlay, err) ||
-            !ks_results_file_row(overlay->file, place, columns, &overlay->row_arena, &row, err))
-            return false;
-        const ks_row_identity identity = identify(overlay, &row);
-        overlay->replaced[place] = (char)ks_replacements_hit(&overlay->replacements, &identity);
-        match_finalist(overlay, &identity, place);
-    }
     for (size_t i = 0; i < overlay->offset_count; i++)
         match_finalist(overlay, &overlay->replacements.rows[i], file_rows + i);
-    return true;
+    bool ok = try_finals_rows(overlay, err);
+    for (size_t place = 0;
+         ok && place < file_rows &&
+         (overlay->may_replace || overlay->finalists_found < overlay->finalists.count);
+         place++)
+        ok = match_file_row(overlay, place, err);
+    return ok;
 }
 
 static void number_rows(ks_overlay *overlay)
 {
     size_t total = overlay->file->contents.row_count + overlay->offset_count;
     overlay->contents->row_count = total;
-    if (!memchr(overlay->replaced, 1, total))
+    if (!overlay->may_replace || !memchr(overlay->replaced, 1, total))
         return;
     overlay->places = ks_alloc(total, sizeof *overlay->places);
     overlay->contents->row_count = 0;
     for (size_t place = 0; place < total; place++)
         if (!overlay->replaced[place])
             overlay->places[overlay->contents->row_count++] = place;
-}
-
-static int compare_places(const void *a, const void *b)
-{
-    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
 }
 
 /* Finals whose rows are gone, because the file is, go too. */

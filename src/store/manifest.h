@@ -101,7 +101,7 @@ typedef struct {
 typedef struct {
     int32_t workload, device;
     const ks_value *params;
-    int64_t row;                               /* filled in by the store */
+    int64_t row;                               /* a guess, until the store fills it in */
     uint8_t winner, tied;                      /* the winner is tied too */
     double time_ms, time_low_ms, time_high_ms; /* median of the rounds, with its 95% interval */
     double score, score_low, score_high;       /* the same for the first objective */

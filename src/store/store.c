@@ -174,6 +174,13 @@ static bool check_unused(const ks_store *store, const char *path, ks_error *err)
 ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest *manifest,
                         const ks_run_info *run, ks_error *err)
 {
+    return ks_store_open_if(path, mode, manifest, run, NULL, NULL, err);
+}
+
+ks_store *ks_store_open_if(const char *path, ks_store_mode mode, const ks_manifest *manifest,
+                           const ks_run_info *run, ks_store_check *check, void *context,
+                           ks_error *err)
+{
     if (!check_manifest(manifest, err))
         return NULL;
     ks_store *store = ks_alloc(1, sizeof *store);
@@ -181,6 +188,7 @@ ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest 
     ks_catalog_copy(&store->given, &(ks_contents){.manifest = *manifest});
     if (!ks_output_lock_take(&store->lock, path, mode == KS_STORE_OVERWRITE, err) ||
         (mode == KS_STORE_NEW && !check_unused(store, path, err)) || !take_over(store, err) ||
+        (check && !check(context, store->lock.previous, err)) ||
         !ks_output_lock_commit(&store->lock, err) || !start_journal(store, run, err)) {
         destroy(store, store->journal && store->lock.end == 0);
         return NULL;
@@ -295,7 +303,7 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
             own.texts[kind] = ks_buf_bytes(&store->texts[kind]);
         }
     }
-    ks_row_encode_head(begin_record(store, KS_RECORD_ROW), &own);
+    ks_row_encode_head(begin_record(store, row->is_new ? KS_RECORD_NEW_ROW : KS_RECORD_ROW), &own);
     put_imported_metrics(&store->record, &store->given.contents.manifest, row);
     own.launch_count = ks_has_plain_launch(&own) ? 0 : own.launch_count;
     ks_row_encode_launches(&store->record, &own);

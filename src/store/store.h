@@ -20,8 +20,15 @@ typedef enum {
 ks_store *ks_store_open(const char *path, ks_store_mode mode, const ks_manifest *manifest,
                         const ks_run_info *run, ks_error *err);
 
-/* What the file held at opening, or NULL if nothing. Good until the first append. Its rows number
- * workloads and order parameters by its own manifest, which may differ from the new one's. */
+/* The same, unless `check` refuses. That comes before anything is changed, and sees what the file
+ * held, or NULL if nothing. Its rows number workloads and order parameters by its own manifest,
+ * which may differ from the new one's. */
+typedef bool ks_store_check(void *context, ks_results *previous, ks_error *err);
+ks_store *ks_store_open_if(const char *path, ks_store_mode mode, const ks_manifest *manifest,
+                           const ks_run_info *run, ks_store_check *check, void *context,
+                           ks_error *err);
+
+/* The same rows, good until the first append. */
 ks_results *ks_store_previous(ks_store *store);
 
 /* For ks_text_part_create. The journal's head is on the disk, so other nodes can check it. */

@@ -18,6 +18,7 @@ void ks_brief_encode(ks_buf *out, const ks_brief *brief)
         ks_put_text(out, options->reading.sets[i]);
     ks_put_u64(out, brief->journal_id);
     ks_put_u8(out, (uint8_t)brief->timer);
+    ks_put_u64(out, brief->team_count);
     ks_put_u32(out, (uint32_t)brief->queue);
     ks_put_u32(out, (uint32_t)brief->member_count);
     for (size_t i = 0; i < brief->member_count; i++) {
@@ -54,6 +55,7 @@ ks_brief ks_brief_decode(ks_reader *in, ks_arena *arena)
     brief.options = get_options(in, arena);
     brief.journal_id = ks_get_u64(in);
     brief.timer = (ks_timer)ks_get_u8(in);
+    brief.team_count = ks_get_u64(in);
     brief.queue = (int)ks_get_u32(in);
     brief.member_count = ks_get_count(in, sizeof(uint32_t));
     ks_team_member *members = ks_arena_alloc(arena, brief.member_count, sizeof *members);

@@ -16,6 +16,7 @@ typedef struct {
     ks_sweep_options options; /* only what a lead needs of them */
     uint64_t journal_id;
     ks_timer timer;
+    size_t team_count;
     int queue; /* of the team's model */
     const ks_team_member *members;
     size_t member_count;

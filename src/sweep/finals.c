@@ -36,6 +36,36 @@ void ks_finals_offer(ks_finals *finals, const uint32_t *point, const ks_row *row
         entry->first.metrics = ks_copy(row->metrics, row->metric_count * sizeof *row->metrics);
 }
 
+void ks_finals_encode(ks_buf *out, const ks_finals *finals)
+{
+    ks_put_u32(out, (uint32_t)finals->count);
+    for (size_t i = 0; i < finals->count; i++) {
+        const ks_finalist *entry = &finals->finalists[i];
+        ks_row row = entry->first;
+        row.param_count = row.sample_count = row.launch_count = 0;
+        memset(row.texts, 0, sizeof row.texts);
+        ks_row_encode(out, &row);
+        ks_put_u64(out, (uint64_t)row.index);
+        ks_put_f64(out, entry->first_cost);
+        ks_buf_add(out, entry->point, finals->param_count * sizeof *entry->point);
+    }
+}
+
+void ks_finals_decode(ks_reader *in, ks_finals *finals)
+{
+    ks_arena arena = {0};
+    uint32_t *point = ks_arena_alloc(&arena, finals->param_count, sizeof *point);
+    for (size_t left = ks_get_u32(in); left > 0; left--) {
+        ks_row row;
+        ks_row_decode(in, &arena, &row);
+        row.index = (int64_t)ks_get_u64(in);
+        double cost = ks_get_f64(in);
+        ks_get_raw(in, point, finals->param_count * sizeof *point);
+        ks_finals_offer(finals, point, &row, cost);
+    }
+    ks_arena_free(&arena);
+}
+
 uint32_t ks_finalist_samples(const ks_finalist *finalist)
 {
     return (uint32_t)fmin(fmax(ROUND_MS / finalist->first.time_ms, 1), MOST_SAMPLES);

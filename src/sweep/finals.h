@@ -31,6 +31,10 @@ typedef struct {
 
 void ks_finals_offer(ks_finals *finals, const uint32_t *point, const ks_row *row, double cost);
 
+/* What they were offered with. Decoding offers them again. */
+void ks_finals_encode(ks_buf *out, const ks_finals *finals);
+void ks_finals_decode(ks_reader *in, ks_finals *finals);
+
 /* Lets go of those with no chance, and of those that budget_s does not cover when each measurement
  * takes extra_s beyond its launches. */
 void ks_finals_close_entries(ks_finals *finals, double budget_s, double extra_s);

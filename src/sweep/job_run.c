@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "sweep/dispatcher.h"
 #include "sweep/teams.h"
+#include "sweep/timer_choice.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@ struct ks_job_run {
     ks_sweep_state *sweep;
     ks_observer observer;
     ks_job_parts parts; /* without a pipeline if it could not begin */
+    ks_earlier earlier;
     ks_teams *teams;
     bool is_closing, has_tried_teams;
     double start_s;
@@ -103,19 +105,17 @@ static void announce(ks_job_run *self)
     ks_buf_free(&work);
 }
 
-static bool resume(ks_job_parts *parts, ks_earlier *earlier, ks_error *err)
+static bool review_file(void *context, ks_results *previous, ks_recorder_terms *terms,
+                        ks_error *err)
 {
-    ks_results *previous = ks_store_previous(ks_recorder_store(parts->recorder));
-    ks_resume_parts resuming = {parts->job,
-                                parts->options,
-                                &parts->lanes,
-                                parts->programs,
-                                parts->proposer,
-                                parts->leaders,
-                                parts->cluster->compilers,
-                                parts->observer,
-                                parts->client};
-    return !previous || ks_resume(&resuming, previous, earlier, err);
+    ks_job_run *self = context;
+    const ks_job_parts *parts = &self->parts;
+    if (previous && !ks_resume(parts, previous, &self->earlier, err))
+        return false;
+    *terms =
+        (ks_recorder_terms){self->earlier.timer, self->earlier.may_be_replaced || parts->client};
+    return parts->options->compile_only ||
+           ks_choose_timer(parts->job->job, parts->cluster, parts->observer, &terms->timer, err);
 }
 
 static bool set_up(ks_job_run *self, ks_error *err)
@@ -134,17 +134,15 @@ static bool set_up(ks_job_run *self, ks_error *err)
          !(parts->client = ks_client_create(parts->job, &parts->lanes, parts->scheduler,
                                             parts->proposer, parts->options, err))) ||
         !(parts->recorder = ks_recorder_open(parts->cluster, &parts->lanes, parts->job,
-                                             parts->options, parts->observer, err)))
+                                             parts->options, review_file, self, err)))
         return false;
     if (job->timing.sanitize && !backend->has_profilers && !parts->options->compile_only)
         ks_notify(parts->observer, KS_WARNING,
                   "compute-sanitizer cannot watch the %s device, so verify.sanitize checks nothing",
                   backend->name);
-    ks_earlier earlier = {0};
-    if (!resume(parts, &earlier, err))
-        return false;
-    parts->pipeline = ks_pipeline_create(parts, &earlier);
-    self->job->tally.earlier_rows = self->progress.done = self->progress.earlier = earlier.rows;
+    parts->pipeline = ks_pipeline_create(parts, &self->earlier);
+    self->job->tally.earlier_rows = self->progress.done = self->progress.earlier =
+        self->earlier.rows;
     self->progress.total = parts->client ? NAN : ks_proposer_total(parts->proposer);
     announce(self);
     return true;
@@ -280,6 +278,21 @@ ks_job_status ks_job_run_status(const ks_job_run *self)
     return status;
 }
 
+static void leave_bookmark(const ks_job_run *self, const ks_row_counts *counts)
+{
+    const ks_job_parts *parts = &self->parts;
+    ks_timer timer = ks_recorder_timer(parts->recorder);
+    ks_earlier so_far = {.rows = counts->succeeded + counts->failed,
+                         .failed = counts->failed,
+                         .any_succeeded = counts->any_succeeded,
+                         .any_ran = self->earlier.any_ran || counts->any_succeeded_now,
+                         .timer = counts->any_succeeded_now ? timer : self->earlier.timer};
+    ks_file_state file;
+    if (ks_recorder_file_state(parts->recorder, &file) &&
+        (self->job->tally.rows > 0 || !self->earlier.is_complete))
+        ks_bookmark_save(parts, file, &so_far);
+}
+
 static void end_closing(ks_job_run *self)
 {
     const ks_job_parts *parts = &self->parts;
@@ -295,6 +308,8 @@ static void end_closing(ks_job_run *self)
     const ks_row_counts *counts = ks_pipeline_state_of(parts->pipeline)->counts;
     bool has_rows = tally->rows + tally->earlier_rows > 0;
     tally->has_file = closed && (complete || has_rows);
+    if (closed)
+        leave_bookmark(self, counts);
     tally->cached = counts->origins[KS_FROM_CACHE];
     tally->shared = counts->origins[KS_SHARED];
     bool is_empty_shard = parts->options->shard_count > 1 && !has_rows;

@@ -98,6 +98,25 @@ double ks_leaders_offer(ks_leaders *self, const ks_lane *lane, const uint32_t *p
     return cost;
 }
 
+void ks_leaders_save(const ks_leaders *self, ks_buf *out)
+{
+    for (const contest *c = self->contests; c < self->contests + self->count; c++) {
+        ks_put_f64(out, c->best_ms);
+        ks_put_u8(out, c->has_objective);
+        ks_finals_encode(out, &c->ranking);
+    }
+}
+
+void ks_leaders_restore(ks_leaders *self, ks_reader *in)
+{
+    for (contest *c = self->contests; c < self->contests + self->count; c++) {
+        c->best_ms = ks_get_f64(in);
+        c->has_objective = ks_get_u8(in);
+        c->needs_finals = !isnan(c->best_ms);
+        ks_finals_decode(in, &c->ranking);
+    }
+}
+
 void ks_leaders_keep_finals(ks_leaders *self, const ks_lane *lane)
 {
     self->contests[lane->index].needs_finals = false;
@@ -185,6 +204,7 @@ static ks_final final_of(const ks_leaders *self, const ks_lane *lane, const ks_f
     ks_job_bind(job, lane->workload, f->point, slots);
     return (ks_final){.workload = (int32_t)lane->workload,
                       .params = slots,
+                      .row = f->first.index,
                       .winner = f->winner,
                       .tied = f->tied,
                       .time_ms = f->time.median,

@@ -20,6 +20,10 @@ void ks_leaders_destroy(ks_leaders *leaders); /* accepts NULL */
 double ks_leaders_offer(ks_leaders *leaders, const ks_lane *lane, const uint32_t *point,
                         const ks_row *row);
 
+/* For a bookmark: all that the rows offered so far have left here. */
+void ks_leaders_save(const ks_leaders *leaders, ks_buf *out);
+void ks_leaders_restore(ks_leaders *leaders, ks_reader *in);
+
 /* The lane's finals, of an earlier run, stand unless it gets another good row. */
 void ks_leaders_keep_finals(ks_leaders *leaders, const ks_lane *lane);
 

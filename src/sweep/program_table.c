@@ -256,6 +256,11 @@ ks_program_origin ks_program_claim(ks_program_entry *entry)
     return was_claimed ? KS_SHARED : entry->from_cache ? KS_FROM_CACHE : KS_NEWLY_COMPILED;
 }
 
+ks_cache *ks_program_table_cache(const ks_program_table *table)
+{
+    return table->options.cache;
+}
+
 bool ks_program_table_cache_lacks(const ks_program_table *table, const ks_variant *variant,
                                   const ks_target *target)
 {

@@ -59,6 +59,8 @@ ks_artifact ks_program_artifact(const ks_program_entry *entry, ks_arena *arena);
 typedef enum { KS_NEWLY_COMPILED, KS_FROM_CACHE, KS_SHARED, KS_NO_PROGRAM } ks_program_origin;
 ks_program_origin ks_program_claim(ks_program_entry *entry);
 
+ks_cache *ks_program_table_cache(const ks_program_table *table); /* or NULL */
+
 /* Whether there is a cache that could hold a variant's program, and does not. */
 bool ks_program_table_cache_lacks(const ks_program_table *table, const ks_variant *variant,
                                   const ks_target *target);

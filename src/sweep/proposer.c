@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "replay/hint.h"
+#include "sweep/owed_points.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* Lanes take turns, so that a program which workloads share is still at hand for the next. */
@@ -17,7 +19,10 @@ enum {
 typedef struct {
     ks_search *search;
     size_t in_flight, on_device;
-    int64_t proposals;
+    int64_t proposals, after_last_row;
+    double last_row_s;
+    ks_buf owed; /* points from a bookmark, of which so many bytes have been proposed again */
+    size_t repaid;
     bool drained;              /* the search has no more to propose */
     bool closed;               /* its time is up */
     bool abandoned;            /* its model has no device left */
@@ -29,7 +34,8 @@ struct ks_proposer {
     const ks_lanes *lanes;
     const ks_scheduler *scheduler;
     const ks_dealer *dealer; /* or NULL */
-    bool is_sparing;
+    bool is_sparing, learns;
+    ks_owed_points *owed;
     double limit_s;
     lane_state *states;
     size_t turn, turn_left;
@@ -68,6 +74,7 @@ ks_proposer *ks_proposer_create(const ks_prepared_job *job, const ks_lanes *lane
                           .scheduler = scheduler,
                           .limit_s = options->search.time_limit_s,
                           .states = ks_alloc(lanes->count, sizeof(lane_state)),
+                          .owed = ks_owed_points_create(lanes->count, job->job->param_count),
                           .turn = SIZE_MAX,
                           .point = ks_alloc(job->job->param_count, sizeof(uint32_t))};
     for (size_t i = 0; i < lanes->count; i++) {
@@ -75,6 +82,7 @@ ks_proposer *ks_proposer_create(const ks_prepared_job *job, const ks_lanes *lane
             ks_proposer_destroy(self);
             return NULL;
         }
+        self->learns |= ks_search_learns(self->states[i].search);
     }
     return self;
 }
@@ -83,8 +91,11 @@ void ks_proposer_destroy(ks_proposer *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < self->lanes->count; i++)
+    for (size_t i = 0; i < self->lanes->count; i++) {
         ks_search_destroy(self->states[i].search);
+        ks_buf_free(&self->states[i].owed);
+    }
+    ks_owed_points_destroy(self->owed);
     free(self->states);
     free(self->point);
     free(self);
@@ -163,6 +174,16 @@ static bool may_propose(const ks_proposer *self, const ks_lane *lane)
                fmax(ks_search_total(state->search) / LEARNING_SHARE, LEAST_IN_FLIGHT_LIMIT);
 }
 
+static ks_ask ask(ks_proposer *self, lane_state *state, ks_error *err)
+{
+    size_t bytes = self->job->param_count * sizeof *self->point;
+    if (state->repaid == state->owed.size)
+        return ks_search_ask(state->search, self->point, err);
+    memcpy(self->point, state->owed.data + state->repaid, bytes);
+    state->repaid += bytes;
+    return KS_ASK_READY;
+}
+
 ks_proposer_news ks_proposer_next(ks_proposer *self, ks_proposal *proposal, ks_error *err)
 {
     ks_proposer_news news = KS_PROPOSER_WAIT;
@@ -176,10 +197,11 @@ ks_proposer_news ks_proposer_next(ks_proposer *self, ks_proposal *proposal, ks_e
         bool asks = may_propose(self, lane);
         if (asks && isnan(state->start_s))
             state->start_s = ks_awake_s();
-        ks_ask answer = asks ? ks_search_ask(state->search, self->point, err) : KS_ASK_WAIT;
+        ks_ask answer = asks ? ask(self, state, err) : KS_ASK_WAIT;
         if (answer == KS_ASK_READY) {
             self->turn_left--;
             *proposal = (ks_proposal){lane, self->point, ks_proposer_admit(self, lane)};
+            ks_owed_points_add(self->owed, lane->index, proposal->number, self->point);
             return KS_PROPOSER_READY;
         }
         if (answer == KS_ASK_FAILED)
@@ -212,12 +234,57 @@ void ks_proposer_tell(ks_proposer *self, const ks_lane *lane, const uint32_t *po
         ks_search_tell(state->search, point, cost);
 }
 
+void ks_proposer_note_row(ks_proposer *self, const ks_lane *lane, const ks_row *row)
+{
+    lane_state *state = &self->states[lane->index];
+    ks_owed_points_remove(self->owed, lane->index, row->proposal);
+    state->after_last_row = KS_MAX(state->after_last_row, row->proposal + 1);
+    state->last_row_s = fmax(state->last_row_s, row->elapsed_s);
+}
+
+static void go_on_from(lane_state *state, int64_t proposals, double elapsed_s)
+{
+    state->after_last_row = state->proposals = KS_MAX(state->proposals, proposals);
+    state->last_row_s = state->earlier_s = fmax(state->earlier_s, elapsed_s);
+}
+
 void ks_proposer_go_on_from(ks_proposer *self, const ks_lane *lane, int64_t number,
                             double elapsed_s)
 {
-    lane_state *state = &self->states[lane->index];
-    state->proposals = KS_MAX(state->proposals, number + 1);
-    state->earlier_s = fmax(state->earlier_s, elapsed_s);
+    go_on_from(&self->states[lane->index], number + 1, elapsed_s);
+}
+
+bool ks_proposer_save(const ks_proposer *self, ks_buf *out)
+{
+    for (size_t i = 0; i < self->lanes->count; i++) {
+        const lane_state *state = &self->states[i];
+        ks_search_place place;
+        if (!ks_search_place_of(state->search, &place))
+            return false;
+        ks_buf_add(out, &place, sizeof place);
+        ks_put_u64(out, (uint64_t)state->after_last_row);
+        ks_put_f64(out, state->last_row_s);
+        ks_buf owed = {0};
+        ks_owed_points_list(self->owed, i, &owed);
+        ks_buf_add(&owed, ks_buf_text(&state->owed) + state->repaid,
+                   state->owed.size - state->repaid);
+        ks_put_bytes(out, ks_buf_bytes(&owed));
+        ks_buf_free(&owed);
+    }
+    return true;
+}
+
+void ks_proposer_restore(ks_proposer *self, ks_reader *in)
+{
+    for (lane_state *state = self->states; state < self->states + self->lanes->count; state++) {
+        ks_search_place place;
+        ks_get_raw(in, &place, sizeof place);
+        ks_search_go_to(state->search, place);
+        int64_t proposals = (int64_t)ks_get_u64(in);
+        go_on_from(state, proposals, ks_get_f64(in));
+        ks_bytes owed = ks_get_bytes(in);
+        ks_buf_add(&state->owed, owed.data, owed.size);
+    }
 }
 
 double ks_proposer_keep_time(ks_proposer *self, const ks_observer *observer)
@@ -291,7 +358,7 @@ bool ks_proposer_is_done(const ks_proposer *self)
 
 bool ks_proposer_learns(const ks_proposer *self)
 {
-    return ks_search_learns(self->states[0].search);
+    return self->learns;
 }
 
 double ks_proposer_total(const ks_proposer *self)

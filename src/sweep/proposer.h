@@ -50,6 +50,13 @@ void ks_proposer_end(ks_proposer *proposer, const ks_lane *lane, bool was_on_dev
 void ks_proposer_tell(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
                       double cost);
 
+/* Call for each proposal that gets a row. The others are made again after a bookmark. */
+void ks_proposer_note_row(ks_proposer *proposer, const ks_lane *lane, const ks_row *row);
+
+/* For a bookmark. The first is false if a search has no place to go on from. */
+bool ks_proposer_save(const ks_proposer *proposer, ks_buf *out);
+void ks_proposer_restore(ks_proposer *proposer, ks_reader *in);
+
 /* Goes on from an earlier run's row: after its proposal, and from its time. */
 void ks_proposer_go_on_from(ks_proposer *proposer, const ks_lane *lane, int64_t number,
                             double elapsed_s);
@@ -69,7 +76,7 @@ bool ks_proposer_wants(const ks_proposer *proposer, const ks_task *task);
 bool ks_proposer_has_any_in_flight(const ks_proposer *proposer);
 bool ks_proposer_has_any_on_device(const ks_proposer *proposer);
 bool ks_proposer_is_done(const ks_proposer *proposer);
-bool ks_proposer_learns(const ks_proposer *proposer);  /* its proposals depend on the results */
+bool ks_proposer_learns(const ks_proposer *proposer);  /* some lane's proposals depend on results */
 double ks_proposer_total(const ks_proposer *proposer); /* of all lanes, earlier runs included */
 double ks_proposer_elapsed_s(const ks_proposer *proposer, const ks_lane *lane);
 

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "config.h"
 #include "search/search.h"
-#include "sweep/timer_choice.h"
-#include "sweep/toolchain.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +10,8 @@
 
 struct ks_recorder {
     ks_store *store;
-    ks_timer timer;
+    ks_recorder_terms terms;
+    ks_file_state file;
     ks_rank_info *ranks;
     size_t rank_count;
     int32_t *first_devices; /* for each model, in the store */
@@ -27,8 +26,24 @@ static const char *version_after(const char *compilers, const char *mark, ks_are
     return ks_arena_copy(arena, version, strcspn(version, "\n"));
 }
 
+typedef struct {
+    ks_recorder *recorder;
+    ks_recorder_review *review;
+    void *context;
+} opening;
+
+static bool see_previous(void *context, ks_results *previous, ks_error *err)
+{
+    const opening *self = context;
+    if (previous) {
+        self->recorder->file.rows = ks_results_contents(previous)->row_count;
+        self->recorder->file.runs += ks_results_contents(previous)->run_count;
+    }
+    return self->review(self->context, previous, &self->recorder->terms, err);
+}
+
 static ks_store *open_store(const ks_cluster *cluster, const ks_prepared_job *job,
-                            const ks_sweep_options *options, ks_error *err)
+                            const ks_sweep_options *options, opening open, ks_error *err)
 {
     static const char *const choices[] = {
         [KS_COMPILER_AUTO] = "", [KS_COMPILER_NVRTC] = "nvrtc", [KS_COMPILER_NVCC] = "nvcc"};
@@ -52,8 +67,10 @@ static ks_store *open_store(const ks_cluster *cluster, const ks_prepared_job *jo
                        .shard_count = options->shard_count,
                        .start_s = ks_unix_s()};
     ks_store_mode mode = options->overwrite ? KS_STORE_OVERWRITE : KS_STORE_RESUME;
-    ks_store *store =
-        run.strategy ? ks_store_open(options->output, mode, &job->manifest, &run, err) : NULL;
+    open.recorder->file = (ks_file_state){.runs = 1, .last_start_s = run.start_s};
+    ks_store *store = run.strategy ? ks_store_open_if(options->output, mode, &job->manifest, &run,
+                                                      see_previous, &open, err)
+                                   : NULL;
     ks_arena_free(&arena);
     return store;
 }
@@ -61,7 +78,7 @@ static ks_store *open_store(const ks_cluster *cluster, const ks_prepared_job *jo
 ks_recorder *ks_recorder_for_team(size_t rank_count, ks_timer timer)
 {
     ks_recorder *self = ks_alloc(1, sizeof *self);
-    *self = (ks_recorder){.timer = timer, .rank_count = rank_count};
+    *self = (ks_recorder){.terms.timer = timer, .rank_count = rank_count};
     self->ranks = ks_arena_alloc(&self->arena, rank_count, sizeof *self->ranks);
     return self;
 }
@@ -75,20 +92,15 @@ void ks_recorder_destroy(ks_recorder *self)
 
 ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
                               const ks_prepared_job *job, const ks_sweep_options *options,
-                              const ks_observer *observer, ks_error *err)
+                              ks_recorder_review *review, void *context, ks_error *err)
 {
-    const ks_toolchain toolchain = ks_toolchain_of(job->job, cluster->compilers);
-    ks_timer timer = KS_TIMER_UNKNOWN;
-    if (!options->compile_only &&
-        !((options->overwrite || ks_toolchain_check_file(&toolchain, lanes, &job->manifest,
-                                                         options->output, &timer, err)) &&
-          ks_choose_timer(job->job, cluster, observer, &timer, err)))
+    ks_recorder *self = ks_recorder_for_team(cluster->size, KS_TIMER_UNKNOWN);
+    ks_store *store = self->store =
+        open_store(cluster, job, options, (opening){self, review, context}, err);
+    if (!store) {
+        ks_recorder_destroy(self);
         return NULL;
-    ks_store *store = open_store(cluster, job, options, err);
-    if (!store)
-        return NULL;
-    ks_recorder *self = ks_recorder_for_team(cluster->size, timer);
-    self->store = store;
+    }
     self->first_devices = ks_arena_alloc(&self->arena, lanes->model_count, sizeof(int32_t));
     for (size_t model = 0; model < lanes->model_count; model++)
         self->first_devices[model] = -1;
@@ -111,15 +123,21 @@ ks_store *ks_recorder_store(ks_recorder *self)
     return self->store;
 }
 
+bool ks_recorder_file_state(const ks_recorder *self, ks_file_state *state)
+{
+    *state = self->file;
+    return !self->terms.may_replace;
+}
+
 ks_timer ks_recorder_timer(const ks_recorder *self)
 {
-    return self->timer;
+    return self->terms.timer;
 }
 
 bool ks_recorder_admit_timer(ks_recorder *self, ks_timer timer)
 {
-    self->timer = self->timer ? self->timer : timer;
-    return !timer || timer == self->timer;
+    self->terms.timer = self->terms.timer ? self->terms.timer : timer;
+    return !timer || timer == self->terms.timer;
 }
 
 void ks_recorder_count_compile(ks_recorder *self, int rank, double busy_s)
@@ -184,6 +202,9 @@ bool ks_recorder_add_row(ks_recorder *self, const ks_task *task, int rank, ks_ro
     row->rank = rank;
     row->arch = ks_arch_number(lane->model->target.arch);
     row->timestamp_s = ks_unix_s();
+    self->terms.may_replace |= ks_task_is_final(task);
+    row->is_new = !self->terms.may_replace;
+    row->index = (int64_t)self->file.rows++;
     ks_arena arena = {0};
     ks_row own =
         job->is_served && job->candidates ? with_files_params(self, job, *row, &arena) : *row;

@@ -12,11 +12,29 @@
 
 typedef struct ks_recorder ks_recorder;
 
-/* Opens or resumes options->output. Borrows cluster and lanes. A file whose times came from another
- * compiler, architecture or timer is refused, and left as it is. */
+/* What the caller makes of the file's rows, before anything is changed. */
+typedef struct {
+    ks_timer timer;
+    bool may_replace; /* this run's rows may replace some */
+} ks_recorder_terms;
+
+/* `previous` is NULL if there are none. A refusal leaves the file as it is. */
+typedef bool ks_recorder_review(void *context, ks_results *previous, ks_recorder_terms *terms,
+                                ks_error *err);
+
+/* Opens or resumes options->output. Borrows cluster and lanes. */
 ks_recorder *ks_recorder_open(const ks_cluster *cluster, const ks_lanes *lanes,
                               const ks_prepared_job *job, const ks_sweep_options *options,
-                              const ks_observer *observer, ks_error *err);
+                              ks_recorder_review *review, void *context, ks_error *err);
+
+/* Any run or merge that changes a file changes this. */
+typedef struct {
+    uint64_t rows, runs;
+    double last_start_s;
+} ks_file_state;
+
+/* As it will be once this run is in it. False if a row may have been replaced. */
+bool ks_recorder_file_state(const ks_recorder *recorder, ks_file_state *state);
 
 /* For the lead of a team. It has no store, and only keeps the timer and the ranks' times. */
 ks_recorder *ks_recorder_for_team(size_t rank_count, ks_timer timer);

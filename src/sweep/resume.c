@@ -7,12 +7,13 @@
 #include <string.h>
 
 typedef struct {
-    ks_resume_parts parts;
+    const ks_job_parts *parts;
     const ks_contents *contents;
     ks_renumbering numbers;
     ks_value *values;
     double *metrics;
     uint32_t *point;
+    int32_t *models; /* for each of the file's devices, from -1: this run's model, or -1 */
     ks_earlier *earlier;
     ks_toolchain toolchain;
     ks_origins origins;
@@ -28,35 +29,45 @@ typedef struct {
 
 static const ks_lane *lane_of(const resumption *self, size_t model, int32_t workload)
 {
-    return &self->parts.lanes->items[model * self->parts.job->job->workload_count + workload];
+    return &self->parts->lanes.items[model * self->parts->job->job->workload_count + workload];
 }
 
 static bool is_of_model(const resumption *self, int32_t device, const ks_device_model *model)
 {
-    if (device < 0)
-        return false;
-    const ks_device_info *info = &self->contents->devices[device];
-    return strcmp(info->kind, model->limits.kind) == 0 &&
-           strcmp(info->name, model->limits.name) == 0;
+    return self->models[device] == model - self->parts->lanes.models;
+}
+
+static int32_t *find_models(const ks_contents *contents, const ks_lanes *lanes, ks_arena *arena)
+{
+    int32_t *models = ks_arena_alloc(arena, contents->device_count + 1, sizeof *models);
+    *models++ = -1;
+    for (size_t d = 0; d < contents->device_count; d++) {
+        models[d] = -1;
+        for (size_t m = 0; m < lanes->model_count; m++)
+            if (strcmp(contents->devices[d].kind, lanes->models[m].limits.kind) == 0 &&
+                strcmp(contents->devices[d].name, lanes->models[m].limits.name) == 0)
+                models[d] = (int32_t)m;
+    }
+    return models;
 }
 
 static ks_variant variant_of(resumption *self, const ks_row *row)
 {
     ks_arena_reset(&self->scratch);
-    return ks_source_variant(self->parts.job->source, (size_t)row->workload, self->point,
+    return ks_source_variant(self->parts->job->source, (size_t)row->workload, self->point,
                              &self->scratch);
 }
 
 static bool is_retried(const resumption *self, const ks_row *row)
 {
-    return self->parts.options->retry >> row->status & 1;
+    return self->parts->options->retry >> row->status & 1;
 }
 
 /* `ksweep compile` promises a full cache, so a row whose program has left it does not count. */
 static bool has_left_cache(resumption *self, const ks_lane *lane, const ks_row *row)
 {
     ks_variant variant = variant_of(self, row);
-    return ks_program_table_cache_lacks(self->parts.programs, &variant, &lane->model->target);
+    return ks_program_table_cache_lacks(self->parts->programs, &variant, &lane->model->target);
 }
 
 static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
@@ -64,7 +75,7 @@ static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
     bool same_arch = row->arch == ks_arch_number(lane->model->target.arch);
     if (is_retried(self, row))
         return false;
-    if (self->parts.options->compile_only)
+    if (self->parts->options->compile_only)
         return same_arch && (row->status != KS_STATUS_COMPILED || !has_left_cache(self, lane, row));
     /* What `ksweep compile` could not compile is not tried again while a GPU waits. */
     if (row->device < 0)
@@ -76,7 +87,7 @@ static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
 /* Puts the row's values in the job's order. False if it has one that no candidate has any more. */
 static bool take_values(resumption *self, ks_row *row)
 {
-    size_t count = self->parts.job->job->param_count;
+    size_t count = self->parts->job->job->param_count;
     bool has_all = true;
     for (size_t p = 0; p < count; p++)
         self->values[p] = ks_float(NAN);
@@ -94,7 +105,7 @@ static bool take_values(resumption *self, ks_row *row)
 /* Counters and given metrics cannot be worked out again. */
 static void take_metrics(resumption *self, ks_row *row)
 {
-    size_t count = self->parts.job->job->metric_count;
+    size_t count = self->parts->job->job->metric_count;
     for (size_t i = 0; i < count; i++)
         self->metrics[i] = NAN;
     for (size_t i = 0; i < row->metric_count; i++)
@@ -107,7 +118,7 @@ static void take_metrics(resumption *self, ks_row *row)
 /* Any of a candidate's variants has its key, even if the row's own is no longer among them. */
 static bool has_changed(resumption *self, const ks_space *space, const ks_row *row)
 {
-    if (!ks_source_is_outside(self->parts.job->source) || row->candidate_key < 0 ||
+    if (!ks_source_is_outside(self->parts->job->source) || row->candidate_key < 0 ||
         is_retried(self, row) || !ks_space_find_choice(space, 0, row->params[0], self->point))
         return false;
     ks_space_snap(space, self->point);
@@ -117,8 +128,8 @@ static bool has_changed(resumption *self, const ks_space *space, const ks_row *r
 /* `ksweep compile` had to assume a count of multiprocessors, which its programs may have seen. */
 static bool assumed_another_count(const resumption *self, const ks_lane *lane, const ks_row *row)
 {
-    return row->device < 0 && !self->parts.options->compile_only &&
-           self->parts.job->job->target->multiprocessors &&
+    return row->device < 0 && !self->parts->options->compile_only &&
+           self->parts->job->job->target->multiprocessors &&
            lane->model->limits.multiprocessors !=
                ks_usual_multiprocessors(lane->model->target.arch);
 }
@@ -126,13 +137,16 @@ static bool assumed_another_count(const resumption *self, const ks_lane *lane, c
 /* Returns whether the row stands on some model. */
 static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *origin)
 {
-    const ks_resume_parts *parts = &self->parts;
+    const ks_job_parts *parts = self->parts;
     bool stands_anywhere = false;
-    for (size_t model = 0; model < parts->lanes->model_count; model++) {
+    for (size_t model = 0; model < parts->lanes.model_count; model++) {
         const ks_lane *lane = lane_of(self, model, row->workload);
         if (!ks_toolchain_built(&self->toolchain, lane->model, origin) ||
-            !stands(self, lane, row) || assumed_another_count(self, lane, row))
+            !stands(self, lane, row) || assumed_another_count(self, lane, row)) {
+            self->earlier->may_be_replaced |=
+                row->device < 0 || is_of_model(self, row->device, lane->model);
             continue;
+        }
         ks_proposer_tell(parts->proposer, lane, self->point,
                          ks_leaders_offer(parts->leaders, lane, self->point, row));
         ks_proposer_go_on_from(parts->proposer, lane, row->proposal,
@@ -154,9 +168,9 @@ static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *ori
 static bool is_outdated(const resumption *self, const ks_row *row, const ks_origin *origin)
 {
     bool outdated = false;
-    for (size_t i = 0; row->status > KS_STATUS_COMPILED && i < self->parts.lanes->model_count;
+    for (size_t i = 0; row->status > KS_STATUS_COMPILED && i < self->parts->lanes.model_count;
          i++) {
-        const ks_device_model *model = &self->parts.lanes->models[i];
+        const ks_device_model *model = &self->parts->lanes.models[i];
         bool has_its_arch = !*origin->run_arch || strcmp(origin->run_arch, model->target.arch) == 0;
         outdated |= (row->device < 0 ? has_its_arch : is_of_model(self, row->device, model)) &&
                     !ks_toolchain_built(&self->toolchain, model, origin);
@@ -182,9 +196,22 @@ static bool prepare_answer(resumption *self, size_t index, const ks_row *row, ks
     return ok;
 }
 
+/* A time counts even if its variant has left the space, since it can still be named the best. */
+static bool check_time(resumption *self, const ks_row *row, const ks_origin *origin, ks_error *err)
+{
+    int32_t model = self->models[row->device];
+    if (row->status != KS_STATUS_OK || model < 0 || self->parts->options->compile_only)
+        return true;
+    self->earlier->timer = origin->is_by_cupti ? KS_TIMER_CUPTI : KS_TIMER_EVENTS;
+    if (ks_toolchain_check(&self->toolchain, &self->parts->lanes.models[model], origin, err))
+        return true;
+    ks_error_prefix(err, "cannot resume %s", self->parts->options->output);
+    return false;
+}
+
 static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
 {
-    const ks_resume_parts *parts = &self->parts;
+    const ks_job_parts *parts = self->parts;
     bool compile_only = parts->options->compile_only;
     if (parts->client && !prepare_answer(self, index, &row, err))
         return false;
@@ -195,6 +222,10 @@ static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
     self->earlier->any_succeeded |= row.status == KS_STATUS_OK && !compile_only;
     if (row.workload < 0)
         return true;
+    row.index = (int64_t)index;
+    const ks_origin *origin = ks_origin_of(&self->origins, index, &row, err);
+    if (!origin || !check_time(self, &row, origin, err))
+        return false;
     const ks_space *space = ks_source_space(parts->job->source, row.workload);
     bool may_come = parts->client && parts->job->job->candidates;
     if (!may_come && has_changed(self, space, &row))
@@ -204,11 +235,9 @@ static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
                        parts->options->output, row.params[0].s);
     if (!may_come && (!has_all_values || !ks_space_locate(space, row.params, self->point)))
         return true;
-    const ks_origin *origin = ks_origin_of(&self->origins, index, &row, err);
-    if (origin && !tell_lanes(self, &row, origin) && is_outdated(self, &row, origin) &&
-        self->outdated++ == 0)
+    if (!tell_lanes(self, &row, origin) && is_outdated(self, &row, origin) && self->outdated++ == 0)
         self->first_outdated = origin;
-    return origin && !self->has_failed;
+    return !self->has_failed;
 }
 
 static bool objective_is_unchanged(const ks_manifest *old, const ks_manifest *fresh)
@@ -223,46 +252,64 @@ static bool objective_is_unchanged(const ks_manifest *old, const ks_manifest *fr
 
 static void keep_finals(const resumption *self)
 {
-    const ks_lanes *lanes = self->parts.lanes;
+    const ks_lanes *lanes = &self->parts->lanes;
     const ks_manifest *old = &self->contents->manifest;
     /* A run that was stopped may not have got as far as the tools that it added. */
     uint32_t tools_run = self->contents->complete ? old->timing.sanitize : 0;
-    if (!objective_is_unchanged(old, &self->parts.job->manifest) ||
-        self->parts.job->job->timing.sanitize & ~tools_run)
+    if (!objective_is_unchanged(old, &self->parts->job->manifest) ||
+        self->parts->job->job->timing.sanitize & ~tools_run)
         return;
     for (size_t i = 0; i < self->contents->final_count; i++) {
         const ks_final *final = &self->contents->finals[i];
         int32_t workload = self->numbers.workloads[final->workload];
         for (size_t model = 0; workload >= 0 && model < lanes->model_count; model++)
             if (is_of_model(self, final->device, &lanes->models[model]))
-                ks_leaders_keep_finals(self->parts.leaders, lane_of(self, model, workload));
+                ks_leaders_keep_finals(self->parts->leaders, lane_of(self, model, workload));
     }
 }
 
-bool ks_resume(const ks_resume_parts *parts, ks_results *previous, ks_earlier *earlier,
-               ks_error *err)
+static bool take_rows(resumption *self, ks_error *err)
+{
+    const ks_job_parts *parts = self->parts;
+    /* A client is answered with whole rows. */
+    ks_column_set columns = parts->client ? KS_ALL_COLUMNS
+                                          : ks_scorer_columns(parts->job->scorer) | KS_COLUMN(run) |
+                                                KS_COLUMN(arch) | KS_COLUMN(timer) |
+                                                KS_COLUMN(proposal) | KS_COLUMN(elapsed_s) |
+                                                KS_COLUMN(candidate_key) | KS_COLUMN(time_ms);
+    for (size_t i = 0; i < self->contents->row_count; i++) {
+        ks_row row;
+        if (!ks_results_columns(self->previous, i, columns, parts->client ? KS_READ_SAMPLES : 0,
+                                &row, err) ||
+            !take_row(self, i, row, err))
+            return false;
+    }
+    return true;
+}
+
+bool ks_resume(const ks_job_parts *parts, ks_results *previous, ks_earlier *earlier, ks_error *err)
 {
     const ks_contents *contents = ks_results_contents(previous);
     size_t param_count = parts->job->job->param_count;
     ks_arena arena = {0};
     resumption self = {
-        .parts = *parts,
+        .parts = parts,
         .contents = contents,
         .numbers = ks_manifest_renumber(&contents->manifest, &parts->job->manifest, &arena),
         .values = ks_arena_alloc(&arena, param_count, sizeof(ks_value)),
         .metrics = ks_arena_alloc(&arena, parts->job->job->metric_count, sizeof(double)),
         .point = ks_arena_alloc(&arena, param_count, sizeof(uint32_t)),
+        .models = find_models(contents, &parts->lanes, &arena),
         .earlier = earlier,
         .previous = previous,
         .err = err,
-        .toolchain = ks_toolchain_of(parts->job->job, parts->compilers),
+        .toolchain = ks_toolchain_of(parts->job->job, parts->cluster->compilers),
         .origins = {.results = previous, .arena = &arena}};
-    bool ok = true;
-    for (size_t i = 0; ok && i < contents->row_count; i++) {
-        ks_row row;
-        ok = ks_results_row(previous, i, parts->client ? KS_READ_SAMPLES : 0, &row, err) &&
-             take_row(&self, i, row, err);
-    }
+    ks_file_state file = {contents->row_count, contents->run_count,
+                          contents->run_count ? contents->runs[contents->run_count - 1].start_s
+                                              : 0};
+    bool ok = ks_bookmark_restore(parts, file, earlier) || take_rows(&self, err);
+    earlier->is_complete = contents->complete;
     keep_finals(&self);
     if (ok && self.outdated > 0)
         ks_notify(parts->observer, KS_NOTE,

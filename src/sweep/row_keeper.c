@@ -6,7 +6,6 @@ struct ks_row_keeper {
     const ks_job_parts *parts;
     ks_job_warnings *warnings;
     ks_row_counts counts;
-    uint64_t successes; /* rows that stand */
 };
 
 ks_row_keeper *ks_row_keeper_create(const ks_job_parts *parts, ks_job_warnings *warnings,
@@ -14,8 +13,8 @@ ks_row_keeper *ks_row_keeper_create(const ks_job_parts *parts, ks_job_warnings *
 {
     ks_row_keeper self = {parts,
                           warnings,
-                          {.failed = earlier->failed, .any_succeeded = earlier->any_succeeded},
-                          earlier->rows - earlier->failed};
+                          {earlier->rows - earlier->failed, earlier->failed,
+                           .any_succeeded = earlier->any_succeeded}};
     return ks_arena_copy(arena, &self, sizeof self);
 }
 
@@ -60,16 +59,17 @@ bool ks_row_keeper_add(ks_row_keeper *self, const ks_task *task, ks_finished_row
         relay(self, task, finished, failed);
     else if (!ks_recorder_add_row(parts->recorder, task, finished.rank, row, err))
         return false;
+    ks_proposer_note_row(parts->proposer, task->lane, row);
     if (failed && !is_correction && !ks_job_warnings_has_seen(self->warnings, row->status))
         announce_failure(self, task, finished);
     self->counts.origins[finished.origin]++;
     self->counts.failed += failed;
     self->counts.corrected += is_correction;
     self->counts.any_succeeded_now |= !failed;
-    self->successes += !failed;
-    self->successes -= is_correction;
+    self->counts.succeeded += !failed;
+    self->counts.succeeded -= is_correction;
     if (!failed || is_correction)
-        self->counts.any_succeeded = self->successes > 0;
+        self->counts.any_succeeded = self->counts.succeeded > 0;
     *cost = ks_leaders_offer(parts->leaders, task->lane, task->variant.point, row);
     return true;
 }

@@ -8,8 +8,8 @@
 #include "sweep/resume.h"
 
 typedef struct {
-    uint64_t failed;    /* rows, those of earlier runs included */
-    uint64_t corrected; /* rows that a failure in the finals has replaced */
+    uint64_t succeeded, failed; /* rows that stand, those of earlier runs included */
+    uint64_t corrected;         /* rows that a failure in the finals has replaced */
     bool any_succeeded;
     bool any_succeeded_now;              /* in this run */
     uint64_t origins[KS_NO_PROGRAM + 1]; /* this run's rows, by ks_program_origin */

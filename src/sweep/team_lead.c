@@ -136,6 +136,8 @@ static bool set_up(ks_team_lead *self, ks_error *err)
     parts->scheduler = ks_dispatcher_scheduler(t->dispatcher);
     if (!ks_job_parts_make(parts, 0, err))
         return false;
+    if (ks_program_table_cache(parts->programs))
+        ks_cache_share(ks_program_table_cache(parts->programs), brief->team_count);
     parts->recorder = ks_recorder_for_team(self->cluster->size, brief->timer);
     parts->pipeline =
         ks_pipeline_create(parts, &(ks_earlier){.any_succeeded = true, .any_ran = true});

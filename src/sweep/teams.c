@@ -140,10 +140,10 @@ static void appoint(ks_teams *self, team *t)
         return;
     t->number = ++*self->numbers;
     ks_buf body = begin_message(t);
-    ks_brief_encode(&body,
-                    &(ks_brief){parts->job->job->path, self->job_key, *parts->options,
-                                ks_store_journal_id(ks_recorder_store(parts->recorder)),
-                                ks_recorder_timer(parts->recorder), queue, t->members, t->count});
+    ks_brief_encode(&body, &(ks_brief){parts->job->job->path, self->job_key, *parts->options,
+                                       ks_store_journal_id(ks_recorder_store(parts->recorder)),
+                                       ks_recorder_timer(parts->recorder), self->count, queue,
+                                       t->members, t->count});
     tell(self, t, KS_MESSAGE_LEAD, &body);
 }
 

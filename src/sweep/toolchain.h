@@ -17,11 +17,8 @@ ks_toolchain ks_toolchain_of(const ks_job *job, const char *compilers); /* borro
 bool ks_toolchain_built(const ks_toolchain *toolchain, const ks_device_model *model,
                         const ks_origin *origin);
 
-/* Fails with KS_BAD_INPUT if the file at `path` has a time that the run would rank with its own,
- * but built otherwise. It changes nothing, and leaves all other faults to the store. If there
- * is such a time, *timer is set to what would have taken it on a GPU. */
-bool ks_toolchain_check_file(const ks_toolchain *toolchain, const ks_lanes *lanes,
-                             const ks_manifest *manifest, const char *path, ks_timer *timer,
-                             ks_error *err);
+/* The same, for a time that the run would rank with its own: if not, it fails with KS_BAD_INPUT. */
+bool ks_toolchain_check(const ks_toolchain *toolchain, const ks_device_model *model,
+                        const ks_origin *origin, ks_error *err);
 
 #endif

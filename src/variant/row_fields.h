@@ -103,6 +103,10 @@ typedef struct {
     const ks_row_launch *launches; /* none where the numbers above say it all: one plain kernel */
     size_t launch_count;
     ks_text texts[KS_TEXT_COUNT];
+
+    /* Neither is encoded. They only spare the store a search through its older rows. */
+    bool is_new;   /* it is known to replace none */
+    int64_t index; /* where it probably is among them */
 } ks_row;
 
 #endif

@@ -51,6 +51,7 @@ static void compile(stand_in *self, ks_buf *reply)
     static const char binary[BINARY_BYTES];
     ks_artifact artifact = ks_artifact_bare(KS_STATUS_COMPILED, "");
     artifact.compile_ms = 100 + 900 * ks_rng_unit(&self->rng);
+    artifact.transient = true; /* so that the cache holds only the bookmark */
     artifact.entry = "k";
     artifact.packed_entry = ks_buf_bytes(&self->entry);
     artifact.ptx = distinct_text(self);
@@ -94,10 +95,11 @@ static void answer(stand_in *self, const ks_message *order)
                   &reply);
 }
 
-static const char *write_job(const char *output, unsigned long long rows, ks_arena *arena,
-                             ks_error *err)
+static const char *write_job(const char *output, ks_arena *arena, ks_error *err)
 {
-    const char *kernel = ks_arena_format(arena, "%s.cu", output);
+    char *folder = ks_path_folder(output);
+    const char *kernel = ks_arena_format(arena, "%s/bench.cu", folder);
+    free(folder);
     const char *job = ks_arena_format(arena, "%s.yaml", output);
     ks_buf source = {0};
     ks_buf_add_text(&source,
@@ -106,12 +108,12 @@ static const char *write_job(const char *output, unsigned long long rows, ks_are
     const char *text = ks_arena_format(
         arena,
         "source: %s\nkernel: k\nconstants: {n: 4096}\nproblem_size: [n]\nblock: [32 * (1 + b)]\n"
-        "params: {a: range(%llu), b: range(10), c: range(10), d: range(10), e: "
+        "params: {a: range(10000), b: range(10), c: range(10), d: range(10), e: "
         "range(10)}\narguments:\n"
         "  - {name: y, type: float, size: n, access: out, expect: 1}\n"
         "  - {name: x, type: float, size: n, fill: random}\n  - {name: n, type: int32, value: n}\n"
         "metrics: {GB/s: 8 * n / (time_ms * 1e6)}\n",
-        ks_path_name(kernel), KS_MAX(rows / 10000, 1));
+        ks_path_name(kernel));
     bool written = ks_file_write(kernel, ks_buf_bytes(&source), err) &&
                    ks_file_write(job, (ks_bytes){text, strlen(text)}, err);
     ks_buf_free(&source);
@@ -218,7 +220,7 @@ static bool sweep(const ks_cluster *cluster, char **words, stand_in *workers, ks
                   ks_error *err)
 {
     double start_s = ks_now_s();
-    const char *path = write_job(words[0], strtoull(words[1], NULL, 10), arena, err);
+    const char *path = write_job(words[0], arena, err);
     ks_prepared_job *prepared =
         path ? ks_prepared_job_open(path, &(ks_job_options){0}, &observer, err) : NULL;
     if (!prepared)
@@ -226,7 +228,9 @@ static bool sweep(const ks_cluster *cluster, char **words, stand_in *workers, ks
     ks_sweep_job job = {
         prepared, .options = {.output = words[0],
                               .command = "bench_coordinator",
-                              .search = prepared->job->search,
+                              .search = {"exhaustive", strtoull(words[1], NULL, 10), .where = ""},
+                              .cache_folder = ks_arena_format(arena, "%s.cache", words[0]),
+                              .cache_limit_bytes = 1 << 30,
                               .shard_index = words[2] ? (uint32_t)strtoul(words[2], NULL, 10) : 0,
                               .shard_count = words[2] ? (uint32_t)strtoul(words[3], NULL, 10) : 0,
                               .silence_s = 30,
