@@ -24,17 +24,18 @@ static const double INTRODUCTION_TIMEOUT_S = 300;
 static const double MEMORY_CALM_S = 1;
 static const double PROCESSES_CALM_S = 30;
 
-/* A program that finds no room for its tools this often has the pool to itself. Other ranks, or
- * other programs, may soon make room, so it then has some more tries, with a pause before each. */
-enum { CROWDED_TRIES = 2, LONE_TRIES = 6 };
-static const double CROWDED_PAUSE_S = 0.5;
+/* A program that finds no room for its tools twice has the pool to itself. If it then fails thrice
+ * though there is room, it is itself at fault. If there is none, other ranks may soon make some. */
+enum { CROWDED_TRIES = 2, ROOMY_TRIES = 3 };
+static const double CROWDED_PAUSE_S = 0.5, CROWDED_PATIENCE_S = 3;
 
 typedef struct order {
     STAILQ_ENTRY(order) link;
     uint64_t ticket;
     ks_buf program;
     bool retried;
-    int crowded_tries, lone_tries, roomy_tries;
+    int crowded_tries, roomy_tries;
+    double give_up_s; /* 0 until it has found no room even alone */
 } order;
 
 typedef struct {
@@ -231,9 +232,11 @@ static bool retry_crowded(ks_pool *pool, desk *place)
     dismiss_idle(pool);
     ks_error no_room;
     bool has_room = !was_alone || ks_has_room(&no_room);
-    if (was_alone && has_room && ++item->roomy_tries >= LONE_TRIES / 2)
+    if (was_alone && has_room && ++item->roomy_tries >= ROOMY_TRIES)
         return false;
-    if (!has_room && ++item->lone_tries >= LONE_TRIES) {
+    if (!has_room && item->give_up_s == 0) {
+        item->give_up_s = ks_awake_s() + CROWDED_PATIENCE_S;
+    } else if (!has_room && ks_awake_s() > item->give_up_s) {
         pool->failure = no_room;
         ks_error_prefix(&pool->failure, "not even one compiler can work");
     }

@@ -8,13 +8,11 @@ enum { TASKS_OF_A_COMPILE = 8, STACK_BYTES = 1 << 18 };
 
 bool ks_may_lack_room(const char *text)
 {
-    static const char *const marks[] = {"Resource temporarily unavailable",
-                                        "Cannot fork",
-                                        "can't fork",
-                                        "fork failed",
-                                        "can't start new thread",
+    static const char *const marks[] = {"Resource temporarily unavailable", "Cannot fork",
+                                        "can't fork", "fork failed", "can't start new thread",
                                         "pthread_create failed",
-                                        "gave no reason" /* nvcc's own forks fail in silence */};
+                                        /* nvcc does not say why a fork of its own has failed. */
+                                        "host compiler properties", "gave no reason"};
     for (size_t i = 0; i < KS_COUNT(marks); i++)
         if (strstr(text, marks[i]))
             return true;

@@ -121,7 +121,10 @@ bool ks_build_scheduler_poll(ks_build_scheduler *scheduler, ks_synced synced, ks
 {
     if (scheduler->running)
         return !scheduler->done || await_build(scheduler, err);
-    return !is_time_to_build(scheduler, synced) || start_build(scheduler, synced, false, err);
+    /* Under `ulimit -u` there may be no thread to spare just now, and the journal has the rows. */
+    if (is_time_to_build(scheduler, synced))
+        start_build(scheduler, synced, false, &(ks_error){0});
+    return true;
 }
 
 bool ks_build_scheduler_finish(ks_build_scheduler *scheduler, ks_synced synced, bool complete,

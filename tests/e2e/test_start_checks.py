@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import yaml
 from fake_gpus import FakeGpus, scripted_job
 from harness import KSWEEP, command, ksweep, needs_nvcc
 from launches import OUTPUT, each_once
+from namespace_cluster import needs_namespaces
 from sweeps import N, array, each, output, write
 
 HYDRA = {"PMI_RANK": "1", "PMI_SIZE": "2", "PMI_FD": "9", "MPI_LOCALNRANKS": "1"}
@@ -111,14 +111,6 @@ def test_a_driver_of_the_same_major_version_will_do():
     assert ("may refuse a PTX source" in ksweep("doctor", env=env).stderr) == (minor > 0)
 
 
-def can_mount():
-    probe = ["unshare", "--mount", "--uts", "mount", "-t", "tmpfs", "none", "."]
-    return shutil.which("unshare") and not subprocess.run(probe, check=False).returncode
-
-
-needs_mounts = pytest.mark.skipif("not can_mount()", reason="cannot mount a folder")
-
-
 def run_on_nodes(views, *flags, status, env=None):
     """Rank 0 sees this machine. Each other is on a node whose `data` is the folder that it names."""
     words = command("run", "job.yaml", *flags, ranks=1)
@@ -145,7 +137,7 @@ def save(path, first=0):
     np.save(path, np.arange(first, first + 64, dtype="float32"))
 
 
-@needs_mounts
+@needs_namespaces
 @pytest.mark.parametrize(("index", "key", "first"), [(1, "fill", 0), (0, "expect", 1)])
 def test_nodes_that_lack_an_array_or_have_another_are_named(index, key, first):
     job = yaml.safe_load(scripted_job({"k": "range(4)"}).read_text())
@@ -162,7 +154,7 @@ def test_nodes_that_lack_an_array_or_have_another_are_named(index, key, first):
     assert {row["status"] for row in each_once(range(4))} == {"ok"}
 
 
-@needs_mounts
+@needs_namespaces
 def test_a_node_that_lacks_a_folder_of_headers_is_named():
     Path("data/include").mkdir(parents=True)
     Path("data/include/one.h").write_text("#define ONE 1\n")
@@ -172,7 +164,7 @@ def test_a_node_that_lacks_a_folder_of_headers_is_named():
     assert "data/include is missing or unreadable on c1; every node searches it" in said
 
 
-@needs_mounts
+@needs_namespaces
 @needs_nvcc
 def test_a_node_with_another_library_is_named():
     for folder in ("data", "stale"):
