@@ -6,12 +6,11 @@
 #include "process/room.h"
 #include "runner/child.h"
 #include "runner/clock_keeper.h"
-#include "runner/open_device.h"
+#include "runner/loss.h"
 #include "runner/restart.h"
 #include "runner/sanitizer.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -177,6 +176,7 @@ size_t ks_runner_devices(ks_runner *runner, ks_device_info *devices, ks_error *w
 static void watch_device(ks_runner *runner, bool expects_news)
 {
     runner->blame = KS_BLAME_DEVICE;
+    runner->allowed_s = START_TIMEOUT_S;
     runner->deadline_s = expects_news ? ks_awake_s() + START_TIMEOUT_S : INFINITY;
 }
 
@@ -298,40 +298,9 @@ static void take_report(ks_runner *runner, ks_bytes bytes)
     conclude(runner, report);
 }
 
-static bool is_jobs(ks_culprit blame)
-{
-    return blame == KS_BLAME_JOB || blame == KS_BLAME_JOB_CHORE;
-}
-
-static bool is_chore(ks_culprit blame)
-{
-    return blame == KS_BLAME_JOB_CHORE || blame == KS_BLAME_VARIANT_CHORE;
-}
-
-/* With no `end`, the child has overrun its deadline. */
-static const char *explain_loss(ks_runner *runner, ks_culprit blame, const ks_child_end *end)
-{
-    ks_arena *arena = &runner->arena;
-    const char *variant = runner->timing.has_functions ? "the variant" : "the kernel";
-    const char *who = blame == KS_BLAME_DEVICE ? "the runner"
-                      : is_jobs(blame)         ? "the reference kernel"
-                                               : variant;
-    if (end)
-        return ks_arena_format(arena, "%s crashed: its process %s", who, end->text);
-    if (is_chore(blame))
-        return ks_arena_format(arena,
-                               "its driver gave no answer for %.0f s; look at the node with "
-                               "nvidia-smi and dmesg, or raise timing.timeout if it is only slow",
-                               runner->allowed_s);
-    return blame == KS_BLAME_VARIANT
-               ? ks_arena_format(arena, "%s ran for over %g s (timing.timeout)", who,
-                                 ks_plan_queue_first(runner->queue)->method.timing.timeout_s)
-               : ks_arena_format(arena, "%s did not finish in time", who);
-}
-
 static void note_loss(ks_runner *runner, bool overran)
 {
-    ks_culprit blame = ks_plan_queue_sent(runner->queue) > 0 ? runner->blame : KS_BLAME_DEVICE;
+    bool had_plan = ks_plan_queue_sent(runner->queue) > 0 && runner->blame != KS_BLAME_DEVICE;
     double run_s = ks_awake_s() - runner->started_s;
     size_t interim_bytes = runner->interim.size;
     ks_bytes interim = {ks_buf_keep(&runner->interim, &runner->arena), interim_bytes};
@@ -340,24 +309,18 @@ static void note_loss(ks_runner *runner, bool overran)
         abandon_child(runner);
     else
         stop_child(runner, 0.5, &end);
-    const char *reason = explain_loss(runner, blame, overran ? NULL : &end);
-    if (blame == KS_BLAME_DEVICE) {
-        ks_plan_queue_take_fault(runner->queue, reason);
-        return;
-    }
-    /* No kernel sends itself a SIGKILL. */
-    bool is_devices = overran ? is_chore(blame) : end.signal == SIGKILL;
-    if (interim.size > 0 && !is_devices) {
-        take_report(runner, interim);
-        return;
-    }
-    ks_report report = ks_report_of(is_devices       ? KS_OUTCOME_DEVICE_FAULT
-                                    : is_jobs(blame) ? KS_OUTCOME_JOB_FAULT
-                                                     : KS_OUTCOME_ROW,
-                                    overran ? KS_STATUS_TIMEOUT : KS_STATUS_RUNTIME_ERROR, reason);
+    const ks_method *method = had_plan ? &ks_plan_queue_first(runner->queue)->method : NULL;
+    ks_loss loss = {had_plan ? runner->blame : KS_BLAME_DEVICE, runner->allowed_s,
+                    method && method->job ? &method->timing : &runner->timing,
+                    overran ? NULL : &end};
+    ks_report report = ks_loss_report(loss, &runner->arena);
     report.row.run_ms = run_s * 1e3;
-    report.spoilt = true;
-    conclude(runner, report);
+    if (!had_plan)
+        ks_plan_queue_take_fault(runner->queue, report.reason);
+    else if (interim.size > 0 && report.outcome != KS_OUTCOME_DEVICE_FAULT)
+        take_report(runner, interim);
+    else
+        conclude(runner, report);
 }
 
 static void take_frame(ks_runner *runner, ks_frame frame)

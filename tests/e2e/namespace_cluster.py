@@ -174,7 +174,7 @@ class Cluster:
                         os.write(other, frame)
 
     def await_end_of_ranks(self):
-        """Of those that mpirun can reach. It would itself wait minutes for a host that is cut off."""
+        """Of those that mpirun can reach. It would itself wait long for one that is cut off."""
 
         def has_rank(host):
             return any(read_proc(pid, "cmdline")[1:2] == ["run"] for pid in host.pids())

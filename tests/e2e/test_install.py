@@ -101,15 +101,29 @@ def test_the_debian_package_runs_and_names_what_it_needs():
     sweep_example(Path("unpacked/usr").resolve())
 
 
+def prefix_with_gnu_iconv():
+    """As in conda's, an iconv.h that renames its functions lies beside another library's header."""
+    prefix = Path("forge").resolve()
+    (prefix / "include").mkdir(parents=True)
+    (prefix / "lib").mkdir()
+    shutil.copy(Path(CACHE["YAML_INCLUDE_DIR"], "yaml.h"), prefix / "include")
+    header = "#define iconv_close libiconv_close\n#include_next <iconv.h>\n"
+    (prefix / "include/iconv.h").write_text(header)
+    code = "int iconv_close(void *); int libiconv_close(void *c) { return iconv_close(c); }"
+    run("cc", "-c", "-fPIC", "-xc", "-", "-o", "iconv.o", input=code)
+    run("ar", "rcs", prefix / "lib/libiconv.a", "iconv.o")
+    return prefix
+
+
 @needs_git
 def test_a_build_from_a_clone_runs_with_the_clone_gone():
     run("git", "clone", "-q", ROOT, "clone")
     cuda = [
         f"-D{name}={CACHE[name]}" for name in ("KSWEEP_CUDA_INCLUDE_DIR", "KSWEEP_NVRTC_LIBRARY")
     ]
-    run(
-        "cmake", "-Sclone", "-Bclone/build", "-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=None", *cuda
-    )
+    settings = ["-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=None", *cuda]
+    settings.append(f"-DCMAKE_PREFIX_PATH={prefix_with_gnu_iconv()}")
+    run("cmake", "-Sclone", "-Bclone/build", *settings)
     run("cmake", "--build", "clone/build", "--parallel", "2")
     run("cmake", "--install", "clone/build", "--prefix", Path("prefix").resolve())
     shutil.rmtree("clone")

@@ -112,7 +112,7 @@ def test_a_driver_of_the_same_major_version_will_do():
 
 
 def run_on_nodes(views, *flags, status, env=None):
-    """Rank 0 sees this machine. Each other is on a node whose `data` is the folder that it names."""
+    """Rank 0 sees this machine. Each other is on a node that has this folder for `data`."""
     words = command("run", "job.yaml", *flags, ranks=1)
     for node, folder in views:
         Path(folder).mkdir(exist_ok=True)
