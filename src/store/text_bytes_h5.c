@@ -83,10 +83,9 @@ void ks_byte_writer_wait(ks_byte_writer *writer)
 
 static void start(ks_byte_writer *writer, void *(*work)(void *))
 {
-    ks_error err;
-    writer->is_running = ks_start_thread(&writer->thread, work, writer, &err);
-    if (!writer->is_running)
-        ks_h5_reject(writer->file, "%s", err.message);
+    writer->is_running = ks_start_thread(&writer->thread, work, writer, &(ks_error){0});
+    if (!writer->is_running) /* as under `ulimit -u` */
+        work(writer);
 }
 
 static int64_t checksum(ks_bytes chunk)
