@@ -52,3 +52,20 @@ bool ks_rule_holds(ks_rule rule, const ks_value *slots, ks_arena *scratch, bool 
     *result = ks_expr_truth(value);
     return true;
 }
+
+void ks_job_mark_constants(const ks_job *job, const ks_expr *expr, bool *used)
+{
+    for (size_t i = 0; i < job->constant_count; i++)
+        used[i] = used[i] || ks_expr_uses(expr, job->param_count + i);
+}
+
+ks_key ks_job_constants_key(const ks_job *job, size_t workload, const bool *used)
+{
+    ks_buf values = {0};
+    for (size_t i = 0; i < job->constant_count; i++)
+        if (used[i])
+            ks_put_value(&values, job->workloads[workload].constants[i]);
+    ks_key key = ks_key_of(ks_buf_text(&values), values.size);
+    ks_buf_free(&values);
+    return key;
+}

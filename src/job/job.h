@@ -347,4 +347,9 @@ bool ks_rule_integer(ks_rule rule, const ks_value *slots, ks_arena *scratch, int
 bool ks_rule_holds(ks_rule rule, const ks_value *slots, ks_arena *scratch, bool *result,
                    ks_error *err);
 
+/* `used` has a flag for each constant. The first sets those that an expression uses. The second is
+ * equal for workloads that agree on all that are set. */
+void ks_job_mark_constants(const ks_job *job, const ks_expr *expr, bool *used);
+ks_key ks_job_constants_key(const ks_job *job, size_t workload, const bool *used);
+
 #endif

@@ -19,7 +19,8 @@ typedef struct {
     size_t count, capacity, offered;
     ks_map seen; /* filled only once the values stop being rising integers */
     ks_arena scratch;
-    bool uses_constants;     /* so the next workload may have other values */
+    bool uses_constants;
+    bool *used;              /* for each constant */
     const ks_node *unparsed; /* the first item that was taken as text */
 } value_list;
 
@@ -101,6 +102,7 @@ static bool add_text(value_list *list, const ks_node *node, bool in_list)
         return ks_blame(r->err, node);
     bool uses_constants = ks_uses_any(expr, r->job->param_count, r->job->constant_count);
     list->uses_constants |= uses_constants;
+    ks_job_mark_constants(r->job, expr, list->used);
     if (uses_constants)
         ks_note_space_rule(r->job, expr, ks_node_where(r->arena, node));
     bool literal = !uses_constants &&
@@ -143,21 +145,21 @@ bool ks_check_slot_name(ks_job_reader *r, const ks_node *key, const char *what)
                        key->text, what));
 }
 
-/* Sets *varies if another workload may have other values. */
+/* Marks the constants that they use. *result stays as it is, if it is a list of the same values. */
 static bool read_values(ks_job_reader *r, const ks_node *key, const ks_node *values,
-                        size_t workload, ks_value *result, bool *varies)
+                        size_t workload, ks_value *result, bool *used)
 {
     const ks_job *job = r->job;
     ks_value *slots = ks_alloc(job->scope.count, sizeof *slots);
     ks_job_bind(job, workload, NULL, slots);
     value_list list = {.r = r, .name = key->text, .slots = slots};
+    list.used = used;
     bool ok = gather(&list, values, key);
-    if (ok)
+    if (ok && !ks_value_same(*result, ks_list(list.items, list.count)))
         *result = ks_list(ks_arena_copy(r->arena, list.items, list.count * sizeof *list.items),
                           list.count);
-    else if (list.uses_constants && job->workload_count > 1)
+    else if (!ok && list.uses_constants && job->workload_count > 1)
         ks_error_append(r->err, " (in the workload '%s')", job->workloads[workload].name);
-    *varies = list.uses_constants;
     free(slots);
     free(list.items);
     ks_map_free(&list.seen);
@@ -177,13 +179,24 @@ bool ks_read_param(ks_job_reader *r, const ks_node *map, size_t index, size_t fi
             return false;
         values = ks_node_get(values, "values");
     }
-    bool varies = true;
-    for (size_t i = 0; i < count; i++) {
-        lists[i] = lists[0];
-        if (varies && !read_values(r, key, values, first_workload + i, &lists[i], &varies))
-            return false;
+    bool *used = ks_alloc(r->job->constant_count, sizeof *used);
+    ks_map known = {0}; /* the values of those constants, to the first list that had them */
+    lists[0] = ks_int(0);
+    bool ok = count == 0 || read_values(r, key, values, first_workload, &lists[0], used);
+    for (size_t i = 0; ok && i < count; i++) {
+        ks_key constants = ks_job_constants_key(r->job, first_workload + i, used);
+        uint64_t twin = ks_map_get(&known, constants);
+        if (twin == KS_ABSENT)
+            ks_map_put(&known, constants, i);
+        if (i > 0) {
+            lists[i] = lists[twin == KS_ABSENT ? i - 1 : twin];
+            ok = twin != KS_ABSENT ||
+                 read_values(r, key, values, first_workload + i, &lists[i], used);
+        }
     }
-    return true;
+    ks_map_free(&known);
+    free(used);
+    return ok;
 }
 
 bool ks_read_restrictions(ks_job_reader *r, const ks_node *list, ks_scope scope,

@@ -2,6 +2,7 @@
 
 #include "job_file/candidates.h"
 #include "space/branches.h"
+#include "space/twins.h"
 
 #include <stdlib.h>
 
@@ -133,16 +134,28 @@ static bool join_all(joiner *j, ks_space **spaces)
     return ok;
 }
 
+static bool make_all(const joiner *j, ks_space **spaces)
+{
+    const ks_job *job = j->job;
+    size_t *twins = ks_find_twins(job);
+    bool ok = true;
+    for (size_t w = 0; ok && w < job->workload_count; w++) {
+        if (job->candidates && job->workloads[w].values[0].count == 0)
+            continue;
+        spaces[w] = twins[w] < w ? ks_space_share(spaces[twins[w]]) : j->make(job, w, j->err);
+        ok = spaces[w] != NULL;
+    }
+    free(twins);
+    return ok;
+}
+
 bool ks_spaces_create(const ks_job *job, bool patiently, ks_space **spaces, ks_error *err)
 {
     joiner j = {
         .job = job, .make = patiently ? ks_space_create_patiently : ks_space_create, .err = err};
     j.own = ks_all_own_settings(job, &j.own_count);
     j.has_variant = ks_alloc(j.own_count, sizeof *j.has_variant);
-    bool ok = !j.own || join_all(&j, spaces);
-    for (size_t w = 0; ok && !j.own && w < job->workload_count; w++)
-        ok = (job->candidates && job->workloads[w].values[0].count == 0) ||
-             (spaces[w] = j.make(job, w, err)) != NULL;
+    bool ok = j.own ? join_all(&j, spaces) : make_all(&j, spaces);
     free(j.has_variant);
     ks_arena_free(&j.scratch);
     return ok;

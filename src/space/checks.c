@@ -105,8 +105,9 @@ static bool settle(ks_checks *all, ks_tester *tester, const ks_check *check)
 
 /* Each term of an `and` is a check of its own, until one may raise. Later terms must not hide that
  * error, as they would not in Python, so from there on each check also holds the terms before. */
-static void add_restriction(ks_checks *all, ks_tester *tester, const ks_expr *expr)
+static void add_restriction(ks_checks *all, ks_tester *tester, size_t restriction)
 {
+    const ks_expr *expr = all->job->restrictions[restriction].expr;
     enum { MOST_HELD = 8 }; /* past that, only the whole is checked, or the work would be square */
     size_t count = ks_expr_term_count(expr);
     const ks_expr **terms = ks_arena_alloc(all->arena, count, sizeof *terms);
@@ -115,6 +116,8 @@ static void add_restriction(ks_checks *all, ks_tester *tester, const ks_expr *ex
         if (i - first >= MOST_HELD && i + 1 < count)
             continue;
         ks_check check = make_check(all, &terms[first], i + 1 - first);
+        check.restriction = restriction;
+        check.first_term = first;
         if (check.param_count > 1 || !settle(all, tester, &check))
             all->checks[all->check_count++] = check;
         if (first == i && i + 1 < count && never_raises(all, tester, &check))
@@ -154,7 +157,7 @@ ks_checks ks_checks_of(ks_arena *arena, const ks_job *job, size_t workload,
     ks_tester tester;
     ks_tester_start(&tester, &all);
     for (size_t r = 0; r < restriction_count; r++)
-        add_restriction(&all, &tester, job->restrictions[r].expr);
+        add_restriction(&all, &tester, r);
     find_bounds(&all, tester.slots);
     ks_tester_free(&tester);
     return all;

@@ -10,7 +10,8 @@ typedef enum { KS_FAILS, KS_HOLDS, KS_RAISES } ks_verdict;
 typedef struct {
     const ks_expr *const *terms; /* joined by `and` */
     size_t term_count;
-    uint32_t *params; /* those it uses that have more than one value */
+    size_t restriction, first_term; /* where they come from */
+    uint32_t *params;               /* those it uses that have more than one value */
     size_t param_count;
     bool deferred; /* too costly to build in: tested on each candidate instead */
 } ks_check;

@@ -37,8 +37,20 @@ void ks_space_print_total(ks_buf *out, const ks_space *const *spaces, size_t cou
         about += ks_space_size(spaces[i], NULL);
     size_t limbs = (size_t)(log10(about) + 1) / LIMB_DIGITS + 1;
     uint32_t *sum = ks_alloc(limbs, sizeof *sum);
-    for (size_t i = 0; i < count; i++)
-        add_paths(sum, ks_space_parts_of(spaces[i]).diagram, limbs);
+    ks_arena arena = {0};
+    ks_map known = {0}; /* workloads may share a space */
+    for (size_t i = 0; i < count; i++) {
+        ks_key key = {0, (uintptr_t)spaces[i]};
+        uint32_t *paths = ks_map_get_pointer(&known, key);
+        if (!paths) {
+            paths = ks_arena_alloc(&arena, limbs, sizeof *paths);
+            add_paths(paths, ks_space_parts_of(spaces[i]).diagram, limbs);
+            ks_map_put_pointer(&known, key, paths);
+        }
+        add(sum, paths, limbs);
+    }
+    ks_map_free(&known);
+    ks_arena_free(&arena);
     while (limbs > 1 && sum[limbs - 1] == 0)
         limbs--;
     for (size_t i = limbs; i-- > 0;)

@@ -1,5 +1,6 @@
 #include "space/space.h"
 
+#include "space/orders.h"
 #include "space/plan.h"
 
 #include <math.h>
@@ -20,6 +21,8 @@ struct ks_space {
     double size;
     uint32_t *first;
     ks_domain *choices;
+    ks_orders *orders;
+    size_t sharers; /* besides its maker */
     ks_arena arena;
 };
 
@@ -81,6 +84,7 @@ static ks_space *new_space(const ks_value *lists, size_t param_count)
 {
     ks_space *space = ks_alloc(1, sizeof *space);
     *space = (ks_space){.lists = lists, .param_count = param_count, .exact = true};
+    space->orders = ks_orders_create();
     space->first = ks_arena_alloc(&space->arena, param_count, sizeof *space->first);
     return space;
 }
@@ -250,10 +254,17 @@ ks_space *ks_space_of_diagram(const ks_value *values, size_t param_count, const 
     return space;
 }
 
+ks_space *ks_space_share(ks_space *space)
+{
+    space->sharers++;
+    return space;
+}
+
 void ks_space_destroy(ks_space *space)
 {
-    if (!space)
+    if (!space || space->sharers-- > 0)
         return;
+    ks_orders_destroy(space->orders);
     ks_diagram_free(&space->diagram);
     ks_arena_free(&space->arena);
     free(space);
@@ -377,6 +388,6 @@ void ks_space_snap(const ks_space *space, uint32_t *point)
 
 ks_space_parts ks_space_parts_of(const ks_space *space)
 {
-    return (ks_space_parts){&space->diagram, space->checks.job ? &space->checks : NULL,
-                            space->work};
+    return (ks_space_parts){&space->diagram, space->checks.job ? &space->checks : NULL, space->work,
+                            space->orders};
 }

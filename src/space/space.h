@@ -25,7 +25,8 @@ ks_space *ks_space_of_points(const ks_value *values, size_t param_count, const u
 /* Whether the restrictions rule out every point, for which ks_space_create would fail. */
 bool ks_space_is_empty(const ks_job *job, size_t workload);
 
-void ks_space_destroy(ks_space *space); /* accepts NULL */
+ks_space *ks_space_share(ks_space *space); /* which then takes one more destroying */
+void ks_space_destroy(ks_space *space);    /* accepts NULL */
 
 /* How many points there are. For a space too large to count it is an estimate, and not *exact. */
 double ks_space_size(const ks_space *space, bool *exact);
@@ -70,6 +71,7 @@ typedef struct {
     const struct ks_diagram *diagram; /* of the candidates */
     const struct ks_checks *checks;   /* NULL in a space of given points */
     uint64_t work;                    /* what building the diagram took */
+    struct ks_orders *orders;
 } ks_space_parts;
 
 ks_space_parts ks_space_parts_of(const ks_space *space);

@@ -1,46 +1,25 @@
 /* Goes through the paths of a diagram like an odometer. */
 #include "space/walk.h"
 
-#include "space/build.h"
+#include "space/orders.h"
 
 #include <stdlib.h>
 
-enum { LEAST_WORK = 1 << 22 };
-
 struct ks_walk {
-    ks_diagram reordered;
-    const ks_diagram *diagram; /* that, or the space's own */
+    const ks_diagram *diagram;
     size_t depth;
     uint32_t *nodes, *edges; /* on the present path, for each level */
     bool started, ended;
 };
-
-static bool reorder(ks_diagram *diagram, ks_space_parts space, size_t param_count,
-                    const bool *inner)
-{
-    uint32_t *order = ks_alloc(param_count, sizeof *order);
-    size_t count = 0;
-    for (int fast = 0; fast <= 1; fast++)
-        for (uint32_t p = 0; p < param_count; p++)
-            if ((inner && inner[p]) == fast)
-                order[count++] = p;
-    bool built = ks_diagram_extend(diagram, space.checks, order, count, LEAST_WORK + 2 * space.work,
-                                   NULL, &(ks_build_report){0});
-    free(order);
-    return built;
-}
 
 ks_walk *ks_walk_create(const ks_space *space, const bool *inner)
 {
     ks_walk *walk = ks_alloc(1, sizeof *walk);
     ks_space_parts parts = ks_space_parts_of(space);
     walk->depth = ks_space_param_count(space);
-    walk->reordered = ks_diagram_empty();
-    walk->diagram = &walk->reordered;
-    if (!parts.checks || !reorder(&walk->reordered, parts, walk->depth, inner)) {
-        ks_diagram_free(&walk->reordered);
-        walk->diagram = parts.diagram;
-    }
+    const ks_diagram *reordered =
+        parts.checks ? ks_orders_get(parts.orders, parts.checks, parts.work, inner) : NULL;
+    walk->diagram = reordered ? reordered : parts.diagram;
     walk->nodes = ks_alloc(walk->depth + 1, sizeof *walk->nodes);
     walk->edges = ks_alloc(walk->depth, sizeof *walk->edges);
     walk->nodes[0] = walk->diagram->root;
@@ -89,7 +68,6 @@ void ks_walk_destroy(ks_walk *walk)
 {
     if (!walk)
         return;
-    ks_diagram_free(&walk->reordered);
     free(walk->nodes);
     free(walk->edges);
     free(walk);
