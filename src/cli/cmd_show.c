@@ -52,11 +52,12 @@ static void print_runs(ks_overview *overview)
 
 static bool show_overview(ks_overview *overview, bool json, ks_error *err)
 {
+    overview->keeps_times = !json;
     if (!ks_overview_survey(overview, err))
         return false;
     if (json)
         return ks_json_print(ks_json_overview(overview, err));
-    if (!ks_print_overview(stdout, overview, true, err))
+    if (!ks_print_overview(stdout, overview, err))
         return false;
     print_runs(overview);
     return true;

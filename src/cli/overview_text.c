@@ -7,6 +7,7 @@
 #include "cli/row_table.h"
 #include "cli/score_output.h"
 #include "score/candidate_row.h"
+#include "store/origin.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -20,17 +21,33 @@ static const char *row_noun(const ks_overview *overview)
     return ks_has_modules(&overview->contents->manifest) ? "solution" : "variant";
 }
 
-static void print_counts(FILE *out, const ks_overview *overview)
+/* Such as ": 5 ok, 1 timeout". */
+static const char *list_counts(const size_t *by_status, ks_arena *arena)
 {
-    size_t total = overview->contents->row_count;
     ks_buf counts = {0};
     for (size_t status = 0; status < KS_STATUS_COUNT; status++)
-        if (overview->by_status[status] > 0)
-            ks_buf_printf(&counts, "%s%zu %s", counts.size ? ", " : ": ",
-                          overview->by_status[status], ks_status_names[status]);
+        if (by_status[status] > 0)
+            ks_buf_printf(&counts, "%s%zu %s", counts.size ? ", " : ": ", by_status[status],
+                          ks_status_names[status]);
+    return ks_buf_keep(&counts, arena);
+}
+
+static void print_counts(FILE *out, ks_overview *overview)
+{
+    ks_arena *arena = &overview->arena;
+    size_t total = overview->contents->row_count;
     ks_say(out, "%s: %zu %s%s of %s%s", overview->path, total, row_noun(overview),
-           total == 1 ? "" : "s", overview->contents->manifest.name, ks_buf_text(&counts));
-    ks_buf_free(&counts);
+           total == 1 ? "" : "s", overview->contents->manifest.name,
+           list_counts(overview->by_status, arena));
+    size_t known = 0;
+    for (size_t i = 0; i < overview->arch_count; i++)
+        known += overview->archs[i].arch.number > 0;
+    /* Rows that have a device are listed by its model further on. */
+    for (size_t i = 0; known > 1 && overview->without_device > 0 && i < overview->arch_count; i++) {
+        const char *name = ks_row_arch_name(overview->archs[i].arch, arena);
+        ks_say(out, "  for %s%s", *name ? name : "no known architecture",
+               list_counts(overview->archs[i].by_status, arena));
+    }
 }
 
 static void print_ties(FILE *out, const ks_overview *overview, const ks_group *group)
@@ -94,10 +111,10 @@ bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks
 static void print_spread(FILE *out, ks_overview *overview, ks_group *group)
 {
     ks_arena *arena = &overview->arena;
-    double *times_ms = (double *)(void *)group->times_ms.data;
-    size_t count = group->times_ms.size / sizeof *times_ms;
+    size_t count = group->times ? group->times->ms.size / sizeof(double) : 0;
     if (count < 2)
         return;
+    const double *times_ms = (const void *)group->times->ms.data;
     ks_stats stats = ks_stats_of(times_ms, count);
     ks_say(out, "  Spread of times: %s to %s ms, median %s", ks_brief(arena, stats.min),
            ks_brief(arena, stats.max), ks_brief(arena, stats.median));
@@ -238,7 +255,7 @@ static bool print_scores(FILE *out, ks_overview *overview, ks_error *err)
     return ok;
 }
 
-bool ks_print_overview(FILE *out, ks_overview *overview, bool spread, ks_error *err)
+bool ks_print_overview(FILE *out, ks_overview *overview, ks_error *err)
 {
     bool is_brief = ks_has_many_problems(overview);
     print_counts(out, overview);
@@ -248,8 +265,7 @@ bool ks_print_overview(FILE *out, ks_overview *overview, bool spread, ks_error *
             continue;
         if (!print_group(out, overview, group, err))
             return false;
-        if (spread)
-            print_spread(out, overview, group);
+        print_spread(out, overview, group);
     }
     if (ks_has_modules(&overview->contents->manifest) && !print_scores(out, overview, err))
         return false;
@@ -265,7 +281,7 @@ bool ks_print_summary(FILE *out, const char *path, ks_error *err)
 {
     ks_overview overview;
     bool ok = ks_overview_open(&overview, path, err) && ks_overview_survey(&overview, err) &&
-              ks_print_overview(out, &overview, false, err);
+              ks_print_overview(out, &overview, err);
     ks_overview_close(&overview);
     return ok;
 }

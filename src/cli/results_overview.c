@@ -24,8 +24,9 @@ bool ks_overview_open(ks_overview *overview, const char *path, ks_error *err)
 
 void ks_overview_close(ks_overview *overview)
 {
-    for (size_t i = 0; i < overview->group_count; i++)
-        ks_buf_free(&overview->groups[i].times_ms);
+    for (ks_group_times *times = overview->all_times; times; times = times->next)
+        ks_buf_free(&times->ms);
+    free(overview->archs);
     free(overview->failures);
     ks_map_free(&overview->group_indexes);
     ks_map_free(&overview->failure_indexes);
@@ -44,19 +45,40 @@ ks_group *ks_overview_group(const ks_overview *overview, int32_t workload, int32
     return ks_map_get_pointer(&overview->group_indexes, group_key(overview, workload, device));
 }
 
-static bool make_groups(ks_overview *overview, ks_error *err)
+static ks_group *make_group(ks_overview *overview, const ks_row *row)
 {
-    const ks_winner *winners = NULL;
-    if (!ks_results_winners(overview->results, &winners, &overview->group_count, err))
-        return false;
+    ks_group *group = ks_overview_group(overview, row->workload, row->device);
+    if (!group) {
+        group = ks_arena_alloc(&overview->arena, 1, sizeof *group);
+        ks_map_put_pointer(&overview->group_indexes,
+                           group_key(overview, row->workload, row->device), group);
+    }
+    return group;
+}
+
+/* Keeps the groups that have a winner's entry, in that order. */
+static void order_groups(ks_overview *overview, const ks_winner *winners)
+{
+    ks_map ordered = {0};
     overview->groups = ks_arena_alloc(&overview->arena, overview->group_count, sizeof(ks_group));
     for (size_t i = 0; i < overview->group_count; i++) {
-        overview->groups[i].winner = winners[i];
-        ks_map_put_pointer(&overview->group_indexes,
-                           group_key(overview, winners[i].workload, winners[i].device),
-                           &overview->groups[i]);
+        const ks_winner *winner = &winners[i];
+        ks_group *group = &overview->groups[i];
+        *group = *make_group(overview,
+                             &(ks_row){.workload = winner->workload, .device = winner->device});
+        group->winner = *winner;
+        ks_map_put_pointer(&ordered, group_key(overview, winner->workload, winner->device), group);
     }
-    return true;
+    ks_map_free(&overview->group_indexes);
+    overview->group_indexes = ordered;
+    for (size_t i = 0; i < overview->contents->final_count; i++) {
+        const ks_final *final = &overview->contents->finals[i];
+        ks_group *group = ks_overview_group(overview, final->workload, final->device);
+        if (group) {
+            group->first_final = group->finals_end > 0 ? group->first_final : i;
+            group->finals_end = i + 1;
+        }
+    }
 }
 
 static void rank_leader(ks_group *group, size_t index, double cost)
@@ -71,7 +93,18 @@ static void rank_leader(ks_group *group, size_t index, double cost)
     group->leader_count = KS_MIN(group->leader_count + 1, (size_t)KS_LEADERS);
 }
 
-static void count_success(ks_overview *overview, ks_group *group, size_t index, const ks_row *row)
+static void keep_time(ks_overview *overview, ks_group *group, double time_ms)
+{
+    if (!group->times) {
+        group->times = ks_arena_alloc(&overview->arena, 1, sizeof *group->times);
+        group->times->next = overview->all_times;
+        overview->all_times = group->times;
+    }
+    ks_put_f64(&group->times->ms, time_ms);
+}
+
+static void count_success(ks_overview *overview, ks_group *group, size_t index, const ks_row *row,
+                          double cost)
 {
     overview->verified += row->verified != 0;
     overview->partly_compared += !row->verified && row->coverage > 0;
@@ -79,12 +112,9 @@ static void count_success(ks_overview *overview, ks_group *group, size_t index, 
     overview->without_own_kernel += row->own_share == 0;
     overview->throttled += row->throttled != 0;
     overview->gave_up += row->gave_up != 0;
-    if (!group)
-        return;
     group->ok_rows++;
-    if (isfinite(row->time_ms) && row->time_ms > 0)
-        ks_put_f64(&group->times_ms, row->time_ms);
-    double cost = ks_scorer_cost(overview->scorer, row);
+    if (overview->keeps_times && isfinite(row->time_ms) && row->time_ms > 0)
+        keep_time(overview, group, row->time_ms);
     if (!isnan(cost) && !group->has_scores) {
         group->has_scores = true;
         group->leader_count = 0;
@@ -109,6 +139,10 @@ static ks_key reason_key(ks_status status, const char *reason)
 
 static bool count_failure(ks_overview *overview, size_t index, ks_status status, ks_error *err)
 {
+    if (overview->by_status[status] > LOGS_READ + 1) {
+        overview->failures[overview->unread_failures[status]].count++;
+        return true;
+    }
     ks_buf log = {0};
     bool read = overview->by_status[status] <= LOGS_READ;
     bool ok = !read || ks_results_text(overview->results, index, KS_TEXT_LOG, &log, err);
@@ -125,6 +159,7 @@ static bool count_failure(ks_overview *overview, size_t index, ks_status status,
             (ks_failure){status, 0, index, read ? ks_arena_strdup(&overview->arena, reason) : NULL};
     }
     overview->failures[known].count++;
+    overview->unread_failures[status] = known;
     ks_buf_free(&log);
     return ok;
 }
@@ -140,26 +175,44 @@ static int compare_failures(const void *a, const void *b)
     return x->example_row < y->example_row ? -1 : 1;
 }
 
+static void count_arch(ks_overview *overview, const ks_row *row)
+{
+    ks_row_arch arch = ks_arch_of_row(overview->contents, row);
+    size_t i = 0;
+    while (i < overview->arch_count && !(overview->archs[i].arch.number == arch.number &&
+                                         overview->archs[i].arch.letter == arch.letter))
+        i++;
+    if (i == overview->arch_count) {
+        overview->archs =
+            ks_realloc(overview->archs, ++overview->arch_count, sizeof *overview->archs);
+        overview->archs[i] = (ks_arch_rows){.arch = arch};
+    }
+    overview->archs[i].by_status[row->status]++;
+}
+
+static bool count_row(void *self, size_t index, const ks_row *row, double cost, ks_error *err)
+{
+    ks_overview *overview = self;
+    ks_group *group = make_group(overview, row);
+    group->rows++;
+    overview->by_status[row->status]++;
+    overview->without_device += row->device < 0;
+    count_arch(overview, row);
+    if (row->status == KS_STATUS_OK)
+        count_success(overview, group, index, row, cost);
+    return row->status <= KS_STATUS_COMPILED || count_failure(overview, index, row->status, err);
+}
+
 bool ks_overview_survey(ks_overview *overview, ks_error *err)
 {
-    if (!make_groups(overview, err))
+    ks_column_set columns = KS_COLUMN(time_ms) | ks_arch_columns() | KS_COLUMN(verified) |
+                            KS_COLUMN(throttled) | KS_COLUMN(gave_up) | KS_COLUMN(coverage) |
+                            KS_COLUMN(robust) | KS_COLUMN(own_share);
+    const ks_winner *winners = NULL;
+    if (!ks_results_visit(overview->results, (ks_row_visitor){count_row, overview, columns},
+                          &winners, &overview->group_count, err))
         return false;
-    ks_column_set columns = ks_scorer_columns(overview->scorer) | KS_COLUMN(time_ms) |
-                            KS_COLUMN(verified) | KS_COLUMN(throttled) | KS_COLUMN(gave_up) |
-                            KS_COLUMN(coverage) | KS_COLUMN(robust) | KS_COLUMN(own_share);
-    for (size_t i = 0; i < overview->contents->row_count; i++) {
-        ks_row row;
-        if (!ks_results_columns(overview->results, i, columns, 0, &row, err))
-            return false;
-        ks_group *group = ks_overview_group(overview, row.workload, row.device);
-        if (group)
-            group->rows++;
-        overview->by_status[row.status]++;
-        if (row.status == KS_STATUS_OK)
-            count_success(overview, group, i, &row);
-        else if (row.status != KS_STATUS_COMPILED && !count_failure(overview, i, row.status, err))
-            return false;
-    }
+    order_groups(overview, winners);
     if (overview->failure_count > 0)
         qsort(overview->failures, overview->failure_count, sizeof(ks_failure), compare_failures);
     return true;
@@ -189,7 +242,7 @@ const ks_final *ks_overview_next_tie(const ks_overview *overview, const ks_group
                                      const ks_final *previous)
 {
     const ks_final *next = NULL;
-    for (size_t i = 0; i < overview->contents->final_count; i++) {
+    for (size_t i = group->first_final; i < group->finals_end; i++) {
         const ks_final *final = &overview->contents->finals[i];
         if (final->tied && final != group->winner.final &&
             ks_overview_group(overview, final->workload, final->device) == group &&

@@ -8,6 +8,16 @@
 
 enum { KS_LEADERS = 5 };
 
+typedef struct ks_group_times {
+    ks_buf ms; /* doubles */
+    struct ks_group_times *next;
+} ks_group_times;
+
+typedef struct {
+    ks_row_arch arch;
+    size_t by_status[KS_STATUS_COUNT];
+} ks_arch_rows;
+
 /* The rows of one workload on one device model. */
 typedef struct {
     ks_winner winner;
@@ -16,7 +26,8 @@ typedef struct {
     size_t leaders[KS_LEADERS + 1], leader_count;
     double leader_costs[KS_LEADERS + 1];
     bool has_scores; /* some row has a value for the objective; else they are ranked by time */
-    ks_buf times_ms; /* doubles */
+    ks_group_times *times;          /* or NULL */
+    size_t first_final, finals_end; /* its finals lie between these */
 } ks_group;
 
 /* Failures whose reasons differ only in their numbers. */
@@ -31,16 +42,21 @@ typedef struct {
     ks_results *results;
     const ks_contents *contents;
     ks_scorer *scorer;
+    bool keeps_times; /* set it before the survey for the groups' times, at 8 bytes a row */
 
     /* Filled in by ks_overview_survey. */
     size_t by_status[KS_STATUS_COUNT];
     size_t verified, partly_compared, fragile, throttled, gave_up; /* among the ok rows */
-    size_t without_own_kernel;
+    size_t without_own_kernel, without_device;
+    ks_arch_rows *archs;
+    size_t arch_count;
     ks_group *groups;
     size_t group_count;
     ks_failure *failures; /* the commonest first */
     size_t failure_count, failure_capacity;
 
+    size_t unread_failures[KS_STATUS_COUNT]; /* the failure that takes those past the first */
+    ks_group_times *all_times;
     ks_map group_indexes, failure_indexes;
     ks_arena arena;
 } ks_overview;

@@ -5,6 +5,8 @@
 #include "cli/row_steps.h"
 #include "job_file/words.h"
 #include "score/candidate_row.h"
+#include "store/model_archs.h"
+#include "store/origin.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,6 +19,7 @@ typedef struct {
     ks_texts headings;
     const ks_expr **extras; /* the columns that follow the parameters, the time and the metrics */
     size_t extra_count;
+    bool shows_arch;
     ks_arena arena;
 } table;
 
@@ -40,6 +43,8 @@ static bool add_headings(table *t, const char *also, ks_error *err)
 {
     const ks_manifest *manifest = &t->overview->contents->manifest;
     add_heading(t, "row");
+    if (t->shows_arch)
+        add_heading(t, "compiled for");
     for (size_t i = 0; i < manifest->param_count; i++)
         add_heading(t, manifest->params[i].name);
     add_heading(t, "time_ms");
@@ -58,11 +63,14 @@ static bool add_headings(table *t, const char *also, ks_error *err)
 static bool fill_line(table *t, const char **cell, size_t index, ks_error *err)
 {
     ks_arena *arena = &t->arena;
-    ks_column_set columns = ks_scorer_columns(t->overview->scorer) | KS_COLUMN(time_ms);
+    ks_column_set columns = ks_scorer_columns(t->overview->scorer) | KS_COLUMN(time_ms) |
+                            (t->shows_arch ? ks_arch_columns() : 0);
     ks_row row;
     if (!ks_results_columns(t->overview->results, index, columns, 0, &row, err))
         return false;
     *cell++ = ks_arena_format(arena, "%zu", index);
+    if (t->shows_arch)
+        *cell++ = ks_row_arch_name(ks_arch_of_row(t->overview->contents, &row), arena);
     for (size_t i = 0; i < row.param_count; i++)
         *cell++ =
             ks_is_absent(row.params[i]) ? "-" : ks_harmless(arena, ks_spelt(arena, row.params[i]));
@@ -86,10 +94,24 @@ static int compare_by_row(const void *a, const void *b, void *rows)
     return (x > y) - (x < y);
 }
 
+/* Rows without a device may differ in nothing else. */
+static bool choose_arch_column(table *t, size_t first, ks_error *err)
+{
+    ks_results *results = t->overview->results;
+    ks_row row;
+    if (!ks_results_columns(results, first, 0, 0, &row, err) ||
+        (row.device < 0 && !ks_find_archs(results, err)))
+        return false;
+    t->shows_arch = row.device < 0 && ks_has_several_archs(results);
+    return true;
+}
+
 bool ks_print_rows(FILE *out, ks_overview *overview, const size_t *rows, size_t count,
                    const char *also, ks_error *err)
 {
     table t = {.overview = overview};
+    if (count > 0 && !choose_arch_column(&t, rows[0], err))
+        return false;
     bool ok = add_headings(&t, also, err);
     ks_grid grid = {.lines = count + 1, .columns = t.headings.count};
     grid.cells = ks_arena_alloc(&t.arena, grid.lines * grid.columns, sizeof *grid.cells);

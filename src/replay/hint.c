@@ -1,5 +1,6 @@
 #include "replay/hint.h"
 
+#include "store/model_archs.h"
 #include "store/results.h"
 #include "store/scorer.h"
 
@@ -83,13 +84,13 @@ static bool feed(const hinter *h, const ks_manifest *job, ks_search *search, ks_
     ks_scorer *scorer = ks_scorer_create(&judge, &ignored);
     if (!scorer)
         scorer = ks_scorer_create(&h->contents->manifest, err);
-    bool ok = scorer != NULL;
+    bool ok = scorer && ks_find_archs(h->results, err);
+    ks_column_set columns = ok ? ks_scorer_columns(scorer) | ks_arch_columns() : 0;
     for (size_t i = 0; ok && i < h->contents->row_count; i++) {
         ks_row row;
-        ok = ks_results_columns(h->results, i, ks_scorer_columns(scorer), 0, &row, err);
+        ok = ks_results_columns(h->results, i, columns, 0, &row, err);
         if (ok && row.workload == h->workload && row.status != KS_STATUS_COMPILED &&
-            (row.device < 0 || ks_results_model(h->results, row.device) == h->model) &&
-            locate(h, &row))
+            ks_counts_for_model(h->results, &row, h->model) && locate(h, &row))
             ks_search_hint(search, h->point, ks_scorer_cost(scorer, &row));
     }
     ks_scorer_destroy(scorer);

@@ -1,6 +1,7 @@
 #include "replay/recorded_space.h"
 
 #include "base/map.h"
+#include "store/model_archs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -107,13 +108,13 @@ bool ks_recorded_space_load(ks_results *results, const ks_recorded_space_options
     loader l = {.arena = arena, .param_count = contents->manifest.param_count};
     l.lists = ks_arena_alloc(arena, l.param_count, sizeof *l.lists);
     *recording = (ks_recorded_space){0};
-    bool ok = true;
+    bool ok = ks_find_archs(results, err);
     for (size_t i = 0; ok && i < contents->row_count; i++) {
         ks_row row;
         bool allowed = false;
         ok = ks_results_row(results, i, 0, &row, err);
         if (!ok || row.workload != options->workload || row.status == KS_STATUS_COMPILED ||
-            (row.device >= 0 && !ks_same_model(contents, row.device, options->device)))
+            !ks_counts_for_model(results, &row, options->device))
             continue;
         ok = allows(options, &row, device_name, &allowed, err);
         if (ok && allowed)

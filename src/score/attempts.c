@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "job_file/words.h"
 #include "score/candidate_row.h"
+#include "store/model_archs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -52,9 +53,10 @@ typedef struct {
     bool has_modules;
     ks_scorer *scorer;
     const ks_expr **conditions;
-    size_t *problems;      /* for each workload */
-    size_t *device_models; /* for each device, its place in `models` */
-    size_t *models;        /* the file's own, as places in the reader's */
+    size_t *problems;       /* for each workload */
+    size_t *device_models;  /* for each device, its place in `models` */
+    size_t *models;         /* the file's own, as places in the reader's */
+    int32_t *first_devices; /* of those */
     size_t model_count;
     lane *lanes; /* by workload, then by model */
     ks_map candidates;
@@ -146,18 +148,22 @@ static void number_tables(file *f)
     for (size_t w = 0; w < workload_count; w++)
         f->problems[w] = place_of_problem(f, &contents->manifest.workloads[w]);
     f->models = ks_arena_alloc(&f->arena, contents->device_count, sizeof *f->models);
+    f->first_devices = ks_arena_alloc(&f->arena, contents->device_count, sizeof(int32_t));
     f->device_models = ks_arena_alloc(&f->arena, contents->device_count, sizeof *f->device_models);
     for (size_t d = 0; d < contents->device_count; d++) {
         size_t first = (size_t)ks_results_model(f->results, (int32_t)d);
         if (first == d)
             f->models[f->model_count++] = place_of_model(f->reader, &contents->devices[d]);
         f->device_models[d] = first == d ? f->model_count - 1 : f->device_models[first];
+        f->first_devices[f->device_models[d]] = (int32_t)first;
     }
     f->lanes = ks_arena_alloc(&f->arena, workload_count * f->model_count, sizeof *f->lanes);
 }
 
 static bool survey_lanes(file *f, ks_error *err)
 {
+    if (!ks_find_archs(f->results, err))
+        return false;
     bool has_candidates = f->contents->row_count == 0;
     for (size_t i = 0; i < f->contents->row_count; i++) {
         ks_row row;
@@ -275,7 +281,7 @@ static bool enter(const file *f, const ks_row *row, const variant *fresh)
 }
 
 /* A row that met no device, such as a compile error, counts for each model that its workload ran
- * on; if there is none, for each of the file's. */
+ * on; if there is none, for each of the file's. It must be of that model's architecture. */
 static void spread_over_models(const file *f, const ks_row *row, const candidate *who,
                                ks_attempt attempt)
 {
@@ -288,7 +294,7 @@ static void spread_over_models(const file *f, const ks_row *row, const candidate
     for (size_t m = 0; m < f->model_count; m++) {
         bool is_own =
             row->device < 0 ? lanes[m].has_rows || !has_run : f->device_models[row->device] == m;
-        if (!is_own || lanes[m].fails)
+        if (!is_own || lanes[m].fails || !ks_counts_for_model(f->results, row, f->first_devices[m]))
             continue;
         attempt.model = f->models[m];
         variant fresh = {who->key, attempt, row->device >= 0, row->timestamp_s};
@@ -307,7 +313,8 @@ static bool add_row(file *f, size_t index, ks_error *err)
     if (!ks_results_row(f->results, index, 0, &row, err))
         return false;
     /* Where nothing was run, the compile errors alone would make a score of 0. */
-    bool was_run = row.status != KS_STATUS_COMPILED && f->model_count > 0;
+    bool was_run = row.status != KS_STATUS_COMPILED && f->model_count > 0 &&
+                   ks_counts_for_some_model(f->results, &row);
     if (!was_run || ks_row_is_by_torch_compile(&f->contents->manifest, &row)) {
         omitted[was_run ? KS_OMIT_TORCH_COMPILE : KS_OMIT_COMPILED]++;
         return true;

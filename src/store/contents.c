@@ -54,6 +54,11 @@ ks_row_arch ks_arch_of_row(const ks_contents *contents, const ks_row *row)
     return arch;
 }
 
+ks_column_set ks_arch_columns(void)
+{
+    return KS_COLUMN(arch) | KS_COLUMN(run);
+}
+
 ks_key ks_row_key(ks_key point, int32_t model, ks_row_arch arch)
 {
     if (model < 0)

@@ -22,7 +22,7 @@ static const char *compiler_of_run(const ks_manifest *manifest, const ks_run_inf
                     : "";
 }
 
-static const char *arch_name(ks_row_arch arch, ks_arena *arena)
+const char *ks_row_arch_name(ks_row_arch arch, ks_arena *arena)
 {
     return arch.number > 0 ? ks_arena_format(arena, "sm_%d%.1s", arch.number, &arch.letter) : "";
 }
@@ -56,7 +56,7 @@ static ks_origin *read_origin(ks_origins *self, size_t index, const ks_row *row,
               ks_results_text(self->results, index, KS_TEXT_OPTIONS, &options, err);
     bool says_itself = compiler.size + options.size > 0;
     ks_origin *origin = ks_arena_alloc(self->arena, 1, sizeof *origin);
-    origin->arch = origin->run_arch = arch_name(ks_arch_of_row(contents, row), self->arena);
+    origin->arch = origin->run_arch = ks_row_arch_name(ks_arch_of_row(contents, row), self->arena);
     origin->is_by_cupti = row->timer == KS_TIMER_CUPTI;
     origin->run_chose_nvcc = strcmp(run->compiler, "nvcc") == 0;
     origin->compiler = ks_buf_keep(&compiler, self->arena);
@@ -72,11 +72,14 @@ const ks_origin *ks_origin_of(ks_origins *self, size_t index, const ks_row *row,
     if (!ks_results_text_key(self->results, index, KS_TEXT_COMPILER, &parts[1], err) ||
         !ks_results_text_key(self->results, index, KS_TEXT_OPTIONS, &parts[2], err))
         return NULL;
+    if (self->last && memcmp(parts, self->last_parts, sizeof parts) == 0)
+        return self->last;
     ks_key key = ks_key_of(parts, sizeof parts);
     ks_origin *origin = ks_map_get_pointer(&self->known, key);
     if (!origin && (origin = read_origin(self, index, row, err)))
         ks_map_put_pointer(&self->known, key, origin);
-    return origin;
+    memcpy(self->last_parts, parts, sizeof parts);
+    return self->last = origin;
 }
 
 bool ks_origin_is_by(const ks_origin *origin, const char *compiler_name)

@@ -23,10 +23,14 @@ typedef struct {
     ks_results *results;
     ks_arena *arena; /* in which the origins live; they borrow nothing from the file */
     ks_map known;
+    const ks_origin *last; /* most rows are like the one before */
+    ks_key last_parts[4];
 } ks_origins;
 
 /* Of the row at `index`, read with its `run`, `arch` and `timer`. NULL on failure. */
 const ks_origin *ks_origin_of(ks_origins *origins, size_t index, const ks_row *row, ks_error *err);
+
+const char *ks_row_arch_name(ks_row_arch arch, ks_arena *arena); /* such as "sm_90a", or "" */
 
 /* In any version: only the first word of the name counts. */
 bool ks_origin_is_by(const ks_origin *origin, const char *compiler_name);

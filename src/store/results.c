@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "store/journal_overlay.h"
+#include "store/model_archs.h"
 #include "store/part_reader.h"
 #include "store/plain_launch.h"
 #include "store/system.h"
@@ -26,6 +27,9 @@ struct ks_results {
     ks_column_set launch_columns;
     ks_arena arena, row_arena;
     ks_buf row_texts[KS_TEXT_COUNT];
+    size_t keyed_place; /* plus 1: the journal's row that the keys are of */
+    ks_key text_keys[KS_TEXT_COUNT];
+    ks_model_archs archs;
 };
 
 static void close_journal(ks_results *results)
@@ -137,6 +141,7 @@ void ks_results_close(ks_results *results)
     close_journal(results);
     ks_h5_close(results->file.h5);
     ks_catalog_free(&results->catalog);
+    ks_map_free(&results->archs.known);
     for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++)
         ks_buf_free(&results->row_texts[kind]);
     ks_arena_free(&results->row_arena);
@@ -158,6 +163,11 @@ int32_t ks_results_model(const ks_results *results, int32_t device)
 ks_arena *ks_results_arena(ks_results *results)
 {
     return &results->arena;
+}
+
+ks_model_archs *ks_results_archs(ks_results *results)
+{
+    return &results->archs;
 }
 
 ks_scorer *ks_results_scorer(ks_results *results)
@@ -235,9 +245,22 @@ bool ks_results_check_parts(ks_results *results, ks_error *err)
     return ok;
 }
 
+static void keep_text_keys(ks_results *results, size_t place, const ks_row *row)
+{
+    results->keyed_place = place + 1;
+    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++) {
+        results->text_keys[kind] = (ks_key){0, UINT64_MAX};
+        if (row->texts[kind].size > 0) {
+            ks_digest digest = ks_text_digest(row->texts[kind]);
+            results->text_keys[kind] = ks_digest_key(&digest);
+        }
+    }
+}
+
 /* Nothing may point into the journal's window, which ks_results_text moves. */
 static bool detach(ks_results *results, size_t place, int parts, ks_row *row, ks_error *err)
 {
+    keep_text_keys(results, place, row);
     ks_value *params = (ks_value *)row->params;
     for (size_t i = 0; i < row->param_count; i++)
         params[i] = ks_value_copy(&results->row_arena, params[i]);
@@ -344,13 +367,12 @@ bool ks_results_text_key(ks_results *results, size_t index, ks_text_kind kind, k
         *key = (ks_key){0, (uint64_t)ks_variant_text(results->file.variants, place, kind)};
         return ks_h5_ok(results->file.h5, err);
     }
-    ks_row row;
-    if (!ks_overlay_row(results->overlay, place, &results->row_arena, &row, NULL, err))
-        return false;
-    *key = (ks_key){0, UINT64_MAX};
-    if (row.texts[kind].size > 0) {
-        ks_digest digest = ks_text_digest(row.texts[kind]);
-        *key = ks_digest_key(&digest);
+    if (results->keyed_place != place + 1) {
+        ks_row row;
+        if (!ks_overlay_row(results->overlay, place, &results->row_arena, &row, NULL, err))
+            return false;
+        keep_text_keys(results, place, &row);
     }
+    *key = results->text_keys[kind];
     return true;
 }

@@ -52,6 +52,17 @@ typedef struct {
 bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *count,
                         ks_error *err);
 
+/* Sees each row, with these columns and its cost by the first objective. */
+typedef struct {
+    bool (*see)(void *self, size_t index, const ks_row *row, double cost, ks_error *err);
+    void *self;
+    ks_column_set columns;
+} ks_row_visitor;
+
+/* The same as ks_results_winners, for a caller that would otherwise go through the rows again. */
+bool ks_results_visit(ks_results *results, ks_row_visitor visitor, const ks_winner **winners,
+                      size_t *count, ks_error *err);
+
 /* The rest is for the store itself. */
 
 /* Reads no further than `limit` in the journal. *results is NULL where there is nothing yet. */
@@ -67,6 +78,7 @@ bool ks_results_are_known(const ks_results *results, ks_error *err);
 /* Fails if a part that the journal needs is missing or cut short. It reads one text of each. */
 bool ks_results_check_parts(ks_results *results, ks_error *err);
 
+struct ks_model_archs *ks_results_archs(ks_results *results);
 ks_arena *ks_results_arena(ks_results *results);   /* freed with it */
 ks_scorer *ks_results_scorer(ks_results *results); /* of its own manifest */
 const struct ks_results_file *ks_results_file_of(const ks_results *results);

@@ -40,12 +40,14 @@ static cell *cell_of(const winner_table *table, int32_t workload, int32_t device
     return own;
 }
 
-static bool fill_table(const winner_table *table, const ks_contents *contents, ks_error *err)
+static bool fill_table(const winner_table *table, const ks_contents *contents,
+                       ks_row_visitor visitor, ks_error *err)
 {
     ks_scorer *scorer = ks_results_scorer(table->results);
+    ks_column_set columns = ks_scorer_columns(scorer) | visitor.columns;
     for (size_t i = 0; i < contents->row_count; i++) {
         ks_row row;
-        if (!ks_results_columns(table->results, i, ks_scorer_columns(scorer), 0, &row, err))
+        if (!ks_results_columns(table->results, i, columns, 0, &row, err))
             return false;
         double cost = ks_scorer_cost(scorer, &row);
         cell *own = cell_of(table, row.workload, row.device);
@@ -53,6 +55,8 @@ static bool fill_table(const winner_table *table, const ks_contents *contents, k
             own->winner.row = (int64_t)i;
             own->cost = cost;
         }
+        if (visitor.see && !visitor.see(visitor.self, i, &row, cost, err))
+            return false;
     }
     for (size_t i = 0; i < contents->final_count; i++) {
         const ks_final *final = &contents->finals[i];
@@ -68,10 +72,16 @@ static bool fill_table(const winner_table *table, const ks_contents *contents, k
 bool ks_results_winners(ks_results *results, const ks_winner **winners, size_t *count,
                         ks_error *err)
 {
+    return ks_results_visit(results, (ks_row_visitor){0}, winners, count, err);
+}
+
+bool ks_results_visit(ks_results *results, ks_row_visitor visitor, const ks_winner **winners,
+                      size_t *count, ks_error *err)
+{
     const ks_contents *contents = ks_results_contents(results);
     ks_arena *arena = ks_results_arena(results);
     winner_table table = make_table(results, contents, arena);
-    if (!fill_table(&table, contents, err))
+    if (!fill_table(&table, contents, visitor, err))
         return false;
     ks_winner *found = ks_arena_alloc(arena, table.cell_count, sizeof *found);
     *count = 0;

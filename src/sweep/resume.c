@@ -134,6 +134,12 @@ static bool assumed_another_count(const resumption *self, const ks_lane *lane, c
                ks_usual_multiprocessors(lane->model->target.arch);
 }
 
+/* A row without a device belongs to the architecture that its run asked for. */
+static bool is_for_arch(const ks_origin *origin, const ks_device_model *model)
+{
+    return !*origin->run_arch || strcmp(origin->run_arch, model->target.arch) == 0;
+}
+
 /* Returns whether the row stands on some model. */
 static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *origin)
 {
@@ -141,6 +147,8 @@ static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *ori
     bool stands_anywhere = false;
     for (size_t model = 0; model < parts->lanes.model_count; model++) {
         const ks_lane *lane = lane_of(self, model, row->workload);
+        if (row->device < 0 && !is_for_arch(origin, lane->model))
+            continue;
         if (!ks_toolchain_built(&self->toolchain, lane->model, origin) ||
             !stands(self, lane, row) || assumed_another_count(self, lane, row)) {
             self->earlier->may_be_replaced |=
@@ -171,8 +179,8 @@ static bool is_outdated(const resumption *self, const ks_row *row, const ks_orig
     for (size_t i = 0; row->status > KS_STATUS_COMPILED && i < self->parts->lanes.model_count;
          i++) {
         const ks_device_model *model = &self->parts->lanes.models[i];
-        bool has_its_arch = !*origin->run_arch || strcmp(origin->run_arch, model->target.arch) == 0;
-        outdated |= (row->device < 0 ? has_its_arch : is_of_model(self, row->device, model)) &&
+        outdated |= (row->device < 0 ? is_for_arch(origin, model)
+                                     : is_of_model(self, row->device, model)) &&
                     !ks_toolchain_built(&self->toolchain, model, origin);
     }
     return outdated;

@@ -2,6 +2,7 @@
 
 #include "backend/backends.h"
 #include "base/json_writer.h"
+#include "store/model_archs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,7 +19,7 @@ bool ks_export_row_open(ks_export_row *item, const char *path, size_t file_numbe
     item->scorer = ks_scorer_create(item->manifest, err);
     if (!item->scorer)
         ks_error_prefix(err, "%s", path);
-    return item->scorer != NULL;
+    return item->scorer && ks_find_archs(item->results, err);
 }
 
 void ks_export_row_close(ks_export_row *item)
@@ -115,6 +116,11 @@ ks_key ks_export_row_key(ks_export_row *item, int parts)
         add_to_key(&key, 'k', "candidate", ks_int(item->row.candidate_key), &text);
     if (parts & KS_KEY_MODEL)
         add_to_key(&key, 'd', item->device->kind, ks_string(item->device->name), &text);
+    if ((parts & KS_KEY_MODEL) && item->row.device < 0)
+        add_to_key(
+            &key, 'a', "arch",
+            ks_string(ks_row_arch_name(ks_arch_of_row(item->contents, &item->row), &item->arena)),
+            &text);
     ks_buf_free(&text);
     return key;
 }

@@ -1,6 +1,7 @@
 #include "formats/export/tuner_common.h"
 
 #include "formats/tuner_statuses.h"
+#include "store/model_archs.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +10,11 @@
 
 const char *ks_tuner_unfit(const ks_export_row *item)
 {
-    return item->row.status == KS_STATUS_COMPILED ? "it was compiled but never run" : NULL;
+    if (item->row.status == KS_STATUS_COMPILED)
+        return "it was compiled but never run";
+    return ks_counts_for_some_model(item->results, &item->row)
+               ? NULL
+               : "it was only compiled, for another architecture than those that ran";
 }
 
 const char *ks_tuner_objective(const ks_manifest *manifest)
@@ -45,6 +50,13 @@ bool ks_tuner_survey(ks_writer *writer, ks_export_row *item, ks_error *err)
                        "this format holds one device model, but there are '%s' and '%s'; choose "
                        "one with --where \"device_name == '%s'\"",
                        ks_note_text(notes, "device"), item->device_label, item->device->name);
+    const char *arch = ks_row_arch_name(ks_arch_of_row(item->contents, &item->row), &item->arena);
+    if (item->row.device < 0 && !stays(notes, "arch", arch))
+        return ks_fail(
+            err, KS_BAD_INPUT,
+            "this format holds one architecture, but there are %s and %s; choose one with "
+            "--where \"arch == %d\", or by `run`",
+            ks_note_text(notes, "arch"), arch, item->row.arch);
     bool has_name = *item->manifest->kernel && ks_export_row_runs(item) != KS_RUNS_STEPS;
     stays(notes, "kernel", has_name ? item->manifest->kernel : item->manifest->name);
     stays(notes, "objective", ks_tuner_objective(item->manifest));
