@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "store/file_builder.h"
-#include "store/system.h"
+#include "store/parts_folder.h"
+#include "store/results_file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,8 +16,22 @@
 #define MOST_SLOWNESS 4.0
 #define WATCH_S 0.002
 
+/* Rough costs of a build. The last build's real time corrects them. */
+#define START_S 0.02
+#define NEW_ROW_S 3e-6
+#define OLD_ROW_S 3e-7 /* to see whether it is replaced */
+#define BYTE_S 1.5e-9
+
+typedef struct {
+    uint64_t rows, bytes; /* the second, of the journal and its parts */
+} progress;
+
 struct ks_build_scheduler {
-    uint64_t old_rows, old_bytes;
+    uint64_t old_rows;        /* in FILE and the journal, at opening */
+    uint64_t part_bytes;      /* that the journal refers to */
+    progress built, building; /* what FILE has, and will have */
+    uint64_t file_bytes;
+    bool appends;
     double opened_s, built_s;
     double guess_s, took_s; /* of the last build that ended well */
     ks_build_order order;
@@ -30,24 +45,48 @@ struct ks_build_scheduler {
     double next_guess_s, next_took_s;
 };
 
-ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock, uint64_t old_rows)
+static void measure_file(ks_build_scheduler *scheduler, const char *path)
+{
+    struct stat status;
+    scheduler->file_bytes = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    scheduler->appends = ks_build_appends(path);
+}
+
+ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock)
 {
     ks_build_scheduler *scheduler = ks_alloc(1, sizeof *scheduler);
-    struct stat status;
-    scheduler->old_rows = old_rows;
-    scheduler->old_bytes = stat(lock->path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    measure_file(scheduler, lock->path);
+    if (lock->previous) {
+        const ks_results_file *file = ks_results_file_of(lock->previous);
+        scheduler->old_rows = ks_results_contents(lock->previous)->row_count;
+        scheduler->built.rows = KS_MIN(file->contents.row_count, scheduler->old_rows);
+        scheduler->built.bytes = file->journal_id == lock->head.id ? file->journal_bytes : 0;
+        scheduler->part_bytes = ks_parts_bytes(lock->path);
+    }
     scheduler->opened_s = scheduler->built_s = ks_now_s();
     scheduler->order =
         (ks_build_order){lock->path, lock->head.id, .owner = lock->owner,
-                         .needs_file = scheduler->old_bytes > 0 && lock->head.base_id != 0};
+                         .needs_file = scheduler->file_bytes > 0 && lock->head.base_id != 0};
     return scheduler;
 }
 
-/* Rough costs of a build. The last build's real time corrects them. */
+void ks_build_scheduler_refer(ks_build_scheduler *scheduler, uint64_t bytes)
+{
+    scheduler->part_bytes += bytes;
+}
+
+static progress progress_at(const ks_build_scheduler *scheduler, ks_synced synced)
+{
+    return (progress){scheduler->old_rows + synced.rows, scheduler->part_bytes + synced.end};
+}
+
 static double guess_build_s(const ks_build_scheduler *scheduler, ks_synced synced)
 {
-    return 0.02 + 3e-6 * (double)(scheduler->old_rows + synced.rows) +
-           2e-9 * (double)(scheduler->old_bytes + synced.end);
+    progress now = progress_at(scheduler, synced);
+    uint64_t copied = now.bytes - KS_MIN(scheduler->built.bytes, now.bytes) +
+                      (scheduler->appends ? 0 : scheduler->file_bytes);
+    return START_S + NEW_ROW_S * (double)(now.rows - scheduler->built.rows) +
+           OLD_ROW_S * (double)scheduler->built.rows + BYTE_S * (double)copied;
 }
 
 static double expect_build_s(const ks_build_scheduler *scheduler, ks_synced synced)
@@ -82,6 +121,7 @@ static bool start_build(ks_build_scheduler *scheduler, ks_synced synced, bool co
                         ks_error *err)
 {
     scheduler->next_guess_s = guess_build_s(scheduler, synced);
+    scheduler->building = progress_at(scheduler, synced);
     scheduler->order.journal_bytes = synced.end;
     scheduler->order.complete = complete;
     scheduler->cancelled = scheduler->done = false;
@@ -98,6 +138,8 @@ static bool await_build(ks_build_scheduler *scheduler, ks_error *err)
         *err = scheduler->error;
         return false;
     }
+    scheduler->built = scheduler->building;
+    measure_file(scheduler, scheduler->order.path);
     scheduler->guess_s = scheduler->next_guess_s;
     scheduler->took_s = scheduler->next_took_s;
     return true;

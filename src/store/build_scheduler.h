@@ -7,9 +7,11 @@
 
 typedef struct ks_build_scheduler ks_build_scheduler;
 
-/* Borrows the lock. The journal and the file had `old_rows` between them at opening. */
-ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock, uint64_t old_rows);
+/* Borrows the lock, which must still have its `previous`. */
+ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock);
 void ks_build_scheduler_destroy(ks_build_scheduler *scheduler); /* accepts NULL; cancels a build */
+
+void ks_build_scheduler_refer(ks_build_scheduler *scheduler, uint64_t bytes); /* more, in parts */
 
 /* Never waits. Reports a build that failed, or starts one if it is time. */
 bool ks_build_scheduler_poll(ks_build_scheduler *scheduler, ks_synced synced, ks_error *err);

@@ -7,8 +7,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define REMOVED_BYTES_PER_S 2e9
-
 struct ks_closer {
     ks_deadline deadline;
     ks_closing closing;
@@ -43,8 +41,8 @@ void ks_closer_limit(ks_closer *closer, double seconds)
 static bool has_time_to_remove(const ks_closer *closer, ks_synced synced)
 {
     uint64_t bytes = synced.end + ks_parts_bytes(closer->closing.lock->path);
-    return (double)bytes / REMOVED_BYTES_PER_S <
-           fmax(ks_time_left_s(&closer->deadline), KS_GRACE_S);
+    return (double)bytes / KS_FREED_IN_GRACE_BYTES <
+           fmax(ks_time_left_s(&closer->deadline) / KS_GRACE_S, 1);
 }
 
 static bool close_files(ks_closer *closer, ks_error *err)

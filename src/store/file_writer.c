@@ -89,7 +89,11 @@ void ks_file_writer_destroy(ks_file_writer *writer)
 {
     ks_file_writer_end_rows(writer);
     ks_h5_close(writer->file);
-    if (writer->building && ks_owner_check(writer->guard.owner, &(ks_error){0}))
+    /* A stop must not wait for gigabytes to be freed. The next run does that, as after a kill. */
+    struct stat status;
+    bool is_left = writer->building && writer->guard.cancelled && *writer->guard.cancelled &&
+                   stat(writer->building, &status) == 0 && status.st_size > KS_FREED_IN_GRACE_BYTES;
+    if (writer->building && !is_left && ks_owner_check(writer->guard.owner, &(ks_error){0}))
         unlink(writer->building);
     free(writer->building);
     free(writer);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "store/h5_patches.h"
+#include "store/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -124,9 +125,18 @@ ks_disk *ks_disk_open(const char *path, ks_disk_mode mode, ks_write_guard guard)
     return disk;
 }
 
+/* A stop must not wait for gigabytes to be freed. The next append cuts them off, as after a kill.
+ */
+static bool is_left_for_later(const ks_disk *disk)
+{
+    struct stat status;
+    return disk->guard.cancelled && *disk->guard.cancelled && fstat(disk->fd, &status) == 0 &&
+           (uint64_t)status.st_size > disk->old_end + KS_FREED_IN_GRACE_BYTES;
+}
+
 void ks_disk_close(ks_disk *disk)
 {
-    if (disk->old_end > 0 && is_ours(disk))
+    if (disk->old_end > 0 && !is_left_for_later(disk) && is_ours(disk))
         check(disk, ftruncate(disk->fd, (off_t)disk->old_end) == 0);
     if (disk->fd >= 0)
         unlock_and_close(disk->fd);

@@ -195,7 +195,7 @@ ks_store *ks_store_open_if(const char *path, ks_store_mode mode, const ks_manife
     }
     store->order =
         ks_manifest_renumber(manifest, &store->catalog.contents.manifest, &store->given.arena);
-    store->builds = ks_build_scheduler_create(&store->lock, store->rows);
+    store->builds = ks_build_scheduler_create(&store->lock);
     return store;
 }
 
@@ -287,6 +287,21 @@ static void put_imported_metrics(ks_buf *out, const ks_manifest *manifest, const
     }
 }
 
+/* Makes it deflated, unless it is a reference. */
+static bool prepare_text(ks_store *store, ks_text_kind kind, ks_text *text, ks_error *err)
+{
+    if (!ks_text_is_well_formed(*text))
+        return ks_fail(err, KS_FAILED, "a row's %s is damaged", ks_text_names[kind]);
+    if (ks_text_is_reference(*text)) {
+        ks_build_scheduler_refer(store->builds, ks_text_place_of(*text).size);
+    } else if (!ks_text_is_deflated(*text)) {
+        ks_buf_truncate(&store->texts[kind], 0);
+        ks_text_deflate(&store->texts[kind], *text);
+        *text = ks_buf_bytes(&store->texts[kind]);
+    }
+    return true;
+}
+
 bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
 {
     ks_row own = *row;
@@ -294,15 +309,9 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
     if (!renumber(store, &own, err))
         return false;
     own.metrics = NULL;
-    for (size_t kind = 0; kind < KS_TEXT_COUNT; kind++) {
-        if (!ks_text_is_well_formed(own.texts[kind]))
-            return ks_fail(err, KS_FAILED, "a row's %s is damaged", ks_text_names[kind]);
-        if (!ks_text_is_deflated(own.texts[kind]) && !ks_text_is_reference(own.texts[kind])) {
-            ks_buf_truncate(&store->texts[kind], 0);
-            ks_text_deflate(&store->texts[kind], own.texts[kind]);
-            own.texts[kind] = ks_buf_bytes(&store->texts[kind]);
-        }
-    }
+    for (ks_text_kind kind = 0; kind < KS_TEXT_COUNT; kind++)
+        if (own.texts[kind].size > 0 && !prepare_text(store, kind, &own.texts[kind], err))
+            return false;
     ks_row_encode_head(begin_record(store, row->is_new ? KS_RECORD_NEW_ROW : KS_RECORD_ROW), &own);
     put_imported_metrics(&store->record, &store->given.contents.manifest, row);
     own.launch_count = ks_has_plain_launch(&own) ? 0 : own.launch_count;

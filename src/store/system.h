@@ -30,7 +30,8 @@ typedef struct {
 
 double ks_time_left_s(const ks_deadline *deadline); /* infinite for NULL */
 
-#define KS_GRACE_S 0.5 /* that tidying up may take past a deadline */
+#define KS_GRACE_S 0.5                      /* that tidying up may take past a deadline */
+enum { KS_FREED_IN_GRACE_BYTES = 1 << 30 }; /* of files that are removed or cut */
 
 char *ks_follow_links(const char *path); /* which need not exist; the caller frees the result */
 
