@@ -57,7 +57,7 @@ static bool show_overview(ks_overview *overview, bool json, ks_error *err)
         return false;
     if (json)
         return ks_json_print(ks_json_overview(overview, err));
-    if (!ks_print_overview(stdout, overview, err))
+    if (!ks_print_overview(stdout, overview, SIZE_MAX, err))
         return false;
     print_runs(overview);
     return true;

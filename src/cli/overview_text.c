@@ -14,6 +14,7 @@
 #include <math.h>
 #include <string.h>
 
+enum { SUMMED_UP_GROUPS = 64 }; /* after a run; each costs reading rows out of order */
 enum { SHOWN_FAILURES = 8, REASON_BYTES = 200, BINS = 10, BAR_WIDTH = 40 };
 
 static const char *row_noun(const ks_overview *overview)
@@ -255,17 +256,23 @@ static bool print_scores(FILE *out, ks_overview *overview, ks_error *err)
     return ok;
 }
 
-bool ks_print_overview(FILE *out, ks_overview *overview, ks_error *err)
+bool ks_print_overview(FILE *out, ks_overview *overview, size_t most_groups, ks_error *err)
 {
     bool is_brief = ks_has_many_problems(overview);
     print_counts(out, overview);
+    size_t groups = 0;
     for (size_t i = 0; !is_brief && i < overview->group_count; i++) {
         ks_group *group = &overview->groups[i];
-        if (group->winner.device < 0 && group->ok_rows == 0)
+        if ((group->winner.device < 0 && group->ok_rows == 0) || groups++ >= most_groups)
             continue;
         if (!print_group(out, overview, group, err))
             return false;
         print_spread(out, overview, group);
+    }
+    if (groups > most_groups) {
+        fputc('\n', out);
+        ks_say(out, "For the other %zu winners: ksweep best %s", groups - most_groups,
+               overview->path);
     }
     if (ks_has_modules(&overview->contents->manifest) && !print_scores(out, overview, err))
         return false;
@@ -281,7 +288,7 @@ bool ks_print_summary(FILE *out, const char *path, ks_error *err)
 {
     ks_overview overview;
     bool ok = ks_overview_open(&overview, path, err) && ks_overview_survey(&overview, err) &&
-              ks_print_overview(out, &overview, err);
+              ks_print_overview(out, &overview, SUMMED_UP_GROUPS, err);
     ks_overview_close(&overview);
     return ok;
 }

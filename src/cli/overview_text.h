@@ -12,7 +12,7 @@ bool ks_print_summary(FILE *out, const char *path, ks_error *err);
 
 /* The same from an overview that is surveyed, with each group's spread of times if they were kept.
  */
-bool ks_print_overview(FILE *out, ks_overview *overview, ks_error *err);
+bool ks_print_overview(FILE *out, ks_overview *overview, size_t most_groups, ks_error *err);
 
 /* A group's winner with its interval, and the variants tied with it. */
 bool ks_print_winner(FILE *out, ks_overview *overview, const ks_group *group, ks_error *err);

@@ -66,6 +66,22 @@ ks_key ks_row_key(ks_key point, int32_t model, ks_row_arch arch)
     return ks_key_on_model(point, model);
 }
 
+static int compare_rows(const void *a, const void *b, void *finals)
+{
+    int64_t x = ((const ks_final *)finals)[*(const size_t *)a].row;
+    int64_t y = ((const ks_final *)finals)[*(const size_t *)b].row;
+    return (x > y) - (x < y);
+}
+
+const size_t *ks_finals_by_row(const ks_contents *contents, ks_arena *arena)
+{
+    size_t *order = ks_arena_alloc(arena, contents->final_count, sizeof *order);
+    for (size_t i = 0; i < contents->final_count; i++)
+        order[i] = i;
+    qsort_r(order, contents->final_count, sizeof *order, compare_rows, (void *)contents->finals);
+    return order;
+}
+
 static bool within(int32_t index, int32_t least, size_t count)
 {
     return index >= least && index < (int64_t)count;

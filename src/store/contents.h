@@ -44,6 +44,9 @@ ks_column_set ks_arch_columns(void); /* that it reads */
  * replaces those with the keys (model, arch), (-1, arch) and (-1, {0}). */
 ks_key ks_row_key(ks_key point, int32_t model, ks_row_arch arch);
 
+/* The indexes of the finals by their rows, in which order those are far faster to read. */
+const size_t *ks_finals_by_row(const ks_contents *contents, ks_arena *arena);
+
 /* Whether every index in it, or in a row, is within its table. */
 bool ks_contents_are_sound(const ks_contents *contents);
 bool ks_contents_admit(const ks_contents *contents, const ks_row *row);

@@ -82,8 +82,9 @@ bool ks_results_file_read(ks_results_file *file, ks_catalog *catalog, ks_error *
     file->launches = ks_launch_reader_open(h5, file->schema, &catalog->arena);
     file->texts = ks_text_reader_open(h5);
     contents->row_count = ks_variant_count(file->variants);
+    const size_t *by_row = ks_finals_by_row(contents, &catalog->arena);
     for (size_t i = 0; i < contents->final_count; i++) {
-        ks_final *final = (ks_final *)&contents->finals[i];
+        ks_final *final = (ks_final *)&contents->finals[by_row[i]];
         if ((uint64_t) final->row >= contents->row_count)
             ks_h5_reject(h5, "/finals points outside /variants");
         ks_row row;

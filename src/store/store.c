@@ -49,10 +49,11 @@ static bool drop_stale_finals(ks_store *store, ks_error *err)
     const ks_manifest *joined = &store->catalog.contents.manifest;
     ks_renumbering order = ks_manifest_renumber(&old->manifest, joined, &store->given.arena);
     ks_scorer *scorer = ks_scorer_create(joined, err);
+    const size_t *by_row = ks_finals_by_row(old, &store->given.arena);
     bool ok = scorer != NULL;
     for (size_t i = 0; ok && i < old->final_count; i++) {
         ks_row row;
-        ok = ks_results_row(previous, (size_t)old->finals[i].row, 0, &row, err);
+        ok = ks_results_row(previous, (size_t)old->finals[by_row[i]].row, 0, &row, err);
         if (!ok)
             break;
         double cost = ks_scorer_cost(ks_results_scorer(previous), &row);
@@ -105,11 +106,11 @@ static bool take_over(ks_store *store, ks_error *err)
     join_catalogs(store, old);
     store->rows = old->row_count;
     store->was_complete = old->complete;
-    store->has_news = ks_results_journal(store->lock.previous)->has_news ||
-                      !ks_same_manifest(&old->manifest, &store->catalog.contents.manifest);
+    bool is_same = ks_same_manifest(&old->manifest, &store->catalog.contents.manifest);
+    store->has_news = !is_same || ks_results_journal(store->lock.previous)->has_news;
     for (size_t i = old->device_count; i > 0; i--) /* so that the first of equal ones stands */
         ks_map_put(&store->devices, ks_catalog_key(KS_TABLE_DEVICES, &old->devices[i - 1]), i - 1);
-    return drop_stale_finals(store, err);
+    return is_same || drop_stale_finals(store, err);
 }
 
 static ks_buf *begin_record(ks_store *store, ks_record_type type)

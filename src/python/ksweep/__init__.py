@@ -46,14 +46,14 @@ def open(path: str | os.PathLike[str]) -> "Results":
     Raises FormatError for a file that is not ksweep's or is of a newer format. Warns with
     JournalWarning when the sweep has recorded more than it has published.
     """
+    from ksweep._hdf5 import how_to_gather
     from ksweep._results import JournalWarning, Results
 
     results = Results(path)
     if results.journal_is_newer:
         warnings.warn(
-            f"{results.path}.journal holds newer rows than the {len(results):,} read here. A sweep "
-            "publishes them as it runs; if it was killed, run it again. `ksweep show` and "
-            "`ksweep export` see them already.",
+            f"{results.path}.journal holds newer rows than the {len(results):,} read here; "
+            f"`ksweep show` and `ksweep export` see them. {how_to_gather(results.path)}",
             JournalWarning,
             stacklevel=2,
         )

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import fcntl
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,11 @@ def journal_of(path: Path) -> Path:
     return Path(f"{os.path.realpath(path)}.journal")
 
 
+def how_to_gather(path: str | Path) -> str:
+    name = shlex.quote(str(path))
+    return f"If the sweep is not running, gather them with: ksweep merge {name} -o {name}"
+
+
 def decode(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
@@ -48,8 +54,8 @@ def check_whole(path: Path) -> None:
 
 def open_file(path: Path) -> h5py.File:
     if not path.exists() and journal_of(path).exists():
-        advice = "The sweep has not published its file yet (`ksweep show` reads its journal)"
-        raise FileNotFoundError(errno.ENOENT, advice, str(path))
+        advice = "The sweep has not published its file yet, and its rows are still in its journal"
+        raise FileNotFoundError(errno.ENOENT, f"{advice}. {how_to_gather(path)}", str(path))
     check_whole(path)
     if not h5py.is_hdf5(path):
         raise FormatError(f"{path} is not a ksweep results file: it is not HDF5")

@@ -162,7 +162,7 @@ class Results:
         tied = set(self.finals.index[self.finals["tied"]]) if ties else set()
         rows: list[int] = []
         for group in self._groups:
-            leaders = group.leaders(cost, self.finals, 1)
+            leaders = group.leaders(cost, 1)
             rows += leaders[:1] + [row for row in leaders[1:] if row in tied]
         return self._take(rows)
 
@@ -264,9 +264,13 @@ class Results:
         return pd.DataFrame(columns, pd.Index(rows, dtype=np.int64, name="row"))
 
     @cached_property
+    def _grouping(self) -> _groups.Grouping:
+        device, arch, run = (self._dataset(f"variants/{k}")[:] for k in ("device", "arch", "run"))
+        return _groups.Grouping(device, self.devices, _groups.archs(arch, run, self.runs))
+
+    @cached_property
     def _groups(self) -> list[_groups.Group]:
-        workload, device = (self._dataset(f"variants/{name}")[:] for name in ("workload", "device"))
-        return _groups.split(workload, device, self.devices)
+        return self._grouping.split(self._dataset("variants/workload")[:], self.finals)
 
     def _cost(self, objective: int) -> Array:
         return self.score(objective) * (-1 if self.objectives[objective].maximize else 1)

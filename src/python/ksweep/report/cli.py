@@ -31,6 +31,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "-o", "--output", type=Path, default=Path("report.html"), help="default: report.html"
     )
     parser.add_argument(
+        "--workload",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="show only this workload, and in full; may be repeated",
+    )
+    parser.add_argument(
         "--watch",
         action="store_true",
         help="follow running sweeps until they finish; an open page keeps itself up to date",
@@ -50,9 +57,9 @@ def say(message: str) -> None:
     print(f"ksweep-report: {message}", file=sys.stderr, flush=True)
 
 
-def summarize(paths: list[Path]) -> summary.Json:
+def summarize(paths: list[Path], workloads: list[str]) -> summary.Json:
     with ExitStack() as stack:
-        return summary.summarize([stack.enter_context(Results(path)) for path in paths])
+        return summary.summarize([stack.enter_context(Results(path)) for path in paths], workloads)
 
 
 def state_of(path: Path) -> tuple[int, int, bool] | None:
@@ -64,7 +71,9 @@ def state_of(path: Path) -> tuple[int, int, bool] | None:
     return status.st_ino, status.st_mtime_ns, journal_of(path).exists()
 
 
-def watch(paths: list[Path], output: Path, interval_s: float) -> summary.Json | None:
+def watch(
+    paths: list[Path], workloads: list[str], output: Path, interval_s: float
+) -> summary.Json | None:
     """Returns the last summary, once every sweep has finished or the user has had enough."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     seen, data = None, None
@@ -74,7 +83,7 @@ def watch(paths: list[Path], output: Path, interval_s: float) -> summary.Json | 
             if states != seen:
                 seen = states
                 present = [path for path, state in zip(paths, states, strict=True) if state]
-                data = summarize(present)
+                data = summarize(present, workloads)
                 idle = all(state and not state[2] for state in states)
                 if idle and all(file["complete"] for file in data["files"]):
                     return data
@@ -91,9 +100,9 @@ def watch(paths: list[Path], output: Path, interval_s: float) -> summary.Json | 
 def main(argv: list[str] | None = None) -> int:
     args = parse(argv)
     try:
-        data = watch(args.files, args.output, args.interval) if args.watch else None
-        data = data or summarize(args.files)
-    except (FormatError, OSError) as error:
+        data = watch(args.files, args.workload, args.output, args.interval) if args.watch else None
+        data = data or summarize(args.files, args.workload)
+    except (FormatError, OSError, summary.NoSuchWorkloadError) as error:
         say(describe(error))
         return 2
     try:
@@ -103,7 +112,8 @@ def main(argv: list[str] | None = None) -> int:
         return 2 if isinstance(error, FileExistsError) else 1
     for file in data["files"]:
         if file["journal_is_newer"]:
-            say(f"warning: {file['path']}.journal holds newer rows, which the report lacks")
+            lack = f"{file['path']}.journal holds newer rows, which the report lacks"
+            say(f"warning: {lack}. {file['how_to_gather']}")
     say(f"wrote {args.output}")
     return 0
 

@@ -29,13 +29,15 @@ def reasons_of(rows: Array, logs: Array, read: TextReader, max_reads: int) -> li
 
 
 def gather(
-    status: "pd.Series[Any]", logs: Array, read: TextReader, max_reads: int
+    status: "pd.Categorical[Any]", logs: Array, rows: Array, read: TextReader, max_reads: int
 ) -> list[dict[str, Any]]:
-    """status is indexed by row, and logs holds each of those rows' text."""
+    """Of these rows, the commonest status first. status and logs are whole columns."""
+    codes = status.codes[rows]
+    counts = np.bincount(codes, minlength=len(status.categories))
     failures = []
-    for name, count in status.value_counts().items():
-        if count and name not in ("ok", "compiled"):
-            chosen = (status == name).to_numpy()
-            reasons = reasons_of(status.index.to_numpy()[chosen], logs[chosen], read, max_reads)
-            failures.append({"status": name, "count": count, "reasons": reasons})
+    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        if (name := status.categories[code]) not in ("ok", "compiled"):
+            chosen = rows[codes == code]
+            reasons = reasons_of(chosen, logs[chosen], read, max_reads)
+            failures.append({"status": name, "count": counts[code], "reasons": reasons})
     return failures

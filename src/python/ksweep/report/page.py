@@ -19,6 +19,7 @@ from ksweep._output import replacing
 
 SCRIPTS = ("text.js", "charts.js", "sections.js", "scores.js", "main.js")
 LARGEST_EXACT_INTEGER = 2**53
+NUMPY, SEQUENCE = (np.ndarray, np.generic), (list, tuple)  # `a | b` would be made for each value
 
 
 def asset(name: str) -> str:
@@ -27,11 +28,13 @@ def asset(name: str) -> str:
 
 def plain(value: Any) -> Any:
     """What JSON and JavaScript can hold: NaN and infinities become null."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, str):
+        return value
+    if isinstance(value, NUMPY):
         value = value.tolist()
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, SEQUENCE):
         return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None

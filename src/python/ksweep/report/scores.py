@@ -95,12 +95,17 @@ def gather(results: Results) -> tuple[dict[tuple[str, str], list[Attempt]], int]
     models = list(zip(results.devices["kind"], results.devices["name"], strict=True))
     found: dict[tuple[str, str], dict[Any, Attempt]] = {model: {} for model in models}
     counted = set()
+    ran = {group.workload for group in results._groups if group.device >= 0}
     for group in results._groups:
         if (flaws[group.rows] & PROBLEM_FAILS).any():
             continue
         problem = results.workloads["name"][group.workload]
-        for model in found if group.device < 0 else [models[group.device]]:
-            for row in group.rows[is_attempt[group.rows]].tolist():
+        if group.device < 0 and group.workload in ran:
+            continue
+        for device in results._grouping.archs_of if group.device < 0 else [group.device]:
+            model = models[device]
+            counts = is_attempt[group.rows] & results._grouping.counts_for(device, group.rows)
+            for row in group.rows[counts].tolist():
                 key = problem, ids[row], keys[row]
                 if key not in found[model]:
                     found[model][key] = Attempt(problem, json.loads(metas[row]))

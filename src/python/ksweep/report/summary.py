@@ -1,9 +1,12 @@
 """All that the page shows, as plain data whose size does not grow with the number of rows.
 
 A view is one workload on one device model in one file: the rows whose times may be compared.
+Among very many views, the later ones are brief: a winner with its ties, a spread and the failures.
 """
 
 import os
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,13 +14,16 @@ import pandas as pd
 
 from ksweep import Results
 from ksweep._groups import Group
-from ksweep._hdf5 import Array
+from ksweep._hdf5 import Array, how_to_gather
 from ksweep.report import effects, failures, plots
 from ksweep.report.scores import tables as score_tables
 
 Json = dict[str, Any]
 
 LEADERS = 10
+MAX_FULL_VIEWS = 256
+FULL_AMONG_MANY = 32
+BRIEF_LOG_READS = 3
 MAX_LOG_READS = 3000
 MAX_RANKS = 2048
 MAX_STEPS = 256
@@ -38,6 +44,10 @@ COSTS = {
 }
 
 
+class NoSuchWorkloadError(ValueError):
+    pass
+
+
 class Sweep:
     """One file's rows, read once for all its views."""
 
@@ -56,6 +66,16 @@ class Sweep:
         self.signs = [-1 if objective.maximize else 1 for objective in results.objectives]
         self.cost = self.scores[0] * self.signs[0]
         self.logs = results._dataset("variants/log")[:]
+        self.status = pd.Categorical(self.frame["status"])
+        self.is_ok, self.is_compiled = self.status == "ok", self.status == "compiled"
+        self.is_verified = self.is_ok & self.frame["verified"].to_numpy()
+        self.is_throttled = self.is_ok & self.frame["throttled"].to_numpy()
+        self.times_ms = self.frame["time_ms"].to_numpy()
+        self.devices = records(results.devices)
+        self.workloads = records(results.workloads[["name", "task"]])
+        finals = results.finals
+        self.finals = dict(zip(finals.index, records(finals), strict=True))
+        self.text = cache(results._text)
         self.is_fragile = self.later_column("robust", 1) == 0
         self.own_share = self.later_column("own_share", np.nan)
         self.torch_compile_ms = self.later_column("torch_compile_ms", np.nan)
@@ -71,26 +91,43 @@ class Sweep:
         columns = [[effects.spell(value) for value in chosen[name]] for name in chosen]
         return [[column[k] for column in columns] for k in range(len(chosen))]
 
-    def leaders(self, group: Group) -> list[Json]:
-        finals = self.results.finals
-        rows = group.leaders(self.cost, finals, LEADERS)
-        details = records(self.frame.iloc[rows][DETAILS])
-        return [
-            {
+    def leading_rows(self, group: Group, is_brief: bool) -> list[int]:
+        rows = group.leaders(self.cost, 1 if is_brief else LEADERS)
+        if is_brief:
+            return rows[:1] + [row for row in rows[1:] if self.finals[row]["tied"]]
+        return rows
+
+    def texts_at(self, kind: str, rows: list[int]) -> list[str | None]:
+        indexes = self.results._text_indexes(kind)[:][rows]
+        return [self.text(index) for index in indexes.tolist()]
+
+    def leaders(self, rows: list[int]) -> dict[int, Json]:
+        """Those of all views at once, since each look into a frame is slow."""
+        columns = zip(
+            rows,
+            records(self.frame.iloc[rows][DETAILS]),
+            self.params_of(rows),
+            self.metrics.iloc[rows].to_numpy().tolist(),
+            self.texts_at("compiler", rows),
+            self.texts_at("options", rows),
+            strict=True,
+        )
+        return {
+            row: {
                 **detail,
                 "row": row,
                 "params": params,
                 "fragile": self.is_fragile[row],
                 "own_share": self.own_share[row],
                 "torch_compile_ms": self.torch_compile_ms[row],
-                "compiler": self.results.compiler(row),
-                "options": self.results.options(row),
+                "compiler": compiler,
+                "options": (options or "").splitlines(),
                 "score": self.scores[0][row],
-                "metrics": self.metrics.iloc[row].tolist(),
-                "final": records(finals.loc[[row]])[0] if row in finals.index else None,
+                "metrics": metrics,
+                "final": self.finals.get(row),
             }
-            for row, params, detail in zip(rows, self.params_of(rows), details, strict=True)
-        ]
+            for row, detail, params, metrics, compiler, options in columns
+        }
 
     def steps(self, leaders: list[Json]) -> list[Json]:
         """The winner's, unless it is the job's one kernel that runs once."""
@@ -132,31 +169,43 @@ class Sweep:
             "trade_offs": self.trade_offs(rows),
         }
 
-    def view(self, group: Group) -> Json:
-        results, rows = self.results, group.rows
-        frame = self.frame[["status", "verified", "throttled", "time_ms"]].iloc[rows]
-        ok = frame["status"] == "ok"
-        device = records(results.devices)[group.device] if group.device >= 0 else {}
-        max_reads = max(30, MAX_LOG_READS // len(results._groups))
-        leaders = self.leaders(group)
+    def view(self, group: Group, leaders: list[Json], is_brief: bool, max_reads: int) -> Json:
+        rows, workload = group.rows, self.workloads[group.workload]
+        device = self.devices[group.device] if group.device >= 0 else {}
         return {
-            "workload": results.workloads["name"][group.workload],
+            "workload": workload["name"],
             "kind": device.get("kind"),
             "device": device.get("name"),
+            "arch": group.arch,
+            "is_brief": is_brief,
             "rows": len(rows),
-            "ok": ok.sum(),
-            "compiled": (frame["status"] == "compiled").sum(),
-            "verified": (ok & frame["verified"]).sum(),
-            "throttled": (ok & frame["throttled"]).sum(),
+            "ok": self.is_ok[rows].sum(),
+            "compiled": self.is_compiled[rows].sum(),
+            "verified": self.is_verified[rows].sum(),
+            "throttled": self.is_throttled[rows].sum(),
             "fragile": self.is_fragile[rows].sum(),
             "flaws": np.bitwise_or.reduce(self.flaws[rows]),
-            "problem": results.workloads["task"][group.workload] if results._has_modules else None,
+            "problem": workload["task"] if self.results._has_modules else None,
             "leaders": leaders,
-            "steps": self.steps(leaders),
-            "spread": plots.spread(frame["time_ms"].to_numpy()),
-            "analysis": self.analysis(rows),
-            "failures": failures.gather(frame["status"], self.logs[rows], results._text, max_reads),
+            "steps": [] if is_brief else self.steps(leaders),
+            "spread": plots.spread(self.times_ms[rows]),
+            "analysis": None if is_brief else self.analysis(rows),
+            "failures": failures.gather(self.status, self.logs, rows, self.text, max_reads),
         }
+
+    def views(self, workloads: Sequence[str]) -> list[Json]:
+        groups = self.results._groups
+        if workloads:
+            groups = [one for one in groups if self.workloads[one.workload]["name"] in workloads]
+        is_whole = bool(workloads) or len(groups) <= MAX_FULL_VIEWS
+        briefs = [not is_whole and k >= FULL_AMONG_MANY for k in range(len(groups))]
+        leading = list(map(self.leading_rows, groups, briefs))
+        leaders = self.leaders(sorted({row for rows in leading for row in rows}))
+        reads = max(30, MAX_LOG_READS // max(len(groups), 1))
+        return [
+            self.view(group, [leaders[r] for r in rows], brief, BRIEF_LOG_READS if brief else reads)
+            for group, rows, brief in zip(groups, leading, briefs, strict=True)
+        ]
 
 
 def rank_use(results: Results) -> list[Json]:
@@ -188,6 +237,7 @@ def describe(results: Results, label: str) -> Json:
         "rows": len(results),
         "complete": results.complete,
         "journal_is_newer": results.journal_is_newer,
+        "how_to_gather": how_to_gather(results.path),
         "has_modules": results._has_modules,
         "scores": score_tables(results),
         "params": results.params,
@@ -215,7 +265,8 @@ def attach_texts(files: list[Results], views: list[Json]) -> list[str]:
         if text and room > MAX_ALL_TEXT_CHARS / 2:
             room -= 0 if text in numbers else len(text)
             view["problem"] = numbers.setdefault(clipped(text), len(numbers))
-    queue = [(place, view) for view in views for place in range(len(view["leaders"]))]
+    full = [view for view in views if not view["is_brief"]]
+    queue = [(place, view) for view in full for place in range(len(view["leaders"]))]
     for place, view in sorted(queue, key=lambda entry: entry[0]):
         if room <= 0:
             break
@@ -229,13 +280,16 @@ def attach_texts(files: list[Results], views: list[Json]) -> list[str]:
     return list(numbers)
 
 
-def summarize(files: list[Results]) -> Json:
+def summarize(files: list[Results], workloads: Sequence[str] = ()) -> Json:
+    """Of the named workloads, if any are."""
+    known = {name for results in files for name in results.workloads["name"]}
+    if files and (unknown := [name for name in workloads if name not in known]):
+        raise NoSuchWorkloadError(f"--workload: there is no workload named {unknown[0]!r}")
     paths = [os.path.abspath(results.path) for results in files]
     folder = os.path.commonpath([os.path.dirname(path) for path in paths] or ["/"])
     views = []
     for number, results in enumerate(files):
-        sweep = Sweep(results)
-        views += [{"file": number, **sweep.view(group)} for group in results._groups]
+        views += [{"file": number, **view} for view in Sweep(results).views(workloads)]
     return {
         "files": [
             describe(results, os.path.relpath(path, folder))

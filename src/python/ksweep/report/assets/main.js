@@ -40,7 +40,7 @@ function header(pick) {
     };
     return document.getElementById(id) && el("a", { href: `#${id}`, onclick: go }, text);
   };
-  const names = data.views.map((view) => viewName(view));
+  const names = viewNames(data.views);
   return el(
     "header",
     el(

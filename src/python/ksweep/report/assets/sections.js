@@ -1,5 +1,7 @@
 // The cards. Each takes a view and its file, and returns an element, or null with nothing to say.
 
+const PAGE_ROWS = 256;
+
 function card(id, title, note, body, controls) {
   const head = el("div.head", el("h2", title), controls && el("div.controls", controls));
   return el("section.card", { id }, head, note && el("p.note", note), body);
@@ -38,9 +40,11 @@ function notices(view, file) {
   for (const each of data.files) {
     const state = data.watch ? "This page follows it." : "Running it again resumes it.";
     if (!each.complete) lines.push(`The sweep of ${each.label} has not finished. ${state}`);
-    if (each.journal_is_newer) lines.push(`The journal of ${each.label} holds newer rows than these.`);
+    if (each.journal_is_newer) lines.push(`The journal of ${each.label} holds newer rows than these. ${data.watch ? "" : each.how_to_gather}`);
     if (!each.rows) lines.push(`${each.label} has no variants yet.`);
   }
+  if (view?.is_brief)
+    lines.push(`Among so many workloads this one is shown in brief. For all of it: ksweep-report ${file.path} --workload ${view.workload}`);
   if (view && view.verified < view.ok)
     lines.push(
       view.verified
@@ -316,11 +320,27 @@ function methodCard(view, file) {
   return card("method", "How it was measured", null, [el("div.scroll", facts), job]);
 }
 
-// The words that tell a view from the others.
-function viewName(view, among = data.views) {
+// The words that tell each view from the others.
+function viewNames(views) {
   const parts = [(each) => data.files[each.file].label, (each) => each.workload, deviceName];
-  const telling = parts.filter((part) => among.some((other) => part(other) !== part(view)));
-  return (telling.length ? telling : parts.slice(0, 1)).map((part) => part(view)).join(" · ");
+  const telling = parts.filter((part) => views.some((other) => part(other) !== part(views[0])));
+  return views.map((view) => (telling.length ? telling : parts.slice(0, 1)).map((part) => part(view)).join(" · "));
+}
+
+// A card whose table is drawn a page at a time, starting with that of the selected item.
+function pagedCard(id, title, note, columns, items, selected, pick) {
+  const starts = [...Array(Math.ceil(items.length / PAGE_ROWS)).keys()].map((k) => k * PAGE_ROWS);
+  const labels = starts.map((at) => `${count(at + 1)} to ${count(Math.min(at + PAGE_ROWS, items.length))}`);
+  let page = Math.floor(selected / PAGE_ROWS);
+  return liveCard((choose) => {
+    const at = starts[page];
+    const turn = (k) => {
+      page = k;
+      choose({});
+    };
+    const list = table(columns, items.slice(at, at + PAGE_ROWS), selected - at, (k) => pick(at + k));
+    return card(id, title, note, list, starts.length > 1 && menu("Page", labels, page, turn));
+  });
 }
 
 function compareCards(view, file, pick) {
@@ -349,16 +369,15 @@ function compareCards(view, file, pick) {
     { title: "winner", style: ".left.wrap.mono", cell: (each) => each.leaders[0] && winner(each) },
   ];
   const note = "Pick one to see it below. Ratios are given only within one workload and device model.";
-  const cards = [card("compare", "Side by side", note, table(columns, data.views, data.views.indexOf(view), pick))];
+  const cards = [pagedCard("compare", "Side by side", note, columns, data.views, data.views.indexOf(view), pick)];
 
   const timed = data.views.filter((each) => each.spread && (data.views.length <= 24 || each.workload === view.workload));
   const rivals = data.views.filter(
     (each) => each.analysis && comparable(each, view) && fileOf(each).objective.expression === file.objective.expression,
   );
-  const names = (views) => views.map((each) => viewName(each, views));
   if (timed.length > 1)
-    cards.push(card("spreads", "Spreads compared", "From the fastest to the slowest; the box is the middle half.", spreadsChart(timed, names(timed))));
+    cards.push(card("spreads", "Spreads compared", "From the fastest to the slowest; the box is the middle half.", spreadsChart(timed, viewNames(timed))));
   if (rivals.length > 1)
-    cards.push(card("races", "Searches compared", `The best so far on ${deviceName(view)}.`, racesChart(rivals, names(rivals))));
+    cards.push(card("races", "Searches compared", `The best so far on ${deviceName(view)}.`, racesChart(rivals, viewNames(rivals))));
   return cards;
 }

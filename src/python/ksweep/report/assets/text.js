@@ -58,7 +58,7 @@ function time(ms, like = ms) {
 // Every time says whose it is.
 const origin = (view) => ({ cuda: "GPU", host: "CPU", recorded: "recorded" })[view.kind] ?? "";
 const deviceName = (view) =>
-  view.kind === "cuda" ? view.device : view.kind ? `${view.device} (${origin(view)})` : "no device";
+  view.kind === "cuda" ? view.device : view.kind ? `${view.device} (${origin(view)})` : `no device${view.arch ? ` (${view.arch})` : ""}`;
 
 // An axis: its title, and the factor from the file's numbers to its own.
 function timeAxis(view) {
