@@ -3,14 +3,7 @@
 #ifndef KS_STORE_MODEL_ARCHS_H
 #define KS_STORE_MODEL_ARCHS_H
 
-#include "base/map.h"
 #include "store/results.h"
-
-/* It lives in a ks_results. */
-typedef struct ks_model_archs {
-    ks_map known; /* a model, or -1 for any, with each of its architectures and with {0} */
-    bool is_found, are_several;
-} ks_model_archs;
 
 /* Call it before the others. Only the first call goes through the rows. */
 bool ks_find_archs(ks_results *results, ks_error *err);

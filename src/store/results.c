@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "store/journal_overlay.h"
-#include "store/model_archs.h"
 #include "store/part_reader.h"
 #include "store/plain_launch.h"
 #include "store/system.h"

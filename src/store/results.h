@@ -3,6 +3,7 @@
 #ifndef KS_STORE_RESULTS_H
 #define KS_STORE_RESULTS_H
 
+#include "base/map.h"
 #include "store/contents.h"
 #include "store/scorer.h"
 
@@ -78,7 +79,14 @@ bool ks_results_are_known(const ks_results *results, ks_error *err);
 /* Fails if a part that the journal needs is missing or cut short. It reads one text of each. */
 bool ks_results_check_parts(ks_results *results, ks_error *err);
 
-struct ks_model_archs *ks_results_archs(ks_results *results);
+/* What store/model_archs.c has found out. */
+typedef struct {
+    ks_map known; /* a model, or -1 for any, with each of its architectures and with {0} */
+    bool is_found, are_several;
+} ks_model_archs;
+
+ks_model_archs *ks_results_archs(ks_results *results);
+
 ks_arena *ks_results_arena(ks_results *results);   /* freed with it */
 ks_scorer *ks_results_scorer(ks_results *results); /* of its own manifest */
 const struct ks_results_file *ks_results_file_of(const ks_results *results);

@@ -201,7 +201,7 @@ def test_newer_rows_in_the_journal_are_announced():
         assert not before.complete
         assert not before.journal_is_newer
         write(landscape()[5:], complete=None, mode="resume")
-        with pytest.warns(ksweep.JournalWarning, match="newer rows"):
+        with pytest.warns(ksweep.JournalWarning, match="newer rows.*merge made.h5 -o made.h5"):
             ksweep.open(path).close()
         write([], mode="resume")
         assert len(before.frame()) == 5

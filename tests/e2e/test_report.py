@@ -13,6 +13,7 @@ import made_up
 import made_up_attempts as attempts
 import numpy as np
 import pytest
+from harness import ksweep
 from made_up import COMPILE_ERROR, COMPILED, GPU, WRONG_RESULT, final, landscape, row, step, write
 
 cli = made_up.import_package("ksweep.report.cli")
@@ -287,3 +288,37 @@ def test_an_open_page_follows_a_sweep_from_before_its_start_to_its_end(page):
             watcher.kill()
     assert page.locator("header :text('live')").count() == 0
     assert not Path("report.html.stamp.js").exists()
+
+
+def test_most_of_very_many_workloads_are_brief_and_any_can_be_had_whole(page, capsys):
+    workloads = [{"name": f"w{w}", "n": w} for w in range(300)]
+    rows = [row([k, True, 1, "half"], w + 4 - k, workload=w) for w in range(300) for k in (1, 2, 3)]
+    path = write(rows, constants={"n": 1}, workloads=workloads)
+    (whole,) = report(path, "--workload", "w299")["views"]
+    assert (whole["workload"], len(whole["leaders"]), bool(whole["analysis"])) == ("w299", 3, True)
+    assert cli.main([path, "--workload", "w300"]) == 2
+    assert "no workload named 'w300'" in capsys.readouterr().err
+
+    views = report(path)["views"]
+    assert [view["leaders"][0]["time_ms"] for view in views] == list(range(1, 301))
+    assert [len(view["leaders"]) for view in views] == [3] * 32 + [1] * 268
+    page.goto(Path("report.html").resolve().as_uri())
+    assert page.locator("#compare tbody tr").count() == 256
+    page.get_by_label("Page").select_option(index=1)
+    page.locator("#compare tbody tr").last.click()
+    assert "--workload w299" in page.locator(".notice").inner_text()
+    assert "row 899" in page.locator("#winner").inner_text()
+
+
+def test_rows_that_are_still_in_the_journal_are_told_of_with_the_remedy(capsys):
+    write(landscape(), complete=None)
+    assert cli.main(["made.h5"]) == 2
+    remedy = "ksweep merge made.h5 -o made.h5"
+    assert remedy in capsys.readouterr().err
+    ksweep(*remedy.split()[1:])
+    write([row([9, True, 1, "half"], 1)], complete=None, mode="resume")
+    assert report("made.h5")["files"][0]["rows"] == 48
+    assert remedy in capsys.readouterr().err
+    ksweep(*remedy.split()[1:])
+    assert report("made.h5")["files"][0]["rows"] == 49
+    assert "journal" not in capsys.readouterr().err
