@@ -5,6 +5,7 @@
 #include "store/file_builder.h"
 #include "store/parts_folder.h"
 #include "store/results_file.h"
+#include "store/rows_h5.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +20,8 @@
 /* Rough costs of a build. The last build's real time corrects them. */
 #define START_S 0.02
 #define NEW_ROW_S 3e-6
-#define OLD_ROW_S 3e-7 /* to see whether it is replaced */
+#define KEPT_ROW_S 1e-8 /* of an old one, when FILE is appended to and no row is replaced */
+#define COPIED_ROW_S 1e-6
 #define BYTE_S 1.5e-9
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
 struct ks_build_scheduler {
     uint64_t old_rows;        /* in FILE and the journal, at opening */
     uint64_t part_bytes;      /* that the journal refers to */
+    uint64_t replacing_rows;  /* how many there were when the last came that may replace one */
     progress built, building; /* what FILE has, and will have */
     uint64_t file_bytes;
     bool appends;
@@ -62,6 +65,8 @@ ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock)
         scheduler->built.rows = KS_MIN(file->contents.row_count, scheduler->old_rows);
         scheduler->built.bytes = file->journal_id == lock->head.id ? file->journal_bytes : 0;
         scheduler->part_bytes = ks_parts_bytes(lock->path);
+        if (ks_first_journal_row(lock->previous) < file->contents.row_count)
+            scheduler->replacing_rows = scheduler->built.rows + 1;
     }
     scheduler->opened_s = scheduler->built_s = ks_now_s();
     scheduler->order =
@@ -75,6 +80,11 @@ void ks_build_scheduler_refer(ks_build_scheduler *scheduler, uint64_t bytes)
     scheduler->part_bytes += bytes;
 }
 
+void ks_build_scheduler_replace(ks_build_scheduler *scheduler, uint64_t rows)
+{
+    scheduler->replacing_rows = rows;
+}
+
 static progress progress_at(const ks_build_scheduler *scheduler, ks_synced synced)
 {
     return (progress){scheduler->old_rows + synced.rows, scheduler->part_bytes + synced.end};
@@ -85,8 +95,10 @@ static double guess_build_s(const ks_build_scheduler *scheduler, ks_synced synce
     progress now = progress_at(scheduler, synced);
     uint64_t copied = now.bytes - KS_MIN(scheduler->built.bytes, now.bytes) +
                       (scheduler->appends ? 0 : scheduler->file_bytes);
+    bool keeps_rows = scheduler->appends && scheduler->replacing_rows <= scheduler->built.rows;
     return START_S + NEW_ROW_S * (double)(now.rows - scheduler->built.rows) +
-           OLD_ROW_S * (double)scheduler->built.rows + BYTE_S * (double)copied;
+           (keeps_rows ? KEPT_ROW_S : COPIED_ROW_S) * (double)scheduler->built.rows +
+           BYTE_S * (double)copied;
 }
 
 static double expect_build_s(const ks_build_scheduler *scheduler, ks_synced synced)

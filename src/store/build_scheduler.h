@@ -11,7 +11,10 @@ typedef struct ks_build_scheduler ks_build_scheduler;
 ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock);
 void ks_build_scheduler_destroy(ks_build_scheduler *scheduler); /* accepts NULL; cancels a build */
 
-void ks_build_scheduler_refer(ks_build_scheduler *scheduler, uint64_t bytes); /* more, in parts */
+/* These make a build dearer: more bytes in parts, and a row that may replace one. `rows` counts old
+ * and new, up to that one. */
+void ks_build_scheduler_refer(ks_build_scheduler *scheduler, uint64_t bytes);
+void ks_build_scheduler_replace(ks_build_scheduler *scheduler, uint64_t rows);
 
 /* Never waits. Reports a build that failed, or starts one if it is time. */
 bool ks_build_scheduler_poll(ks_build_scheduler *scheduler, ks_synced synced, ks_error *err);

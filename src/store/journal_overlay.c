@@ -244,9 +244,8 @@ static bool match_file_row(ks_overlay *overlay, size_t place, ks_error *err)
 {
     ks_row row;
     ks_arena_reset(&overlay->row_arena);
-    if (!goes_on(overlay, err) ||
-        !ks_results_file_row(overlay->file, place, ks_arch_columns(),
-                             &overlay->row_arena, &row, err))
+    if (!goes_on(overlay, err) || !ks_results_file_row(overlay->file, place, ks_arch_columns(),
+                                                       &overlay->row_arena, &row, err))
         return false;
     const ks_row_identity identity = identify(overlay, &row);
     if (overlay->may_replace)

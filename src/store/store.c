@@ -320,6 +320,8 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
     if (store->record.size > KS_MAX_RECORD_BYTES)
         return ks_fail(err, KS_FAILED, "a row is over the limit of %d bytes", KS_MAX_RECORD_BYTES);
     store->rows++;
+    if (!row->is_new)
+        ks_build_scheduler_replace(store->builds, store->rows);
     store->has_news = true;
     ks_catalog_void_finals(&store->catalog, own.workload, own.device);
     ks_results_close(store->lock.previous);

@@ -2,7 +2,7 @@
  * would otherwise keep the fuzzer from what is inside the records. */
 #include "fuzz.h"
 #include "store/journal.h"
-#include "store/results.h"
+#include "store/model_archs.h"
 
 static void reseal(const uint8_t *data, size_t size, ks_buf *out)
 {
@@ -23,8 +23,10 @@ static void reseal(const uint8_t *data, size_t size, ks_buf *out)
 
 static bool read_everything(ks_results *results, ks_error *err)
 {
+    const ks_winner *winners = NULL;
+    size_t count = 0;
     ks_buf text = {0};
-    bool ok = true;
+    bool ok = ks_results_winners(results, &winners, &count, err) && ks_find_archs(results, err);
     for (size_t i = 0; ok && i < ks_results_contents(results)->row_count; i++) {
         ks_row row;
         ok = ks_results_row(results, i, KS_READ_ALL, &row, err);
@@ -32,9 +34,7 @@ static bool read_everything(ks_results *results, ks_error *err)
             ok = ks_results_text(results, i, (ks_text_kind)kind, &text, err);
     }
     ks_buf_free(&text);
-    const ks_winner *winners = NULL;
-    size_t count = 0;
-    return ok && ks_results_winners(results, &winners, &count, err);
+    return ok && ks_results_check_parts(results, err);
 }
 
 static void read_journal(const void *data, size_t size)

@@ -1,9 +1,11 @@
 /* Writes a small journal with every kind of record. usage: seed_journal ABSOLUTE_PATH */
+#include "base/clock.h"
 #include "base/file.h"
 #include "fuzz.h"
 #include "job_file/load.h"
 #include "store/journal.h"
 #include "store/store.h"
+#include "store/text_part.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,29 @@
 
 static const char job_text[] = "{source: k.cu, kernel: k, block: 1, grid: n, constants: {n: 2},"
                                " params: {x: [1, 2.5], T: [half]}, metrics: {m: n * x / time_ms}}";
+
+/* The fuzzer will lack its part, so it comes last. */
+static bool add_referring_row(ks_store *store, ks_row row, ks_error *err)
+{
+    ks_text_part *part = ks_text_part_create("out.h5", ks_store_journal_id(store), err);
+    if (!part)
+        return false;
+    ks_arena arena = {0};
+    ks_buf lines = {0};
+    for (int i = 0; i < 200; i++)
+        ks_buf_printf(&lines, "line %d\n", i * i);
+    row.texts[KS_TEXT_PTX] = ks_text_part_put(part, ks_text_of(lines.data, &arena), &arena);
+    row.device = -1;
+    row.arch = 80;
+    bool ok = true;
+    for (uint64_t synced = 0; ok && synced < ks_text_part_mark(part); ks_sleep_s(0.01))
+        ok = ks_text_part_poll(part, &synced, err);
+    ok = ok && ks_store_append(store, &row, err);
+    ks_text_part_destroy(part);
+    ks_buf_free(&lines);
+    ks_arena_free(&arena);
+    return ok;
+}
 
 static bool add_records(ks_store *store, ks_error *err)
 {
@@ -31,8 +56,10 @@ static bool add_records(ks_store *store, ks_error *err)
     bool ok = true;
     for (size_t i = 0; ok && i < 3; i++) {
         row.params = params[i % 2];
+        row.is_new = i < 2;
         ok = ks_store_append(store, &row, err);
     }
+    ok = ok && add_referring_row(store, row, err);
     ks_buf_free(&text);
     const ks_final final = {.device = row.device,
                             .params = params[0],
