@@ -16,7 +16,7 @@
 #define PATIENCE_S 3.0 /* with readers */
 #define RETRY_S 0.02
 
-enum { WRITEBACK_BYTES = 16 << 20, MOST_QUEUED_BYTES = 4 << 20 };
+enum { WRITEBACK_BYTES = 16 << 20, MOST_QUEUED_BYTES = 4 << 20, CACHED_BYTES = 1 << 30 };
 
 typedef struct {
     uint64_t offset;
@@ -217,6 +217,8 @@ static void write_through(ks_disk *disk, uint64_t offset, size_t size, const voi
     disk->unpaced_bytes = 0;
     if (sync_file_range(disk->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) != 0)
         check(disk, errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP);
+    /* A huge file would push its sources out of the cache, and take seconds to remove. */
+    posix_fadvise(disk->fd, (off_t)disk->size + CACHED_BYTES, 0, POSIX_FADV_DONTNEED);
 }
 
 static void write_out(ks_disk *disk, const transfer *more, size_t count)

@@ -37,6 +37,8 @@ struct ks_merger {
     ks_buf finalists;
     sightings *filter;
     uint64_t words, repeats;
+    uint64_t last_hash; /* noted a row late, so that its word is fetched meanwhile */
+    bool has_last_hash;
     uint64_t rounds, round; /* the latter from 1 */
 
     /* Of this round. */
@@ -89,24 +91,39 @@ static uint64_t hash_of(const ks_row *row)
     return hash;
 }
 
-static sightings *word_of(const ks_merger *merger, uint64_t hash, uint64_t *bits)
+static sightings *word_of(const ks_merger *merger, uint64_t hash)
 {
-    uint64_t more = ks_mix(hash);
-    *bits = 0;
-    for (int i = 0; i < 4; i++, more /= 64)
-        *bits |= (uint64_t)1 << more % 64;
     return &merger->filter[hash / MOST_ROUNDS % merger->words];
 }
 
-void ks_merger_survey_row(ks_merger *merger, const ks_row *row)
+static uint64_t bits_of(uint64_t hash)
 {
     uint64_t bits = 0;
-    sightings *word = word_of(merger, hash_of(row), &bits);
+    for (uint64_t i = 0, more = ks_mix(hash); i < 4; i++, more /= 64)
+        bits |= (uint64_t)1 << more % 64;
+    return bits;
+}
+
+static void note_last_hash(ks_merger *merger)
+{
+    if (!merger->has_last_hash)
+        return;
+    merger->has_last_hash = false;
+    uint64_t bits = bits_of(merger->last_hash);
+    sightings *word = word_of(merger, merger->last_hash);
     if ((word->once & bits) == bits) {
         merger->repeats++;
         word->twice |= bits;
     }
     word->once |= bits;
+}
+
+void ks_merger_survey_row(ks_merger *merger, const ks_row *row)
+{
+    note_last_hash(merger);
+    merger->last_hash = hash_of(row);
+    merger->has_last_hash = true;
+    __builtin_prefetch(word_of(merger, merger->last_hash), 1);
 }
 
 static ks_key point_of(ks_merger *merger, const ks_row *row)
@@ -270,11 +287,11 @@ bool ks_merger_compare(ks_merger *merger, const ks_merge_input *input, ks_error 
         uint64_t hash = hash_of(&row);
         if (hash % merger->rounds != merger->round - 1)
             continue;
+        const sightings *word = word_of(merger, hash);
+        __builtin_prefetch(word);
         ks_standing standing = {input->rows.first_row + i, cost_of(merger, input, row),
                                 input->number, row.workload, input->models[row.device]};
-        uint64_t bits = 0;
-        const sightings *word = word_of(merger, hash, &bits);
-        if ((word->twice & bits) == bits)
+        if ((word->twice & bits_of(hash)) == bits_of(hash))
             ok = enter(merger, &origins, i, &row, standing, err);
         else
             ks_merged_finals_meet(merger->finals, &standing);
@@ -302,6 +319,7 @@ static void end_round(ks_merger *merger)
 
 bool ks_merger_next_round(ks_merger *merger)
 {
+    note_last_hash(merger);
     end_round(merger);
     merger->rounds = KS_MIN((merger->repeats + ROUND_POINTS - 1) / ROUND_POINTS, MOST_ROUNDS);
     return merger->round++ < merger->rounds;
