@@ -8,29 +8,9 @@
 #include "base/memory.h"
 #include "store/h5_disk.h"
 #include "store/h5_filters.h"
-
-#include <hdf5.h>
+#include "store/h5_types.h"
 
 typedef struct ks_h5 ks_h5;
-
-typedef enum {
-    KS_H5_U8,
-    KS_H5_I32,
-    KS_H5_I64,
-    KS_H5_F64,
-    KS_H5_BOOL,   /* one byte; the enum that h5py takes for bool */
-    KS_H5_STATUS, /* one byte, a ks_status */
-    KS_H5_TIMER,  /* one byte, a ks_timer */
-    KS_H5_KIND,   /* one byte, a ks_kind */
-    KS_H5_CHARS,  /* `width` bytes, padded with NULs */
-    KS_H5_TEXT,   /* a const char *; not for columns and streams */
-} ks_h5_type;
-
-typedef struct {
-    ks_h5_type type;
-    size_t width; /* the second dimension, or 0 for none; of KS_H5_CHARS, the bytes */
-    const char *unit, *meaning, *name; /* attributes; NULL or "" for none */
-} ks_h5_spec;
 
 #define KS_H5_SCALAR SIZE_MAX /* as a count */
 
@@ -80,8 +60,7 @@ void *ks_h5_adopt(ks_h5 *file, size_t size, const char *path, ks_h5_spec spec);
 
 /* These are called inside. */
 hid_t ks_h5_temporary(hid_t id); /* returns it, and releases it on leaving; accepts a failed one */
-hid_t ks_h5_make_type(ks_h5_spec spec);
-hid_t ks_h5_make_access(void);                                         /* temporary */
+hid_t ks_h5_make_access(void);   /* temporary */
 hid_t ks_h5_make_space(uint64_t length, size_t lanes, bool unlimited); /* temporary */
 
 void ks_h5_forgive(void); /* the calls that failed since entering */
