@@ -43,7 +43,8 @@ static bool load(builder *build, ks_error *err)
     if (build->cancelled && *build->cancelled)
         return ks_fail(err, KS_STOPPED, "the build was given up");
     if (build->source)
-        return true;
+        return !build->shapes.is_outgrown ||
+               ks_row_shapes_survey(&build->shapes, build->source, build->cancelled, err);
     if (!ks_results_load_unless(order->path, order->journal_bytes, build->cancelled, &build->source,
                                 err) ||
         !check_source(order, build->source, err))
@@ -126,7 +127,7 @@ static outcome attempt(builder *build, ks_keep keep, ks_error *err)
     if (result == FAILED && ks_file_writer_has_declined(writer))
         result = build->source ? UNSUITED : IN_USE;
     ks_file_writer_destroy(writer);
-    return result;
+    return result == UNSUITED && build->shapes.is_outgrown ? attempt(build, keep, err) : result;
 }
 
 bool ks_build_file(const ks_build_order *order, const atomic_bool *cancelled, ks_error *err)

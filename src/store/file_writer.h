@@ -30,7 +30,7 @@ bool ks_file_writer_add(ks_file_writer *writer, const ks_row_source *source, ks_
 void ks_file_writer_end_rows(ks_file_writer *writer);
 bool ks_file_writer_commit(ks_file_writer *writer, ks_error *err);
 
-/* Whether it failed only because the file cannot be appended to in this way, or just now. */
+/* Whether it failed only because the file cannot be written in this way, or just now. */
 bool ks_file_writer_has_declined(const ks_file_writer *writer);
 
 #endif

@@ -117,7 +117,7 @@ void ks_h5_reject(ks_h5 *file, const char *format, ...)
 
 void ks_h5_decline(ks_h5 *file)
 {
-    fail(file, "it cannot be appended to", true);
+    fail(file, "it does not suit its new rows", true);
 }
 
 bool ks_h5_has_declined(const ks_h5 *file)

@@ -23,7 +23,7 @@ void ks_h5_reject(ks_h5 *file, const char *format, ...) KS_PRINTF(2); /* the con
 bool ks_h5_finish(ks_h5 *file, ks_error *err); /* writes all out, and commits */
 void ks_h5_close(ks_h5 *file);                 /* accepts NULL */
 
-/* A file that is appended to fails by declining where it must be written in another way: a column
+/* A file fails by declining where it must be written in another way: a column
  * does not suit its new items, or readers keep it locked. It is then as it was. */
 bool ks_h5_is_appended_to(const ks_h5 *file);
 void ks_h5_decline(ks_h5 *file);

@@ -6,11 +6,13 @@
 /* Rows of a file move a column at a time, this many at once. The blocks that a reader keeps then
  * still hold them when they are read as rows. */
 enum { MOST_RUN_ROWS = 1024, USUAL_TEXTS = 2 };
+enum { SAMPLES = 256, SAMPLE_ROWS = 32 };
 
 struct ks_row_writer {
     ks_h5 *file;
     ks_keep keep;
     ks_scorer *scorer;
+    ks_row_shapes *shapes;
     ks_variant_writer *variants;
     ks_launch_writer *launches;
     ks_text_writer *texts;
@@ -20,7 +22,7 @@ struct ks_row_writer {
 ks_row_shapes ks_row_shapes_of(const ks_manifest *manifest)
 {
     return (ks_row_shapes){ks_alloc(manifest->param_count, sizeof(ks_value_writer)),
-                           manifest->param_count, 0};
+                           .param_count = manifest->param_count};
 }
 
 void ks_row_shapes_free(ks_row_shapes *shapes)
@@ -61,19 +63,28 @@ static void show_kernels(ks_row_shapes *shapes, const ks_results *results, const
         shapes->longest_kernel = KS_MAX(shapes->longest_kernel, strlen(row->launches[i].kernel));
 }
 
-void ks_row_shapes_show(ks_row_shapes *shapes, const ks_results *results, const ks_row *row)
+bool ks_row_shapes_show(ks_row_shapes *shapes, const ks_results *results, const ks_row *row)
 {
+    size_t longest = shapes->longest_kernel;
     show_kernels(shapes, results, row);
+    bool has_grown = shapes->longest_kernel > longest;
     for (size_t i = 0; i < row->param_count; i++)
-        ks_value_writer_show(&shapes->params[i], row->params[i]);
+        has_grown = ks_value_writer_show(&shapes->params[i], row->params[i]) || has_grown;
+    return has_grown;
 }
 
 bool ks_row_shapes_survey(ks_row_shapes *shapes, ks_results *results, const atomic_bool *cancelled,
                           ks_error *err)
 {
     const ks_results_file *old = ks_results_file_of(results);
-    for (size_t i = old->launches ? ks_first_journal_row(results) : 0;
-         i < ks_results_contents(results)->row_count; i++) {
+    size_t first = old->launches ? ks_first_journal_row(results) : 0;
+    size_t end = ks_results_contents(results)->row_count;
+    size_t stride = (end - first) / SAMPLES;
+    shapes->is_guess = !shapes->is_outgrown && stride > SAMPLE_ROWS && (old->launches || !old->h5);
+    shapes->is_outgrown = false;
+    for (size_t i = first; i < end; i++) {
+        if (shapes->is_guess && (i - first) % stride >= SAMPLE_ROWS)
+            continue;
         ks_row row;
         if (cancelled && *cancelled)
             return ks_fail(err, KS_STOPPED, "the build was given up");
@@ -96,7 +107,7 @@ ks_row_writer *ks_row_writer_create(ks_h5 *file, ks_keep keep, const ks_contents
                                     ks_row_shapes *shapes, ks_scorer *scorer)
 {
     ks_row_writer *writer = ks_alloc(1, sizeof *writer);
-    *writer = (ks_row_writer){.file = file, .keep = keep, .scorer = scorer};
+    *writer = (ks_row_writer){.file = file, .keep = keep, .scorer = scorer, .shapes = shapes};
     ks_h5_size rows = {contents->row_count, keep == KS_KEEP_ALL};
     writer->texts = ks_text_writer_create(
         file, (ks_h5_size){USUAL_TEXTS * rows.expected, keep != KS_KEEP_NOTHING});
@@ -233,6 +244,12 @@ bool ks_row_writer_add(ks_row_writer *writer, const ks_row_source *source, ks_er
         ks_row row;
         if (!read_row(writer, source, i, KS_ALL_COLUMNS, KS_READ_ALL, &row, err))
             return false;
+        ks_row_shapes *shapes = writer->shapes;
+        if (shapes->is_guess && ks_row_shapes_show(shapes, source->results, &row)) {
+            shapes->is_outgrown = true;
+            ks_h5_decline(writer->file);
+            break;
+        }
         ks_variant_writer_add(writer->variants, &row, writer->texts);
         ks_launch_writer_add(writer->launches, &row);
     }

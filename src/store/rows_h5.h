@@ -9,16 +9,20 @@
 typedef struct {
     ks_value_writer *params;
     size_t param_count, longest_kernel;
+    bool is_guess;    /* from a sample of the journal's rows */
+    bool is_outgrown; /* by one of the others, so that the file has declined */
 } ks_row_shapes;
 
 ks_row_shapes ks_row_shapes_of(const ks_manifest *manifest); /* with no row in them yet */
 void ks_row_shapes_free(ks_row_shapes *shapes);              /* accepts {0} */
 
-/* The first gives the parts with which the second must have that row read. */
+/* The first gives the parts with which the second must have that row read. The second is true
+ * if it needs more room than those before. */
 int ks_row_shapes_parts(const ks_results *results, size_t index);
-void ks_row_shapes_show(ks_row_shapes *shapes, const ks_results *results, const ks_row *row);
+bool ks_row_shapes_show(ks_row_shapes *shapes, const ks_results *results, const ks_row *row);
 
-/* Shows all rows of results that have the same manifest. Of the file's it seldom reads any. */
+/* Shows all rows of results that have the same manifest. Of the file's it seldom reads any, and of
+ * a long journal only a sample, until that has been outgrown. */
 bool ks_row_shapes_survey(ks_row_shapes *shapes, ks_results *results, const atomic_bool *cancelled,
                           ks_error *err);
 

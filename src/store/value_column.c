@@ -71,8 +71,10 @@ static ks_value parse(const char *text, ks_kind kind, ks_arena *arena)
     return list;
 }
 
-void ks_value_writer_show(ks_value_writer *writer, ks_value value)
+bool ks_value_writer_show(ks_value_writer *writer, ks_value value)
 {
+    bool is_new_kind = !(writer->kinds_seen & BIT(value.kind));
+    bool needed_text = writer->needs_text;
     writer->kinds_seen |= BIT(value.kind);
     size_t length = LONGEST_NUMBER;
     if (value.kind == KS_STRING) {
@@ -83,7 +85,9 @@ void ks_value_writer_show(ks_value_writer *writer, ks_value value)
     } else if (value.kind == KS_INT) {
         writer->needs_text |= value.i > LARGEST_EXACT_INTEGER || value.i < -LARGEST_EXACT_INTEGER;
     }
+    bool is_longer = length > writer->longest;
     writer->longest = KS_MAX(writer->longest, length);
+    return is_new_kind || is_longer || writer->needs_text != needed_text;
 }
 
 static ks_h5_spec widest(const ks_value_writer *writer)

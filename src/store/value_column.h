@@ -22,7 +22,7 @@ typedef struct {
     ks_buf cell;
 } ks_value_writer;
 
-void ks_value_writer_show(ks_value_writer *writer, ks_value value);
+bool ks_value_writer_show(ks_value_writer *writer, ks_value value); /* true if it needs more room */
 void ks_value_writer_create(ks_value_writer *writer, ks_h5 *file, const ks_value_place *place,
                             const char *name, ks_h5_size size);
 void ks_value_writer_add(ks_value_writer *writer, ks_value value);

@@ -261,3 +261,16 @@ def test_a_commit_that_was_cut_short_is_whole_in_a_copy_and_refused_by_python(co
     ksweep("merge", "copy.h5", "-o", "copy.h5")
     with package.open("copy.h5") as results:
         assert results.frame()["time_ms"].tolist() == times
+
+
+@pytest.mark.parametrize("odd", ["tile", "kernel"])
+def test_one_row_of_a_long_journal_widens_its_column(odd):
+    """A build guesses the columns' types from a sample, which misses row 38 of each journal."""
+    job()
+    for first, word in ((0, "long" * 9), (10000, "longer" * 9)):
+        steps = [row(first + i, launches=[{"kernel": "k"}]) for i in range(10000)]
+        tile, kernel = (word, "k") if odd == "tile" else (first + 38, word)
+        steps[38] = row(tile, launches=[{"kernel": kernel}])
+        store("a.h5", [device(), *steps])
+        assert read_table("a.h5", "variants/params")[first + 38]["tile"] == tile
+        assert read_table("a.h5", "launches")[first + 38]["kernel"] == kernel
