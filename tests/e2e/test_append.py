@@ -209,7 +209,7 @@ def commit_fixture(request, watch):
 
 
 def moments(calls, count, rng):
-    """Around each sync, and some others: mostly after the first, which is where the commit starts."""
+    """Around each sync, and some others: mostly after the first, where the commit starts."""
     syncs = [i for i, call in enumerate(calls) if call[0] == "s"]
     assert len(syncs) == 4
     others = [rng.randrange(rng.choice([0, syncs[0], syncs[1]]), len(calls)) for _ in range(count)]
@@ -256,7 +256,7 @@ def test_a_commit_that_was_cut_short_is_whole_in_a_copy_and_refused_by_python(co
     gather(watch("a.h5", "kill", len(calls) - 5))
     Path("copy.h5").write_bytes(Path("a.h5").read_bytes())
     package = made_up.import_package()
-    with pytest.raises(package.FormatError, match="ksweep merge copy.h5 -o copy.h5"):
+    with pytest.raises(package.FormatError, match=r"ksweep merge copy\.h5 -o copy\.h5"):
         package.open("copy.h5")
     ksweep("merge", "copy.h5", "-o", "copy.h5")
     with package.open("copy.h5") as results:
