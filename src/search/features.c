@@ -10,15 +10,23 @@ static const double usual_weights[KINDS] = {0.7, 1.4, 0.7, 1.05};
 
 #define LONE_WEIGHT 1.05
 
+typedef struct {
+    const ks_axis *axis;
+    const ks_value *items;
+    size_t kind;
+} column;
+
 /* NULL if the feature is the same at every level. */
-static const float *tabulate(ks_trials *trials, const ks_axis *axis, size_t kind)
+static const void *tabulate(void *table, const void *context)
 {
-    const ks_value *items = ks_space_values(trials->space, axis->param).items;
+    const ks_axis *axis = ((const column *)context)->axis;
+    const ks_value *items = ((const column *)context)->items;
+    size_t kind = ((const column *)context)->kind;
     double lowest = ks_value_number(items[axis->index_of[0]]);
     double highest = ks_value_number(items[axis->index_of[axis->levels - 1]]);
     if (isnan(highest)) /* the last level is for the candidates that lack this parameter */
         highest = ks_value_number(items[axis->index_of[axis->levels - 2]]);
-    float *values = ks_arena_alloc(&trials->arena, axis->levels, sizeof *values);
+    float *values = table;
     bool varies = false;
     for (uint32_t level = 0; level < axis->levels; level++) {
         ks_value value = items[axis->index_of[level]];
@@ -43,7 +51,11 @@ const ks_feature *ks_features_of(ks_trials *trials, size_t *count)
     for (size_t a = 0; a < trials->axis_count; a++) {
         bool lone = !trials->axes[a].ordered || trials->axes[a].levels == 2;
         for (size_t kind = 0; kind < (lone ? 1 : KINDS); kind++) {
-            const float *values = tabulate(trials, &trials->axes[a], kind);
+            const ks_axis *axis = &trials->axes[a];
+            const column wanted = {axis, ks_space_values(trials->space, axis->param).items, kind};
+            const float *values =
+                ks_space_table(ks_space_tables_of(trials->space), tabulate, a * KINDS + kind,
+                               axis->levels * sizeof *values, &wanted);
             double weight = lone ? LONE_WEIGHT : usual_weights[kind];
             if (values)
                 all[(*count)++] = (ks_feature){a, values, weight / (double)trials->axis_count};

@@ -15,7 +15,7 @@ typedef struct {
     double usual_weight;
 } ks_feature;
 
-/* They live in the trials' arena. */
+/* They live in the trials' arena, and their tables with the space. */
 const ks_feature *ks_features_of(ks_trials *trials, size_t *count);
 
 #endif

@@ -3,6 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+static const void *fill_levels(void *table, const void *context)
+{
+    const ks_axis *axis = context;
+    for (uint32_t level = 0; level < axis->levels; level++)
+        ((uint32_t *)table)[axis->index_of[level]] = level;
+    return table;
+}
+
 static void add_axis(ks_trials *trials, size_t param)
 {
     size_t count = 0;
@@ -13,9 +21,8 @@ static void add_axis(ks_trials *trials, size_t param)
     ks_axis *axis = &trials->axes[trials->axis_count++];
     *axis = (ks_axis){.param = param, .levels = (uint32_t)count, .index_of = choices};
     axis->ordered = list.items[choices[count - 1]].kind != KS_STRING;
-    axis->level_of = ks_arena_alloc(&trials->arena, list.count, sizeof *axis->level_of);
-    for (uint32_t level = 0; level < count; level++)
-        axis->level_of[choices[level]] = level;
+    axis->level_of = ks_space_table(ks_space_tables_of(trials->space), fill_levels, param,
+                                    list.count * sizeof *axis->level_of, axis);
 }
 
 ks_trials *ks_trials_create(const ks_space *space, const ks_search_options *options, double budget)

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t levels;
     bool ordered;             /* its values are numbers */
     const uint32_t *index_of; /* of each level, in the parameter's list */
-    uint32_t *level_of;       /* the reverse */
+    const uint32_t *level_of; /* the reverse */
 } ks_axis;
 
 typedef struct {

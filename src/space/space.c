@@ -22,6 +22,7 @@ struct ks_space {
     uint32_t *first;
     ks_domain *choices;
     ks_orders *orders;
+    ks_space_tables *tables;
     size_t sharers; /* besides its maker */
     ks_arena arena;
 };
@@ -85,6 +86,7 @@ static ks_space *new_space(const ks_value *lists, size_t param_count)
     ks_space *space = ks_alloc(1, sizeof *space);
     *space = (ks_space){.lists = lists, .param_count = param_count, .exact = true};
     space->orders = ks_orders_create();
+    space->tables = ks_space_tables_create();
     space->first = ks_arena_alloc(&space->arena, param_count, sizeof *space->first);
     return space;
 }
@@ -265,6 +267,7 @@ void ks_space_destroy(ks_space *space)
     if (!space || space->sharers-- > 0)
         return;
     ks_orders_destroy(space->orders);
+    ks_space_tables_destroy(space->tables);
     ks_diagram_free(&space->diagram);
     ks_arena_free(&space->arena);
     free(space);
@@ -384,6 +387,11 @@ bool ks_space_admits(const ks_space *space, const uint32_t *candidate, bool *val
 void ks_space_snap(const ks_space *space, uint32_t *point)
 {
     ks_diagram_snap(&space->diagram, point);
+}
+
+ks_space_tables *ks_space_tables_of(const ks_space *space)
+{
+    return space->tables;
 }
 
 ks_space_parts ks_space_parts_of(const ks_space *space)

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "job/job.h"
+#include "space/tables.h"
 
 typedef struct ks_space ks_space;
 
@@ -65,6 +66,8 @@ bool ks_space_admits(const ks_space *space, const uint32_t *candidate, bool *val
 
 /* Turns any combination into a candidate, moving only the values that must move, and not far. */
 void ks_space_snap(const ks_space *space, uint32_t *point);
+
+ks_space_tables *ks_space_tables_of(const ks_space *space);
 
 /* What the other files of space/ may read. */
 typedef struct {

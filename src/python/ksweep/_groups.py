@@ -41,7 +41,7 @@ def letter_of(run: dict[Hashable, Any]) -> tuple[int, int]:
 
 
 def archs(number: Array, run: Array, runs: pd.DataFrame) -> Array:
-    """Each row's architecture as one number, which tells sm_90a from sm_90; 0 if it is not known."""
+    """Each row's architecture as one number, which tells sm_90a from sm_90; 0 if unknown."""
     asked = np.array([*map(letter_of, runs.to_dict("records")), (0, 0)], np.int32)
     known: Array = np.maximum(number, 0) << 8 | asked[run, 1] * (asked[run, 0] == number)
     return known

@@ -5,6 +5,7 @@ import math
 import signal
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def say(message: str) -> None:
     print(f"ksweep-report: {message}", file=sys.stderr, flush=True)
 
 
-def summarize(paths: list[Path], workloads: list[str]) -> summary.Json:
+def summarize(paths: list[Path], workloads: Sequence[str] = ()) -> summary.Json:
     with ExitStack() as stack:
         return summary.summarize([stack.enter_context(Results(path)) for path in paths], workloads)
 
