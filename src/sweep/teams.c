@@ -160,7 +160,7 @@ static void take_readiness(ks_teams *self, team *t)
     t->state = WORKING;
     if (!self->has_announced)
         ks_notify(parts->observer, KS_NOTE,
-                  "going on in %zu team%s, whose leads plan the variants and write their texts",
+                  "going on in %zu team%s, each with a lead that plans its variants",
                   self->count, self->count > 1 ? "s" : "");
     self->has_announced = true;
 }

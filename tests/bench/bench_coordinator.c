@@ -239,6 +239,8 @@ static bool sweep(const ks_cluster *cluster, char **words, stand_in *workers, ks
     if (ok && search.rows > 0)
         printf("%.0f rows a second while searching, and %.2f us of rank 0's loop for each\n",
                (double)search.rows / search.wall_s, 1e6 * search.cpu_s / (double)search.rows);
+    if (ok && search.rows > 0)
+        printf("closing the file took %.2f s\n", ks_now_s() - search.start_s - search.wall_s);
     if (ok)
         printf("%llu new rows in %.2f s, %s; rank 0's peak %ld MiB\n",
                (unsigned long long)job.tally.rows, ks_now_s() - start_s,
