@@ -196,13 +196,10 @@ ks_store *ks_store_open_if(const char *path, ks_store_mode mode, const ks_manife
     }
     store->order =
         ks_manifest_renumber(manifest, &store->catalog.contents.manifest, &store->given.arena);
+    ks_results_close(store->lock.previous);
+    store->lock.previous = NULL;
     store->builds = ks_build_scheduler_create(&store->lock);
     return store;
-}
-
-ks_results *ks_store_previous(ks_store *store)
-{
-    return store->lock.previous;
 }
 
 uint64_t ks_store_journal_id(ks_store *store)
@@ -324,8 +321,6 @@ bool ks_store_append(ks_store *store, const ks_row *row, ks_error *err)
         ks_build_scheduler_replace(store->builds, store->rows);
     store->has_news = true;
     ks_catalog_void_finals(&store->catalog, own.workload, own.device);
-    ks_results_close(store->lock.previous);
-    store->lock.previous = NULL;
     return send_record(store, 1) || check_journal(store, &(ks_synced){0}, err);
 }
 

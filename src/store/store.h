@@ -28,9 +28,6 @@ ks_store *ks_store_open_if(const char *path, ks_store_mode mode, const ks_manife
                            const ks_run_info *run, ks_store_check *check, void *context,
                            ks_error *err);
 
-/* The same rows, good until the first append. */
-ks_results *ks_store_previous(ks_store *store);
-
 /* For ks_text_part_create. The journal's head is on the disk, so other nodes can check it. */
 uint64_t ks_store_journal_id(ks_store *store);
 

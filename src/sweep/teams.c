@@ -160,8 +160,8 @@ static void take_readiness(ks_teams *self, team *t)
     t->state = WORKING;
     if (!self->has_announced)
         ks_notify(parts->observer, KS_NOTE,
-                  "going on in %zu team%s, each with a lead that plans its variants",
-                  self->count, self->count > 1 ? "s" : "");
+                  "going on in %zu team%s, each with a lead that plans its variants", self->count,
+                  self->count > 1 ? "s" : "");
     self->has_announced = true;
 }
 

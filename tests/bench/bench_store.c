@@ -96,9 +96,19 @@ static void report(const char *what, double start_s, uint64_t rows)
            usage.ru_maxrss / 1024);
 }
 
+static bool read_old_rows(void *context, ks_results *previous, ks_error *why)
+{
+    (void)context;
+    bool ok = true;
+    for (size_t i = 0; ok && previous && i < ks_results_contents(previous)->row_count; i++)
+        ok = ks_results_row(previous, i, 0, &(ks_row){0}, why);
+    return ok;
+}
+
 static ks_store *open_store(const char *path, ks_store_mode mode)
 {
-    ks_store *store = ks_store_open(path, mode, &manifest, &(ks_run_info){0}, &err);
+    ks_store *store =
+        ks_store_open_if(path, mode, &manifest, &(ks_run_info){0}, read_old_rows, NULL, &err);
     need(store != NULL);
     ks_store_add_device(store, &(ks_device_info){.kind = "recorded", .name = "synthetic"});
     return store;
@@ -123,8 +133,6 @@ static void resume(const char *path, uint64_t rows, ks_buf *pool, ks_rng *rng)
 {
     double start_s = ks_now_s();
     ks_store *store = open_store(path, KS_STORE_RESUME);
-    for (size_t i = 0; i < rows; i++)
-        need(ks_results_row(ks_store_previous(store), i, 0, &(ks_row){0}, &err));
     report("resume and read each row", start_s, rows);
     append_row(store, rows, pool, rng);
     need(ks_store_close(store, true, &err));

@@ -59,9 +59,19 @@ static void make_text(ks_buf *out, size_t i)
         ks_buf_printf(out, "%u ", (unsigned)ks_rng_next(&rng));
 }
 
+static size_t rows_at_opening;
+
+static bool count_old_rows(void *context, ks_results *previous, ks_error *unused)
+{
+    (void)context, (void)unused;
+    rows_at_opening = previous ? ks_results_contents(previous)->row_count : 0;
+    return true;
+}
+
 static ks_store *open_store(const char *name, ks_store_mode mode)
 {
-    ks_store *store = ks_store_open(ks_test_path(name), mode, &manifest, &(ks_run_info){0}, &err);
+    ks_store *store = ks_store_open_if(ks_test_path(name), mode, &manifest, &(ks_run_info){0},
+                                       count_old_rows, NULL, &err);
     if (store)
         ks_store_add_device(store, &(ks_device_info){.kind = "cuda", .name = "A"});
     return store;
@@ -124,8 +134,7 @@ static long count_rows(const char *name)
 static ks_store *extend(const char *name, size_t more)
 {
     ks_store *store = open_store(name, KS_STORE_RESUME);
-    ks_results *previous = store ? ks_store_previous(store) : NULL;
-    size_t start = previous ? ks_results_contents(previous)->row_count : 0;
+    size_t start = rows_at_opening;
     for (size_t i = start; store && i < start + more && append(store, i); i++)
         continue;
     return store;
@@ -193,8 +202,7 @@ static _Noreturn void write_until_killed(const char *name, volatile long *counte
         ks_store *store = open_store(name, KS_STORE_RESUME);
         if (!store)
             _Exit(EXIT_FAILURE);
-        ks_results *previous = ks_store_previous(store);
-        size_t start = previous ? ks_results_contents(previous)->row_count : 0;
+        size_t start = rows_at_opening;
         for (size_t i = 0; i < 12; i++) {
             uint64_t synced = 0;
             if (!append(store, start + i) || (i % 4 == 0 && !ks_store_sync(store, &err)) ||
