@@ -15,6 +15,7 @@ static const double FULL = 0.85;
 static const double ROOMY = 0.6;
 
 static const double GROWTH_MB_PER_S = 1000; /* of one compiler, at its fastest */
+static const double LEAP_MB = 64;           /* and by how much before it can be stopped */
 static const double SHORTEST_PERIOD_S = 0.02;
 static const double LONGEST_PERIOD_S = 1;
 static const double PERIOD_IN_LOOKS = 10; /* so that looking takes a tenth of the time at most */
@@ -41,21 +42,29 @@ void ks_memory_watch_destroy(ks_memory_watch *watch)
     free(watch);
 }
 
-double ks_memory_watch_excess_mb(ks_memory_watch *watch)
+/* The time on the wall would put looks off just when the cores are busiest. */
+static double thread_time_s(void)
 {
-    double start_s = ks_now_s();
-    if (start_s < watch->due_s)
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+double ks_memory_watch_excess_mb(ks_memory_watch *watch, size_t busy)
+{
+    if (ks_now_s() < watch->due_s)
         return 0;
-    double full_mb = FULL * watch->limit_mb;
+    double start_s = thread_time_s();
+    double full_mb = fmin(FULL * watch->limit_mb, watch->limit_mb - LEAP_MB * (double)busy);
     watch->used_mb = ks_census_tree_mb(getpid(), KS_ANONYMOUS_PAGES);
     /* The quick count takes the pages that forks of PyTorch share once for each of them. */
     if (watch->used_mb > ROOMY * watch->limit_mb)
         watch->used_mb = fmin(watch->used_mb, ks_census_tree_mb(getpid(), KS_SHARE_OF_PAGES));
-    double now_s = ks_now_s();
+    double cost_s = thread_time_s() - start_s;
     double period_s = (full_mb - watch->used_mb) / (GROWTH_MB_PER_S * (double)watch->compilers);
-    period_s = fmax(period_s, fmax(SHORTEST_PERIOD_S, PERIOD_IN_LOOKS * (now_s - start_s)));
+    period_s = fmax(period_s, fmax(SHORTEST_PERIOD_S, PERIOD_IN_LOOKS * cost_s));
     period_s = fmin(period_s, LONGEST_PERIOD_S);
-    watch->due_s = now_s + period_s;
+    watch->due_s = ks_now_s() + period_s;
     struct itimerspec alarm = {.it_value = {(time_t)period_s, (long)(fmod(period_s, 1) * 1e9)}};
     timerfd_settime(watch->timer, 0, &alarm, NULL);
     return fmax(watch->used_mb - full_mb, 0);

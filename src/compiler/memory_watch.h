@@ -13,8 +13,9 @@ typedef struct ks_memory_watch ks_memory_watch;
 ks_memory_watch *ks_memory_watch_create(double limit_mb, size_t compilers);
 void ks_memory_watch_destroy(ks_memory_watch *watch); /* accepts NULL */
 
-/* Looks, if that is due. Returns how much must be freed now, or 0. */
-double ks_memory_watch_excess_mb(ks_memory_watch *watch);
+/* Looks, if that is due. Returns how much must be freed now, with `busy` compilers at work, or 0.
+ */
+double ks_memory_watch_excess_mb(ks_memory_watch *watch, size_t busy);
 
 /* Whether the last look left room for another compiler. Accepts NULL, for no limit. */
 bool ks_memory_watch_has_room(const ks_memory_watch *watch);

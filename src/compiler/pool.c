@@ -359,8 +359,9 @@ static desk *youngest(const ks_pool *pool)
  * desk of one that does not fit even alone, with its artifact written; else NULL. */
 static desk *keep_within_memory(ks_pool *pool)
 {
-    double excess_mb =
-        pool->memory && count_busy(pool) ? ks_memory_watch_excess_mb(pool->memory) : 0;
+    double excess_mb = pool->memory && count_busy(pool)
+                           ? ks_memory_watch_excess_mb(pool->memory, count_busy(pool))
+                           : 0;
     if (excess_mb <= 0)
         return NULL;
     bool was_alone = count_busy(pool) == 1;
