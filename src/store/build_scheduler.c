@@ -7,6 +7,7 @@
 #include "store/results_file.h"
 #include "store/rows_h5.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -16,6 +17,7 @@
 #define LONGEST_PAUSE_S 15.0
 #define MOST_SLOWNESS 4.0
 #define WATCH_S 0.002
+enum { LARGE_TABLE_BYTES = 2 << 20 };
 
 /* Rough costs of a build. The last build's real time corrects them. */
 #define START_S 0.02
@@ -58,6 +60,10 @@ static void measure_file(ks_build_scheduler *scheduler, const char *path)
 ks_build_scheduler *ks_build_scheduler_create(const ks_output_lock *lock)
 {
     ks_build_scheduler *scheduler = ks_alloc(1, sizeof *scheduler);
+    /* Or malloc, having seen one build free its large tables, would keep those of the later ones.
+     */
+    mallopt(M_MMAP_THRESHOLD, LARGE_TABLE_BYTES);
+    mallopt(M_TRIM_THRESHOLD, LARGE_TABLE_BYTES);
     measure_file(scheduler, lock->path);
     if (lock->previous) {
         const ks_results_file *file = ks_results_file_of(lock->previous);
@@ -124,6 +130,7 @@ static void *build(void *argument)
     ks_build_scheduler *scheduler = argument;
     double start_s = ks_now_s();
     scheduler->ok = ks_build_file(&scheduler->order, &scheduler->cancelled, &scheduler->error);
+    malloc_trim(0); /* or what a build has freed would stay with the run */
     scheduler->next_took_s = ks_now_s() - start_s;
     scheduler->done = true;
     return NULL;
