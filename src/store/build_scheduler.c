@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#define BUILD_SHARE 0.05 /* of the run's time */
+#define BUILD_SHARE 0.05 /* of the run's time, for what each build does over again */
 #define SHORTEST_PAUSE_S 1.0
 #define LONGEST_PAUSE_S 15.0
 #define MOST_SLOWNESS 4.0
@@ -96,15 +96,19 @@ static progress progress_at(const ks_build_scheduler *scheduler, ks_synced synce
     return (progress){scheduler->old_rows + synced.rows, scheduler->part_bytes + synced.end};
 }
 
+/* The rows that FILE has already. */
+static double guess_old_s(const ks_build_scheduler *scheduler)
+{
+    bool keeps_rows = scheduler->appends && scheduler->replacing_rows <= scheduler->built.rows;
+    return START_S + (keeps_rows ? KEPT_ROW_S : COPIED_ROW_S) * (double)scheduler->built.rows +
+           (scheduler->appends ? 0 : BYTE_S * (double)scheduler->file_bytes);
+}
+
 static double guess_build_s(const ks_build_scheduler *scheduler, ks_synced synced)
 {
     progress now = progress_at(scheduler, synced);
-    uint64_t copied = now.bytes - KS_MIN(scheduler->built.bytes, now.bytes) +
-                      (scheduler->appends ? 0 : scheduler->file_bytes);
-    bool keeps_rows = scheduler->appends && scheduler->replacing_rows <= scheduler->built.rows;
-    return START_S + NEW_ROW_S * (double)(now.rows - scheduler->built.rows) +
-           (keeps_rows ? KEPT_ROW_S : COPIED_ROW_S) * (double)scheduler->built.rows +
-           BYTE_S * (double)copied;
+    return guess_old_s(scheduler) + NEW_ROW_S * (double)(now.rows - scheduler->built.rows) +
+           BYTE_S * (double)(now.bytes - KS_MIN(scheduler->built.bytes, now.bytes));
 }
 
 static double expect_build_s(const ks_build_scheduler *scheduler, ks_synced synced)
@@ -115,14 +119,17 @@ static double expect_build_s(const ks_build_scheduler *scheduler, ks_synced sync
     return scheduler->took_s + (guess_build_s(scheduler, synced) - scheduler->guess_s) * slowness;
 }
 
+/* New rows must be gathered some time, and better now than while the allocation waits. A build that
+ * took far longer than they explain has met a slow disk, or could not append after all. */
 static bool is_time_to_build(const ks_build_scheduler *scheduler, ks_synced synced)
 {
     double now_s = ks_now_s();
+    double repeated_s =
+        fmax(guess_old_s(scheduler), scheduler->took_s - MOST_SLOWNESS * scheduler->guess_s);
     double pause_s =
         fmin(fmax((now_s - scheduler->opened_s) / 4, SHORTEST_PAUSE_S), LONGEST_PAUSE_S);
     return synced.rows > 0 && synced.end > scheduler->order.journal_bytes &&
-           now_s - scheduler->built_s >=
-               fmax(pause_s, expect_build_s(scheduler, synced) / BUILD_SHARE);
+           now_s - scheduler->built_s >= fmax(pause_s, repeated_s / BUILD_SHARE);
 }
 
 static void *build(void *argument)
@@ -192,6 +199,9 @@ bool ks_build_scheduler_finish(ks_build_scheduler *scheduler, ks_synced synced, 
                                const ks_deadline *deadline, bool *is_built, ks_error *err)
 {
     *is_built = false;
+    while (scheduler->running && scheduler->appends && !scheduler->done &&
+           isinf(ks_time_left_s(deadline)))
+        ks_sleep_s(WATCH_S); /* what it appends need not be done again */
     cancel_build(scheduler);
     double expected_s = expect_build_s(scheduler, synced);
     double expected_end_s = ks_now_s() + expected_s;

@@ -52,8 +52,6 @@ static bool close_files(ks_closer *closer, ks_error *err)
     if (!ks_appender_flush(closing->journal, err) ||
         !ks_appender_poll(closing->journal, &synced, err))
         return false;
-    ks_results_close(closing->lock->previous);
-    closing->lock->previous = NULL;
     closer->is_gathered = !closing->needs_build;
     if (closing->needs_build &&
         !ks_build_scheduler_finish(closing->builds, synced, closing->complete, &closer->deadline,

@@ -196,9 +196,9 @@ ks_store *ks_store_open_if(const char *path, ks_store_mode mode, const ks_manife
     }
     store->order =
         ks_manifest_renumber(manifest, &store->catalog.contents.manifest, &store->given.arena);
+    store->builds = ks_build_scheduler_create(&store->lock);
     ks_results_close(store->lock.previous);
     store->lock.previous = NULL;
-    store->builds = ks_build_scheduler_create(&store->lock);
     return store;
 }
 
