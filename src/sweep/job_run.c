@@ -11,7 +11,7 @@
 static const double REST_S = 0.05, SHORT_REST_S = 0.001;
 static const double STOPPED_CLOSE_S = 5;
 static const double STOPPED_CLIENT_S = 0.3; /* mpirun kills everything a second after a signal */
-enum { TEAM_SIZE = 16, LEAST_LEFT_FOR_TEAMS = 50000 };
+enum { LEAST_LEFT_FOR_TEAMS = 50000 };
 
 struct ks_job_run {
     ks_sweep_job *job;
@@ -164,7 +164,7 @@ bool ks_job_run_form_teams(ks_job_run *self)
         (!asked && self->progress.total - (double)self->progress.done < LEAST_LEFT_FOR_TEAMS))
         return false;
     self->has_tried_teams = true;
-    self->teams = ks_teams_create(&self->parts, asked ? asked : TEAM_SIZE, asked ? 1 : 2,
+    self->teams = ks_teams_create(&self->parts, asked ? asked : KS_TEAM_SIZE, asked ? 1 : 2,
                                   &self->sweep->teams_formed);
     return self->teams != NULL;
 }

@@ -4,6 +4,8 @@
 
 #include "sweep/job_parts.h"
 
+enum { KS_TEAM_SIZE = 16 }; /* devices, unless the options say otherwise */
+
 typedef struct {
     const ks_prepared_job *job;
     ks_sweep_options options;

@@ -2,10 +2,11 @@
  *
  *     [mpirun -n N] bench_coordinator FILE ROWS [SHARD SHARDS]
  *
- * Every rank but 0 leads a team of itself. Run it again to resume FILE, with more ROWS if you like;
- * SIGUSR1 stops it. Every variant is a program of its own, with 5 KB of source and 5 KB of PTX.
- * Workers deflate texts, so that is not timed: the stand-in sends ready ones under hashes of their
- * own. Its times are made up, and FILE marks them as recorded on a "stand-in". */
+ * Every rank but 0 leads a team of itself; but over 16 ranks form teams as in any sweep. Run it
+ * again to resume FILE, with more ROWS if you like; SIGUSR1 stops it. Every variant is a program of
+ * its own, with 5 KB of source and 5 KB of PTX. Workers deflate texts, so that is not timed: the
+ * stand-in sends ready ones under hashes of their own. Its times are made up, and FILE marks them
+ * as recorded on a "stand-in". */
 #include "backend/backends.h"
 #include "backend/limits.h"
 #include "base/clock.h"
@@ -234,7 +235,7 @@ static bool sweep(const ks_cluster *cluster, char **words, stand_in *workers, ks
                               .shard_index = words[2] ? (uint32_t)strtoul(words[2], NULL, 10) : 0,
                               .shard_count = words[2] ? (uint32_t)strtoul(words[3], NULL, 10) : 0,
                               .silence_s = 30,
-                              .team_size = 1}};
+                              .team_size = cluster->size <= KS_TEAM_SIZE}};
     bool ok = lead(cluster, &job, workers, err);
     if (ok && search.rows > 0)
         printf("%.0f rows a second while searching, and %.2f us of rank 0's loop for each\n",

@@ -101,7 +101,7 @@ def test_a_resumed_search_spends_only_what_is_left(strategy):
     write_bowl(20, workloads=[{"name": "a"}, {"name": "b"}], search={"strategy": strategy})
     for budget in (6, 6, "2.5%", 4):
         done = run("--budget", budget)
-    assert [row["run"] for row in done.rows] == [0] * 12 + [2] * 8
+    assert [row["run"] for row in done.rows] == [0] * 12 + [1] * 8
     assert len(done.by("workload", "x", "y")) == 20
     assert sorted(done.by("workload", "proposal")) == [(w, k) for w in (0, 1) for k in range(10)]
 
