@@ -177,7 +177,7 @@ ks_job_run *ks_job_run_open(ks_sweep_job *job, ks_sweep_state *sweep)
         .job = job,
         .sweep = sweep,
         .observer = {.context = self, .say = say},
-        .parts = {job->job, &job->options, cluster, &self->observer, sweep->scheduler},
+        .parts = {job->job, &job->options, cluster, &self->observer, .scheduler = sweep->scheduler},
         .start_s = ks_now_s(),
         .progress = {.best_ms = NAN, .is_emulated = cluster->backend->labels.is_emulated}};
     job->has_begun = true;

@@ -134,8 +134,8 @@ static void deal(simulation *s)
     uint32_t ticket = 0;
     for (size_t i = 0, unsent = before - s->left; unsent > 0; i++)
         for (ks_dealt dealt; ks_dealer_next_unsent(s->dealer, i, &ticket, &dealt); unsent--) {
-            variant *fresh =
-                ks_copy(&(variant){&s->records[dealt.number], ticket, NULL}, sizeof *fresh);
+            variant *fresh = ks_arena_alloc(&s->arena, 1, sizeof *fresh);
+            *fresh = (variant){&s->records[dealt.number], ticket, NULL};
             schedule(s, (event){s->root_free_s + LATENCY_S, POINT, i, {.item = fresh}});
         }
 }
@@ -149,7 +149,6 @@ static void take_row(simulation *s, event row)
     s->root_busy_s += cost_s;
     ks_dealer_finish(s->dealer, row.team, ((variant *)row.lease.item)->ticket, s->root_free_s,
                      &(ks_dealt){0});
-    free(row.lease.item);
     deal(s);
 }
 

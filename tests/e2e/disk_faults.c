@@ -12,11 +12,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
 static bool is_watched(int fd)
 {
     char link[64];
     char path[PATH_MAX];
-    const char *end = getenv("WATCHED");
+    const char *end = setting("WATCHED");
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     ssize_t length = readlink(link, path, sizeof path) - (ssize_t)strlen(end);
     return length >= 0 && memcmp(path + length, end, strlen(end)) == 0;
@@ -36,13 +42,13 @@ static bool note(char kind, int fd, off_t offset, const void *bytes, size_t size
         fclose(file);
         return true;
     }
-    long late = calls++ - strtol(getenv("FAULT_AT"), NULL, 10);
-    bool freezes = strcmp(getenv("FAULT"), "freeze") == 0;
+    long late = calls++ - strtol(setting("FAULT_AT"), NULL, 10);
+    bool freezes = strcmp(setting("FAULT"), "freeze") == 0;
     if (freezes && late == 0)
         raise(SIGSTOP);
     if (freezes || late < 0)
         return true;
-    if (strcmp(getenv("FAULT"), "kill") == 0) {
+    if (strcmp(setting("FAULT"), "kill") == 0) {
         syscall(SYS_pwrite64, fd, bytes, size / 2, offset);
         kill(getpid(), SIGKILL);
         pause();

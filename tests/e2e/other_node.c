@@ -1,6 +1,5 @@
 /* Preloaded, it makes a process seem to run on the host NODE_NAME, where each lock gives the errno
  * LOCK_ERRNO. With 0 they succeed and reach nobody, as between nodes under Lustre's localflock. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -18,7 +17,9 @@ int gethostname(char *name, size_t size)
 
 int flock(int fd, int operation)
 {
-    errno = atoi(getenv("LOCK_ERRNO"));
+    (void)fd, (void)operation;
+    const char *number = getenv("LOCK_ERRNO");
+    errno = number ? (int)strtol(number, NULL, 10) : 0;
     return errno ? -1 : 0;
 }
 

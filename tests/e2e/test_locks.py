@@ -21,7 +21,7 @@ GPFS = {**LOCAL, "GLOBAL_FCNTL": "1"}
 def shim(tmp_path_factory):
     path = tmp_path_factory.mktemp("shim") / "other_node.so"
     source = Path(__file__).with_name("other_node.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", path, source], check=True)
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", path, source], check=True)
     return str(path)
 
 
