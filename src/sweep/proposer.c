@@ -34,7 +34,8 @@ struct ks_proposer {
     const ks_lanes *lanes;
     const ks_scheduler *scheduler;
     const ks_dealer *dealer; /* or NULL */
-    bool is_sparing, learns;
+    ks_own_pace pace;
+    bool learns;
     ks_owed_points *owed;
     double limit_s;
     lane_state *states;
@@ -120,10 +121,10 @@ static bool has_free_hands(const ks_proposer *self, const ks_lane *lane)
                                   ks_scheduler_devices(self->scheduler, lane->model->queue));
 }
 
-void ks_proposer_use_dealer(ks_proposer *self, const ks_dealer *dealer, bool sparing)
+void ks_proposer_use_dealer(ks_proposer *self, const ks_dealer *dealer, ks_own_pace pace)
 {
     self->dealer = dealer;
-    self->is_sparing = sparing;
+    self->pace = pace;
 }
 
 bool ks_proposer_has_room(const ks_proposer *self, const ks_lane *lane)
@@ -132,7 +133,8 @@ bool ks_proposer_has_room(const ks_proposer *self, const ks_lane *lane)
     if (self->dealer && ks_dealer_has_team(self->dealer, model))
         return ks_dealer_has_room(self->dealer, model);
     return ks_scheduler_has_room(self->scheduler, lane->model->queue, pending(self)) &&
-           (!self->is_sparing || has_free_hands(self, lane));
+           (self->pace == KS_PACE_FULL ||
+            (self->pace == KS_PACE_SPARING && has_free_hands(self, lane)));
 }
 
 int64_t ks_proposer_admit(ks_proposer *self, const ks_lane *lane)

@@ -31,9 +31,11 @@ typedef enum {
 
 ks_proposer_news ks_proposer_next(ks_proposer *proposer, ks_proposal *proposal, ks_error *err);
 
-/* From now on, a model that has teams has room when one of them does. While it is `sparing`,
- * because teams are about to come, any other gets no more than its ranks can start on. */
-void ks_proposer_use_dealer(ks_proposer *proposer, const ks_dealer *dealer, bool sparing);
+typedef enum { KS_PACE_FULL, KS_PACE_SPARING, KS_PACE_NONE } ks_own_pace;
+
+/* From now on, a model that has teams has room when one of them does. Any other goes at this pace:
+ * sparing is no more than its ranks can start on. */
+void ks_proposer_use_dealer(ks_proposer *proposer, const ks_dealer *dealer, ks_own_pace pace);
 
 /* A served job's variants, and a team's, come from elsewhere. Each is admitted, which gives its
  * number, and the proposer is drained when no more will come. */

@@ -114,7 +114,7 @@ void ks_teams_destroy(ks_teams *self)
     dismiss_all(self);
     ks_dealer_destroy(self->parts->dealer);
     self->parts->dealer = NULL;
-    ks_proposer_use_dealer(self->parts->proposer, NULL, false);
+    ks_proposer_use_dealer(self->parts->proposer, NULL, KS_PACE_FULL);
     ks_arena_free(&self->arena);
     ks_arena_free(&self->scratch);
     free(self);
@@ -252,7 +252,12 @@ void ks_teams_review(ks_teams *self)
             appoint(self, t);
         more_will_come |= t->state == UNLED || t->state == APPOINTED;
     }
-    ks_proposer_use_dealer(parts->proposer, parts->dealer, more_will_come);
+    /* Teams that were asked for are waited for. */
+    bool waits = parts->options->team_size && state->counts->any_succeeded_now;
+    ks_proposer_use_dealer(parts->proposer, parts->dealer,
+                           !more_will_come ? KS_PACE_FULL
+                           : waits         ? KS_PACE_NONE
+                                           : KS_PACE_SPARING);
     for (size_t model = 0; model < parts->lanes.model_count; model++)
         deal_again(parts, model);
 }
