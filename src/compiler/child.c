@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "compiler/describe.h"
+#include "compiler/generator.h"
 #include "language/cuda/nvcc.h"
 #include "language/cuda/nvrtc_build.h"
 #include "language/languages.h"
@@ -103,6 +104,27 @@ static bool build_for_backend(const service *self, const ks_backend *backend, ks
     return built;
 }
 
+/* The artifact borrows from raw. */
+static ks_artifact compile(const service *self, ks_program program, ks_build *raw, ks_arena *arena)
+{
+    const ks_language *language = ks_language_named(program.language);
+    const ks_backend *backend = ks_backend_named(program.backend);
+    program.skips_link = backend->build != NULL;
+    bool built = (!backend->accepts || language->serve || backend->accepts(language, &raw->log)) &&
+                 language->compile(&program, self->scratch, raw);
+
+    ks_artifact artifact;
+    built = ks_artifact_describe(&program, raw, built, arena, &artifact);
+    program.compiler = raw->choice;
+    built = built && (!backend->build || language->serve ||
+                      build_for_backend(self, backend, program, arena, &artifact, &raw->binary));
+    if (built) {
+        artifact.status = KS_STATUS_COMPILED;
+        artifact.binary = ks_buf_bytes(&raw->binary);
+    }
+    return artifact;
+}
+
 /* Returns the tag of its answer. */
 static uint32_t build(const service *self, ks_reader *in, ks_buf *out)
 {
@@ -111,23 +133,10 @@ static uint32_t build(const service *self, ks_reader *in, ks_buf *out)
     ks_program program;
     ks_program_decode(in, &arena, &program);
     ks_build raw = {0};
-    const ks_language *language = ks_language_named(program.language);
-    const ks_backend *backend = ks_backend_named(program.backend);
-    program.skips_link = backend->build != NULL;
-    bool built = (!backend->accepts || language->serve || backend->accepts(language, &raw.log)) &&
-                 language->compile(&program, self->scratch, &raw);
-
-    ks_artifact artifact;
-    built = ks_artifact_describe(&program, &raw, built, &arena, &artifact);
-    program.compiler = raw.choice;
-    built = built && (!backend->build || language->serve ||
-                      build_for_backend(self, backend, program, &arena, &artifact, &raw.binary));
-    if (built) {
-        artifact.status = KS_STATUS_COMPILED;
-        artifact.binary = ks_buf_bytes(&raw.binary);
-    }
+    ks_artifact artifact = ks_is_generation(&program) ? ks_generate(&program, self->scratch, &arena)
+                                                      : compile(self, program, &raw, &arena);
     artifact.compile_ms = (ks_now_s() - start_s) * 1e3;
-    bool is_crowded = !built && ks_may_lack_room(artifact.log);
+    bool is_crowded = artifact.status != KS_STATUS_COMPILED && ks_may_lack_room(artifact.log);
     artifact.transient |= is_crowded;
     ks_artifact_encode(out, &artifact);
     ks_build_free(&raw);

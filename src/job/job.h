@@ -261,6 +261,14 @@ typedef enum { KS_COMPILER_AUTO, KS_COMPILER_NVRTC, KS_COMPILER_NVCC } ks_compil
 
 typedef struct ks_candidates ks_candidates;
 
+/* A Python file that writes a candidate for each value of `id`. */
+typedef struct {
+    const char *file; /* its name among the job's headers, as are the modules that it imports */
+    const char *folder;
+    uint64_t seed;
+    const char *where;
+} ks_generator;
+
 typedef struct {
     const char *path;    /* as given */
     const char *text;    /* the job file */
@@ -309,6 +317,8 @@ typedef struct {
     /* Its variants come as lines (job_file/submission.h). If they are candidates, it has only a
      * stand-in for one, and spare slots for their parameters. */
     bool is_served;
+    /* Or they are generated (job_file/generator.h), and `id` counts from 0. Else NULL. */
+    const ks_generator *generator;
 
     const ks_metric *metrics; /* the hardware counters come first */
     size_t metric_count, counter_count;

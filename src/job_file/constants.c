@@ -36,7 +36,7 @@ static bool add_names(ks_job_reader *r, ks_texts *names, const char *key, const 
 /* The job's expressions serve every candidate, so they cannot name the parameters of any. */
 static bool add_candidates_names(ks_job_reader *r, ks_texts *names)
 {
-    if (!ks_survey_candidates(r))
+    if (!r->job->generator && !ks_survey_candidates(r))
         return false;
     ks_texts_add(r->arena, names, "id");
     for (size_t i = 0; i < r->job->candidates->param_names.count; i++)
@@ -91,7 +91,7 @@ static bool read_names(ks_job_reader *r, const ks_node *workloads, const char *c
     ks_job *job = r->job;
     ks_texts names = {0};
     bool has_candidates = ks_node_get(r->root, "candidates") || ks_job_has_problems(job) ||
-                          (job->is_served && !ks_node_get(r->root, "source"));
+                          job->generator || (job->is_served && !ks_node_get(r->root, "source"));
     if (has_candidates ? !add_candidates_names(r, &names)
                        : !add_names(r, &names, "params", "a parameter"))
         return false;

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIXED_FACETS = 11 };
+enum { FIXED_FACETS = 12 };
 
 typedef struct {
     ks_job_reader *r;
@@ -244,6 +244,11 @@ static void hash_program(hasher *h, const ks_job *job)
             continue;
         ks_put_text(&h->bytes, ks_text_as_utf8(h->r->scratch, job->headers[i].text));
         finish(h, ks_arena_format(h->r->arena, "header %s", job->headers[i].name));
+    }
+    if (job->generator) {
+        ks_put_text(&h->bytes, job->generator->file);
+        ks_put_u64(&h->bytes, job->generator->seed);
+        finish(h, "generator");
     }
     ks_put_text(&h->bytes, squeeze(h, job->kernel.name));
     finish(h, "kernel");

@@ -2,6 +2,7 @@
 #include "job_file/load.h"
 
 #include "base/file.h"
+#include "job_file/generator_keys.h"
 #include "job_file/problems.h"
 #include "job_file/standard_headers.h"
 #include "language/languages.h"
@@ -18,7 +19,8 @@ static const char job_keys[] =
     "name task licence source kernel candidates compiler_options include_dirs constants workloads "
     "defines params restrictions problem_size block grid grid_div shared_bytes arguments symbols "
     "seed verify metrics objective search timing license $schema compiler arch tuned_options "
-    "function libraries launches cluster cooperative problem problems precision torch_compile";
+    "function libraries launches cluster cooperative problem problems precision torch_compile "
+    "generator";
 
 static const ks_timing default_timing = {
     .min_samples = 7,
@@ -119,8 +121,8 @@ static bool read_job(ks_job_reader *r, ks_job_options options)
     r->skips_arrays = options.skips_arrays;
     r->skips_answers = options.stored_text != NULL;
     if (!read_document(r, &options) || !ks_read_t1(r, options.space_only) || !read_identity(r) ||
-        !ks_read_problems(r) || !ks_read_constants(r, options.sets, options.set_count) ||
-        !ks_read_params(r))
+        !ks_read_generator(r) || !ks_read_problems(r) ||
+        !ks_read_constants(r, options.sets, options.set_count) || !ks_read_params(r))
         return false;
     if (options.space_only)
         return true;
@@ -128,8 +130,8 @@ static bool read_job(ks_job_reader *r, ks_job_options options)
         return ks_read_settings(r) && ks_make_facets(r);
     if (options.stored_text)
         return read_stored_job(r);
-    if (!ks_read_compiler_options(r) || !ks_read_kernel(r) || !ks_read_arguments(r) ||
-        !ks_read_reference(r))
+    if (!ks_read_compiler_options(r) || !ks_read_kernel(r) || !ks_take_generator(r) ||
+        !ks_read_arguments(r) || !ks_read_reference(r))
         return false;
     ks_fit_standard_headers(r);
     return ks_read_settings(r) && ks_check_rules(r) && ks_make_facets(r);

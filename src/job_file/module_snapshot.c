@@ -1,4 +1,4 @@
-/* embed/triton/ksweep_modules.py imports from these names, so the two must look in the same way. */
+/* embed/python/ksweep_modules.py imports from these names, so the two must look in the same way. */
 #include "job_file/module_snapshot.h"
 
 #include "base/file.h"

@@ -1,4 +1,5 @@
 /* The parameters, their values in each workload, and the restrictions. */
+#include "job_file/generator_keys.h"
 #include "job_file/param_values.h"
 #include "job_file/solutions.h"
 
@@ -24,6 +25,7 @@ bool ks_read_params(ks_job_reader *r)
     ks_value *table =
         ks_arena_alloc(r->arena, job->workload_count * job->param_count, sizeof *table);
     if (!(ks_job_has_problems(job) ? ks_read_solutions
+          : job->generator         ? ks_read_generated_ids
           : job->candidates        ? ks_read_candidates
                                    : read_own_params)(r, table))
         return false;

@@ -20,8 +20,8 @@ int64_t ks_usual_multiprocessors(const char *arch)
 
 bool ks_mentions_count(const ks_node *node)
 {
-    static const char *const texts[] = {"name",   "task",     "source",   "candidates",
-                                        "kernel", "function", "workload", "parent"};
+    static const char *const texts[] = {"name",     "task",     "source", "candidates", "kernel",
+                                        "function", "workload", "parent", "generator"};
     bool found = node && ks_find_word(node->text, KS_MULTIPROCESSORS);
     for (size_t i = 0; node && !found && i < node->count; i++)
         found = (node->kind != KS_NODE_MAP ||

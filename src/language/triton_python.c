@@ -1,9 +1,6 @@
 #include "language/triton_python.h"
 
-#include "base/embedded.h"
-#include "base/file.h"
 #include "language/python.h"
-#include "process/child.h"
 
 #include <math.h>
 #include <signal.h>
@@ -11,8 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SCRIPTS "triton/"
-#define MAIN_SCRIPT "compile.py"
+#define SCRIPT "triton/compile.py"
 
 /* As in the script. */
 enum {
@@ -30,7 +26,7 @@ enum {
 enum { MAX_LOG_BYTES = 1 << 15 };
 
 static struct {
-    char *folder, *script_path, *log_path;
+    char *folder, *log_path;
     ks_child *python;
     ks_buf identity;
 } triton;
@@ -101,14 +97,7 @@ static bool receive(ks_build *build)
 static bool start_python(ks_error *err)
 {
     const char *python = ks_python_program();
-    /* There is a Python for each core, so none needs a pool of threads. The script imports the
-     * others from its own folder. */
-    const ks_child_options options = {
-        .argv = (const char *const[]){python, triton.script_path, triton.folder, NULL},
-        .environment = (const char *const[]){"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
-                                             "PYTHONSAFEPATH=", NULL},
-    };
-    triton.python = ks_child_start(&options, err);
+    triton.python = ks_python_start(SCRIPT, triton.folder, err);
     ks_build reply = {0};
     bool ready = triton.python && receive(&reply);
     if (reply.log.size > 0)
@@ -123,32 +112,13 @@ static bool start_python(ks_error *err)
     return false;
 }
 
-static bool is_script(const ks_embedded_file *file)
-{
-    return strncmp(file->name, SCRIPTS, strlen(SCRIPTS)) == 0;
-}
-
-static bool write_scripts(ks_error *err)
-{
-    bool ok = ks_make_folders(triton.folder, err);
-    for (const ks_embedded_file *file = ks_embedded_files; ok && file->name; file++) {
-        if (!is_script(file))
-            continue;
-        char *path = ks_path_join(triton.folder, ks_path_name(file->name));
-        ok = ks_file_write(path, (ks_bytes){file->text, strlen(file->text)}, err);
-        free(path);
-    }
-    return ok;
-}
-
 static bool start(const char *scratch, ks_error *err)
 {
     if (!triton.folder) {
         triton.folder = ks_format("%s/triton", scratch);
-        triton.script_path = ks_path_join(triton.folder, MAIN_SCRIPT);
         triton.log_path = ks_format("%s/log", triton.folder);
     }
-    return triton.python || (write_scripts(err) && start_python(err));
+    return triton.python || start_python(err);
 }
 
 bool ks_triton_identify(const char *scratch, ks_buf *identity, ks_error *err)
@@ -157,7 +127,7 @@ bool ks_triton_identify(const char *scratch, ks_buf *identity, ks_error *err)
         return false;
     ks_buf_add_text(identity, ks_buf_text(&triton.identity));
     for (const ks_embedded_file *file = ks_embedded_files; file->name; file++) {
-        if (!is_script(file))
+        if (!ks_python_imports_from(SCRIPT, file))
             continue;
         ks_digest digest = ks_sha256(file->text, strlen(file->text));
         ks_buf_printf(identity, "%s %s\n", file->name, ks_digest_hex(&digest).text);

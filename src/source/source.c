@@ -1,7 +1,7 @@
 #include "source/source.h"
 
 #include "config.h"
-#include "job_file/candidates.h"
+#include "job_file/generator.h"
 #include "job_file/target.h"
 #include "source/candidate_texts.h"
 #include "source/spaces.h"
@@ -41,6 +41,27 @@ static const ks_source_template *template_of(const ks_source *source, const ks_k
     return ks_template_of(source->job, kernel, source->kind->is_outside, source->library, arena);
 }
 
+static bool has_generator(const ks_job *job)
+{
+    return job->generator != NULL;
+}
+
+static bool read_generated(const ks_source *source, ks_variant *variant, ks_arena *arena,
+                           ks_error *err)
+{
+    ks_candidate *candidate = ks_arena_alloc(arena, 1, sizeof *candidate);
+    if (!variant->generated)
+        return ks_fail(err, KS_FAILED, "this variant has not been generated");
+    if (!ks_generated_read(source->job, variant->generated, arena, candidate, err))
+        return false;
+    variant->job = candidate->job;
+    variant->text =
+        ks_template_of(candidate->job, &candidate->kernel, true, source->library, arena);
+    variant->meta = candidate->meta;
+    variant->candidate_key = (int64_t)(candidate->key.high >> 1);
+    return true;
+}
+
 static bool has_candidates(const ks_job *job)
 {
     return job->candidates != NULL;
@@ -63,6 +84,7 @@ static bool use_jobs_kernel(const ks_source *source, ks_variant *variant, ks_are
 
 /* The last serves every other job. */
 static const source_kind kinds[] = {
+    {.serves = has_generator, .is_outside = true, .find_text = read_generated},
     {.serves = has_candidates, .is_outside = true, .find_text = read_candidate},
     {.find_text = use_jobs_kernel},
 };
@@ -293,15 +315,25 @@ static ks_variant finish_variant(const ks_source *source, ks_variant variant, ks
 ks_variant ks_source_variant(const ks_source *source, size_t workload, const uint32_t *point,
                              ks_arena *arena)
 {
-    return finish_variant(source, start_variant(source->job, workload, point, arena), arena);
+    return ks_source_generated(source, workload, point, NULL, arena);
 }
 
-ks_variant ks_source_variant_of(const ks_job *job, const ks_value *slots, ks_arena *arena)
+ks_variant ks_source_generated(const ks_source *source, size_t workload, const uint32_t *point,
+                               const char *generated, ks_arena *arena)
+{
+    ks_variant variant = start_variant(source->job, workload, point, arena);
+    variant.generated = generated;
+    return finish_variant(source, variant, arena);
+}
+
+ks_variant ks_source_variant_of(const ks_job *job, const ks_value *slots, const char *generated,
+                                ks_arena *arena)
 {
     uint32_t *point = ks_arena_alloc(arena, job->param_count, sizeof *point);
     ks_variant variant = start_variant(job, 0, point, arena);
     memcpy(variant.slots, slots, job->scope.count * sizeof *slots);
     variant.point = point;
+    variant.generated = generated;
     if (job->candidates) {
         ks_value ids = job->workloads[0].values[0];
         while (point[0] < ids.count && !ks_value_same(ids.items[point[0]], slots[0]))

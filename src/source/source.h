@@ -1,6 +1,6 @@
-/* Where a job's variants come from: the settings of one kernel, or a set of outside candidates. A
- * source has a space of points for each workload, and makes the variant at a point. The kinds are
- * rows of a table in source.c, and a sweep never asks which it has. */
+/* Where a job's variants come from: the settings of one kernel, a set of outside candidates, or a
+ * generator. A source has a space of points for each workload, and makes the variant at a point.
+ * The kinds are rows of a table in source.c, and a sweep never asks which it has. */
 #ifndef KS_SOURCE_SOURCE_H
 #define KS_SOURCE_SOURCE_H
 
@@ -45,13 +45,20 @@ double ks_source_size(const ks_source *source, bool *exact); /* of all its space
 ks_search *ks_source_search(const ks_source *source, size_t workload, ks_search_options options,
                             ks_error *err);
 
-/* The variant lives in arena, and borrows from the source. It may have a fault. */
+/* The variant lives in arena, and borrows from the source. It may have a fault, as one that is
+ * still to be generated does. */
 ks_variant ks_source_variant(const ks_source *source, size_t workload, const uint32_t *point,
                              ks_arena *arena);
 
+/* The same, given what the job's generator returned for it. That is borrowed, and may be NULL. */
+ks_variant ks_source_generated(const ks_source *source, size_t workload, const uint32_t *point,
+                               const char *generated, ks_arena *arena);
+
 /* The variant with these values in the job's slots, which need not be in any space. It is made
- * without the toolkit's headers, and has no true point or workload. It borrows job alone. */
-ks_variant ks_source_variant_of(const ks_job *job, const ks_value *slots, ks_arena *arena);
+ * without the toolkit's headers, and has no true point or workload. It borrows job, and
+ * `generated`, which is as above. */
+ks_variant ks_source_variant_of(const ks_job *job, const ks_value *slots, const char *generated,
+                                ks_arena *arena);
 
 /* The point of a variant's reference: the variant's own where the arguments depend on it, and
  * otherwise that of `base`, so that one right answer serves many variants. */

@@ -15,6 +15,7 @@ typedef struct {
     ks_value *slots;
     const char *meta;      /* an outside candidate's, or "" */
     int64_t candidate_key; /* or -1 */
+    const char *generated; /* what the job's generator returned for it, or NULL */
 
     /* Why it could not be finished, or NULL. With a fault it has no settings, and maybe no text or
      * launch either. */

@@ -41,6 +41,7 @@ bool ks_job_parts_make(ks_job_parts *parts, size_t number, ks_error *err)
     if (!parts->proposer)
         return false;
     parts->programs = open_programs(parts, family);
+    parts->generations = ks_generations_create(job->job, family, parts->programs);
     parts->leaders = ks_leaders_create(job, &parts->lanes, parts->scheduler, parts->observer);
     return true;
 }
@@ -52,6 +53,7 @@ void ks_job_parts_free(ks_job_parts *parts)
         ks_notify(parts->observer, KS_WARNING,
                   "the compile cache is too small for this sweep, and has let some of "
                   "its programs go; raise --cache-limit");
+    ks_generations_destroy(parts->generations);
     ks_leaders_destroy(parts->leaders);
     ks_proposer_destroy(parts->proposer);
     ks_arena_free(&parts->arena);

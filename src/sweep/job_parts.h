@@ -4,6 +4,7 @@
 #define KS_SWEEP_JOB_PARTS_H
 
 #include "sweep/client.h"
+#include "sweep/generations.h"
 #include "sweep/leaders.h"
 #include "sweep/recorder.h"
 #include "sweep/relay.h"
@@ -20,6 +21,7 @@ typedef struct {
     ks_lanes lanes;
     ks_proposer *proposer;
     ks_program_table *programs;
+    ks_generations *generations; /* or NULL */
     ks_leaders *leaders;
     ks_arena arena;
 

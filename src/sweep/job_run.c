@@ -148,11 +148,12 @@ static bool set_up(ks_job_run *self, ks_error *err)
     return true;
 }
 
-/* A search that learns is never fast enough to need them, and would hear its results later. */
+/* A search that learns is never fast enough to need them, and would hear its results later.
+ * Nor is a generator, and only rank 0 has what it wrote in earlier runs. */
 static bool can_use_teams(const ks_job_run *self)
 {
     const ks_job_parts *parts = &self->parts;
-    return !self->is_closing && !self->has_tried_teams && !parts->client &&
+    return !self->is_closing && !self->has_tried_teams && !parts->client && !parts->generations &&
            !ks_proposer_learns(parts->proposer) && !ks_job_has_problems(parts->job->job) &&
            parts->cluster->size > 1;
 }

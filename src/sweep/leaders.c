@@ -98,6 +98,15 @@ double ks_leaders_offer(ks_leaders *self, const ks_lane *lane, const uint32_t *p
     return cost;
 }
 
+bool ks_leaders_has(const ks_leaders *self, const ks_lane *lane, const uint32_t *point)
+{
+    const ks_finals *ranking = &self->contests[lane->index].ranking;
+    for (size_t i = 0; i < ranking->count; i++)
+        if (memcmp(ranking->finalists[i].point, point, ranking->param_count * sizeof *point) == 0)
+            return true;
+    return false;
+}
+
 void ks_leaders_save(const ks_leaders *self, ks_buf *out)
 {
     for (const contest *c = self->contests; c < self->contests + self->count; c++) {

@@ -20,6 +20,9 @@ void ks_leaders_destroy(ks_leaders *leaders); /* accepts NULL */
 double ks_leaders_offer(ks_leaders *leaders, const ks_lane *lane, const uint32_t *point,
                         const ks_row *row);
 
+/* Whether a point is among those that the finals will be chosen from, for now. */
+bool ks_leaders_has(const ks_leaders *leaders, const ks_lane *lane, const uint32_t *point);
+
 /* For a bookmark: all that the rows offered so far have left here. */
 void ks_leaders_save(const ks_leaders *leaders, ks_buf *out);
 void ks_leaders_restore(ks_leaders *leaders, ks_reader *in);

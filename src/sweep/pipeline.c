@@ -29,7 +29,8 @@ ks_pipeline *ks_pipeline_create(ks_job_parts *parts, const ks_earlier *earlier)
     ks_pipeline *self = ks_alloc(1, sizeof *self);
     self->parts = parts;
     self->job_number = ks_key_of(parts->options->output, strlen(parts->options->output)).low | 1;
-    self->planner = ks_planner_create(job->job, job->source, &parts->lanes, parts->programs);
+    self->planner = ks_planner_create(job->job, job->source, &parts->lanes, parts->programs,
+                                      parts->generations);
     self->faults = ks_job_faults_create(&self->arena);
     /* A team sees too few of the programs to judge them. */
     self->warnings =
@@ -224,6 +225,9 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
         int queue = task->lane->model->queue;
         if (!ks_proposer_wants(self->parts->proposer, task)) {
             abandon(self, task);
+        } else if (task->is_missing) {
+            ks_proposer_tell(self->parts->proposer, task->lane, task->variant.point, NAN);
+            drop(self, task);
         } else if (report.outcome == KS_OUTCOME_JOB_FAULT) {
             blame_job(self, task, report.reason);
         } else if (report.row.status != KS_STATUS_COMPILED || task->origin.compiles_only) {
@@ -433,5 +437,8 @@ bool ks_pipeline_step(ks_pipeline *self)
             over = run_finals(self, &lanes->items[i]) && over;
     if (self->state.stage == KS_IN_FINALS && over)
         self->state.stage = KS_FINISHED;
+    ks_error err;
+    if (!ks_generations_check(self->parts->generations, self->state.stage == KS_FINISHED, &err))
+        halt(self, &err);
     return has_more;
 }

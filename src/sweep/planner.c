@@ -11,7 +11,7 @@ static const size_t TASK_BYTES = (size_t)256 << 20;
 typedef struct item {
     ks_task task; /* first, so that a task's address is its item's */
     TAILQ_ENTRY(item) link;
-    ks_program_entry *program;
+    ks_program_entry *program, *generation; /* it waits for the second first, if it has one */
     ks_reference_plan *reference;
     bool is_own_base; /* its reference is made from its own point, not from the lane's base */
     ks_bytes plan;    /* its description; the binary stays with the program */
@@ -30,6 +30,7 @@ struct ks_planner {
     const ks_job *job;
     const ks_source *source;
     ks_program_table *programs;
+    ks_generations *generations;
     ks_references *references;
     lane_base *bases;
     item_list items, refused; /* refused: they will have no program, and have not come out yet */
@@ -40,12 +41,13 @@ struct ks_planner {
 };
 
 ks_planner *ks_planner_create(const ks_job *job, const ks_source *source, const ks_lanes *lanes,
-                              ks_program_table *programs)
+                              ks_program_table *programs, ks_generations *generations)
 {
     ks_planner *self = ks_alloc(1, sizeof *self);
     *self = (ks_planner){.job = job,
                          .source = source,
                          .programs = programs,
+                         .generations = generations,
                          .references = ks_references_create(job, source, programs)};
     TAILQ_INIT(&self->items);
     TAILQ_INIT(&self->refused);
@@ -79,6 +81,7 @@ void ks_planner_release(ks_planner *self, ks_task *task)
     item *it = (item *)task;
     TAILQ_REMOVE(&self->items, it, link);
     ks_program_table_release(self->programs, it->program);
+    ks_program_table_release(self->programs, it->generation);
     ks_references_release(self->references, it->reference);
     self->bytes -= it->arena.bytes;
     ks_arena_free(&it->arena);
@@ -103,32 +106,50 @@ static ks_status check_variant(const ks_task *task, ks_error *why)
     if (!variant->fault)
         return KS_STATUS_OK;
     ks_error_set(why, KS_BAD_INPUT, "%s", variant->fault);
-    return variant->has_launch ? KS_STATUS_COMPILE_ERROR : KS_STATUS_INVALID_LAUNCH;
+    return variant->has_launch || !variant->text ? KS_STATUS_COMPILE_ERROR
+                                                 : KS_STATUS_INVALID_LAUNCH;
 }
 
-void ks_planner_add(ks_planner *self, const ks_task *start, const uint32_t *point)
+static void make_variant(ks_planner *self, item *it, const uint32_t *point, const char *generated)
 {
-    item *it = ks_alloc(1, sizeof *it);
+    const ks_task *task = &it->task;
     const ks_source *source =
-        start->origin.source
-            ? start->origin.source
-            : ks_source_on(self->source, start->lane->model->limits.multiprocessors);
-    it->task = *start;
-    it->task.variant = ks_source_variant(source, start->lane->workload, point, &it->arena);
+        task->origin.source ? task->origin.source
+                            : ks_source_on(self->source, task->lane->model->limits.multiprocessors);
+    self->bytes -= it->arena.bytes;
+    generated = generated ? ks_arena_strdup(&it->arena, generated) : NULL;
+    it->task.variant =
+        ks_source_generated(source, task->lane->workload, point, generated, &it->arena);
     self->bytes += it->arena.bytes;
+}
+
+static void hold_program(ks_planner *self, item *it)
+{
     ks_error told_later;
     if (check_variant(&it->task, &told_later) != KS_STATUS_OK) {
+        TAILQ_REMOVE(&self->items, it, link);
         TAILQ_INSERT_TAIL(&self->refused, it, link);
         return;
     }
-    TAILQ_INSERT_TAIL(&self->items, it, link);
     /* So that the first variant does not compile, and only then wait for its reference. */
-    lane_base *base = &self->bases[start->lane->index];
+    lane_base *base = &self->bases[it->task.lane->index];
     if (self->job->reference && !base->is_requested) {
         hold_reference(self, it);
         base->is_requested = true;
     }
     it->program = ks_program_table_hold(self->programs, &it->task);
+}
+
+void ks_planner_add(ks_planner *self, const ks_task *start, const uint32_t *point)
+{
+    item *it = ks_alloc(1, sizeof *it);
+    it->task = *start;
+    TAILQ_INSERT_TAIL(&self->items, it, link);
+    make_variant(self, it, point, NULL);
+    if (self->generations)
+        it->generation = ks_generations_hold(self->generations, &it->task);
+    else
+        hold_program(self, it);
 }
 
 static bool fail(ks_report *report, ks_outcome outcome, ks_status status, const char *reason)
@@ -169,7 +190,7 @@ static bool awaits_reference(ks_planner *self, item *it)
         if (ks_references_await(self->references, it->reference, &it->task))
             return true;
         if (!ks_reference_fault(it->reference) || it->is_own_base ||
-            (self->job->is_served && self->job->candidates))
+            (self->job->is_served && self->job->candidates) || self->generations)
             return false;
         it->is_own_base = base->is_known_to_compile;
         if (!base->is_known_to_compile)
@@ -178,9 +199,26 @@ static bool awaits_reference(ks_planner *self, item *it)
     }
 }
 
+static bool take_generation(ks_planner *self, item *it, ks_report *report)
+{
+    ks_arena_reset(&self->scratch);
+    ks_generation made = ks_generations_take(self->generations, it->generation, &self->scratch);
+    it->generation = NULL;
+    it->task.is_missing = made.is_missing;
+    if (made.status != KS_STATUS_COMPILED) {
+        ks_bytes log = ks_planner_keep(self, &it->task, (ks_bytes){made.text, strlen(made.text)});
+        return fail(report, KS_OUTCOME_ROW, made.status, log.data);
+    }
+    make_variant(self, it, it->task.variant.point, made.text);
+    hold_program(self, it);
+    return true;
+}
+
 /* Returns whether the task has its plan, or has failed. */
 static bool advance(ks_planner *self, item *it, ks_report *report)
 {
+    if (it->generation)
+        return !take_generation(self, it, report);
     if (it->plan.size == 0 && !make_plan(self, it, report))
         return true;
     if (self->job->reference && awaits_reference(self, it))
@@ -196,18 +234,17 @@ static bool advance(ks_planner *self, item *it, ks_report *report)
 
 ks_task *ks_planner_next(ks_planner *self, ks_report *report)
 {
-    item *it = TAILQ_FIRST(&self->refused);
-    if (it) {
-        TAILQ_REMOVE(&self->refused, it, link);
-        TAILQ_INSERT_TAIL(&self->items, it, link);
-        ks_status status = check_variant(&it->task, &self->reason);
-        *report = ks_report_of(KS_OUTCOME_ROW, status, self->reason.message);
-        return &it->task;
+    while (TAILQ_EMPTY(&self->refused)) {
+        ks_task *task = ks_program_table_wake(self->programs);
+        if (!task || advance(self, (item *)task, report))
+            return task;
     }
-    ks_task *task = NULL;
-    while ((task = ks_program_table_wake(self->programs)) && !advance(self, (item *)task, report))
-        continue;
-    return task;
+    item *it = TAILQ_FIRST(&self->refused);
+    TAILQ_REMOVE(&self->refused, it, link);
+    TAILQ_INSERT_TAIL(&self->items, it, link);
+    ks_status status = check_variant(&it->task, &self->reason);
+    *report = ks_report_of(KS_OUTCOME_ROW, status, self->reason.message);
+    return &it->task;
 }
 
 ks_bytes ks_planner_keep(ks_planner *self, ks_task *task, ks_bytes bytes)

@@ -1,18 +1,18 @@
-/* Owns the tasks. It makes each one's variant, obtains its program and its reference, and makes its
- * plan: each of these once. */
+/* Owns the tasks. It makes each one's variant, or has it generated, obtains its program and its
+ * reference, and makes its plan: each of these once. */
 #ifndef KS_SWEEP_PLANNER_H
 #define KS_SWEEP_PLANNER_H
 
 #include "runner/report.h"
 #include "runner/request.h"
 #include "source/source.h"
-#include "sweep/program_table.h"
+#include "sweep/generations.h"
 
 typedef struct ks_planner ks_planner;
 
 /* Borrows all it is given. */
 ks_planner *ks_planner_create(const ks_job *job, const ks_source *source, const ks_lanes *lanes,
-                              ks_program_table *programs);
+                              ks_program_table *programs, ks_generations *generations);
 void ks_planner_destroy(ks_planner *planner); /* and its tasks; before the program table */
 
 /* Starts a task, with the lane, proposal and turn of `start`. */

@@ -49,9 +49,9 @@ static bool check_variant(const ks_prepared_job *prepared, size_t workload, cons
 {
     const ks_job *job = prepared->job;
     ks_variant variant = ks_source_variant(prepared->source, workload, point, arena);
-    if (!variant.has_launch && ks_source_is_outside(prepared->source))
+    if (!variant.has_launch && ks_source_is_outside(prepared->source) && !job->generator)
         return true; /* one bad candidate is only a row */
-    if (!check_arguments(&variant, arena, err))
+    if (!job->generator && !check_arguments(&variant, arena, err))
         return false;
     if (!job->reference)
         return true;

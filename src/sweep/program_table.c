@@ -21,10 +21,10 @@ struct ks_program_entry {
     ks_key key;
     size_t holders;
     ks_buf artifact; /* empty until it is compiled */
-    bool cacheable, from_cache, queued, claimed;
+    bool cacheable, from_cache, queued, claimed, is_urgent;
     waiter_list waiters;
-    /* Encoded at once for an urgent hold. Else all waiters are variants of this program, and one of
-     * them writes it when it is leased: many thousands may wait. */
+    /* Encoded at once for an urgent hold or a generation. Else all waiters are variants of this
+     * program, and one of them writes it when it is leased: many thousands may wait. */
     ks_buf program;
     ks_forecast *forecast; /* of the first waiter's workload, or NULL */
 };
@@ -85,16 +85,19 @@ static bool find_in_cache(ks_cache *cache, ks_key key, ks_buf *artifact)
     return false;
 }
 
-static ks_program_entry *hold(ks_program_table *table, const ks_variant *variant,
-                              const ks_target *target)
+/* `known` is its artifact, if the caller has that. */
+static ks_program_entry *hold_key(ks_program_table *table, ks_key key, bool cacheable,
+                                  ks_bytes known)
 {
-    ks_key key = ks_variant_key(variant, target);
     ks_cache *cache = table->options.cache;
     ks_program_entry *entry = ks_map_get_pointer(&table->entries, key);
     if (!entry) {
         entry = ks_alloc(1, sizeof *entry);
-        *entry = (ks_program_entry){.key = key, .cacheable = cache && !variant->text->is_open};
-        entry->from_cache = entry->cacheable && find_in_cache(cache, key, &entry->artifact);
+        *entry = (ks_program_entry){.key = key, .cacheable = cache && cacheable};
+        if (known.size)
+            ks_buf_add(&entry->artifact, known.data, known.size);
+        else
+            entry->from_cache = entry->cacheable && find_in_cache(cache, key, &entry->artifact);
         STAILQ_INIT(&entry->waiters);
         ks_map_put_pointer(&table->entries, key, entry);
     } else if (entry->holders == 0) {
@@ -106,6 +109,12 @@ static ks_program_entry *hold(ks_program_table *table, const ks_variant *variant
         table->held_bytes += entry->artifact.size;
     }
     return entry;
+}
+
+static ks_program_entry *hold(ks_program_table *table, const ks_variant *variant,
+                              const ks_target *target)
+{
+    return hold_key(table, ks_variant_key(variant, target), !variant->text->is_open, (ks_bytes){0});
 }
 
 static void add_waiter(waiter_list *list, ks_task *task)
@@ -129,6 +138,21 @@ ks_program_entry *ks_program_table_hold(ks_program_table *table, ks_task *task)
     } else if (!entry->queued) {
         if (table->options.forecasts)
             entry->forecast = table->options.forecasts[task->lane->workload];
+        /* Or it would wait for all the generations that are queued. */
+        queue_compile(table, entry, task->variant.generated != NULL);
+    }
+    return entry;
+}
+
+ks_program_entry *ks_program_table_hold_generation(ks_program_table *table, ks_task *task,
+                                                   ks_key key, const ks_program *program,
+                                                   ks_bytes known)
+{
+    ks_program_entry *entry = hold_key(table, key, true, known);
+    if (!ks_program_awaits(entry, task)) {
+        add_waiter(&table->woken, task);
+    } else if (!entry->queued) {
+        ks_program_encode(&entry->program, program);
         queue_compile(table, entry, false);
     }
     return entry;
@@ -138,6 +162,7 @@ ks_program_entry *ks_program_table_hold_urgent(ks_program_table *table, const ks
                                                const ks_target *target)
 {
     ks_program_entry *entry = hold(table, variant, target);
+    entry->is_urgent = true;
     if (entry->artifact.size == 0 && entry->program.size == 0)
         ks_variant_program(variant, target, &entry->program);
     if (entry->artifact.size == 0 && !entry->queued)
@@ -204,18 +229,18 @@ static void end_compile(ks_program_table *table, ks_program_entry *entry)
 
 bool ks_program_table_write(ks_program_table *table, ks_program_entry *entry, ks_buf *out)
 {
-    if (entry->program.size > 0) {
+    waiter *w = STAILQ_FIRST(&entry->waiters);
+    while (w && !table->options.is_wanted(table->options.context, w->task))
+        w = STAILQ_NEXT(w, link);
+    if (entry->program.size > 0 && (w || entry->is_urgent)) {
         ks_buf_add(out, entry->program.data, entry->program.size);
         return true;
     }
-    for (waiter *w = STAILQ_FIRST(&entry->waiters); w; w = STAILQ_NEXT(w, link)) {
-        if (table->options.is_wanted(table->options.context, w->task)) {
-            ks_variant_program(&w->task->variant, &w->task->lane->model->target, out);
-            return true;
-        }
-    }
-    end_compile(table, entry);
-    return false;
+    if (w)
+        ks_variant_program(&w->task->variant, &w->task->lane->model->target, out);
+    else
+        end_compile(table, entry);
+    return w != NULL;
 }
 
 bool ks_program_table_complete(ks_program_table *table, ks_program_entry *entry, ks_bytes bytes,

@@ -33,6 +33,12 @@ bool ks_program_table_destroy(ks_program_table *table);
 ks_program_entry *ks_program_table_hold(ks_program_table *table, ks_task *task);
 ks_program_entry *ks_program_table_hold_urgent(ks_program_table *table, const ks_variant *variant,
                                                const ks_target *target);
+
+/* The same as the first, for a program that generates the task's variant. `known` is its encoded
+ * artifact, or empty. */
+ks_program_entry *ks_program_table_hold_generation(ks_program_table *table, ks_task *task,
+                                                   ks_key key, const ks_program *program,
+                                                   ks_bytes known);
 void ks_program_table_release(ks_program_table *table, ks_program_entry *entry); /* or NULL */
 
 /* Returns whether a held program is not at hand yet. If so, the task is woken when it is. */

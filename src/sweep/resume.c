@@ -1,6 +1,7 @@
 #include "sweep/resume.h"
 
 #include "job_file/target.h"
+#include "sweep/row_toolchain.h"
 #include "sweep/toolchain.h"
 
 #include <math.h>
@@ -51,11 +52,20 @@ static int32_t *find_models(const ks_contents *contents, const ks_lanes *lanes, 
     return models;
 }
 
+static const char *text_of(resumption *self, const ks_row *row, ks_text_kind kind)
+{
+    const char *text =
+        ks_row_text(self->previous, (size_t)row->index, kind, &self->scratch, self->err);
+    self->has_failed |= !text;
+    return text ? text : "";
+}
+
 static ks_variant variant_of(resumption *self, const ks_row *row)
 {
     ks_arena_reset(&self->scratch);
-    return ks_source_variant(self->parts->job->source, (size_t)row->workload, self->point,
-                             &self->scratch);
+    return ks_source_generated(
+        self->parts->job->source, (size_t)row->workload, self->point,
+        self->parts->generations ? text_of(self, row, KS_TEXT_GENERATED) : NULL, &self->scratch);
 }
 
 static bool is_retried(const resumption *self, const ks_row *row)
@@ -119,7 +129,8 @@ static void take_metrics(resumption *self, ks_row *row)
 static bool has_changed(resumption *self, const ks_space *space, const ks_row *row)
 {
     if (!ks_source_is_outside(self->parts->job->source) || row->candidate_key < 0 ||
-        is_retried(self, row) || !ks_space_find_choice(space, 0, row->params[0], self->point))
+        self->parts->generations || is_retried(self, row) ||
+        !ks_space_find_choice(space, 0, row->params[0], self->point))
         return false;
     ks_space_snap(space, self->point);
     return variant_of(self, row).candidate_key != row->candidate_key;
@@ -140,11 +151,11 @@ static bool is_for_arch(const ks_origin *origin, const ks_device_model *model)
     return !*origin->run_arch || strcmp(origin->run_arch, model->target.arch) == 0;
 }
 
-/* Returns whether the row stands on some model. */
-static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *origin)
+/* Returns on how many models the row stands. */
+static size_t tell_lanes(resumption *self, const ks_row *row, const ks_origin *origin)
 {
     const ks_job_parts *parts = self->parts;
-    bool stands_anywhere = false;
+    size_t standing = 0;
     for (size_t model = 0; model < parts->lanes.model_count; model++) {
         const ks_lane *lane = lane_of(self, model, row->workload);
         if (row->device < 0 && !is_for_arch(origin, lane->model))
@@ -163,13 +174,33 @@ static bool tell_lanes(resumption *self, const ks_row *row, const ks_origin *ori
         self->earlier->rows++;
         self->earlier->failed += row->status > KS_STATUS_COMPILED;
         self->earlier->any_succeeded |= row->status <= KS_STATUS_COMPILED;
-        stands_anywhere = true;
+        standing++;
         self->answered.lane = lane;
         self->has_failed =
             self->has_failed ||
             (parts->client && !ks_client_remember(parts->client, &self->answered, self->err));
     }
-    return stands_anywhere;
+    return standing;
+}
+
+/* Spares the generator a variant that this run will measure, or may time again in its finals. */
+static bool keep_generation(resumption *self, const ks_row *row, size_t standing)
+{
+    const ks_job_parts *parts = self->parts;
+    bool is_needed = standing < parts->lanes.model_count;
+    for (size_t model = 0; model < parts->lanes.model_count; model++)
+        is_needed |=
+            ks_leaders_has(parts->leaders, lane_of(self, model, row->workload), self->point);
+    if (!is_needed)
+        return true;
+    ks_arena_reset(&self->scratch);
+    ks_generation made = {KS_STATUS_COMPILED, .text = text_of(self, row, KS_TEXT_GENERATED)};
+    if (!made.text[0] && is_retried(self, row))
+        return true;
+    if (!made.text[0])
+        made = (ks_generation){row->status, .text = text_of(self, row, KS_TEXT_LOG)};
+    return ks_generations_keep(parts->generations, (size_t)row->workload, self->point[0], made,
+                               self->err);
 }
 
 /* Whether it is a failure that this run may replace, having another compiler or architecture. */
@@ -243,9 +274,10 @@ static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
                        parts->options->output, row.params[0].s);
     if (!may_come && (!has_all_values || !ks_space_locate(space, row.params, self->point)))
         return true;
-    if (!tell_lanes(self, &row, origin) && is_outdated(self, &row, origin) && self->outdated++ == 0)
+    size_t standing = tell_lanes(self, &row, origin);
+    if (!standing && is_outdated(self, &row, origin) && self->outdated++ == 0)
         self->first_outdated = origin;
-    return !self->has_failed;
+    return (!parts->generations || keep_generation(self, &row, standing)) && !self->has_failed;
 }
 
 static bool objective_is_unchanged(const ks_manifest *old, const ks_manifest *fresh)

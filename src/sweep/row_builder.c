@@ -64,6 +64,8 @@ ks_row ks_row_build(const ks_variant *variant, const ks_artifact *artifact, cons
     row.param_count = variant->job->param_count;
     row.candidate_key = variant->candidate_key;
     row.texts[KS_TEXT_META] = ks_text_of(variant->meta, arena);
+    if (variant->generated)
+        row.texts[KS_TEXT_GENERATED] = ks_text_of(variant->generated, arena);
     if (artifact)
         add_artifact(artifact, &row);
     row.speedup = row.reference_ms / row.time_ms;

@@ -71,5 +71,9 @@ bool ks_row_keeper_add(ks_row_keeper *self, const ks_task *task, ks_finished_row
     if (!failed || is_correction)
         self->counts.any_succeeded = self->counts.succeeded > 0;
     *cost = ks_leaders_offer(parts->leaders, task->lane, task->variant.point, row);
-    return true;
+    const ks_variant *variant = &task->variant;
+    return !variant->generated || !ks_leaders_has(parts->leaders, task->lane, variant->point) ||
+           ks_generations_keep(parts->generations, variant->workload, variant->point[0],
+                               (ks_generation){KS_STATUS_COMPILED, .text = variant->generated},
+                               err);
 }

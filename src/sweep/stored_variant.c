@@ -93,7 +93,11 @@ static bool make_variant(ks_stored_variant *self, const ks_stored_job *stored, k
                            job->params[p].name, self->index);
         slots[p] = self->row.params[i];
     }
-    self->variant = ks_source_variant_of(job, slots, &self->arena);
+    const char *generated =
+        ks_row_text(self->results, self->index, KS_TEXT_GENERATED, &self->arena, err);
+    if (!generated)
+        return false;
+    self->variant = ks_source_variant_of(job, slots, generated, &self->arena);
     if (self->variant.fault)
         return ks_fail(err, job->candidates ? KS_BAD_INPUT : KS_FAILED, "%s", self->variant.fault);
     return self->variant.candidate_key == self->row.candidate_key ||

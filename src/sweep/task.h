@@ -43,6 +43,7 @@ typedef struct {
     ks_task_origin origin;
     ks_task_deal deal;
     bool has_reached_device;
+    bool is_missing; /* its generator cannot be loaded, so it gets no row */
     ks_appeal appeal;
 } ks_task;
 

@@ -2,8 +2,11 @@
 
 #include "backend/backends.h"
 #include "backend/limits.h"
+#include "compiler/generator.h"
 #include "compiler/pool.h"
+#include "job_file/generator.h"
 #include "language/languages.h"
+#include "sweep/generations.h"
 
 #include <string.h>
 
@@ -37,6 +40,42 @@ static bool find_variant(const ks_prepared_job *prepared, const ks_device_info *
     return found;
 }
 
+/* The artifact is good until the pool's next. */
+static bool await_artifact(ks_pool *pool, ks_buf *encoded, ks_arena *arena, ks_artifact *artifact,
+                           ks_error *err)
+{
+    ks_pool_submit(pool, 0, ks_buf_bytes(encoded));
+    ks_buf_free(encoded);
+    ks_pool_result result;
+    ks_pool_news news = KS_POOL_QUIET;
+    struct pollfd wanted;
+    while ((news = ks_pool_next(pool, &result, err)) == KS_POOL_QUIET)
+        poll(&wanted, ks_pool_pollfds(pool, &wanted), POLL_MS);
+    return news == KS_POOL_RESULT && (ks_artifact_decode(result.artifact, arena, artifact) ||
+                                      ks_fail(err, KS_FAILED, "the compiler's answer was damaged"));
+}
+
+/* Makes the first workload's first variant. */
+static bool generate(ks_pool *pool, const ks_prepared_job *prepared, const ks_device_info *limits,
+                     ks_arena *arena, ks_variant *variant, ks_error *err)
+{
+    const ks_job *job = prepared->job;
+    uint32_t id = 0;
+    ks_space_first(ks_source_space(prepared->source, 0), &id);
+    ks_buf bytes = {0};
+    ks_generator_request(job, 0, id, &bytes);
+    ks_program program = ks_generation_program(job, ks_buf_keep(&bytes, arena), arena);
+    ks_program_encode(&bytes, &program);
+    ks_artifact artifact;
+    if (!await_artifact(pool, &bytes, arena, &artifact, err))
+        return false;
+    ks_generation made = ks_generation_of(job, &artifact, arena);
+    if (made.status != KS_STATUS_COMPILED)
+        return ks_fail(err, KS_FAILED, "%s: %s", job->generator->where, made.text);
+    *variant = ks_source_generated(prepared->source, 0, &id, made.text, arena);
+    return fits(variant, limits, err);
+}
+
 static bool compile(ks_pool *pool, const ks_variant *variant, const char *arch, ks_arena *arena,
                     ks_artifact *artifact, ks_error *err)
 {
@@ -45,17 +84,8 @@ static bool compile(ks_pool *pool, const ks_variant *variant, const char *arch, 
     ks_buf encoded = {0};
     ks_variant_program(variant, &(ks_target){.arch = arch, .backend = ks_backends[0]->name},
                        &encoded);
-    ks_pool_submit(pool, 0, ks_buf_bytes(&encoded));
-    ks_buf_free(&encoded);
-    ks_pool_result result;
-    ks_pool_news news = KS_POOL_QUIET;
-    struct pollfd wanted;
-    while ((news = ks_pool_next(pool, &result, err)) == KS_POOL_QUIET)
-        poll(&wanted, ks_pool_pollfds(pool, &wanted), POLL_MS);
-    if (news == KS_POOL_FAILED)
+    if (!await_artifact(pool, &encoded, arena, artifact, err))
         return false;
-    if (!ks_artifact_decode(result.artifact, arena, artifact))
-        return ks_fail(err, KS_FAILED, "the compiler's answer was damaged");
     if (artifact->status != KS_STATUS_COMPILED)
         return ks_fail(err, KS_FAILED, "%s does not compile:\n%s", variant->settings.kernel,
                        artifact->log);
@@ -105,40 +135,41 @@ static bool try_one(ks_pool *pool, const ks_variant *variant, const char *arch, 
     return true;
 }
 
-static bool try_with_reference(const ks_prepared_job *prepared, const ks_variant *variant,
-                               const char *arch, ks_arena *arena, ks_buf *report, ks_error *err)
+static bool try_with_reference(ks_pool *pool, const ks_prepared_job *prepared, const char *arch,
+                               ks_arena *arena, ks_buf *report, ks_error *err)
 {
     const ks_job *job = prepared->job;
-    ks_pool *pool = ks_pool_create(1);
-    ks_buf identity = {0};
-    ks_pool_introduce(pool, ks_job_toolchain(job, arena), ks_backends[0]->name, &job->timing);
-    bool ok =
-        ks_pool_identity(pool, &identity, err) && try_one(pool, variant, arch, arena, report, err);
-    if (ok && job->reference) {
-        ks_variant reference = ks_source_reference(prepared->source, 0, variant->point, arena);
-        ks_device_info limits = ks_limits_of_arch(ks_arch_number(arch));
-        ok = fits(&reference, &limits, err) && try_one(pool, &reference, arch, arena, report, err);
-        if (!ok)
-            ks_error_prefix(err, "%s: the reference kernel", job->reference->kernel.where);
-    }
-    ks_buf_free(&identity);
-    ks_pool_destroy(pool);
-    return ok;
+    ks_device_info limits = ks_limits_of_arch(ks_arch_number(arch));
+    ks_variant variant;
+    if (job->generator ? !generate(pool, prepared, &limits, arena, &variant, err)
+                       : !find_variant(prepared, &limits, arena, &variant, err))
+        return false;
+    ks_buf_add_text(report, job->param_count ? "With" : "");
+    ks_variant_params(&variant, report);
+    ks_buf_add_text(report, job->param_count ? ":\n" : "");
+    if (!try_one(pool, &variant, arch, arena, report, err))
+        return false;
+    if (!job->reference)
+        return true;
+    ks_variant reference = ks_source_reference(prepared->source, 0, variant.point, arena);
+    if (fits(&reference, &limits, err) && try_one(pool, &reference, arch, arena, report, err))
+        return true;
+    ks_error_prefix(err, "%s: the reference kernel", job->reference->kernel.where);
+    return false;
 }
 
 bool ks_trial_compile(const ks_prepared_job *prepared, const char *arch, ks_buf *report,
                       ks_error *err)
 {
-    ks_device_info limits = ks_limits_of_arch(ks_arch_number(arch));
+    const ks_job *job = prepared->job;
     ks_arena arena = {0};
-    ks_variant variant;
-    bool ok = find_variant(prepared, &limits, &arena, &variant, err);
-    if (ok) {
-        ks_buf_add_text(report, prepared->job->param_count ? "With" : "");
-        ks_variant_params(&variant, report);
-        ks_buf_add_text(report, prepared->job->param_count ? ":\n" : "");
-        ok = try_with_reference(prepared, &variant, arch, &arena, report, err);
-    }
+    ks_pool *pool = ks_pool_create(1);
+    ks_buf identity = {0};
+    ks_pool_introduce(pool, ks_job_toolchain(job, &arena), ks_backends[0]->name, &job->timing);
+    bool ok = ks_pool_identity(pool, &identity, err) &&
+              try_with_reference(pool, prepared, arch, &arena, report, err);
+    ks_buf_free(&identity);
+    ks_pool_destroy(pool);
     ks_arena_free(&arena);
     return ok;
 }

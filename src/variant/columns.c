@@ -86,8 +86,8 @@ const char *const ks_status_names[KS_STATUS_COUNT] = {
 const char *const ks_timer_names[KS_TIMER_COUNT] = {"unknown", "events", "cupti", "cpu",
                                                     "returned"};
 
-const char *const ks_text_names[KS_TEXT_COUNT] = {"source", "ptx",      "log",    "entry",
-                                                  "meta",   "compiler", "options"};
+const char *const ks_text_names[KS_TEXT_COUNT] = {"source", "ptx",      "log",     "entry",
+                                                  "meta",   "compiler", "options", "generated"};
 
 const char *const ks_text_meanings[KS_TEXT_COUNT] = {
     "the exact source, macros included",
@@ -97,6 +97,7 @@ const char *const ks_text_meanings[KS_TEXT_COUNT] = {
     "an outside candidate's metadata, as JSON",
     "the compiler and its version",
     "the -arch option that it was compiled with, then the tuned options: one on each line",
+    "what the job's generator returned for it, as JSON",
 };
 
 ks_column_set ks_column_at(size_t offset)

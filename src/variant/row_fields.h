@@ -28,6 +28,7 @@ typedef enum {
     KS_TEXT_META,     /* an outside candidate's metadata, as JSON */
     KS_TEXT_COMPILER, /* the compiler and its version, such as "nvcc 13.0.88" */
     KS_TEXT_OPTIONS,  /* its -arch option, then the tuned ones: one on each line */
+    KS_TEXT_GENERATED, /* what a generator returned, as JSON */
     KS_TEXT_COUNT,
 } ks_text_kind;
 

@@ -76,7 +76,7 @@ def read_rows(path):
         offsets, lengths = file["texts/offset"][:], file["texts/length"][:]
         texts, samples = file["texts/bytes"][:].tobytes(), file["samples_ms"][:]
     for row in rows:
-        for kind in ("source", "ptx", "log", "entry", "meta", "compiler", "options"):
+        for kind in ("source", "ptx", "log", "entry", "meta", "compiler", "options", "generated"):
             k = row.get(kind, -1)
             row[kind] = texts[offsets[k] : offsets[k] + lengths[k]].decode() if k >= 0 else None
         row["samples_ms"] = samples[row["sample_offset"] :][: row["sample_count"]].tolist()

@@ -131,7 +131,7 @@ static planning plan_all(size_t param_count, bool wanted)
     planning found = {0};
     ks_program_table *programs = ks_program_table_create(&(ks_program_table_options){
         .scheduler = r.scheduler, .is_wanted = wants_all_if, .context = &wanted});
-    ks_planner *planner = ks_planner_create(r.job->job, r.job->source, &r.lanes, programs);
+    ks_planner *planner = ks_planner_create(r.job->job, r.job->source, &r.lanes, programs, NULL);
     for (uint32_t i = 0; i < POINTS; i++)
         ks_planner_add(planner, &(ks_task){.lane = r.lanes.items}, (uint32_t[]){i / 3, i % 3});
     for (ks_lease lease; ks_scheduler_next(r.scheduler, false, &lease);) {

@@ -12,7 +12,7 @@ from ksweep._hdf5 import categorical, datasets, read_column
 
 TEXTS = ("source", "ptx", "log", "entry", "meta")
 # These came later, so a parameter or metric that has such a name keeps it.
-LATER_TEXTS = ("compiler", "options")
+LATER_TEXTS = ("compiler", "options", "generated")
 LATER_NUMBERS = (
     *("timer", "coverage", "robust", "speedup", "own_share"),
     *("torch_compile_ms", "torch_compile_speedup", "problem_flaws"),

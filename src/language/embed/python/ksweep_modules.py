@@ -1,4 +1,4 @@
-"""Runs a variant's source, and imports its job's modules from memory.
+"""Runs a Triton source or a generator, and imports its job's modules from memory.
 
 Nothing is read from the job's folder, which a rank may not have, and no path of the machine gets
 into the PTX. job_file/module_snapshot.c names the modules.
