@@ -21,7 +21,6 @@ struct ks_rank_setup {
     ks_children children;
     size_t unused_gpus; /* known on rank 0 */
     bool has_looked;    /* for devices */
-    bool has_explained_cores;
     char arch[sizeof((ks_member *)NULL)->arch];
     ks_buf compilers;
     ks_error no_gpu;
@@ -323,9 +322,8 @@ bool ks_rank_setup_finish(ks_rank_setup *setup, const char *language, ks_timing 
     if (arch[0])
         adopt_arch(setup, arch);
     ks_buf_free(&brief);
-    if (ks_world_rank(setup->cluster.world) == 0 && !setup->has_explained_cores)
+    if (ks_world_rank(setup->cluster.world) == 0)
         explain_idle_cores(setup, observer);
-    setup->has_explained_cores = true;
     if (found && setup->children.runner)
         ks_runner_open(setup->children.runner,
                        &setup->members[ks_world_rank(setup->cluster.world)].device, &timing);

@@ -42,25 +42,18 @@ void ks_memory_watch_destroy(ks_memory_watch *watch)
     free(watch);
 }
 
-/* The time on the wall would put looks off just when the cores are busiest. */
-static double thread_time_s(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
-}
-
 double ks_memory_watch_excess_mb(ks_memory_watch *watch, size_t busy)
 {
     if (ks_now_s() < watch->due_s)
         return 0;
-    double start_s = thread_time_s();
+    /* The time on the wall would put looks off just when the cores are busiest. */
+    double start_s = ks_thread_cpu_s();
     double full_mb = fmin(FULL * watch->limit_mb, watch->limit_mb - LEAP_MB * (double)busy);
     watch->used_mb = ks_census_tree_mb(getpid(), KS_ANONYMOUS_PAGES);
     /* The quick count takes the pages that forks of PyTorch share once for each of them. */
     if (watch->used_mb > ROOMY * watch->limit_mb)
         watch->used_mb = fmin(watch->used_mb, ks_census_tree_mb(getpid(), KS_SHARE_OF_PAGES));
-    double cost_s = thread_time_s() - start_s;
+    double cost_s = ks_thread_cpu_s() - start_s;
     double period_s = (full_mb - watch->used_mb) / (GROWTH_MB_PER_S * (double)watch->compilers);
     period_s = fmax(period_s, fmax(SHORTEST_PERIOD_S, PERIOD_IN_LOOKS * cost_s));
     period_s = fmin(period_s, LONGEST_PERIOD_S);

@@ -54,6 +54,11 @@ ks_row_arch ks_arch_of_row(const ks_contents *contents, const ks_row *row)
     return arch;
 }
 
+uint32_t ks_arch_code(ks_row_arch arch)
+{
+    return (uint32_t)arch.number << CHAR_BIT | (unsigned char)arch.letter;
+}
+
 ks_column_set ks_arch_columns(void)
 {
     return KS_COLUMN(arch) | KS_COLUMN(run);
@@ -62,7 +67,7 @@ ks_column_set ks_arch_columns(void)
 ks_key ks_row_key(ks_key point, int32_t model, ks_row_arch arch)
 {
     if (model < 0)
-        point.high ^= (uint64_t)arch.number << CHAR_BIT | (unsigned char)arch.letter;
+        point.high ^= ks_arch_code(arch);
     return ks_key_on_model(point, model);
 }
 

@@ -38,7 +38,8 @@ typedef struct {
 } ks_row_arch;
 
 ks_row_arch ks_arch_of_row(const ks_contents *contents, const ks_row *row);
-ks_column_set ks_arch_columns(void); /* that it reads */
+uint32_t ks_arch_code(ks_row_arch arch); /* one number, for a key */
+ks_column_set ks_arch_columns(void);     /* that it reads */
 
 /* What identifies a row: its point, and its model or, if that is -1, its architecture. A new row
  * replaces those with the keys (model, arch), (-1, arch) and (-1, {0}). */

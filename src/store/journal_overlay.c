@@ -262,15 +262,15 @@ static int compare_places(const void *a, const void *b)
 /* In order, so that no block of the file is read twice. */
 static bool try_finals_rows(ks_overlay *overlay, ks_error *err)
 {
-    size_t count = overlay->contents->final_count;
-    size_t *places = ks_alloc(count, sizeof *places);
-    for (size_t i = 0; i < count; i++)
-        places[i] = (size_t)overlay->contents->finals[i].row;
-    qsort(places, count, sizeof *places, compare_places);
+    const ks_contents *contents = overlay->contents;
+    ks_arena arena = {0};
+    const size_t *order = ks_finals_by_row(contents, &arena);
     bool ok = true;
-    for (size_t i = 0; ok && i < count && places[i] < overlay->file->contents.row_count; i++)
-        ok = match_file_row(overlay, places[i], err);
-    free(places);
+    for (size_t i = 0; ok && i < contents->final_count; i++) {
+        size_t place = (size_t)contents->finals[order[i]].row;
+        ok = place >= overlay->file->contents.row_count || match_file_row(overlay, place, err);
+    }
+    ks_arena_free(&arena);
     return ok;
 }
 

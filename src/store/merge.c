@@ -121,7 +121,7 @@ static bool for_each_input(merge *state, pass *work, ks_error *err)
 static bool survey(merge *state, ks_merge_input *input, ks_error *err)
 {
     ks_results *results = input->rows.results;
-    const ks_column_set columns = KS_COLUMN(run) | KS_COLUMN(arch) | KS_COLUMN(timer);
+    const ks_column_set columns = ks_arch_columns() | KS_COLUMN(timer);
     ks_merged_tables_add(state->tables, input);
     ks_merged_origins_start(&state->origins, input->path, results);
     for (size_t i = 0; i < ks_results_contents(results)->row_count; i++) {

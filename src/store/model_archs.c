@@ -1,13 +1,10 @@
 #include "store/model_archs.h"
 
-#include <limits.h>
-
 enum { ANY_MODEL = -1 };
 
 static ks_key key_of(int32_t model, ks_row_arch arch)
 {
-    return (ks_key){(uint64_t)model,
-                    (uint64_t)arch.number << CHAR_BIT | (unsigned char)arch.letter};
+    return (ks_key){(uint64_t)model, ks_arch_code(arch)};
 }
 
 static void note(ks_model_archs *self, int32_t model, ks_row_arch arch)

@@ -1,6 +1,5 @@
 #include "store/replacements.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +10,7 @@ ks_row_identity ks_identity_of(ks_key point, int32_t model, ks_row_arch arch)
     return (ks_row_identity){
         {(uint32_t)point.low, (uint32_t)point.high, (uint32_t)(point.high >> WORD_BITS)},
         model,
-        (uint32_t)arch.number << CHAR_BIT | (unsigned char)arch.letter};
+        ks_arch_code(arch)};
 }
 
 ks_key ks_identity_key(const ks_row_identity *row)
