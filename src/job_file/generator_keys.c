@@ -39,8 +39,7 @@ bool ks_read_generator(ks_job_reader *r)
     generator->file = ks_path_name(set->path);
     generator->where = ks_node_where(r->arena, node);
     r->candidate_folder = generator->folder = set->folder = ks_folder_of(r->arena, set->path);
-    /* What it writes may use the count of multiprocessors, or be a host function. */
-    set->mentions_count = r->job->timing.has_functions = true;
+    r->job->timing.has_functions = true; /* it may write one */
     r->job->generator = generator;
     r->job->candidates = set;
     r->job->search.strategy = "random"; /* an id tells a search nothing */

@@ -70,7 +70,7 @@ static void take_compiled(ks_dispatcher *self, int rank, ks_reader *in)
     if (!lease.item)
         return;
     const ks_job_parts *parts = lease.owner;
-    ks_recorder_count_compile(parts->recorder, rank, busy_s);
+    ks_recorder_count_compile(parts->recorder, rank, busy_s, !ks_program_generates(lease.item));
     ks_error err;
     if (!ks_program_table_complete(parts->programs, lease.item, ks_get_bytes(in), &err))
         ks_notify(parts->observer, KS_WARNING, "%s", err.message);

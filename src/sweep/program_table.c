@@ -21,7 +21,7 @@ struct ks_program_entry {
     ks_key key;
     size_t holders;
     ks_buf artifact; /* empty until it is compiled */
-    bool cacheable, from_cache, queued, claimed, is_urgent;
+    bool cacheable, from_cache, queued, claimed, generates;
     waiter_list waiters;
     /* Encoded at once for an urgent hold or a generation. Else all waiters are variants of this
      * program, and one of them writes it when it is leased: many thousands may wait. */
@@ -149,6 +149,7 @@ ks_program_entry *ks_program_table_hold_generation(ks_program_table *table, ks_t
                                                    ks_bytes known)
 {
     ks_program_entry *entry = hold_key(table, key, true, known);
+    entry->generates = true;
     if (!ks_program_awaits(entry, task)) {
         add_waiter(&table->woken, task);
     } else if (!entry->queued) {
@@ -162,7 +163,6 @@ ks_program_entry *ks_program_table_hold_urgent(ks_program_table *table, const ks
                                                const ks_target *target)
 {
     ks_program_entry *entry = hold(table, variant, target);
-    entry->is_urgent = true;
     if (entry->artifact.size == 0 && entry->program.size == 0)
         ks_variant_program(variant, target, &entry->program);
     if (entry->artifact.size == 0 && !entry->queued)
@@ -232,7 +232,7 @@ bool ks_program_table_write(ks_program_table *table, ks_program_entry *entry, ks
     waiter *w = STAILQ_FIRST(&entry->waiters);
     while (w && !table->options.is_wanted(table->options.context, w->task))
         w = STAILQ_NEXT(w, link);
-    if (entry->program.size > 0 && (w || entry->is_urgent)) {
+    if (entry->program.size > 0 && (w || !entry->generates)) {
         ks_buf_add(out, entry->program.data, entry->program.size);
         return true;
     }
@@ -259,6 +259,11 @@ bool ks_program_table_complete(ks_program_table *table, ks_program_entry *entry,
                 ks_cache_put(table->options.cache, entry->key, bytes, err);
     end_compile(table, entry);
     return kept;
+}
+
+bool ks_program_generates(const ks_program_entry *entry)
+{
+    return entry->generates;
 }
 
 ks_key ks_program_key(const ks_program_entry *entry)

@@ -47,6 +47,8 @@ bool ks_program_awaits(ks_program_entry *entry, ks_task *task);
 /* The next task whose wait is over, or NULL. One that is no longer wanted may lack its program. */
 ks_task *ks_program_table_wake(ks_program_table *table);
 
+bool ks_program_generates(const ks_program_entry *entry);
+
 /* For the scheduler's `expected`. */
 double ks_program_expected_s(void *unused, const void *entry);
 

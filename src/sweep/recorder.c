@@ -140,10 +140,10 @@ bool ks_recorder_admit_timer(ks_recorder *self, ks_timer timer)
     return !timer || timer == self->terms.timer;
 }
 
-void ks_recorder_count_compile(ks_recorder *self, int rank, double busy_s)
+void ks_recorder_count_compile(ks_recorder *self, int rank, double busy_s, bool is_program)
 {
     self->ranks[rank].compile_s += busy_s;
-    self->ranks[rank].programs++;
+    self->ranks[rank].programs += is_program;
 }
 
 void ks_recorder_count_measurement(ks_recorder *self, int rank, const ks_report *report)

@@ -52,7 +52,8 @@ ks_store *ks_recorder_store(ks_recorder *recorder);
 ks_timer ks_recorder_timer(const ks_recorder *recorder);
 bool ks_recorder_admit_timer(ks_recorder *recorder, ks_timer timer);
 
-void ks_recorder_count_compile(ks_recorder *recorder, int rank, double busy_s);
+/* A compiler's work may be a generation, which is no program. */
+void ks_recorder_count_compile(ks_recorder *recorder, int rank, double busy_s, bool is_program);
 void ks_recorder_count_measurement(ks_recorder *recorder, int rank, const ks_report *report);
 
 /* Sets the row's device, rank, architecture and timestamp, and stores it. A correction replaces a

@@ -118,7 +118,7 @@ def test_seeds_budgets_and_shards_choose_the_same_variants_anywhere():
 
 def test_every_rank_generates():
     write("import time; time.sleep(0.3)", variants=12)
-    compile_only("--compilers", 2, ranks=2)
+    assert compile_only("--compilers", 2, ranks=2).compiled == 12
     assert (len(calls()), len({pid for *_, pid in calls()})) == (12, 4)
 
 
