@@ -40,3 +40,27 @@ def imported(entries, name="add", **keys):
 def exported(*args, format="jsonl"):
     lines = ksweep("export", *args, "--format", format).stdout.splitlines()
     return [json.loads(line, parse_constant=int) for line in lines]  # int() refuses NaN
+
+
+def import_bytes(data, *args, status=0):
+    Path("record.json").write_bytes(data.encode() if isinstance(data, str) else data)
+    return ksweep("import", "record.json", "-o", "out.h5", "--overwrite", *args, status=status)
+
+
+def t4(*results, **metadata):
+    return json.dumps({"results": list(results), "metadata": metadata, "schema_version": "1.0.0"})
+
+
+def t4_result(x, invalidity="correct", time=2.0, unit="", **times):
+    measured = [] if time is None else [{"name": "time", "value": time, "unit": unit}]
+    return {
+        "configuration": {"x": x},
+        "times": times,
+        "invalidity": invalidity,
+        "correctness": int(invalidity == "correct"),
+        "measurements": measured,
+    }
+
+
+def measurement(name, value, unit=""):
+    return {"name": name, "value": value, "unit": unit}

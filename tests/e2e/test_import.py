@@ -8,12 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import SHARED_DATA, ksweep, needs_shared_data, read_rows, read_table
-from records import cache_text, entry, imported
-
-
-def import_bytes(data, *args, status=0):
-    Path("record.json").write_bytes(data.encode() if isinstance(data, str) else data)
-    return ksweep("import", "record.json", "-o", "out.h5", "--overwrite", *args, status=status)
+from records import cache_text, entry, import_bytes, imported, measurement, t4, t4_result
 
 
 def test_a_cache_keeps_times_samples_metrics_and_readings():
@@ -43,6 +38,8 @@ def test_every_way_of_marking_a_failure_gives_no_time():
         ({"time": 0.5, "__error__": "CompilationFailedConfig"}, "compile_error"),
         ({"time": 0.5, "GFLOP/s": "InvalidConfig"}, "invalid_launch"),
         ({"time": 0.5, "__error__": "SomethingNew"}, "runtime_error"),
+        *(({"time": t}, "runtime_error") for t in (0, 0.0, -0.0, "0")),
+        ({"times": [0.0, 0.0]}, "runtime_error"),
         *(({"time": t}, "runtime_error") for t in (1e20, math.nan, math.inf, -1.0, None, "oops")),
     ]
     rows = read_rows(imported([{"x": i, **mark} for i, (mark, _) in enumerate(marks)]))
@@ -54,6 +51,34 @@ def test_parameters_keep_their_types():
     values = {"i": -3, "f": 1e-07, "b": True, "s": 'NaN, "}" é', "t": [1, 2], "n": None}
     [row] = read_rows(imported([entry(**values)], params=list(values)))
     assert {name: row[name] for name in values} == values | {"t": "[1, 2]", "n": "None"}
+
+
+def test_numbers_in_quotes_are_numbers():
+    numbers = {"8": 8, "-3": -3, "0.500000": 0.5, "1e3": 1000.0}
+    texts = ["007", "0x10", "1.0f", "nan", "1e999", "+1", "1-2", " 8", "", "true", str(2**64 - 1)]
+    values = numbers | {text: text for text in texts}
+    params = {f"p{i}": text for i, text in enumerate(values)}
+    one = entry("2.5", times=["2", "3"], compile_time="7", rate="1.5", **params)
+    path = imported([one], params=params, problem_size=["100", "20"])
+    [row] = read_rows(path)
+    assert [repr(row[name]) for name in params] == [repr(value) for value in values.values()]
+    assert [row[name] for name in ("time_ms", "compile_ms", "rate")] == [2.5, 7, 1.5]
+    assert row["samples_ms"] == [2, 3]
+    with h5py.File(path) as file:
+        assert file["job/problem_size_y"].asstr()[()] == "20"
+
+
+def test_two_spellings_of_one_number_stay_two_variants():
+    entries = [entry(x="1.1", y="4"), entry(x="1.10", y="4"), entry(x="2", y=5)]
+    rows = read_rows(imported(entries, params="xy"))
+    assert [(row["x"], row["y"]) for row in rows] == [("1.1", 4), ("1.10", 4), ("2", 5)]
+
+
+def test_the_last_entry_of_a_variant_is_its_row():
+    done = import_bytes(t4(t4_result(1), t4_result(2), t4_result("1", "runtime"), t4_result(2)))
+    assert "4 entries" in done.stdout
+    assert "1 ok, 1 failed, 2 replaced" in done.stdout
+    assert {r["x"]: r["status"] for r in read_rows("out.h5")} == {1: "runtime_error", 2: "ok"}
 
 
 def test_an_interrupted_cache_keeps_every_whole_entry():
@@ -91,21 +116,6 @@ def test_how_a_file_was_saved_does_not_matter(data):
     ]
 
 
-def t4(*results, **metadata):
-    return json.dumps({"results": list(results), "metadata": metadata, "schema_version": "1.0.0"})
-
-
-def t4_result(x, invalidity="correct", time=2.0, unit="", **times):
-    measured = [] if time is None else [{"name": "time", "value": time, "unit": unit}]
-    return {
-        "configuration": {"x": x},
-        "times": times,
-        "invalidity": invalidity,
-        "correctness": int(invalidity == "correct"),
-        "measurements": measured,
-    }
-
-
 def test_t4_units_spellings_and_failures():
     failures = ["constraints", "compile", "runtime", "timeout", "correctness"]
     results = [
@@ -129,10 +139,72 @@ def test_t4_units_spellings_and_failures():
     assert read_table("out.h5", "devices")[0]["name"] == "GPU B"
 
 
+@pytest.mark.parametrize(
+    ("unit", "ms"),
+    [("Microseconds", 0.12), ("\u00b5s", 0.12), ("\u03bcs", 0.12), ("NS", 0.00012), ("sec", 120e3)],
+)
+def test_the_unit_of_the_time_holds_for_a_file_that_names_none(unit, ms):
+    """As KTT's converter writes it."""
+    good = t4_result("16", time=None, runtimes=[120.0], compilation_time=120, validation=1e-4)
+    good |= {
+        "objectives": ["TotalDuration"],
+        "measurements": [measurement("TotalDuration", 120.0, unit)],
+    }
+    failed = t4_result("8", "compile", time=None, compilation_time=120)
+    assert import_bytes(t4(failed, good, device="GPU B")).stderr == ""
+    rows = read_rows("out.h5")
+    assert [(row["x"], row["compile_ms"]) for row in rows] == [(8, ms), (16, ms)]
+    assert (rows[1]["time_ms"], rows[1]["samples_ms"], rows[1]["verified"]) == (ms, [ms], 0)
+    assert read_table("out.h5", "devices")[0]["name"] == "GPU B"
+    assert read_table("out.h5", "job/objectives") == [{"expression": "time_ms", "maximize": 0}]
+
+
+def test_an_objective_with_a_unit_of_time_is_the_time_if_there_is_no_other():
+    result = t4_result(1) | {"objectives": ["runtime"]}
+    import_bytes(t4(result | {"measurements": [measurement("runtime", 0.5, "s")]}))
+    [row] = read_rows("out.h5")
+    assert (row["time_ms"], row["runtime"]) == (500, 0.5)
+
+
+def test_samples_without_a_unit_have_that_of_any_measured_duration():
+    result = t4_result(1, runtimes=[250]) | {"measurements": [measurement("slowest", 300, "us")]}
+    import_bytes(t4(result))
+    [row] = read_rows("out.h5")
+    assert (row["time_ms"], row["slowest"]) == (0.25, 300)
+
+
+def test_a_measurement_keeps_its_first_unit_and_its_column_has_ours():
+    results = [t4_result(1), t4_result(2)]
+    results[0]["measurements"] += [
+        measurement("nvml_energy", 900, "mJ"),
+        measurement("power_usage", 75000, "mW"),
+        measurement("sm_frequency", 1.5, "GHz"),
+    ]
+    results[1]["measurements"] += [
+        measurement("nvml_energy", 2, "J"),
+        measurement("power_usage", 80, "W"),
+        measurement("sm_frequency", 1250, "MHz"),
+    ]
+    import_bytes(t4(*results))
+    names = ("nvml_energy", "energy_j", "power_usage", "power_w", "sm_clock_mhz")
+    assert [[row[name] for name in names] for row in read_rows("out.h5")] == [
+        [900, 0.9, 75000, 75, 1500],
+        [2000, 2, 80000, 80, 1250],
+    ]
+
+
+def test_a_failure_that_t4_calls_correct_is_a_failure():
+    wrong = t4_result(1) | {"correctness": 0}
+    import_bytes(t4(wrong, t4_result(2, time="InvalidConfig"), t4_result(3, time=0)))
+    statuses = [row["status"] for row in read_rows("out.h5")]
+    assert statuses == ["wrong_result", "invalid_launch", "runtime_error"]
+
+
 SECOND_LINE = CLEAN.count("\n", 0, CLEAN.index('"2": ')) + 1
 BAD = {
     "neither a Kernel Tuner cache": "x,time\n1,2\n",
     "it is a T1 job": '{"ConfigurationSpace": {}}',
+    "OutputFormat::JSON": '<?xml version="1.0"?>\n<TuningOutput/>',
     "holds no results": cache_text([]),
     "UTF-16": CLEAN.encode("utf-16"),
     "damaged or cut short": gzip.compress(CLEAN.encode(), mtime=0)[:-20],
@@ -159,13 +231,6 @@ def test_existing_files_are_safe():
     ksweep("import", "add.json", "-o", "add.json", "--overwrite", status=2)
     assert Path("add.h5").read_bytes() == before
     assert json.loads(Path("add.json").read_text())["kernel_name"] == "add"
-
-
-def test_the_objective_can_be_chosen():
-    text = cache_text([entry(x=1, accuracy=0.5)])
-    assert "did you mean 'accuracy'" in import_bytes(text, "--maximize", "acuracy", status=2).stderr
-    import_bytes(text, "--maximize", "accuracy")
-    assert read_table("out.h5", "job/objectives") == [{"expression": "accuracy", "maximize": 1}]
 
 
 @needs_shared_data

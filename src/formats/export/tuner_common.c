@@ -17,10 +17,39 @@ const char *ks_tuner_unfit(const ks_export_row *item)
                : "it was only compiled, for another architecture than those that ran";
 }
 
-const char *ks_tuner_objective(const ks_manifest *manifest)
+static const char *objective_name(const ks_objective *objective)
 {
-    const char *text = manifest->objectives[0].text;
-    return strcmp(text, "time_ms") == 0 ? "time" : text;
+    return strcmp(objective->text, "time_ms") == 0 ? "time" : objective->text;
+}
+
+void ks_emit_objectives(ks_buf *out, const char *key, const ks_writer *writer)
+{
+    json_t *objectives = json_object_get(writer->notes, "objectives");
+    ks_emit_open(out, key, '[');
+    for (void *at = json_object_iter(objectives); at; at = json_object_iter_next(objectives, at))
+        ks_emit_text(out, NULL, json_object_iter_key(at));
+    ks_emit_close(out, ']');
+}
+
+void ks_emit_directions(ks_buf *out, const ks_writer *writer)
+{
+    json_t *objectives = json_object_get(writer->notes, "objectives");
+    ks_emit_open(out, KS_DIRECTIONS_KEY, '[');
+    for (void *at = json_object_iter(objectives); at; at = json_object_iter_next(objectives, at))
+        ks_emit_value(out, NULL, ks_bool(json_is_true(json_object_iter_value(at))));
+    ks_emit_close(out, ']');
+}
+
+/* Those of the first file stand for all. */
+static void note_objectives(json_t *notes, const ks_manifest *manifest)
+{
+    if (json_object_get(notes, "objectives"))
+        return;
+    json_t *objectives = ks_note(notes, "objectives");
+    for (size_t i = 0; i < manifest->objective_count; i++)
+        if (!json_object_get(objectives, objective_name(&manifest->objectives[i])))
+            json_object_set_new_nocheck(objectives, objective_name(&manifest->objectives[i]),
+                                        json_boolean(manifest->objectives[i].maximize));
 }
 
 /* Notes a text the first time, and says whether it is the same after that. */
@@ -59,7 +88,7 @@ bool ks_tuner_survey(ks_writer *writer, ks_export_row *item, ks_error *err)
             ks_note_text(notes, "arch"), arch, item->row.arch);
     bool has_name = *item->manifest->kernel && ks_export_row_runs(item) != KS_RUNS_STEPS;
     stays(notes, "kernel", has_name ? item->manifest->kernel : item->manifest->name);
-    stays(notes, "objective", ks_tuner_objective(item->manifest));
+    note_objectives(notes, item->manifest);
     return true;
 }
 
@@ -70,6 +99,14 @@ static void add_measurement(ks_named_values *fields, const char *name, double va
             return;
     if (isfinite(value))
         fields->items[fields->count++] = (ks_named_value){name, ks_float(value)};
+}
+
+static bool is_param(const ks_manifest *manifest, const char *name)
+{
+    for (size_t i = 0; i < manifest->param_count; i++)
+        if (strcmp(manifest->params[i].name, name) == 0)
+            return true;
+    return false;
 }
 
 ks_named_values ks_tuner_measurements(ks_export_row *item)
@@ -84,7 +121,8 @@ ks_named_values ks_tuner_measurements(ks_export_row *item)
     for (size_t i = 0; !failure && row->metrics && i < manifest->metric_count; i++)
         add_measurement(&fields, manifest->metrics[i].name, row->metrics[i]);
     for (size_t i = 0; i < manifest->objective_count; i++)
-        if (strcmp(manifest->objectives[i].text, "time_ms") != 0)
+        if (strcmp(manifest->objectives[i].text, "time_ms") != 0 &&
+            !is_param(manifest, manifest->objectives[i].text))
             add_measurement(&fields, manifest->objectives[i].text,
                             ks_scorer_objective(item->scorer, row, i));
     return fields;

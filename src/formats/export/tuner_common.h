@@ -6,11 +6,12 @@
 
 const char *ks_tuner_unfit(const ks_export_row *item);
 
-/* Refuses a second workload or model. Notes "device", "kernel" and "objective". */
+/* Refuses a second workload or model. Notes "device", "kernel" and "objectives". */
 bool ks_tuner_survey(ks_writer *writer, ks_export_row *item, ks_error *err);
 
-/* "time", or else the first objective's text. */
-const char *ks_tuner_objective(const ks_manifest *manifest);
+/* Add a list of the objectives that were noted, and one of whether each is maximised. */
+void ks_emit_objectives(ks_buf *out, const char *key, const ks_writer *writer);
+void ks_emit_directions(ks_buf *out, const ks_writer *writer);
 
 /* The time, or Kernel Tuner's word for the failure; then the known metrics and objectives. */
 ks_named_values ks_tuner_measurements(ks_export_row *item);

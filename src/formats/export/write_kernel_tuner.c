@@ -85,7 +85,13 @@ static void begin(ks_writer *writer)
     for (void *at = json_object_iter(params); at; at = json_object_iter_next(params, at))
         add_values(writer, json_object_iter_key(at), json_object_iter_value(at));
     ks_emit_close(out, '}');
-    ks_emit_text(out, "objective", ks_note_text(notes, "objective"));
+    /* Versions that know only one objective write its name, and so their readers expect that. */
+    json_t *objectives = ks_note(notes, "objectives");
+    if (json_object_size(objectives) == 1)
+        ks_emit_text(out, "objective", json_object_iter_key(json_object_iter(objectives)));
+    else
+        ks_emit_objectives(out, "objective", writer);
+    ks_emit_directions(out, writer);
     ks_emit_open(out, "cache", '{');
 }
 

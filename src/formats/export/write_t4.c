@@ -11,6 +11,7 @@ static void begin(ks_writer *writer)
     ks_emit_text(out, "timeunit", "milliseconds");
     ks_emit_text(out, "device_name", ks_note_text(writer->notes, "device"));
     ks_emit_text(out, "kernel_name", ks_note_text(writer->notes, "kernel"));
+    ks_emit_directions(out, writer);
     ks_emit_close(out, '}');
     ks_emit_open(out, "results", '[');
 }
@@ -44,9 +45,8 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_emit_text(out, "invalidity", ks_tuner_statuses[row->status].t4);
     ks_emit_value(out, "correctness", ks_int(row->status == KS_STATUS_OK));
     add_measurements(out, ks_tuner_measurements(item));
-    ks_emit_open(out, "objectives", '[');
-    ks_emit_text(out, NULL, ks_tuner_objective(item->manifest));
-    ks_buf_add_text(out, "]}");
+    ks_emit_objectives(out, "objectives", writer);
+    ks_emit_close(out, '}');
     return true;
 }
 

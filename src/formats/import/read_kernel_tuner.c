@@ -1,7 +1,18 @@
 /* A Kernel Tuner cache: each entry is one flat object of parameters, timings and measurements. */
 #include "formats/import/tuner_entry.h"
+#include "formats/tuner_statuses.h"
 
-#include <string.h>
+#include <math.h>
+
+static bool read_header(ks_tuner_header *header, ks_error *err)
+{
+    (void)err;
+    header->device = ks_tuner_text(header->keys, "device_name");
+    header->kernel = ks_tuner_text(header->keys, "kernel_name");
+    header->problem_size = json_object_get(header->keys, "problem_size");
+    header->directions = json_object_get(header->keys, KS_DIRECTIONS_KEY);
+    return true;
+}
 
 static bool take_params(const json_t *keys, ks_tuner_entry *entry, ks_error *err)
 {
@@ -22,47 +33,32 @@ static bool take_params(const json_t *keys, ks_tuner_entry *entry, ks_error *err
     return true;
 }
 
-static double take_number(ks_tuner_entry *entry, const char *name)
+/* It is a metric too only where the search was for it. */
+static double take_duration(ks_tuner_entry *entry, const char *name)
 {
     double number = ks_tuner_number(json_object_get(entry->measured, name));
-    json_object_del(entry->measured, name);
+    if (!ks_tuner_aims_at(entry, name))
+        json_object_del(entry->measured, name);
     return number;
 }
 
-/* Newer versions name a failure under __error__, older ones in place of the objective. */
-static void find_failure(ks_tuner_entry *entry)
-{
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(entry->measured, key, value)
-    {
-        const char *word = json_string_value(value);
-        bool is_error = strcmp(key, "__error__") == 0 && !json_is_null(value);
-        if (!word || !(is_error || strstr(word, "Config")))
-            continue;
-        ks_status status = ks_tuner_status(word);
-        if (status != KS_STATUS_COUNT || is_error || strcmp(word, "ErrorConfig") == 0) {
-            entry->status = status == KS_STATUS_COUNT ? KS_STATUS_RUNTIME_ERROR : status;
-            entry->reason = word;
-        }
-    }
-}
-
-static bool read_entry(const json_t *keys, json_t *json, ks_tuner_entry *entry, ks_error *err)
+static bool read_entry(ks_tuner_header *header, json_t *json, ks_tuner_entry *entry, ks_error *err)
 {
     json_object_update(entry->measured, json);
-    if (!take_params(keys, entry, err))
+    if (!take_params(header->keys, entry, err))
         return false;
-    entry->samples = json_object_get(json, "times");
-    entry->timestamp = json_string_value(json_object_get(json, "timestamp"));
-    entry->objective = json_string_value(json_object_get(keys, "objective"));
+    json_array_extend(entry->samples, json_object_get(json, "times"));
+    entry->timestamp = ks_tuner_text(json, "timestamp");
+    entry->objectives = json_object_get(header->keys, "objective");
     json_object_del(entry->measured, "timestamp");
-    entry->compile_ms = take_number(entry, "compile_time");
-    entry->verify_ms = take_number(entry, "verification_time");
-    entry->benchmark_ms = take_number(entry, "benchmark_time");
-    entry->overhead_ms = take_number(entry, "strategy_time") + take_number(entry, "framework_time");
-    find_failure(entry);
+    entry->compile_ms = take_duration(entry, "compile_time");
+    entry->verify_ms = take_duration(entry, "verification_time");
+    entry->benchmark_ms = take_duration(entry, "benchmark_time");
+    entry->overhead_ms = fmax(take_duration(entry, "strategy_time"), 0) +
+                         fmax(take_duration(entry, "framework_time"), 0);
+    ks_tuner_find_failure(entry);
     return true;
 }
 
-const ks_tuner_reader ks_kernel_tuner_reader = {"Kernel Tuner cache", "cache", read_entry};
+const ks_tuner_reader ks_kernel_tuner_reader = {"Kernel Tuner cache", "cache", read_header,
+                                                read_entry};

@@ -10,6 +10,28 @@
 
 static const double OLD_FAILURE_MS = 1e20; /* how early versions of Kernel Tuner marked one */
 
+/* KTT times its check even when there is no reference, and that takes some microseconds. */
+static const double KTT_SHORTEST_CHECK_MS = 1;
+
+ks_tuner_entry ks_tuner_entry_empty(ks_arena *arena)
+{
+    return (ks_tuner_entry){.params = json_object(),
+                            .measured = json_object(),
+                            .texts = json_object(),
+                            .samples = json_array(),
+                            .sample_unit = KS_MILLISECONDS,
+                            .row = ks_row_empty(),
+                            .arena = arena};
+}
+
+void ks_tuner_entry_free(ks_tuner_entry *entry)
+{
+    json_decref(entry->params);
+    json_decref(entry->measured);
+    json_decref(entry->texts);
+    json_decref(entry->samples);
+}
+
 ks_status ks_tuner_status(const char *word)
 {
     /* Where statuses share a word, the most general comes first. */
@@ -22,10 +44,46 @@ ks_status ks_tuner_status(const char *word)
     for (size_t i = 0; word && i < KS_COUNT(order); i++) {
         const ks_status_words *words = &ks_tuner_statuses[order[i]];
         if (strcmp(word, words->t4) == 0 ||
-            (words->kernel_tuner && strcmp(word, words->kernel_tuner) == 0))
+            (words->kernel_tuner && strcmp(word, words->kernel_tuner) == 0) ||
+            (words->ktt && strcmp(word, words->ktt) == 0))
             return order[i];
     }
     return KS_STATUS_COUNT;
+}
+
+/* Newer versions name a failure under __error__, older ones in place of the objective. */
+void ks_tuner_find_failure(ks_tuner_entry *entry)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(entry->measured, key, value)
+    {
+        const char *word = json_string_value(value);
+        bool is_error = strcmp(key, "__error__") == 0 && !json_is_null(value);
+        if (!word || !(is_error || strstr(word, "Config")))
+            continue;
+        ks_status status = ks_tuner_status(word);
+        if (status != KS_STATUS_COUNT || is_error || strcmp(word, "ErrorConfig") == 0) {
+            entry->row.status = status == KS_STATUS_COUNT ? KS_STATUS_RUNTIME_ERROR : status;
+            entry->reason = word;
+        }
+    }
+}
+
+bool ks_tuner_aims_at(const ks_tuner_entry *entry, const char *name)
+{
+    const json_t *item = NULL;
+    for (size_t i = 0; (item = ks_tuner_item(entry->objectives, i)); i++)
+        if (json_is_string(item) && strcmp(json_string_value(item), name) == 0)
+            return true;
+    return false;
+}
+
+const json_t *ks_tuner_item(const json_t *items, size_t index)
+{
+    if (json_is_array(items))
+        return json_array_get(items, index);
+    return index == 0 && !json_is_null(items) ? items : NULL;
 }
 
 double ks_tuner_number(const json_t *value)
@@ -38,6 +96,23 @@ double ks_tuner_number(const json_t *value)
     char *end = NULL;
     double number = strtod(text, &end);
     return *end ? NAN : number;
+}
+
+const char *ks_tuner_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text && *text ? text : NULL;
+}
+
+int64_t ks_tuner_count(const json_t *value)
+{
+    double number = ks_tuner_number(value);
+    return number >= 0 && number < 0x1p62 && number == floor(number) ? (int64_t)number : -1;
+}
+
+double ks_tuner_ms(const json_t *object, const char *key, ks_unit unit)
+{
+    return ks_unit_convert(ks_tuner_number(json_object_get(object, key)), unit, KS_MILLISECONDS);
 }
 
 /* ISO 8601, taken as UTC unless it says otherwise, to seconds since 1970; NaN if it is not. */
@@ -71,16 +146,17 @@ ks_value ks_tuner_value(const json_t *json, ks_arena *arena)
     return value;
 }
 
-static bool read_samples(const ks_tuner_entry *entry, ks_arena *arena, ks_row *row, ks_error *err)
+static bool read_samples(ks_tuner_entry *entry, ks_error *err)
 {
     size_t count = json_array_size(entry->samples);
-    double *samples = ks_arena_alloc(arena, count, sizeof *samples);
-    row->samples_ms = samples;
+    double *samples = ks_arena_alloc(entry->arena, count, sizeof *samples);
+    entry->row.samples_ms = samples;
     for (size_t i = 0; i < count; i++) {
         const json_t *item = json_array_get(entry->samples, i);
         double sample = ks_tuner_number(item);
         if (isfinite(sample))
-            samples[row->sample_count++] = sample * entry->sample_unit_ms;
+            samples[entry->row.sample_count++] =
+                ks_unit_convert(sample, entry->sample_unit, KS_MILLISECONDS);
         else if (!json_is_null(item))
             return ks_fail(err, KS_BAD_INPUT, "its sample %zu is not a number", i + 1);
     }
@@ -88,12 +164,13 @@ static bool read_samples(const ks_tuner_entry *entry, ks_arena *arena, ks_row *r
 }
 
 /* The record's own time stands, though it is often a mean: its metrics were made from it. */
-static void read_time(ks_tuner_entry *entry, ks_arena *arena, ks_row *row)
+static void read_time(ks_tuner_entry *entry)
 {
+    ks_row *row = &entry->row;
     const json_t *time = json_object_get(entry->measured, "time");
     ks_stats stats = ks_stats_of(row->samples_ms, row->sample_count);
     double time_ms = time ? ks_tuner_number(time) : stats.median;
-    if (time_ms >= 0 && time_ms < OLD_FAILURE_MS) {
+    if (time_ms > 0 && time_ms < OLD_FAILURE_MS) {
         row->time_ms = time_ms;
         row->time_min_ms = stats.min;
         row->time_mean_ms = stats.mean;
@@ -101,43 +178,28 @@ static void read_time(ks_tuner_entry *entry, ks_arena *arena, ks_row *row)
         return;
     }
     row->status = KS_STATUS_RUNTIME_ERROR;
-    entry->reason = json_is_string(time)
-                        ? ks_arena_format(arena, "the time '%s'", json_string_value(time))
-                        : "having no time";
+    if (json_is_string(time))
+        entry->reason = ks_arena_format(entry->arena, "the time '%s'", json_string_value(time));
+    else if (isnan(time_ms))
+        entry->reason = "having no time";
+    else
+        entry->reason = ks_arena_format(entry->arena, "taking %g ms, which no run does", time_ms);
 }
 
-static double reading(const ks_tuner_entry *entry, const char *name)
+bool ks_tuner_entry_finish(const ks_tuner_header *header, ks_tuner_entry *entry, ks_error *err)
 {
-    return ks_tuner_number(json_object_get(entry->measured, name));
-}
-
-/* By the names that Kernel Tuner's observers give them. */
-static void read_observers(const ks_tuner_entry *entry, ks_row *row)
-{
-    row->energy_j = reading(entry, "nvml_energy");
-    row->power_w = reading(entry, "nvml_power");
-    row->temperature_c = reading(entry, "temperature");
-    row->sm_clock_mhz = reading(entry, "core_freq");
-    row->memory_clock_mhz = reading(entry, "mem_freq");
-    double registers = reading(entry, "num_regs");
-    if (registers >= 0 && registers <= INT16_MAX)
-        row->registers = (int32_t)registers;
-}
-
-bool ks_tuner_entry_row(ks_tuner_entry *entry, ks_arena *arena, ks_row *row, ks_error *err)
-{
-    row->status = entry->status;
+    ks_row *row = &entry->row;
     row->compile_ms = entry->compile_ms;
     row->run_ms = entry->benchmark_ms + (isnan(entry->verify_ms) ? 0 : entry->verify_ms);
-    row->timestamp_s = parse_timestamp(entry->timestamp);
+    row->timestamp_s = parse_timestamp(entry->timestamp ? entry->timestamp : header->timestamp);
     if (row->status == KS_STATUS_OK) {
-        if (!read_samples(entry, arena, row, err))
+        if (!read_samples(entry, err))
             return false;
-        read_time(entry, arena, row);
+        read_time(entry);
     }
-    /* Both formats call an unchecked answer correct. Time spent on checking is the only sign. */
-    row->verified = row->status == KS_STATUS_WRONG_RESULT ||
-                    (row->status == KS_STATUS_OK && entry->verify_ms > 0);
-    read_observers(entry, row);
+    /* Every format calls an unchecked answer correct. Time spent on checking is the only sign. */
+    bool was_checked = entry->verify_ms > (header->is_by_ktt ? KTT_SHORTEST_CHECK_MS : 0);
+    row->verified =
+        row->status == KS_STATUS_WRONG_RESULT || (row->status == KS_STATUS_OK && was_checked);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,21 +65,42 @@ static const char *skip_value(const char *at)
     return at;
 }
 
-/* Copies a span, with null for the numbers that Python writes and JSON lacks. */
+/* Where the number at `at` ends. It is too long if it is whole and beyond 64 bits with a sign. */
+static const char *skip_number(const char *at, bool *is_too_long)
+{
+    size_t length = strspn(at, "0123456789+-.eE");
+    char *end = NULL;
+    errno = 0;
+    if (length >= strlen("9223372036854775808"))
+        (void)strtoll(at, &end, 10);
+    *is_too_long = errno == ERANGE && end == at + length;
+    return at + length;
+}
+
+/* Copies a span, with null for the numbers that Python writes and JSON lacks, and with quotes
+ * around the integers that Jansson would refuse, such as KTT's unsigned ones. */
 static void copy_as_json(span text, ks_buf *out)
 {
     static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
     const char *copied = text.start;
-    for (const char *at = text.start; at && at < text.end;) {
-        for (size_t i = 0; i < KS_COUNT(words); i++) {
-            if (*at == words[i][0] && strncmp(at, words[i], strlen(words[i])) == 0) {
-                ks_buf_add(out, copied, (size_t)(at - copied));
-                ks_buf_add_text(out, "null");
-                copied = at + strlen(words[i]);
-                at = copied - 1;
-            }
+    for (const char *at = text.start, *next = NULL; at && at < text.end; at = next) {
+        bool is_word = false;
+        bool is_too_long = false;
+        next = *at == '"' ? skip_string(at) : at + 1;
+        if (*at == '-' || isdigit((unsigned char)*at))
+            next = skip_number(at, &is_too_long);
+        for (size_t i = 0; i < KS_COUNT(words) && !is_word; i++) {
+            is_word = *at == words[i][0] && strncmp(at, words[i], strlen(words[i])) == 0;
+            next = is_word ? at + strlen(words[i]) : next;
         }
-        at = *at == '"' ? skip_string(at) : at + 1;
+        if (!is_word && !is_too_long)
+            continue;
+        ks_buf_add(out, copied, (size_t)(at - copied));
+        if (is_word)
+            ks_buf_add_text(out, "null");
+        else
+            ks_buf_printf(out, "\"%.*s\"", (int)(next - at), at);
+        copied = next;
     }
     ks_buf_add(out, copied, (size_t)(text.end - copied));
 }
@@ -194,7 +216,8 @@ static bool outline_member(ks_tuner_file *file, const char *key, const char *con
 static bool outline(ks_tuner_file *file, const char *const *collections, size_t count,
                     ks_error *err)
 {
-    if (peek(file, BLANKS) != '{')
+    file->is_markup = peek(file, BLANKS) == '<';
+    if (*file->at != '{')
         return true;
     file->at++;
     while (peek(file, BLANKS ",") && *file->at != '}') {

@@ -10,8 +10,9 @@
 #include <jansson.h>
 
 typedef struct {
-    json_t *keys; /* an object of all keys but the collection */
-    int kind;     /* which of `collections` it has, or -1 */
+    json_t *keys;   /* an object of all keys but the collection */
+    int kind;       /* which of `collections` it has, or -1 */
+    bool is_markup; /* it is no JSON at all, but XML or the like */
     size_t entry_count;
     bool interrupted; /* it lacks its closing brackets */
     bool torn;        /* and its last entry, which is left out, is cut short */

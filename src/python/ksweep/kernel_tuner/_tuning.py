@@ -101,7 +101,8 @@ class Tuning:
 
     def _record_replay(self, runner: Runner) -> None:
         path = self.place.folder / "replayed.json"
-        with closing(_cache.Cache(path, self._head(runner.dev.name))) as cache:
+        directions = {"objective_higher_is_better": self.options.objective_higher_is_better}
+        with closing(_cache.Cache(path, self._head(runner.dev.name) | directions)) as cache:
             keys = {
                 _cache.key_of(one[name] for name in self.options.tune_params): one
                 for one in runner.results.values()
