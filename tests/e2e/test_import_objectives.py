@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import ksweep, read_table, write_job
 from records import cache_text, entry, exported, import_bytes, imported
-from tuner_scripts import kt
+from tuner_scripts import kt, on_host  # noqa: F401
 
 
 def objectives(path="out.h5"):
