@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 from gpu_sweeps import JOBS, SCALE, VECTOR, all_good, run, saved, shipped
-from harness import BUILD, ROOT, command, read_table, write_job
+from harness import BUILD, ROOT, command, ksweep, read_rows, read_table, write_job
 from trust import counters, honest, order, profiler, watched
 
 
@@ -231,6 +231,21 @@ def datasets():
         all_good(run(JOBS / f"datasets/{name}.yaml", "--budget", 24))
 
 
+def tvm():
+    """TVM's schedules. With --keep, a tvm.h5 that `ksweep compile` left there spares it TVM."""
+    start = time.perf_counter()
+    print(ksweep("run", JOBS / "datasets/tvm.yaml", "--device", "cuda", "-o", "tvm.h5").stdout)
+    minutes = (time.perf_counter() - start) / 60
+    rows = read_rows("tvm.h5")
+    good = [row for row in rows if row["status"] == "ok" and row["verified"]]
+    print(f"  {len(good)} of {len(rows)} verified and timed, {len(good) / minutes:.0f} a minute")
+    for row in rows:
+        if row["status"] != "ok" or not row["verified"]:
+            print(f"  {row['workload']}/{row['id']}: {row['status']}: {(row['log'] or '')[:200]}")
+    assert len(good) >= 2000
+    assert {row["workload"] for row in good} == {row["workload"] for row in rows}
+
+
 def examples():
     """The examples of several launches and of tensor cores, against CUB and cuBLAS."""
     shares = {}
@@ -276,6 +291,7 @@ def main():
         tutorial,
         search,
         datasets,
+        tvm,
         examples,
         triton,
     )
