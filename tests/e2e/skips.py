@@ -12,6 +12,7 @@ PIP = ".deps/venv/bin/pip install -c packaging/requirements/ci.txt"
 
 # A pattern for the whole reason, and what to do about it. \1 is the pattern's first group.
 REMEDIES = {
+    r"no Python package tvm": f"{PIP} apache-tvm",
     r"no Python package (\w+)": rf"{PIP} \1",
     r"no (chromium|dpkg-dev)": r"sudo apt-get install \1",
     r"no groff": "sudo apt-get install groff-base",

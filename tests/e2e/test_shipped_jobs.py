@@ -73,7 +73,8 @@ def test_job_checks_at_full_size(name):
 
 def test_no_job_is_left_out():
     shipped = jobs_in(".") + jobs_in("datasets")
-    assert {job.resolve() for job in shipped} == {ROOT / "jobs" / f"{name}.yaml" for name in JOBS}
+    tested = [*JOBS, "datasets/tvm"]  # in test_tvm.py
+    assert {job.resolve() for job in shipped} == {ROOT / "jobs" / f"{name}.yaml" for name in tested}
 
 
 @pytest.mark.parametrize("name", SMALL)
