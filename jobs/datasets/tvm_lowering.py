@@ -14,7 +14,8 @@ TARGET = tvm.target.Target(
         "arch": "sm_90",
         "thread_warp_size": 32,
         "max_threads_per_block": 1024,
-        "max_shared_memory_per_block": 48 * 1024,
+        # The limit is 48 KiB, but TVM does not count the gaps that align its arrays.
+        "max_shared_memory_per_block": 47 * 1024,
     }
 )
 # A schedule that reads its scratch before writing it must not find zeros there.
