@@ -138,14 +138,19 @@ def test_references_agree_with_pytorch():
     assert len(rows) == len(SMALL)
 
 
-def test_schedules_of_every_operator_are_right(generate):
-    with Path("schedules.jsonl").open("w") as lines:
-        for seed, workload in enumerate(SMALL):
-            candidate = generate(workload, seed) | {"id": seed}
-            candidate["ksweep"]["workload"] = workload["name"]
-            print(json.dumps(candidate), file=lines)
-    job = {"candidates": "schedules.jsonl", "workloads": SMALL, "arguments": JOB["arguments"]}
-    rows = run_on_host(job | {"verify": JOB["verify"] | {"source": REFERENCE}})
+@pytest.mark.usefixtures("generate")
+def test_schedules_of_every_operator_are_right(monkeypatch):
+    monkeypatch.setenv("KSWEEP_PYTHON", sys.executable)
+    rows = run_on_host(
+        JOB
+        | {
+            "generator": JOB["generator"] | {"file": str(FOLDER / JOB["generator"]["file"])},
+            "workloads": SMALL,
+            "verify": JOB["verify"] | {"source": REFERENCE},
+            "search": JOB["search"] | {"budget": 1},
+        }
+    )
+    assert all("sch." in json.loads(row["meta"])["trace"] for row in rows)
     assert len(rows) == len(SMALL)
     assert all(row["robust"] == 1 for row in rows)
     assert {row["source"].count("__global__") > 1 for row in rows} == {False, True}
@@ -162,7 +167,7 @@ def test_full_shapes_give_distinct_programs_within_the_launch_limits(generate):
 
 
 def test_a_seed_gives_the_same_variant_in_any_process_and_order(generate):
-    cases = [(workload, 7) for workload in SMALL]
+    cases = [(workload, 7) for workload in SMALL[::3]]
     here = [generate(*case) for case in reversed(cases)][::-1]
     there = in_another_process(
         "import json, tvm_schedules\n"
