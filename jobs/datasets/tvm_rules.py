@@ -62,8 +62,8 @@ def draw_tilings(draw: random.Random, module: tvm.IRModule) -> list[ms.ScheduleR
     stages = [schedule.get(b) for b in schedule.get_child_blocks(schedule.get_sblock("root"))]
     reductions = [stage for stage in stages if stage.init is not None]
     last = stages[-1]
-    # The last stage follows the tiles of a reduction of its own shape. A normalisation has none, and
-    # each of its stages is as likely to be left to the other rules, which can fuse them.
+    # The last stage follows the tiles of a reduction of its own shape. A normalisation has none,
+    # and each of its stages is as likely to be left to the other rules, which can fuse them.
     stands_alone = all(len(r.writes[0].region) < len(last.writes[0].region) for r in reductions)
     share = 0.5 if stands_alone and reductions else 0.98
     tiled = {stage.name_hint for stage in reductions if draw.random() < share}

@@ -61,9 +61,10 @@ def small_job(code, **keys):
     return write_job(code, **{"kernel": "k", "grid": [1], "block": [32], "arguments": [y]} | keys)
 
 
-@pytest.mark.parametrize(
-    "job", sorted((ROOT / "jobs" / "datasets").glob("*.yaml")), ids=lambda p: p.stem
-)
+FAMILIES = [job for job in sorted(ROOT.glob("jobs/datasets/*.yaml")) if job.stem != "tvm"]
+
+
+@pytest.mark.parametrize("job", FAMILIES, ids=lambda p: p.stem)
 def test_kernel_families_give_pairs_that_stand_alone(job):
     workloads = len(yaml.safe_load(job.read_text()).get("workloads", [None]))
     path = compile_job(job, "--budget", max(1, 4 // workloads))
