@@ -7,19 +7,22 @@
 #include <string.h>
 
 static const ks_option options[] = {
-    {"format", 0, "NAME", "csv (default), jsonl, t4, kernel-tuner, ptx-pairs, chat or card"},
+    {"format", 0, "NAME",
+     "csv (default), jsonl, t4, kernel-tuner, ptx-pairs, sass-pairs, chat or card"},
     {"output", 'o', "FILE", "where to write (default: standard output); gzipped if it ends in .gz"},
     {"status", 0, "LIST", "only rows of these statuses, such as ok,compiled"},
     {"workload", 0, "NAME", "only this workload; may be repeated"},
     {"where", 0, "EXPR", "only rows for which this holds, such as 'time_ms < 1'; may be repeated"},
     {"top", 0, "N", "only the N best of each workload and device; 0 for all (chat: 1)"},
-    {"unique", 0, "none|variant|source|ptx", "of rows that share this, keep the first"},
-    {"test-output", 0, "FILE", "write some whole workloads here instead"},
-    {"test-fraction", 0, "X", "the share of workloads for --test-output (default: 0.2)"},
-    {"seed", 0, "N", "which workloads those are (default: 0)"},
+    {"unique", 0, "none|variant|source|ptx|structure", "of rows that share this, keep the first"},
+    {"test-output", 0, "FILE", "write some whole groups of rows here instead"},
+    {"split-by", 0, "KEY",
+     "the groups: workload (default), job, structure, or a key of the metadata"},
+    {"test-fraction", 0, "X", "the share of groups for --test-output (default: 0.2)"},
+    {"seed", 0, "N", "which groups those are (default: 0)"},
     {"texts", 0, "LIST", "csv, jsonl: add any of source,ptx,log,entry,meta,compiler,options"},
     {"samples", 0, NULL, "csv, jsonl: add every timed sample"},
-    {"recompile", 0, NULL, "ptx-pairs, chat: check every source with NVRTC, not just a sample"},
+    {"recompile", 0, NULL, "ptx-pairs, chat: compile every source again, not just a sample"},
     {"allow-fragile", 0, NULL,
      "chat: also take answers that are wrong on other inputs (robust = 0)"},
     {"allow-no-kernel", 0, NULL,
@@ -49,11 +52,17 @@ static bool read_set(const ks_args *args, const char *option, const char *const 
     return true;
 }
 
-static bool read_split(const ks_args *args, ks_filter_options *filter, ks_error *err)
+static bool read_split(const ks_args *args, const ks_format_kind *format, ks_filter_options *filter,
+                       ks_error *err)
 {
-    if (!ks_args_has(args, "test-output"))
-        return (!ks_args_has(args, "test-fraction") && !ks_args_has(args, "seed")) ||
-               ks_fail(err, KS_BAD_INPUT, "--test-fraction and --seed need --test-output FILE");
+    bool has_output = ks_args_has(args, "test-output");
+    if (!has_output && !ks_args_has(args, "test-fraction") && !ks_args_has(args, "seed") &&
+        !ks_args_has(args, "split-by"))
+        return true;
+    if (!has_output && !format->is_summary)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "--split-by, --test-fraction and --seed need --test-output FILE");
+    filter->split_by = ks_args_text(args, "split-by", "workload");
     filter->test_fraction = 0.2;
     return ks_args_number(args, "test-fraction", 1e-9, 1, &filter->test_fraction, err) &&
            ks_args_integer(args, "seed", 0, INT64_MAX, &filter->seed, err);
@@ -64,7 +73,8 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
     static const char *const uniques[] = {[KS_UNIQUE_NONE] = "none",
                                           [KS_UNIQUE_VARIANT] = "variant",
                                           [KS_UNIQUE_SOURCE] = "source",
-                                          [KS_UNIQUE_PTX] = "ptx"};
+                                          [KS_UNIQUE_PTX] = "ptx",
+                                          [KS_UNIQUE_STRUCTURE] = "structure"};
     export->unique = (ks_unique)ks_name_index(
         ks_args_text(args, "unique", uniques[export->format->unique]), uniques, KS_COUNT(uniques));
     ks_filter_options *filter = &export->filter;
@@ -79,7 +89,7 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
     filter->top = export->format->top;
     return ks_args_integer(args, "top", 0, INT32_MAX, &filter->top, err) &&
            read_set(args, "status", ks_status_names, KS_STATUS_COUNT, &filter->statuses, err) &&
-           read_split(args, filter, err);
+           read_split(args, export->format, filter, err);
 }
 
 static bool read_options(const ks_args *args, ks_export_options *export, ks_error *err)
@@ -125,13 +135,16 @@ static void print_totals(const ks_export_options *export, const ks_export_report
     if (report->duplicates > 0)
         fprintf(stderr, "Left out %zu duplicate %s\n", report->duplicates,
                 rows(report->duplicates));
+    if (report->crossings > 0)
+        fprintf(stderr, "Left out %zu %s whose structure is on the other side of the split\n",
+                report->crossings, rows(report->crossings));
     if (report->late_starts > 0)
         fprintf(stderr,
                 "Left out the earliest attempts of %zu %s: a parent is missing, is its own "
                 "ancestor, was not judged or has several steps\n",
                 report->late_starts, report->late_starts == 1 ? "dialogue" : "dialogues");
     if (report->recompiled > 0)
-        fprintf(stderr, "Checked the source of %zu %s with NVRTC\n", report->recompiled,
+        fprintf(stderr, "Checked the source of %zu %s by compiling it again\n", report->recompiled,
                 rows(report->recompiled));
 }
 

@@ -6,9 +6,8 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-/* Nearly every machine has the C++ library, but ksweep need not be linked to it. NULL on failure.
- */
-static char *demangle(const char *name)
+/* Nearly every machine has the C++ library, but ksweep need not be linked to it. */
+char *ks_demangle(const char *name)
 {
     static char *(*cxa_demangle)(const char *name, char *out, size_t *size, int *status);
     static bool has_looked;
@@ -69,7 +68,7 @@ void ks_find_kernel_types(ks_declared_types *source, const char *name, ks_arena 
     if (entry->param_count == 0)
         return;
     bool is_mangled = strncmp(entry->mangled, "_Z", 2) == 0;
-    char *signature = is_mangled ? demangle(entry->mangled) : NULL;
+    char *signature = is_mangled ? ks_demangle(entry->mangled) : NULL;
     if (signature) {
         ks_take_listed_types(last_brackets(signature, arena), arena, entry);
         free(signature);

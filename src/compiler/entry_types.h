@@ -6,6 +6,8 @@
 #include "compiler/declared_types.h"
 #include "variant/artifact.h"
 
+char *ks_demangle(const char *name); /* for the caller to free; NULL on failure */
+
 /* From its mangled name, or else from its declaration as `name`. */
 void ks_find_kernel_types(ks_declared_types *source, const char *name, ks_arena *arena,
                           ks_compiled_entry *entry);

@@ -37,15 +37,24 @@ def nvrtc(source, options):
     return text.value.decode()
 
 
+def lines_of(ptx):
+    """Without blank lines, comments, and the hashes in names of internal linkage."""
+    ptx = re.sub(r"(_INTERNAL_|_GLOBAL__N_)\w+", "hashed", re.sub(r"_ZN\d+_", "_ZN_", ptx))
+    return [line for line in ptx.splitlines() if line.strip() and not re.match(r"\s*//", line)]
+
+
 def check_pair(pair):
     output = pair["output"]
     arch = pair["arch"].replace("sm_", "compute_")
     ptx = nvrtc(output, [f"-arch={arch}", *pair["options"].split()])
     assert ptx.count(".entry") == 1
     assert "-I" not in pair["options"]
-    assert pair["input"].startswith(f".visible .entry {pair['kernel']}(")
+    assert f"\n.visible .entry {pair['kernel']}(" in "\n" + pair["input"]
     ptx = re.sub(r"\t\.loc\t.*\n", "", ptx).replace(".weak .entry", ".visible .entry")
-    assert ptx.count(pair["input"]) == 1, output
+    if pair["input"].startswith(".visible .entry") and ".func" not in pair["input"]:
+        assert ptx.count(pair["input"]) == 1, output
+    else:
+        assert lines_of(pair["input"]) == lines_of(ptx.split(".address_size 64")[1]), output
     assert not re.search(r"^\s*#\s*(if|el|endif|line|include\s*\")", output, re.M)
     code = re.sub(r'"[^"\n]*"', "", output)
     assert not {*json.loads(pair["params"]), "kernel_tuner"} & set(re.findall(r"\w+", code))

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import ksweep, needs_nvcc, read_rows
 from made_up import row, step, write
 from records import exported
-from test_datasets import check_pair, cmake_value, compile_job, small_job
+from test_datasets import check_pair, cmake_value, compile_job, lines_of, small_job
 
 WITH_HOST_CODE = """
 #include <vector>
@@ -42,7 +42,8 @@ def test_a_pair_of_nvccs_compiles_with_nvcc():
     Path("alone.cu").write_text(pair["output"])
     nvcc = Path(cmake_value("KSWEEP_CUDA_INCLUDE_DIR")).parent / "bin/nvcc"
     subprocess.run([nvcc, "-ptx", f"-arch={pair['arch']}", "alone.cu"], check=True)
-    assert pair["input"] in Path("alone.ptx").read_text()
+    module = Path("alone.ptx").read_text().split(".address_size 64")[1]
+    assert lines_of(pair["input"]) == lines_of(module)
     assert f"|  | {version} |  |" in ksweep("export", path, "--format", "card").stdout
 
 
@@ -109,8 +110,10 @@ def test_data_sets_leave_out_what_they_cannot_describe():
         "of (2, 1, 1) blocks.",
     ]
     assert "nvcc 13.0.88 for sm_90a with the options --maxrregcount=32." in chats[1][0]["content"]
-    said = ksweep("export", path, "--format", "ptx-pairs", status=None).stderr
-    assert re.search(r"\b2\b.*several steps or is a host function", said)
+    done = ksweep("export", path, "--format", "ptx-pairs")
+    times_ms = [json.loads(line)["time_ms"] for line in done.stdout.splitlines()]
+    assert times_ms == [1.0, 0.5, None, 4.0]
+    assert "1 row: it has no PTX" in done.stderr  # the step whose kernel was made up
 
 
 def test_a_parameter_that_a_row_lacks_is_no_part_of_it():

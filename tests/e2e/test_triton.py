@@ -138,7 +138,7 @@ def test_examples_compile_to_what_the_jit_makes(name):
 
     pair = json.loads(ksweep("export", "out.h5", "--format", "ptx-pairs").stdout)
     assert (pair["language"], pair["output"]) == ("triton", row["source"])
-    assert pair["input"].startswith(f".visible .entry {name}(")
+    assert f".visible .entry {name}(" in pair["input"]
     assert pair["input"].endswith("}\n")
     assert ".loc\t" not in pair["input"]
 

@@ -3,24 +3,30 @@
 #include "base/map.h"
 #include "base/suggest.h"
 #include "formats/export/destination.h"
+#include "formats/export/subject.h"
+#include "language/cuda/nvrtc_build.h"
 
 #include <string.h>
 
 extern const ks_format_kind ks_csv_format, ks_jsonl_format, ks_t4_format, ks_kernel_tuner_format,
-    ks_ptx_pairs_format, ks_chat_format, ks_card_format;
+    ks_ptx_pairs_format, ks_sass_pairs_format, ks_chat_format, ks_card_format;
 
 static const ks_format_kind *const formats[] = {
-    &ks_csv_format,       &ks_jsonl_format, &ks_t4_format,   &ks_kernel_tuner_format,
-    &ks_ptx_pairs_format, &ks_chat_format,  &ks_card_format,
+    &ks_csv_format,       &ks_jsonl_format,      &ks_t4_format,   &ks_kernel_tuner_format,
+    &ks_ptx_pairs_format, &ks_sass_pairs_format, &ks_chat_format, &ks_card_format,
 };
 
 typedef struct {
     const ks_export_options *options;
     ks_export_report *report;
     ks_row_filter *rows;
-    ks_map written; /* of both sides, so that the test rows repeat none of the others */
-    ks_writer writer;
-    ks_destination *output;
+    ks_line_queue *lines; /* of both sides, so that the test rows repeat none of the others */
+    ks_export_totals totals;
+    ks_structure_sides allowed; /* with --unique structure and a split */
+    ks_writer writers[2];
+    ks_destination *outputs[2];
+    size_t output_count;
+    ks_side side; /* at hand */
 } exporter;
 
 const ks_format_kind *ks_format_find(const char *name, ks_error *err)
@@ -47,124 +53,217 @@ static bool leave_out(ks_export_report *report, const char *why)
     return true;
 }
 
-/* A row without the text in question has no key, and is no duplicate. */
-static bool duplicate_key(ks_unique unique, ks_export_row *item, ks_key *key, bool *has_key,
-                          ks_error *err)
+static size_t output_at_hand(const exporter *e)
 {
-    *has_key = unique == KS_UNIQUE_VARIANT;
-    if (*has_key)
-        *key = ks_export_row_key(item, KS_KEY_PARAMS | KS_KEY_MODEL);
-    if (unique == KS_UNIQUE_NONE || unique == KS_UNIQUE_VARIANT)
-        return true;
-    const char *text =
-        ks_export_row_text(item, unique == KS_UNIQUE_PTX ? KS_TEXT_PTX : KS_TEXT_SOURCE, err);
-    const char *entry = text ? ks_export_row_text(item, KS_TEXT_ENTRY, err) : NULL;
-    if (!entry)
+    return e->output_count > 1 ? e->side : 0;
+}
+
+static bool pass_on_lines(exporter *e, bool ends_file, ks_error *err)
+{
+    size_t output = output_at_hand(e);
+    for (ks_line line; ks_line_queue_next(e->lines, ends_file, &line, err);) {
+        if (line.kind == KS_LINE_NONE)
+            return true;
+        e->report->duplicates += line.kind == KS_LINE_REPEATED;
+        if (line.kind == KS_LINE_REFUSED)
+            leave_out(e->report, line.refusal);
+        if (line.kind != KS_LINE_READY)
+            continue;
+        e->report->recompiled += line.was_checked;
+        e->totals.rows[e->side]++;
+        e->writers[output].rows++;
+        if (!ks_destination_write(e->outputs[output], line.text, err))
+            break;
+    }
+    return false;
+}
+
+static bool belongs_to_other_side(const exporter *e, const ks_subject *s)
+{
+    ks_side other = e->side == KS_SIDE_TRAIN ? KS_SIDE_TEST : KS_SIDE_TRAIN;
+    for (size_t i = 0; i < s->structure_count; i++)
+        if (ks_structure_is_on(&e->allowed, s->structures[i], other))
+            return true;
+    return false;
+}
+
+static bool write_subject(exporter *e, ks_subject s, ks_error *err)
+{
+    if (e->totals.has_structures || e->options->unique == KS_UNIQUE_STRUCTURE)
+        ks_subject_find_structures(&s);
+    ks_key key = {0};
+    bool has_key = false;
+    if (!ks_subject_key(e->options->unique, &s, &key, &has_key, err))
         return false;
-    /* Instances of one template may differ in nothing but their entry's name. */
-    *has_key = *text;
-    *key = ks_key_of(text, strlen(text));
-    key->low += ks_key_of(entry, strlen(entry)).low;
-    return true;
-}
-
-static bool pass_on(exporter *e, ks_error *err)
-{
-    bool ok = ks_destination_write(e->output, ks_buf_bytes(&e->writer.out), err);
-    ks_buf_truncate(&e->writer.out, 0);
-    return ok;
-}
-
-static bool survey_row(void *context, ks_export_row *item, ks_error *err)
-{
-    exporter *e = context;
-    return item->unfit || e->options->format->survey(&e->writer, item, err);
+    bool crosses = belongs_to_other_side(e, &s);
+    if (crosses || (has_key && ks_line_queue_has_written(e->lines, key))) {
+        ++*(crosses ? &e->report->crossings : &e->report->duplicates);
+        return true;
+    }
+    ks_writer *writer = &e->writers[output_at_hand(e)];
+    writer->kernels = s.kernels;
+    writer->kernel = s.kernel;
+    writer->left_out = NULL;
+    writer->terms = (ks_line_terms){0};
+    writer->starts_late = false;
+    if (!e->options->format->row(writer, s.item, err))
+        return false;
+    if (writer->left_out)
+        return leave_out(e->report, writer->left_out);
+    e->report->late_starts += writer->starts_late;
+    for (size_t i = 0; e->totals.has_structures && i < s.structure_count; i++)
+        ks_structure_sides_add(&e->totals.structures, s.structures[i], e->side);
+    ks_line_queue_add(e->lines, ks_buf_bytes(&writer->out), &writer->terms, has_key ? &key : NULL);
+    ks_buf_truncate(&writer->out, 0);
+    return pass_on_lines(e, false, err);
 }
 
 static bool write_row(void *context, ks_export_row *item, ks_error *err)
 {
     exporter *e = context;
-    ks_writer *writer = &e->writer;
-    writer->recompiled = writer->starts_late = false;
-    writer->left_out = NULL;
     if (item->unfit)
         return leave_out(e->report, item->unfit);
-    ks_key key = {0};
-    bool has_key = false;
-    if (!duplicate_key(e->options->unique, item, &key, &has_key, err))
-        return false;
-    if (has_key && ks_map_get(&e->written, key) != KS_ABSENT) {
-        e->report->duplicates++;
-        return true;
+    bool is_by_kernel = e->options->format->is_by_kernel;
+    if (!is_by_kernel && !e->totals.has_structures && e->options->unique != KS_UNIQUE_STRUCTURE)
+        return write_subject(e, (ks_subject){.item = item}, err);
+    ks_row_kernels kernels;
+    bool ok = ks_row_kernels_of(item, &kernels, err);
+    ks_subject s = {.item = item, .kernels = &kernels};
+    for (size_t i = 0; ok && i < (is_by_kernel ? kernels.count : 1); i++) {
+        s.kernel = is_by_kernel ? &kernels.items[i] : NULL;
+        ok = write_subject(e, s, err);
     }
-    if (!e->options->format->row(writer, item, err))
-        return false;
-    if (writer->left_out)
-        return leave_out(e->report, writer->left_out);
-    if (has_key)
-        ks_map_put(&e->written, key, 1);
-    e->report->recompiled += writer->recompiled;
-    e->report->late_starts += writer->starts_late;
-    writer->rows++;
-    return pass_on(e, err);
+    return ok;
+}
+
+static bool end_file(void *context, ks_error *err)
+{
+    return pass_on_lines(context, true, err);
+}
+
+static bool survey_row(void *context, ks_export_row *item, ks_error *err)
+{
+    exporter *e = context;
+    return item->unfit || e->options->format->survey(&e->writers[output_at_hand(e)], item, err);
+}
+
+static bool note_structures(void *context, ks_export_row *item, ks_error *err)
+{
+    exporter *e = context;
+    ks_row_kernels kernels;
+    if (item->unfit || !ks_row_kernels_of(item, &kernels, err))
+        return item->unfit != NULL;
+    ks_subject s = {.item = item, .kernels = &kernels};
+    ks_subject_find_structures(&s);
+    for (size_t i = 0; i < s.structure_count; i++)
+        ks_structure_sides_add(&e->allowed, s.structures[i], e->side);
+    return true;
+}
+
+static bool part_structures(exporter *e, ks_error *err)
+{
+    const ks_visitor visitor = {.visit = note_structures, .context = e};
+    for (e->side = KS_SIDE_TRAIN; e->side <= KS_SIDE_TEST; e->side++)
+        if (!ks_row_filter_walk(e->rows, e->side, visitor, err))
+            return false;
+    ks_structure_sides_part(&e->allowed, e->options->filter.test_fraction, e->options->filter.seed);
+    return true;
+}
+
+/* For the steps that come before and after all rows. */
+static bool write_part(exporter *e, size_t output, void (*step)(ks_writer *writer), ks_error *err)
+{
+    ks_writer *writer = &e->writers[output];
+    if (step)
+        step(writer);
+    bool ok = ks_destination_write(e->outputs[output], ks_buf_bytes(&writer->out), err);
+    ks_buf_truncate(&writer->out, 0);
+    return ok;
 }
 
 static bool write_side(exporter *e, ks_side side, ks_error *err)
 {
+    const ks_format_kind *format = e->options->format;
+    int parts = e->options->samples || format->has_samples ? KS_READ_SAMPLES : 0;
+    e->side = side;
+    return (!format->survey ||
+            ks_row_filter_walk(e->rows, side, (ks_visitor){survey_row, e, 0, NULL}, err)) &&
+           write_part(e, output_at_hand(e), format->begin, err) &&
+           ks_row_filter_walk(e->rows, side, (ks_visitor){write_row, e, parts, end_file}, err);
+}
+
+static bool open_outputs(exporter *e, ks_error *err)
+{
     const ks_export_options *options = e->options;
-    const ks_format_kind *format = options->format;
-    e->writer =
-        (ks_writer){options->texts, options->samples, options->recompile, .notes = json_object()};
-    int parts = options->samples || format->has_samples ? KS_READ_SAMPLES : 0;
-    bool ok =
-        !format->survey || ks_row_filter_walk(e->rows, side, (ks_visitor){survey_row, e, 0}, err);
-    if (ok && format->begin)
-        format->begin(&e->writer);
-    ok = ok && pass_on(e, err) &&
-         ks_row_filter_walk(e->rows, side, (ks_visitor){write_row, e, parts}, err);
-    if (ok && format->end)
-        format->end(&e->writer);
-    ok = ok && pass_on(e, err) && ks_destination_finish(e->output, err);
-    e->report->rows[side] = e->writer.rows;
-    if (format->release)
-        format->release(e->writer.own);
-    ks_buf_free(&e->writer.out);
-    ks_arena_free(&e->writer.arena);
-    json_decref(e->writer.notes);
+    for (size_t i = 0; i < e->output_count; i++) {
+        e->writers[i] = (ks_writer){.texts = options->texts,
+                                    .samples = options->samples,
+                                    .totals = &e->totals,
+                                    .notes = json_object()};
+        if (e->output_count > 1)
+            e->writers[i].side = i == KS_SIDE_TEST ? "test" : "training";
+        if (!(e->outputs[i] = ks_destination_open(options->paths[i], err)))
+            return false;
+    }
+    return e->output_count == 1 || !ks_destination_same_place(e->outputs[0], e->outputs[1]) ||
+           ks_fail(err, KS_BAD_INPUT, "the two sides of a split need different outputs");
+}
+
+static bool write_outputs(exporter *e, ks_error *err)
+{
+    const ks_format_kind *format = e->options->format;
+    bool is_split = e->totals.split_by != NULL;
+    bool ok = open_outputs(e, err) &&
+              (!is_split || e->options->unique != KS_UNIQUE_STRUCTURE || part_structures(e, err)) &&
+              write_side(e, KS_SIDE_TRAIN, err) && (!is_split || write_side(e, KS_SIDE_TEST, err));
+    for (size_t i = 0; ok && i < e->output_count; i++) {
+        ok = write_part(e, i, format->end, err) && ks_destination_finish(e->outputs[i], err);
+        e->report->rows[i] = e->writers[i].rows;
+    }
+    if (ok && e->report->rows[0] + e->report->rows[1] == 0 && e->report->reason_count > 0)
+        return ks_fail(err, KS_FAILED, "no row is fit for the format %s", format->name);
+    for (size_t i = 0; ok && i < e->output_count; i++)
+        ok = ks_destination_commit(e->outputs[i], err);
     return ok;
 }
 
-static bool write_sides(exporter *e, ks_destination **outputs, size_t sides, ks_error *err)
+/* A summary is still worth having on a machine that cannot resolve an #if. */
+static bool has_nvrtc(void)
 {
-    for (size_t side = 0; side < sides; side++)
-        if (!(outputs[side] = ks_destination_open(e->options->paths[side], err)))
-            return false;
-    if (sides > 1 && ks_destination_same_place(outputs[0], outputs[1]))
-        return ks_fail(err, KS_BAD_INPUT, "the two sides of a split need different outputs");
-    for (size_t side = 0; side < sides; side++) {
-        e->output = outputs[side];
-        if (!write_side(e, (ks_side)side, err))
-            return false;
-    }
-    if (e->report->rows[0] + e->report->rows[1] == 0 && e->report->reason_count > 0)
-        return ks_fail(err, KS_FAILED, "no row is fit for the format %s", e->options->format->name);
-    for (size_t side = 0; side < sides; side++)
-        if (!ks_destination_commit(outputs[side], err))
-            return false;
-    return true;
+    ks_buf version = {0};
+    ks_error ignored;
+    bool loads = ks_nvrtc_identify(&version, &ignored);
+    ks_buf_free(&version);
+    return loads;
 }
 
 bool ks_export(const ks_export_options *options, ks_export_report *report, ks_error *err)
 {
     *report = (ks_export_report){0};
+    const ks_format_kind *format = options->format;
     ks_filter_options filter = options->filter;
-    filter.unfit = options->format->unfit;
-    exporter e = {options, report, .rows = ks_row_filter_create(&filter, err)};
-    ks_destination *outputs[2] = {0};
-    bool ok = e.rows && write_sides(&e, outputs, filter.test_fraction > 0 ? 2 : 1, err);
-    ks_destination_close(outputs[0]);
-    ks_destination_close(outputs[1]);
+    filter.unfit = format->unfit;
+    exporter e = {
+        .options = options,
+        .report = report,
+        .lines = ks_line_queue_create(options->recompile, format->needs_sass, err),
+        .totals.split_by = filter.test_fraction > 0 ? filter.split_by : NULL,
+        .totals.has_structures = format->is_summary && has_nvrtc(),
+        .output_count = options->paths[1] ? 2 : 1,
+    };
+    e.rows = e.lines ? ks_row_filter_create(&filter, err) : NULL;
+    bool ok = e.rows && write_outputs(&e, err);
+    ks_line_queue_destroy(e.lines);
+    for (size_t i = 0; i < e.output_count; i++) {
+        if (format->release)
+            format->release(e.writers[i].own);
+        ks_buf_free(&e.writers[i].out);
+        ks_arena_free(&e.writers[i].arena);
+        json_decref(e.writers[i].notes);
+        ks_destination_close(e.outputs[i]);
+    }
     ks_row_filter_destroy(e.rows);
-    ks_map_free(&e.written);
+    ks_structure_sides_free(&e.totals.structures);
+    ks_structure_sides_free(&e.allowed);
     return ok;
 }

@@ -10,7 +10,8 @@ const ks_format_kind *ks_format_find(const char *name, ks_error *err);
 typedef struct {
     const ks_format_kind *format;
     ks_filter_options filter; /* its `unfit` is the format's */
-    const char *paths[2];     /* for each side; the first is NULL for standard output */
+    const char *paths[2]; /* for each side. The first is NULL for standard output, and takes both if
+                             the second is NULL. */
     ks_unique unique;
     uint32_t texts;
     bool samples, recompile;
@@ -19,7 +20,8 @@ typedef struct {
 enum { KS_MAX_REASONS = 24 };
 
 typedef struct {
-    size_t rows[2]; /* on each side */
+    size_t rows[2];   /* on each side */
+    size_t crossings; /* left out for a structure that the other side has */
     size_t duplicates, recompiled, late_starts;
     struct {
         const char *why;

@@ -82,10 +82,10 @@ bool ks_export_row_variant(ks_export_row *item, ks_compiled_variant *variant, ks
            (variant->entry = ks_export_row_text(item, KS_TEXT_ENTRY, err));
 }
 
-ks_standalone *ks_export_row_standalone(ks_export_row *item, bool check_all, ks_error *err)
+ks_standalone *ks_export_row_standalone(ks_export_row *item, ks_error *err)
 {
     if (!item->standalone)
-        item->standalone = ks_standalone_create(item->manifest, check_all, err);
+        item->standalone = ks_standalone_create(item->manifest, err);
     return item->standalone;
 }
 

@@ -40,7 +40,7 @@ ks_what_runs ks_export_row_runs(const ks_export_row *item);
 const char *ks_export_row_text(ks_export_row *item, ks_text_kind kind, ks_error *err);
 bool ks_export_row_variant(ks_export_row *item, ks_compiled_variant *variant, ks_error *err);
 
-ks_standalone *ks_export_row_standalone(ks_export_row *item, bool check_all, ks_error *err);
+ks_standalone *ks_export_row_standalone(ks_export_row *item, ks_error *err);
 
 /* Keys made of names and values alone, so that they are the same in any file and on any machine. */
 typedef enum {

@@ -2,17 +2,38 @@
 #ifndef KS_FORMATS_EXPORT_FORMAT_H
 #define KS_FORMATS_EXPORT_FORMAT_H
 
-#include "formats/export/export_row.h"
+#include "formats/export/line_queue.h"
+#include "formats/export/structure_sides.h"
 
 #include <jansson.h>
 
 /* What rows must share to be duplicates. */
-typedef enum { KS_UNIQUE_NONE, KS_UNIQUE_VARIANT, KS_UNIQUE_SOURCE, KS_UNIQUE_PTX } ks_unique;
+typedef enum {
+    KS_UNIQUE_NONE,
+    KS_UNIQUE_VARIANT,
+    KS_UNIQUE_SOURCE,
+    KS_UNIQUE_PTX,
+    KS_UNIQUE_STRUCTURE,
+} ks_unique;
+
+/* What has been written to all outputs. */
+typedef struct {
+    size_t rows[2];       /* on each side */
+    const char *split_by; /* NULL without a split */
+    bool has_structures;
+    ks_structure_sides structures;
+} ks_export_totals;
 
 /* One output being written. */
 typedef struct {
     uint32_t texts; /* a bit for each ks_text_kind that was asked for */
-    bool samples, recompile;
+    bool samples;
+    const ks_export_totals *totals; /* whole by the time of `end` */
+    const char *side;               /* "training" or "test", if it holds one side; else NULL */
+
+    /* For a format that goes by kernel: those of the row at hand, and the one to write. */
+    const ks_row_kernels *kernels;
+    const ks_row_kernel *kernel;
 
     ks_buf out;     /* what a step adds is passed on after it */
     size_t rows;    /* written before this one */
@@ -22,13 +43,17 @@ typedef struct {
 
     /* A format sets these for the row at hand. */
     const char *left_out; /* why, in a constant; it then adds nothing */
-    bool recompiled;
-    bool starts_late; /* it is a dialogue that lacks its first attempts */
+    ks_line_terms terms;  /* if its source is to be compiled again */
+    bool starts_late;     /* it is a dialogue that lacks its first attempts */
 } ks_writer;
 
 typedef struct {
     const char *name;
     bool takes_texts, has_samples, rewrites_source;
+    bool is_by_kernel; /* `row` is called for each kernel of a row */
+    bool needs_sass;
+    bool
+        is_summary; /* it describes the rows and their structures, so one output can hold a split */
     bool gives_answers; /* it holds its rows up as right */
     size_t top;         /* defaults */
     ks_unique unique;

@@ -1,5 +1,6 @@
 #include "formats/export/named_values.h"
 
+#include "formats/export/row_meta.h"
 #include "store/plain_launch.h"
 
 #include <math.h>
@@ -129,5 +130,17 @@ bool ks_extra_values(ks_writer *writer, ks_export_row *item, ks_named_values *ex
             return false;
         add(extras, ks_text_names[kind], ks_string(text));
     }
+    return true;
+}
+
+bool ks_term_values(ks_writer *writer, ks_export_row *item, ks_named_values *values, ks_error *err)
+{
+    ks_row_terms terms = {"", ""};
+    if (item && !ks_row_terms_of(item, &terms, err))
+        return false;
+    *values = with_room(item ? &item->arena : &writer->arena, 2);
+    add(values, "licence", ks_string(terms.licence));
+    if (!(writer->texts >> KS_TEXT_META & 1U))
+        add(values, ks_text_names[KS_TEXT_META], ks_string(terms.text));
     return true;
 }

@@ -23,4 +23,7 @@ ks_value ks_sample_list(ks_export_row *item);
 bool ks_extra_values(ks_writer *writer, ks_export_row *item, ks_named_values *extras,
                      ks_error *err);
 
+/* Its licence, and its metadata unless that is among the extras. With a NULL item, likewise. */
+bool ks_term_values(ks_writer *writer, ks_export_row *item, ks_named_values *values, ks_error *err);
+
 #endif

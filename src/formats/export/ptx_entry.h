@@ -1,16 +1,25 @@
+/* One kernel of a PTX module, with all of the module that it needs. */
 #ifndef KS_FORMATS_EXPORT_PTX_ENTRY_H
 #define KS_FORMATS_EXPORT_PTX_ENTRY_H
 
-#include "base/buffer.h"
-#include "base/memory.h"
+#include "base/hash.h"
+#include "formats/export/ptx_module.h"
 
-/* Adds one kernel of a PTX module to out, from `.visible .entry` to its closing brace, as it would
- * be with no other kernel beside it: its labels, which count the functions before it, are numbered
- * again. Lines that only point into the source (.loc) are left out. False if it is not there. */
-bool ks_ptx_entry_text(const char *ptx, const char *entry, ks_buf *out);
+typedef struct {
+    /* The kernel, from `.visible .entry` to its closing brace, and the functions and variables that
+     * it uses however indirectly, in the module's order. Labels and calls are numbered as with no
+     * other kernel there, and lines that only point into the source (.loc) are left out. NULL if
+     * the module has no such kernel. */
+    const char *text;
+    bool uses_definitions; /* of functions or variables */
+    bool depends_on_rest;  /* their names or their order may change with the rest of the source */
+} ks_ptx_entry;
 
-/* Whether both have the entry, and differ in it by no more than such numbers and lines. */
-bool ks_ptx_same_entry(const char *ptx, const char *other_ptx, const char *entry);
+ks_ptx_entry ks_ptx_entry_of(const ks_ptx_module *module, const char *entry, ks_arena *arena);
+
+/* Equal for two kernels that differ, in all that they use, by no more than such numbers, lines,
+ * names and order. {0} if the module has no such kernel. */
+ks_key ks_ptx_entry_key(const ks_ptx_module *module, const char *entry, ks_arena *arena);
 
 /* What follows `.target sm_`, such as "90a"; or "". */
 const char *ks_ptx_target(const char *ptx, ks_arena *arena);

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/suggest.h"
+#include "formats/export/split_group.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,9 +30,9 @@ struct ks_row_filter {
     ks_map ranking_of, chosen, side_of;
     ranking *rankings;
     size_t ranking_capacity, contenders;
-    ks_key *workloads; /* as many as side_of has */
-    size_t workload_capacity;
-    bool planned; /* ranked or split; else every row that passes is selected */
+    ks_key *groups; /* as many as side_of has */
+    size_t group_capacity;
+    bool is_ranked, is_split; /* until then, every row that passes is selected */
 };
 
 static bool parse_conditions(ks_row_filter *self, ks_export_row *item, ks_error *err)
@@ -87,19 +88,21 @@ static ks_key row_key(ks_export_row *item)
     return key;
 }
 
-static ks_key workload_key(const ks_export_row *item)
+/* Makes *passes false unless the row is on that side, and among the best that were asked for. */
+static bool select_row(const ks_row_filter *self, ks_side side, ks_export_row *item, bool *passes,
+                       ks_error *err)
 {
-    return ks_key_of(item->workload_key, strlen(item->workload_key));
-}
-
-static bool is_selected(const ks_row_filter *self, ks_side side, ks_export_row *item)
-{
-    if (!self->planned || item->unfit)
-        return side == KS_SIDE_TRAIN;
-    bool is_test = self->options->test_fraction > 0 &&
-                   ks_map_get(&self->side_of, workload_key(item)) == KS_SIDE_TEST;
-    return is_test == (side == KS_SIDE_TEST) &&
-           (!self->options->top || ks_map_get(&self->chosen, row_key(item)) != KS_ABSENT);
+    const ks_filter_options *options = self->options;
+    *passes =
+        item->unfit || !self->is_ranked || ks_map_get(&self->chosen, row_key(item)) != KS_ABSENT;
+    ks_key group = {0};
+    bool has_group = false;
+    if (*passes && !item->unfit && self->is_split &&
+        !ks_split_group_of(item, options->split_by, &group, &has_group, err))
+        return false;
+    bool is_test = has_group && ks_map_get(&self->side_of, group) == KS_SIDE_TEST;
+    *passes &= is_test == (side == KS_SIDE_TEST);
+    return true;
 }
 
 bool ks_row_filter_walk(ks_row_filter *self, ks_side side, ks_visitor visitor, ks_error *err)
@@ -113,9 +116,10 @@ bool ks_row_filter_walk(ks_row_filter *self, ks_side side, ks_visitor visitor, k
             bool passes = false;
             ok = ks_export_row_read(&item, i, visitor.parts, err) &&
                  test_row(self, &item, &passes, err) &&
-                 (!passes || !is_selected(self, side, &item) ||
-                  visitor.visit(visitor.context, &item, err));
+                 (!passes || select_row(self, side, &item, &passes, err)) &&
+                 (!passes || visitor.visit(visitor.context, &item, err));
         }
+        ok = ok && (!visitor.end_file || visitor.end_file(visitor.context, err));
         ks_export_row_close(&item);
     }
     return ok;
@@ -202,60 +206,76 @@ static void enter_ranking(ks_row_filter *self, ks_export_row *item, double cost)
         trim(r, self->options->top + 1); /* a spare, in case a later file unseats the winner */
 }
 
-static bool survey(void *context, ks_export_row *item, ks_error *err)
+static bool rank_row(void *context, ks_export_row *item, ks_error *err)
 {
     (void)err;
-    ks_row_filter *self = context;
-    double cost = self->options->top ? ks_scorer_cost(item->scorer, &item->row) : 0;
-    if (isnan(cost) || item->unfit)
-        return true;
-    if (self->options->top)
-        enter_ranking(self, item, cost);
-    ks_key key = workload_key(item);
-    size_t count = self->side_of.count;
-    if (ks_map_put(&self->side_of, key, KS_SIDE_TRAIN) == KS_ABSENT) {
-        self->workloads = ks_grow(self->workloads, &self->workload_capacity, count + 1, sizeof key);
-        self->workloads[count] = key;
-    }
+    double cost = ks_scorer_cost(item->scorer, &item->row);
+    if (!isnan(cost) && !item->unfit)
+        enter_ranking(context, item, cost);
     return true;
 }
 
-static int compare_lots(const void *left, const void *right, void *filter)
+static bool rank(ks_row_filter *self, ks_error *err)
 {
-    uint64_t salt = ks_mix(((const ks_row_filter *)filter)->options->seed);
-    uint64_t a = ks_mix(((const ks_key *)left)->high ^ salt);
-    uint64_t b = ks_mix(((const ks_key *)right)->high ^ salt);
-    return (a > b) - (a < b);
-}
-
-static bool split(ks_row_filter *self, ks_error *err)
-{
-    size_t count = self->side_of.count;
-    if (count < 2)
-        return ks_fail(err, KS_BAD_INPUT,
-                       "a split keeps each workload on one side, so it needs at least 2 workloads "
-                       "with rows to export; there are %zu",
-                       count);
-    qsort_r(self->workloads, count, sizeof *self->workloads, compare_lots, self);
-    size_t tests = (size_t)llround(self->options->test_fraction * (double)count);
-    for (size_t i = 0; i < KS_MIN(KS_MAX(tests, 1), count - 1); i++)
-        ks_map_put(&self->side_of, self->workloads[i], KS_SIDE_TEST);
-    return true;
-}
-
-static bool plan(ks_row_filter *self, ks_error *err)
-{
-    if (!self->options->top && self->options->test_fraction == 0)
-        return true;
-    if (!ks_row_filter_walk(self, KS_SIDE_TRAIN, (ks_visitor){survey, self, 0}, err))
+    if (!ks_row_filter_walk(self, KS_SIDE_TRAIN, (ks_visitor){.visit = rank_row, .context = self},
+                            err))
         return false;
-    self->planned = true;
+    self->is_ranked = true;
     for (size_t i = 0; i < self->ranking_of.count; i++) {
         trim(&self->rankings[i], self->options->top);
         for (size_t place = 0; place < self->rankings[i].count; place++)
             ks_map_put(&self->chosen, self->rankings[i].rows[place].key, place);
     }
-    return self->options->test_fraction == 0 || split(self, err);
+    return true;
+}
+
+static bool note_group(void *context, ks_export_row *item, ks_error *err)
+{
+    ks_row_filter *self = context;
+    ks_key key = {0};
+    bool has_group = false;
+    if (!item->unfit && !ks_split_group_of(item, self->options->split_by, &key, &has_group, err))
+        return false;
+    size_t count = self->side_of.count;
+    if (has_group && ks_map_put(&self->side_of, key, KS_SIDE_TRAIN) == KS_ABSENT) {
+        self->groups = ks_grow(self->groups, &self->group_capacity, count + 1, sizeof key);
+        self->groups[count] = key;
+    }
+    return true;
+}
+
+static int compare_lots(const void *left, const void *right, void *salt)
+{
+    uint64_t a = ks_mix(((const ks_key *)left)->high ^ *(const uint64_t *)salt);
+    uint64_t b = ks_mix(((const ks_key *)right)->high ^ *(const uint64_t *)salt);
+    return (a > b) - (a < b);
+}
+
+size_t ks_draw_lots(ks_key *keys, size_t count, double fraction, uint64_t seed)
+{
+    uint64_t salt = ks_mix(seed);
+    qsort_r(keys, count, sizeof *keys, compare_lots, &salt);
+    return (size_t)llround(fraction * (double)count);
+}
+
+static bool split(ks_row_filter *self, ks_error *err)
+{
+    const ks_filter_options *options = self->options;
+    if (!ks_row_filter_walk(self, KS_SIDE_TRAIN, (ks_visitor){.visit = note_group, .context = self},
+                            err))
+        return false;
+    self->is_split = true;
+    size_t count = self->side_of.count;
+    if (count < 2)
+        return ks_fail(err, KS_BAD_INPUT,
+                       "a split keeps each %s on one side, so it needs at least 2 %ss with rows to "
+                       "export; there are %zu. --split-by takes workload, job, structure, a "
+                       "parameter, or a key of the candidates' metadata",
+                       options->split_by, options->split_by, count);
+    size_t tests = ks_draw_lots(self->groups, count, options->test_fraction, options->seed);
+    for (size_t i = 0; i < KS_MIN(KS_MAX(tests, 1), count - 1); i++)
+        ks_map_put(&self->side_of, self->groups[i], KS_SIDE_TEST);
+    return true;
 }
 
 ks_row_filter *ks_row_filter_create(const ks_filter_options *options, ks_error *err)
@@ -263,7 +283,8 @@ ks_row_filter *ks_row_filter_create(const ks_filter_options *options, ks_error *
     ks_row_filter *self = ks_alloc(1, sizeof *self);
     self->options = options;
     self->conditions = ks_alloc(options->condition_count, sizeof *self->conditions);
-    if (check_files(self, err) && plan(self, err))
+    if (check_files(self, err) && (!options->top || rank(self, err)) &&
+        (options->test_fraction == 0 || split(self, err)))
         return self;
     ks_row_filter_destroy(self);
     return NULL;
@@ -276,7 +297,7 @@ void ks_row_filter_destroy(ks_row_filter *self)
     for (size_t i = 0; i < self->ranking_of.count; i++)
         free(self->rankings[i].rows);
     free(self->rankings);
-    free(self->workloads);
+    free(self->groups);
     free(self->conditions);
     ks_map_free(&self->ranking_of);
     ks_map_free(&self->chosen);

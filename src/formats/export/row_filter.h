@@ -10,7 +10,8 @@ typedef struct {
     size_t path_count, workload_count, condition_count;
     uint32_t statuses;    /* a bit for each ks_status; 0 for all */
     uint64_t top;         /* only this many best rows of each workload and model; 0 for all */
-    double test_fraction; /* of the workloads; 0 for no split */
+    double test_fraction; /* of the groups; 0 for no split */
+    const char *split_by; /* as in split_group.h */
     uint64_t seed;
     /* A row that is known to lack one of these is unfit. */
     bool needs_robust, needs_own_kernel, needs_sound_problem;
@@ -29,10 +30,15 @@ typedef enum { KS_SIDE_TRAIN, KS_SIDE_TEST } ks_side; /* without a split, all is
 typedef struct {
     bool (*visit)(void *context, ks_export_row *item, ks_error *err);
     void *context;
-    int parts; /* for ks_results_row */
+    int parts;                                      /* for ks_results_row */
+    bool (*end_file)(void *context, ks_error *err); /* before each is closed; may be NULL */
 } ks_visitor;
 
 /* Unfit rows that pass the other filters are visited too, on the first side, to be counted. */
 bool ks_row_filter_walk(ks_row_filter *filter, ks_side side, ks_visitor visitor, ks_error *err);
+
+/* Shuffles the keys, in a way that depends only on the seed and on which they are. Gives how many
+ * make up that fraction of them. */
+size_t ks_draw_lots(ks_key *keys, size_t count, double fraction, uint64_t seed);
 
 #endif

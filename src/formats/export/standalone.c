@@ -1,8 +1,10 @@
 #include "formats/export/standalone.h"
 
+#include "backend/backends.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/utf8.h"
+#include "compiler/entry_types.h"
 #include "cxx/preprocess.h"
 #include "cxx/prune.h"
 #include "formats/export/ptx_entry.h"
@@ -12,22 +14,20 @@
 
 #include <stdlib.h>
 
-/* A kernel for the compiler to be asked for, so that it instantiates nothing on the source's
- * behalf. */
 #define PROBE "ksweep_probe"
 #define KERNEL(name) "\nextern \"C\" __global__ void " name "() {}\n"
 
 struct ks_standalone {
     const ks_manifest *manifest;
-    bool check_all;
-    size_t variants[2]; /* of NVRTC, and of nvcc */
-    ks_map answers;     /* to the conditions that a compiler was asked */
-    char *scratch;      /* nvcc's folder, made on first use */
-    ks_arena arena;
-    ks_program program; /* the compiler, headers, options and architecture of the variant at hand */
+    ks_map answers; /* to the conditions that a compiler was asked */
+    ks_map entries; /* likewise for names, in lasting_arena */
+    char *scratch;  /* nvcc's folder, made on first use */
+    ks_arena arena, lasting_arena;
+    ks_program program; /* of the variant in hand */
+    ks_preprocessed flat;
 };
 
-ks_standalone *ks_standalone_create(const ks_manifest *manifest, bool check_all, ks_error *err)
+ks_standalone *ks_standalone_create(const ks_manifest *manifest, ks_error *err)
 {
     ks_buf version = {0};
     bool loaded = ks_nvrtc_identify(&version, err);
@@ -35,7 +35,7 @@ ks_standalone *ks_standalone_create(const ks_manifest *manifest, bool check_all,
     if (!loaded)
         return NULL;
     ks_standalone *standalone = ks_alloc(1, sizeof *standalone);
-    *standalone = (ks_standalone){.manifest = manifest, .check_all = check_all};
+    *standalone = (ks_standalone){.manifest = manifest};
     return standalone;
 }
 
@@ -47,6 +47,8 @@ void ks_standalone_destroy(ks_standalone *standalone)
         ks_remove_tree(standalone->scratch);
     free(standalone->scratch);
     ks_map_free(&standalone->answers);
+    ks_map_free(&standalone->entries);
+    ks_arena_free(&standalone->lasting_arena);
     ks_arena_free(&standalone->arena);
     free(standalone);
 }
@@ -65,6 +67,45 @@ const char *const *ks_portable_options(const ks_manifest *manifest, const ks_ori
     return options;
 }
 
+ks_program ks_program_of_variant(const ks_manifest *manifest, const ks_compiled_variant *variant,
+                                 ks_arena *arena)
+{
+    const char *target = ks_ptx_target(variant->ptx, arena);
+    ks_program program = {
+        .language = manifest->language,
+        .backend = ks_backends[0]->name,
+        .source = variant->source,
+        .compiler = ks_origin_is_by(variant->origin, "nvcc") ? KS_COMPILER_NVCC : KS_COMPILER_NVRTC,
+        .headers = manifest->headers,
+        .header_count = manifest->header_count,
+        .arch = *target ? ks_arena_format(arena, "sm_%s", target) : variant->origin->arch,
+    };
+    program.options = ks_portable_options(manifest, variant->origin, arena, &program.option_count);
+    return program;
+}
+
+ks_program ks_program_to_recompile(ks_program program, ks_arena *arena)
+{
+    /* nvcc assembles only the kernels that it is asked for, unless that is a host function. */
+    static const ks_entry function = {.name = PROBE, .is_function = true};
+    bool by_nvcc = program.compiler == KS_COMPILER_NVCC;
+    bool names_function = by_nvcc && program.wants_cubin && !program.kernel;
+    char *text = ks_arena_format(arena, "%s%s", program.source,
+                                 names_function ? "\nvoid " PROBE "() {}\n" : KERNEL(PROBE));
+    /* A source that asks for a precompiled header would need a folder to keep it in. */
+    for (char *stop = text; (stop = strstr(stop, KS_HEADER_STOP));)
+        memset(stop, ' ', strlen(KS_HEADER_STOP) - 1);
+    program.source = text;
+    program.kernel = program.kernel ? program.kernel : PROBE;
+    program.entries = &function;
+    program.entry_count = names_function;
+    program.skips_link = !program.wants_cubin;
+    if (!by_nvcc && !program.wants_cubin)
+        program.arch =
+            ks_arena_format(arena, "compute%s", program.arch + strcspn(program.arch, "_"));
+    return program;
+}
+
 static bool build_with_nvcc(ks_standalone *s, const ks_program *program, ks_build *build)
 {
     ks_error ignored;
@@ -72,24 +113,14 @@ static bool build_with_nvcc(ks_standalone *s, const ks_program *program, ks_buil
     return s->scratch && ks_cuda_compile(program, s->scratch, build);
 }
 
-/* Gives the PTX, or "" if it does not compile. */
-static const char *compile(ks_standalone *s, const char *source, const char *kernel,
-                           bool with_headers)
+static bool compile(ks_standalone *s, const char *source, const char *kernel, ks_build *build)
 {
     ks_program program = s->program;
-    /* A source that asks for a precompiled header would need a folder to keep it in. */
-    char *text = ks_arena_format(&s->arena, "%s" KERNEL(PROBE), source);
-    for (char *stop = text; (stop = strstr(stop, KS_HEADER_STOP));)
-        memset(stop, ' ', strlen(KS_HEADER_STOP) - 1);
-    program.source = text;
-    program.kernel = kernel ? kernel : PROBE;
-    program.header_count = with_headers ? program.header_count : 0;
-    ks_build build = {0};
-    bool compiled = program.compiler == KS_COMPILER_NVCC ? build_with_nvcc(s, &program, &build)
-                                                         : ks_nvrtc_build(&program, NULL, &build);
-    const char *ptx = ks_arena_strdup(&s->arena, compiled ? ks_buf_text(&build.ptx) : "");
-    ks_build_free(&build);
-    return ptx;
+    program.source = source;
+    program.kernel = kernel;
+    program = ks_program_to_recompile(program, &s->arena);
+    return program.compiler == KS_COMPILER_NVCC ? build_with_nvcc(s, &program, build)
+                                                : ks_nvrtc_build(&program, NULL, build);
 }
 
 static bool decide(void *context, const char *preamble, const char *condition, bool *truth)
@@ -108,8 +139,11 @@ static bool decide(void *context, const char *preamble, const char *condition, b
     ks_buf_free(&facts);
     uint64_t answer = ks_map_get(&s->answers, key);
     if (answer == KS_ABSENT) {
-        const char *ptx = compile(s, question, NULL, true);
-        answer = !*ptx ? NO_ANSWER : strstr(ptx, "ksweep_holds") ? YES : NO;
+        ks_build build = {0};
+        answer = !compile(s, question, NULL, &build)               ? NO_ANSWER
+                 : strstr(ks_buf_text(&build.ptx), "ksweep_holds") ? YES
+                                                                   : NO;
+        ks_build_free(&build);
         ks_map_put(&s->answers, key, answer);
     }
     *truth = answer == YES;
@@ -126,39 +160,10 @@ static const char *find_header(void *context, const char *name)
     return NULL;
 }
 
-/* The kernel's name expression, with the parameters' values in place of their names. */
-static const char *spell_kernel(ks_standalone *s, const ks_value *params)
-{
-    ks_tokens name = ks_tokens_of(s->manifest->kernel, &s->arena);
-    ks_buf value = {0};
-    for (size_t at = 0; at < name.count; at++) {
-        for (size_t i = 0; i < s->manifest->param_count; i++) {
-            if (!ks_tokens_is(name, at, s->manifest->params[i].name))
-                continue;
-            ks_buf_truncate(&value, 0);
-            ks_value_print(&value, params[i].kind == KS_BOOL ? ks_int(params[i].i) : params[i]);
-            name.items[at].text = ks_arena_strdup(&s->arena, ks_buf_text(&value));
-            break;
-        }
-    }
-    ks_buf_free(&value);
-    return ks_tokens_line(name, &s->arena);
-}
-
 static ks_preprocessed preprocess(ks_standalone *s, const char *source, const char *kernel,
                                   const ks_compiled_variant *variant)
 {
-    bool by_nvcc = ks_origin_is_by(variant->origin, "nvcc");
-    s->program = (ks_program){
-        .compiler = by_nvcc ? KS_COMPILER_NVCC : KS_COMPILER_NVRTC,
-        .skips_link = true,
-        .headers = s->manifest->headers,
-        .header_count = s->manifest->header_count,
-        .arch = ks_arena_format(&s->arena, "%s_%s", by_nvcc ? "sm" : "compute",
-                                ks_ptx_target(variant->ptx, &s->arena)),
-    };
-    s->program.options =
-        ks_portable_options(s->manifest, variant->origin, &s->arena, &s->program.option_count);
+    s->program = ks_program_of_variant(s->manifest, variant, &s->arena);
     ks_preprocess_input input = {
         source, kernel, s->program.options, s->program.option_count, find_header, decide, s};
     return ks_preprocess(&input, &s->arena);
@@ -195,45 +200,54 @@ static const char *print(ks_standalone *s, ks_tokens code, const char *instance)
     return ks_buf_keep(&text, &s->arena);
 }
 
-static const char *check(ks_standalone *s, const ks_compiled_variant *variant, const char *code,
-                         const char *instance)
-{
-    const char *ptx = compile(s, code, NULL, false);
-    if (!*ptx)
-        return s->program.compiler == KS_COMPILER_NVCC
-                   ? "its source does not compile alone, or nvcc is not installed"
-                   : "its source does not compile alone";
-    if (ks_ptx_same_entry(ptx, variant->ptx, variant->entry))
-        return NULL;
-    /* The row may be from another version of the compiler: then this one must agree with itself. */
-    const char *original = compile(s, variant->source, instance, true);
-    if (!ks_ptx_same_entry(original, variant->ptx, variant->entry) &&
-        ks_ptx_same_entry(original, ptx, variant->entry))
-        return NULL;
-    return "alone, its source compiles to other PTX";
-}
-
-ks_rewrite ks_standalone_variant(ks_standalone *s, const ks_compiled_variant *variant)
+const char *ks_standalone_take(ks_standalone *s, const ks_compiled_variant *variant,
+                               const char **names, size_t name_count)
 {
     ks_arena_reset(&s->arena);
-    ks_preprocessed flat =
-        preprocess(s, variant->source, spell_kernel(s, variant->params), variant);
-    if (flat.refusal)
-        return (ks_rewrite){.refusal = flat.refusal};
-    const char *name = ks_tokens_line(flat.kernel, &s->arena);
-    const char *instance = strchr(name, '<') ? name : NULL;
-    ks_pruned pruned = ks_prune(flat.code, variant->entry, instance != NULL, &s->arena);
-    const char *code = print(s, pruned.code, instance);
+    ks_buf list = {0};
+    for (size_t i = 0; i < name_count; i++)
+        ks_buf_printf(&list, "%s\n;", names[i]);
+    s->flat = preprocess(s, variant->source, ks_buf_keep(&list, &s->arena), variant);
+    ks_tokens expanded = s->flat.kernel;
+    for (size_t at = 0, start = 0, i = 0; at < expanded.count && i < name_count; at++) {
+        if (!ks_tokens_is(expanded, at, ";"))
+            continue;
+        names[i++] = ks_tokens_line(ks_tokens_slice(expanded, start, at), &s->arena);
+        start = at + 1;
+    }
+    return s->flat.refusal;
+}
 
-    size_t number = ++s->variants[s->program.compiler == KS_COMPILER_NVCC];
-    bool sampled = (number & (number - 1)) == 0;
-    bool doubtful = escape_stray_bytes(s, &code) || flat.doubtful || !pruned.found ||
-                    pruned.is_template != (instance != NULL);
-    if (!s->check_all && !sampled && !doubtful)
-        return (ks_rewrite){.code = code};
-    const char *refusal = check(s, variant, code, instance);
-    s->check_all = s->check_all || refusal;
-    return (ks_rewrite){refusal ? NULL : code, refusal, .checked = true};
+const char *ks_standalone_entry_of(ks_standalone *s, const char *name, ks_key circumstances)
+{
+    ks_key key = ks_key_of(name, strlen(name));
+    key.low += circumstances.low;
+    char *entry = ks_map_get_pointer(&s->entries, key);
+    if (entry)
+        return entry;
+    ks_build build = {0};
+    bool compiled = compile(s, s->program.source, name, &build);
+    entry = ks_arena_strdup(&s->lasting_arena, compiled ? ks_buf_text(&build.entry) : "");
+    ks_build_free(&build);
+    ks_map_put_pointer(&s->entries, key, entry);
+    return entry;
+}
+
+/* `void a::k<float, 2>(float *)` gives `a::k<float, 2>`. NULL if it is no template's instance. */
+static const char *instance_of_entry(const char *entry, ks_arena *arena)
+{
+    static const char unnamed[] = "(anonymous namespace)::";
+    char *plain = strncmp(entry, "_Z", 2) == 0 ? ks_demangle(entry) : NULL;
+    for (char *at; plain && (at = strstr(plain, unnamed));)
+        memmove(at, at + strlen(unnamed), strlen(at + strlen(unnamed)) + 1);
+    ks_tokens words = ks_tokens_of(plain ? plain : "", arena);
+    free(plain);
+    size_t end = words.count;
+    for (int depth = 0; end > 0 && (depth += ks_token_nesting(&words.items[--end])) != 0;)
+        continue;
+    /* Only a template's mangled name has the type of its result. */
+    return ks_tokens_is(words, 0, "void") ? ks_tokens_line(ks_tokens_slice(words, 1, end), arena)
+                                          : NULL;
 }
 
 static const char *bare_name(ks_tokens expression)
@@ -242,6 +256,22 @@ static const char *bare_name(ks_tokens expression)
     for (size_t at = 0; at < expression.count && !ks_tokens_is(expression, at, "<"); at++)
         name = expression.items[at].text;
     return name;
+}
+
+ks_rewrite ks_standalone_kernel(ks_standalone *s, const char *entry, const char *name)
+{
+    if (s->flat.refusal)
+        return (ks_rewrite){.refusal = s->flat.refusal};
+    bool names_instance = strchr(name, '<') != NULL;
+    const char *instance = names_instance ? name : instance_of_entry(entry, &s->arena);
+    ks_pruned pruned =
+        ks_prune(s->flat.code, *entry ? entry : bare_name(ks_tokens_of(name, &s->arena)),
+                 instance != NULL, &s->arena);
+    ks_rewrite rewrite = {
+        .code = print(s, pruned.code, instance), .instance = instance, .is_found = pruned.found};
+    rewrite.is_doubtful = escape_stray_bytes(s, &rewrite.code) || s->flat.doubtful ||
+                          !pruned.found || pruned.is_template != names_instance;
+    return rewrite;
 }
 
 ks_rewrite ks_standalone_reference(ks_standalone *s, const ks_compiled_variant *variant)

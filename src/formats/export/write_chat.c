@@ -3,6 +3,7 @@
 #include "formats/export/chat_messages.h"
 #include "formats/export/lineage.h"
 #include "formats/export/named_values.h"
+#include "formats/export/row_meta.h"
 #include "formats/export/with_modules.h"
 #include "job_file/words.h"
 #include "language/languages.h"
@@ -69,7 +70,7 @@ static void write_launch(ks_buf *out, const ks_row *row, const ks_language *lang
     ks_buf_add_text(out, ".");
 }
 
-static void write_meta(ks_buf *out, ks_export_row *item)
+static void write_meta(ks_buf *out, ks_export_row *item, ks_row_terms terms)
 {
     const ks_row *row = &item->row;
     ks_emit_open(out, "meta", '{');
@@ -81,7 +82,8 @@ static void write_meta(ks_buf *out, ks_export_row *item)
     ks_emit_number(out, "reference_ms", row->reference_ms);
     ks_emit_number(out, "speedup", row->reference_ms / row->time_ms);
     ks_emit_object(out, "params", ks_param_values(item));
-    ks_emit_text(out, "licence", item->manifest->licence);
+    ks_emit_text(out, "licence", terms.licence);
+    ks_emit_text(out, "metadata", *terms.text ? terms.text : "{}");
     ks_emit_close(out, '}');
 }
 
@@ -161,7 +163,7 @@ static bool add_earlier_turns(ks_writer *writer, ks_export_row *item, ks_texts *
 
 /* The messages are the last first. */
 static void write_line(ks_buf *out, ks_export_row *item, const ks_language *language,
-                       ks_texts messages)
+                       ks_texts messages, ks_row_terms terms)
 {
     ks_emit_open(out, NULL, '{');
     ks_emit_text(out, "id", ks_export_row_id(item, KS_KEY_PARAMS | KS_KEY_MODEL));
@@ -175,7 +177,7 @@ static void write_line(ks_buf *out, ks_export_row *item, const ks_language *lang
         ks_emit_close(out, '}');
     }
     ks_emit_close(out, ']');
-    write_meta(out, item);
+    write_meta(out, item, terms);
     ks_buf_add_text(out, "}\n");
 }
 
@@ -196,6 +198,26 @@ static const char *write_question(ks_buf *out, ks_export_row *item, const ks_lan
     return refusal;
 }
 
+/* Where the rewriting fails, the exact text is still a verified answer. */
+static bool rewrite_answer(ks_writer *writer, ks_export_row *item, ks_texts messages,
+                           ks_row_terms terms, ks_error *err)
+{
+    ks_row_kernels kernels;
+    if (!ks_row_kernels_of(item, &kernels, err))
+        return false;
+    const ks_row_kernel *kernel = kernels.items;
+    if (!kernel->source.code || !*kernel->entry)
+        return true;
+    writer->terms = (ks_line_terms){.check = ks_check_create(item, &kernels, kernel),
+                                    .is_doubtful = kernel->source.is_doubtful,
+                                    .fallback = ks_buf_keep(&writer->out, &item->arena)};
+    ks_buf text = {0};
+    write_answer(&text, item, kernels.language, kernel->source.code);
+    messages.items[0] = ks_buf_keep(&text, &item->arena);
+    write_line(&writer->out, item, kernels.language, messages, terms);
+    return true;
+}
+
 static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
     ks_compiled_variant variant;
@@ -203,7 +225,7 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
         return false;
     const char *code = NULL;
     const ks_language *language = language_of(item, &variant, &code);
-    if (!language->serve && !ks_export_row_standalone(item, writer->recompile, err))
+    if (!language->serve && !ks_export_row_standalone(item, err))
         return false;
     ks_buf text = {0};
     writer->left_out = *code ? write_question(&text, item, language, &variant) : "it has no source";
@@ -212,25 +234,22 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
         return true;
     ks_texts messages = {0};
     ks_texts_add(&item->arena, &messages, ""); /* the answer's place */
-    if (!add_earlier_turns(writer, item, &messages, err))
+    ks_row_terms terms;
+    if (!add_earlier_turns(writer, item, &messages, err) || !ks_row_terms_of(item, &terms, err))
         return false;
 
     /* A dialogue has its sources as they ran, so that the logs' line numbers fit them and one
      * attempt differs from the next only by what was revised. */
     bool rewrites =
         messages.count == 1 && language->is_cxx && ks_export_row_runs(item) == KS_RUNS_ONE_KERNEL;
-    ks_rewrite rewrite =
-        rewrites ? ks_standalone_variant(item->standalone, &variant) : (ks_rewrite){0};
     code = messages.count > 1 ? without_line_directive(code) : code;
-    /* Where the rewriting fails, the exact text is still a verified answer. */
-    write_answer(&text, item, language, rewrite.code ? rewrite.code : code);
+    write_answer(&text, item, language, code);
     messages.items[0] = ks_buf_keep(&text, &item->arena);
     ks_texts_add(&item->arena, &messages, question);
     ks_chat_setting(&text, item, language);
     keep_message(item, &messages, &text);
-    write_line(&writer->out, item, language, messages);
-    writer->recompiled = rewrite.code && rewrite.checked;
-    return true;
+    write_line(&writer->out, item, language, messages, terms);
+    return !rewrites || rewrite_answer(writer, item, messages, terms, err);
 }
 
 static void release(void *lineage)

@@ -108,6 +108,13 @@ static void write_header(ks_writer *writer)
                  ks_arena_format(&writer->arena, "%s%s",
                                  json_object_get(taken, name) ? "variants." : "", name));
     }
+    ks_term_values(writer, NULL, &extras, NULL);
+    for (size_t i = 0; i < extras.count; i++) {
+        const char *name = extras.items[i].name;
+        bool gives_way = json_object_get(taken, name) && strcmp(name, "meta") != 0;
+        add_text(&writer->out,
+                 ks_arena_format(&writer->arena, "%s%s", gives_way ? "variants." : "", name));
+    }
     end_line(&writer->out);
 }
 
@@ -130,11 +137,12 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
         for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
             add_cell(&writer->out, value_named(values, json_object_iter_key(at)));
     }
-    ks_named_values extras;
-    if (!ks_extra_values(writer, item, &extras, err))
+    ks_named_values extras, terms;
+    if (!ks_extra_values(writer, item, &extras, err) || !ks_term_values(writer, item, &terms, err))
         return false;
     add_cells(&writer->out, extras);
     add_cells(&writer->out, ks_later_values(&item->row, &item->arena));
+    add_cells(&writer->out, terms);
     end_line(&writer->out);
     return true;
 }

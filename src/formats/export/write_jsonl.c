@@ -4,8 +4,8 @@
 static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
     ks_buf *out = &writer->out;
-    ks_named_values extras;
-    if (!ks_extra_values(writer, item, &extras, err))
+    ks_named_values extras, terms;
+    if (!ks_extra_values(writer, item, &extras, err) || !ks_term_values(writer, item, &terms, err))
         return false;
     ks_emit_open(out, NULL, '{');
     ks_emit_members(out, ks_standard_values(item, &item->arena));
@@ -16,6 +16,7 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     const char *launches = ks_launches_json(item);
     if (*launches)
         ks_buf_printf(out, ", \"launches\": %s", launches);
+    ks_emit_members(out, terms);
     ks_emit_members(out, extras);
     ks_buf_add_text(out, "}\n");
     return true;
