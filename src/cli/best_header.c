@@ -3,6 +3,7 @@
 #include "backend/backends.h"
 #include "cli/display.h"
 #include "cli/row_steps.h"
+#include "cxx/tokens.h"
 #include "job_file/words.h"
 #include "language/languages.h"
 
@@ -57,15 +58,32 @@ static const char *literal(const header *h, const char *text)
     return quoted;
 }
 
-/* A value that could run on past its line, or is not plain text, is given as a string. */
+/* Whether a macro can stand for these very words, in C and in C++: they hold no comment, open quote,
+ * trigraph or line splice, and nothing that the preprocessor would act on. */
+static bool is_plain_code(const header *h, const char *value)
+{
+    if (strlen(ks_harmless(h->arena, value)) != strlen(value) || strstr(value, "??"))
+        return false;
+    for (ks_token token = {.end = value};;) {
+        const char *start = token.end + strspn(token.end, " ");
+        bool has_more = ks_scan_next(&token);
+        if (token.at != start || !has_more)
+            return token.at == start;
+        char *word = ks_arena_copy(h->arena, token.at, (size_t)(token.end - token.at));
+        const char *quote = strpbrk(word, "\"'");
+        /* Only a closed quote ends before what follows it. */
+        bool is_open = quote && *ks_skip_quoted(ks_arena_format(h->arena, "%s ", quote)) != ' ';
+        if (is_open || (quote && quote > word && quote[-1] == 'R') ||
+            ks_word_among(word, "# ## %: %:%: \\ _Pragma __VA_ARGS__ __VA_OPT__"))
+            return false;
+    }
+}
+
 static void add_define(header *h, ks_buf *out, const char *prefix, const char *name,
                        const char *value)
 {
-    size_t length = strlen(value);
-    if (strlen(ks_harmless(h->arena, value)) != length || strstr(value, "/*") ||
-        (length > 0 && value[length - 1] == '\\'))
-        value = literal(h, value);
-    ks_buf_printf(out, "#define %s%s %s\n", prefix, name, value);
+    ks_buf_printf(out, "#define %s%s %s\n", prefix, name,
+                  is_plain_code(h, value) ? value : literal(h, value));
 }
 
 static void add_option(header *h, const char *option, size_t *count)
@@ -77,7 +95,7 @@ static void add_option(header *h, const char *option, size_t *count)
 
 static void add_kernel_macro(header *h, const char *name, const char *value, size_t *count)
 {
-    if (!ks_is_identifier(name))
+    if (!ks_is_identifier(name) || strcmp(name, "defined") == 0)
         return;
     ks_buf_printf(&h->undefines, "#undef %s\n", name);
     ks_buf_printf(&h->defines, "#undef %s\n", name); /* another job's header may have it too */
@@ -92,24 +110,33 @@ static const char *as_macro(header *h, ks_value value)
     return ks_spelt(h->arena, value.kind == KS_BOOL ? ks_int(value.i) : value);
 }
 
+/* The kernel never saw the comments in a macro's value. */
+static const char *as_compiled(header *h, const char *value)
+{
+    bool has_comment = strstr(value, "//") || strstr(value, "/*");
+    return has_comment ? ks_tokens_line(ks_tokens_of(value, h->arena), h->arena) : value;
+}
+
 /* They are taken from the top of the row's source, which has the job's `defines` and the block
  * sizes besides the parameters. A row without such a source gives just its parameters. */
 static bool add_kernel_macros(header *h, size_t index, const ks_row *row, size_t *count,
                               ks_error *err)
 {
     const ks_manifest *manifest = &h->overview->contents->manifest;
-    ks_buf source = {0};
+    ks_buf source = {0}, ptx = {0};
     ks_buf_add_text(&source, "\n");
-    bool ok = !ks_language_named(manifest->language)->is_cxx ||
-              ks_results_text(h->overview->results, index, KS_TEXT_SOURCE, &source, err);
-    const char *end = strstr(source.data, "\n#line 1 \"");
+    bool ok = ks_results_text(h->overview->results, index, KS_TEXT_SOURCE, &source, err) &&
+              ks_results_text(h->overview->results, index, KS_TEXT_PTX, &ptx, err);
+    bool is_cxx = ks_language_of_row(manifest->language, source.data + 1, ks_buf_text(&ptx))->is_cxx;
+    const char *end = is_cxx ? strstr(source.data, "\n#line 1 \"") : NULL;
+    ks_buf_free(&ptx);
     for (const char *at = source.data; end && (at = strstr(at, "\n#define ")) && at < end;) {
         at += strlen("\n#define ");
         char *name = ks_arena_copy(h->arena, at, strcspn(at, "\n"));
         char *value = name + strcspn(name, " ");
         if (*value)
             *value++ = '\0';
-        add_kernel_macro(h, name, value, count);
+        add_kernel_macro(h, name, as_compiled(h, value), count);
     }
     for (size_t i = 0; !end && i < row->param_count; i++)
         if (manifest->params[i].define && !ks_is_absent(row->params[i]))
@@ -156,10 +183,14 @@ static void add_own_macros(header *h, const ks_row *row, const ks_row_toolchain 
     const ks_manifest *manifest = &h->overview->contents->manifest;
     const char *own = ks_arena_format(h->arena, "%s_", h->upper);
     const char *prefix = ks_arena_format(h->arena, "%sPARAM_", own);
-    for (size_t i = 0; i < row->param_count; i++)
-        if (ks_is_identifier(manifest->params[i].name) && !ks_is_absent(row->params[i]))
-            add_define(h, &h->macros, prefix, manifest->params[i].name,
-                       as_macro(h, row->params[i]));
+    for (size_t i = 0; i < row->param_count; i++) {
+        const char *name = manifest->params[i].name;
+        ks_value value = row->params[i];
+        /* A candidate's id is a label, however much it may look like code. */
+        bool is_label = row->candidate_key >= 0 && strcmp(name, "id") == 0 && value.kind == KS_STRING;
+        if (ks_is_identifier(name) && !ks_is_absent(value))
+            add_define(h, &h->macros, prefix, name, is_label ? literal(h, value.s) : as_macro(h, value));
+    }
     ks_row_launch only = only_launch(row);
     add_launch_macros(h, own, &only);
     add_number(h, own, "CPU_TIMED", cpu_timed);
