@@ -58,8 +58,8 @@ static const char *literal(const header *h, const char *text)
     return quoted;
 }
 
-/* Whether a macro can stand for these very words, in C and in C++: they hold no comment, open quote,
- * trigraph or line splice, and nothing that the preprocessor would act on. */
+/* Whether a macro can stand for these very words, in C and in C++: they hold no comment, open
+ * quote, trigraph or line splice, and nothing that the preprocessor would act on. */
 static bool is_plain_code(const header *h, const char *value)
 {
     if (strlen(ks_harmless(h->arena, value)) != strlen(value) || strstr(value, "??"))
@@ -127,7 +127,8 @@ static bool add_kernel_macros(header *h, size_t index, const ks_row *row, size_t
     ks_buf_add_text(&source, "\n");
     bool ok = ks_results_text(h->overview->results, index, KS_TEXT_SOURCE, &source, err) &&
               ks_results_text(h->overview->results, index, KS_TEXT_PTX, &ptx, err);
-    bool is_cxx = ks_language_of_row(manifest->language, source.data + 1, ks_buf_text(&ptx))->is_cxx;
+    bool is_cxx =
+        ks_language_of_row(manifest->language, source.data + 1, ks_buf_text(&ptx))->is_cxx;
     const char *end = is_cxx ? strstr(source.data, "\n#line 1 \"") : NULL;
     ks_buf_free(&ptx);
     for (const char *at = source.data; end && (at = strstr(at, "\n#define ")) && at < end;) {
@@ -187,9 +188,11 @@ static void add_own_macros(header *h, const ks_row *row, const ks_row_toolchain 
         const char *name = manifest->params[i].name;
         ks_value value = row->params[i];
         /* A candidate's id is a label, however much it may look like code. */
-        bool is_label = row->candidate_key >= 0 && strcmp(name, "id") == 0 && value.kind == KS_STRING;
+        bool is_label =
+            row->candidate_key >= 0 && strcmp(name, "id") == 0 && value.kind == KS_STRING;
         if (ks_is_identifier(name) && !ks_is_absent(value))
-            add_define(h, &h->macros, prefix, name, is_label ? literal(h, value.s) : as_macro(h, value));
+            add_define(h, &h->macros, prefix, name,
+                       is_label ? literal(h, value.s) : as_macro(h, value));
     }
     ks_row_launch only = only_launch(row);
     add_launch_macros(h, own, &only);

@@ -13,6 +13,7 @@ from records import exported
 from test_datasets import check_pair, cmake_value, compile_job, lines_of, small_job
 
 WITH_HOST_CODE = """
+#include <stdint.h>
 #include <vector>
 #ifdef __CUDACC_RTC__
 #error the wrong compiler

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -63,7 +64,11 @@ def test_the_card_lists_every_licence_and_the_metadata(mixed):
     card = ksweep("export", mixed, "--format", "card").stdout
     stated = yaml.safe_load(card.split("---\n")[1])["license"]
     assert sorted(stated) == sorted(name.lower() for name in LICENCES.values())
-    for line in ("| mixed | GPL-3.0-only | 1 |", "| model | a | 1 |", "| trace | *many, or long* |"):
+    for line in (
+        "| mixed | GPL-3.0-only | 1 |",
+        "| model | a | 1 |",
+        "| trace | *many, or long* |",
+    ):
         assert line in card
     only_gpl = ksweep("export", mixed, "--format", "card", "--where", "id == 'copyleft'").stdout
     assert "mit" not in only_gpl.split("---\n")[1]
@@ -95,22 +100,29 @@ HOSTILE = [
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_users_text_stays_text_in_the_card(text):
-    markdown_it = pytest.importorskip("markdown_it")
     meta = json.dumps({"licence": text, text: text})
     device = {"kind": "cuda", "name": text, "uuid": "GPU-0"}
     path = write([row([1], 1.0, meta=meta)], params={"x": [1]}, devices=[device])
     _, front, body = ksweep("export", path, "--format", "card").stdout.split("---\n", 2)
-    assert yaml.safe_load(front) == {"license": [text.lower()], "tags": ["cuda", "gpu", "autotuning"]}
-    tokens = markdown_it.MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(body)
-    parts = [part for token in tokens for part in token.children or []]
-    assert {part.type for part in parts} <= {"text", "softbreak"}
+    assert yaml.safe_load(front) == {
+        "license": [text.lower()],
+        "tags": ["cuda", "gpu", "autotuning"],
+    }
+    cells = [
+        cell for line in body.split("\n") for cell in re.findall(r"\| ((?:\\.|[^|\\])*) ", line)
+    ]
     shown = text.translate(dict.fromkeys(map(ord, "\n\r\x85\u2028\x7f"), " "))
-    assert [part.content for part in parts].count(shown) == 4
+    # In CommonMark a backslash makes any ASCII punctuation stand for itself.
+    own = [cell for cell in cells if re.sub(r"\\([!-/:-@[-`{-~])", r"\1", cell) == shown]
+    assert len(own) == 4
+    assert not any(re.search(r"[][*_`~$&<>{]", re.sub(r"\\.", "", cell)) for cell in own)
     assert not any(start in body for start in ("s://a", "www.", "e@a", " $e"))
 
 
 def printed(expression):
-    code = f'#include <stdio.h>\n#include "best.h"\nint main(void) {{ fputs({expression}, stdout); }}'
+    code = (
+        f'#include <stdio.h>\n#include "best.h"\nint main(void) {{ fputs({expression}, stdout); }}'
+    )
     Path("app.c").write_text(code)
     subprocess.run(["cc", "-std=c11", "-Wall", "-Werror", "-pedantic", "app.c"], check=True)
     return subprocess.check_output(["./a.out"], text=True)
@@ -124,4 +136,4 @@ def test_values_that_are_not_code_are_strings_in_the_header():
     Path("best.h").write_text(ksweep("best", path, "--format", "header").stdout)
     for prefix in ("JOB_PARAM_", ""):
         assert printed(' "|" '.join(prefix + name for name in names)) == "|".join(texts)
-    assert printed("sizeof(JOB_PARAM_T) == 2 ? JOB_PARAM_quoted : \"\"") == "a // b"
+    assert printed('sizeof(JOB_PARAM_T) == 2 ? JOB_PARAM_quoted : ""') == "a // b"

@@ -14,6 +14,7 @@
 
 #include <stdlib.h>
 
+#define HAS_FILE "__has_include(<"
 #define PROBE "ksweep_probe"
 #define KERNEL(name) "\nextern \"C\" __global__ void " name "() {}\n"
 
@@ -127,6 +128,11 @@ static bool decide(void *context, const char *preamble, const char *condition, b
 {
     enum { NO, YES, NO_ANSWER };
     ks_standalone *s = context;
+    /* No macro changes which files there are, and without the preamble the answer serves all rows.
+     */
+    bool asks_for_file = strncmp(condition, HAS_FILE, strlen(HAS_FILE)) == 0 &&
+                         strchr(condition, ')') == condition + strlen(condition) - 1;
+    preamble = asks_for_file ? "" : preamble;
     const char *question =
         ks_arena_format(&s->arena, "%s#if %s" KERNEL("ksweep_holds") "#endif", preamble, condition);
     ks_buf facts = {0};
@@ -150,13 +156,15 @@ static bool decide(void *context, const char *preamble, const char *condition, b
     return answer != NO_ANSWER;
 }
 
-/* A job gives each header one name, and spells every #include of it that way. */
+/* A job gives each header one name, and spells every #include of it that way. nvcc has the real
+ * standard headers, with which ksweep's stand-ins would clash. */
 static const char *find_header(void *context, const char *name)
 {
-    const ks_manifest *manifest = ((ks_standalone *)context)->manifest;
-    for (size_t i = 0; i < manifest->header_count; i++)
-        if (strcmp(manifest->headers[i].name, name) == 0)
-            return manifest->headers[i].text;
+    const ks_program *program = &((ks_standalone *)context)->program;
+    bool by_nvcc = program->compiler == KS_COMPILER_NVCC;
+    for (size_t i = 0; i < program->header_count; i++)
+        if (strcmp(program->headers[i].name, name) == 0)
+            return by_nvcc && program->headers[i].standard ? NULL : program->headers[i].text;
     return NULL;
 }
 
