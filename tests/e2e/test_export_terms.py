@@ -53,6 +53,15 @@ def test_every_format_has_a_candidates_own_licence_and_metadata(mixed):
         assert {key: json.loads(meta) for key, _, meta in found} == METAS
 
 
+def test_a_dialogue_is_under_the_licences_of_all_its_attempts(tmp_path):
+    metas = {"first": {"licence": "GPL-2.0-only"}, "second": {"ksweep": {"parent": "first"}}}
+    chats = exported(run_candidates(tmp_path, metas, "tries"), "--top", 0, format="chat")
+    assert {chat["meta"]["params"]["id"]: chat["meta"]["licence"] for chat in chats} == {
+        "first": "GPL-2.0-only",
+        "second": "MIT AND GPL-2.0-only",
+    }
+
+
 def test_metadata_that_is_asked_for_comes_once(mixed):
     names = ksweep("export", mixed, "--texts", "meta").stdout.splitlines()[0].split(",")
     assert names.count("meta") == 1
@@ -78,7 +87,8 @@ def test_hugging_face_datasets_loads_jobs_with_unlike_metadata(mixed, tmp_path, 
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
     datasets = pytest.importorskip("datasets")
-    other = run_candidates(tmp_path, {ID: {"model": {"size": 7}, "seed": 1.5}}, "other")
+    meta = {"model": {"size": 7}, "seed": 1.5}
+    other = run_candidates(tmp_path, {ID: meta}, "other")
     files = {"train": "train.jsonl", "test": "test.jsonl"}
     for format in ("ptx-pairs", "chat", "jsonl"):
         split = ["-o", files["train"], "--test-output", files["test"], "--split-by", "job"]

@@ -6,11 +6,12 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from harness import command, ksweep, needs_nvcc, read_rows, read_table
+from harness import ROOT, command, ksweep, needs_nvcc, read_rows, read_table
 from records import exported
 from test_datasets import compile_job, lines_of, nvrtc, small_job
 
@@ -185,6 +186,16 @@ def test_sass_pairs_of_nvccs_kernels(nvdisasm):
     for pair in pairs:
         assert re.findall(r"\.section \.text\.(\w+)", pair["input"]) == [pair["kernel"]]
         assert "FADD" in pair["input"]
+
+
+def test_sass_pairs_of_triton(nvdisasm, monkeypatch):
+    pytest.importorskip("triton")
+    monkeypatch.setenv("KSWEEP_PYTHON", sys.executable)
+    path = compile_job(ROOT / "jobs/triton/bias_relu.yaml", "--strategy", "random", "--budget", 1)
+    [pair] = exported(path, format="sass-pairs")
+    assert pair["output"] == read_rows(path)[0]["source"]
+    assert re.findall(r"\.section \.text\.(\w+)", pair["input"]) == ["bias_relu"]
+    assert any("STG" in line for line in instructions(pair["input"]))
 
 
 def test_a_disassembler_that_fails_is_quoted_and_leaves_no_file():

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/suggest.h"
 #include "formats/export/destination.h"
-#include "formats/export/subject.h"
+#include "formats/export/line_source.h"
 #include "language/cuda/nvrtc_build.h"
 
 #include <string.h>
@@ -78,7 +78,7 @@ static bool pass_on_lines(exporter *e, bool ends_file, ks_error *err)
     return false;
 }
 
-static bool belongs_to_other_side(const exporter *e, const ks_subject *s)
+static bool belongs_to_other_side(const exporter *e, const ks_line_source *s)
 {
     ks_side other = e->side == KS_SIDE_TRAIN ? KS_SIDE_TEST : KS_SIDE_TRAIN;
     for (size_t i = 0; i < s->structure_count; i++)
@@ -87,13 +87,13 @@ static bool belongs_to_other_side(const exporter *e, const ks_subject *s)
     return false;
 }
 
-static bool write_subject(exporter *e, ks_subject s, ks_error *err)
+static bool write_line(exporter *e, ks_line_source s, ks_error *err)
 {
     if (e->totals.has_structures || e->options->unique == KS_UNIQUE_STRUCTURE)
-        ks_subject_find_structures(&s);
+        ks_line_source_find_structures(&s);
     ks_key key = {0};
     bool has_key = false;
-    if (!ks_subject_key(e->options->unique, &s, &key, &has_key, err))
+    if (!ks_line_source_key(e->options->unique, &s, &key, &has_key, err))
         return false;
     bool crosses = belongs_to_other_side(e, &s);
     if (crosses || (has_key && ks_line_queue_has_written(e->lines, key))) {
@@ -125,13 +125,13 @@ static bool write_row(void *context, ks_export_row *item, ks_error *err)
         return leave_out(e->report, item->unfit);
     bool is_by_kernel = e->options->format->is_by_kernel;
     if (!is_by_kernel && !e->totals.has_structures && e->options->unique != KS_UNIQUE_STRUCTURE)
-        return write_subject(e, (ks_subject){.item = item}, err);
+        return write_line(e, (ks_line_source){.item = item}, err);
     ks_row_kernels kernels;
     bool ok = ks_row_kernels_of(item, &kernels, err);
-    ks_subject s = {.item = item, .kernels = &kernels};
+    ks_line_source s = {.item = item, .kernels = &kernels};
     for (size_t i = 0; ok && i < (is_by_kernel ? kernels.count : 1); i++) {
         s.kernel = is_by_kernel ? &kernels.items[i] : NULL;
-        ok = write_subject(e, s, err);
+        ok = write_line(e, s, err);
     }
     return ok;
 }
@@ -153,8 +153,8 @@ static bool note_structures(void *context, ks_export_row *item, ks_error *err)
     ks_row_kernels kernels;
     if (item->unfit || !ks_row_kernels_of(item, &kernels, err))
         return item->unfit != NULL;
-    ks_subject s = {.item = item, .kernels = &kernels};
-    ks_subject_find_structures(&s);
+    ks_line_source s = {.item = item, .kernels = &kernels};
+    ks_line_source_find_structures(&s);
     for (size_t i = 0; i < s.structure_count; i++)
         ks_structure_sides_add(&e->allowed, s.structures[i], e->side);
     return true;

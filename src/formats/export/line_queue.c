@@ -49,7 +49,7 @@ static void drop_oldest(ks_line_queue *self)
     STAILQ_REMOVE_HEAD(&self->lines, link);
     self->count--;
     self->bytes -= line->bytes;
-    ks_check_destroy(line->terms.check);
+    ks_recheck_destroy(line->terms.check);
     ks_buf_free(&line->text);
     free(line->fallback);
     free(line);
@@ -80,7 +80,7 @@ void ks_line_queue_add(ks_line_queue *self, ks_bytes text, const ks_line_terms *
     line->terms = *terms;
     line->fallback = terms->fallback ? ks_strdup(terms->fallback) : NULL;
     line->bytes =
-        text.size * (terms->fallback ? 2 : 1) + (terms->check ? ks_check_bytes(terms->check) : 0);
+        text.size * (terms->fallback ? 2 : 1) + (terms->check ? ks_recheck_bytes(terms->check) : 0);
     line->has_key = key != NULL;
     if (key) {
         line->key = *key;
@@ -93,7 +93,7 @@ void ks_line_queue_add(ks_line_queue *self, ks_bytes text, const ks_line_terms *
     self->bytes += line->bytes;
     if (!terms->check || line->is_spare)
         return;
-    size_t number = ++self->numbers[ks_check_is_by_nvcc(terms->check)];
+    size_t number = ++self->numbers[ks_recheck_is_by_nvcc(terms->check)];
     if (self->checks_all || self->has_mismatch || terms->is_doubtful ||
         (number & (number - 1)) == 0)
         ks_recompiler_start(self->recompiler, terms->check);
@@ -109,7 +109,7 @@ static void note_mismatch(ks_line_queue *self)
             ks_recompiler_start(self->recompiler, line->terms.check);
 }
 
-static void write_text(ks_buf *out, const held_line *line, ks_check_verdict verdict)
+static void write_text(ks_buf *out, const held_line *line, ks_recheck_verdict verdict)
 {
     const ks_line_terms *terms = &line->terms;
     if (verdict.refusal) {
@@ -130,10 +130,10 @@ static ks_line settle(ks_line_queue *self)
     const held_line *line = STAILQ_FIRST(&self->lines);
     if (line->is_spare && ks_line_queue_has_written(self, line->key))
         return (ks_line){.kind = KS_LINE_REPEATED};
-    ks_check *check = line->terms.check;
+    ks_recheck *check = line->terms.check;
     if (check && line->is_spare)
         ks_recompiler_start(self->recompiler, check);
-    ks_check_verdict verdict = check ? ks_verdict_of(check) : (ks_check_verdict){0};
+    ks_recheck_verdict verdict = check ? ks_verdict_of(check) : (ks_recheck_verdict){0};
     if (verdict.is_started && !verdict.is_done)
         return (ks_line){.kind = KS_LINE_NONE};
     if (verdict.refusal)

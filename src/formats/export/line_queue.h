@@ -10,7 +10,7 @@
 
 /* What becomes of a line that waits for a check. */
 typedef struct {
-    ks_check *check; /* NULL if it waits for none */
+    ks_recheck *check; /* NULL if it waits for none */
     bool is_doubtful;
     /* These bytes of the line are the member "input". The check's code replaces its value. */
     size_t input_at, input_size;

@@ -12,9 +12,9 @@
 
 enum { POLL_MS = 50 };
 
-struct ks_check {
-    STAILQ_ENTRY(ks_check) link;
-    ks_check_verdict verdict;
+struct ks_recheck {
+    STAILQ_ENTRY(ks_recheck) link;
+    ks_recheck_verdict verdict;
     ks_program original;
     const ks_timing *limits;
     const char *entry, *instance;
@@ -32,10 +32,10 @@ struct ks_check {
 struct ks_recompiler {
     const char *nvdisasm; /* NULL unless it makes SASS */
     ks_pool *pool;
-    ks_check **running; /* one place for each core; its number is the pool's ticket */
+    ks_recheck **running; /* one place for each core; its number is the pool's ticket */
     struct pollfd *fds;
     size_t cores;
-    STAILQ_HEAD(, ks_check) waiting;
+    STAILQ_HEAD(, ks_recheck) waiting;
     ks_arena arena;
 };
 
@@ -58,10 +58,10 @@ void ks_recompiler_destroy(ks_recompiler *self)
     free(self);
 }
 
-ks_check *ks_check_create(ks_export_row *item, const ks_row_kernels *kernels,
-                          const ks_row_kernel *kernel)
+ks_recheck *ks_recheck_create(ks_export_row *item, const ks_row_kernels *kernels,
+                              const ks_row_kernel *kernel)
 {
-    ks_check *check = ks_alloc(1, sizeof *check);
+    ks_recheck *check = ks_alloc(1, sizeof *check);
     ks_arena *arena = &check->arena;
     check->original = ks_program_of_variant(item->manifest, &kernels->variant, arena);
     check->original.source = ks_arena_strdup(arena, kernels->variant.source);
@@ -75,7 +75,7 @@ ks_check *ks_check_create(ks_export_row *item, const ks_row_kernels *kernels,
     return check;
 }
 
-void ks_check_destroy(ks_check *check)
+void ks_recheck_destroy(ks_recheck *check)
 {
     if (!check)
         return;
@@ -84,22 +84,22 @@ void ks_check_destroy(ks_check *check)
     free(check);
 }
 
-size_t ks_check_bytes(const ks_check *check)
+size_t ks_recheck_bytes(const ks_recheck *check)
 {
     return check->arena.bytes;
 }
 
-bool ks_check_is_by_nvcc(const ks_check *check)
+bool ks_recheck_is_by_nvcc(const ks_recheck *check)
 {
     return check->original.compiler == KS_COMPILER_NVCC;
 }
 
-ks_check_verdict ks_verdict_of(const ks_check *check)
+ks_recheck_verdict ks_verdict_of(const ks_recheck *check)
 {
     return check->verdict;
 }
 
-void ks_recompiler_start(ks_recompiler *self, ks_check *check)
+void ks_recompiler_start(ks_recompiler *self, ks_recheck *check)
 {
     if (!check->verdict.is_started)
         STAILQ_INSERT_TAIL(&self->waiting, check, link);
@@ -107,7 +107,7 @@ void ks_recompiler_start(ks_recompiler *self, ks_check *check)
 }
 
 /* It takes the cores and the memory that a sweep's only rank would. */
-static bool start_pool(ks_recompiler *self, const ks_check *first, ks_error *err)
+static bool start_pool(ks_recompiler *self, const ks_recheck *first, ks_error *err)
 {
     ks_place place = ks_place_of_this_rank();
     ks_rank_share share;
@@ -126,7 +126,7 @@ static bool start_pool(ks_recompiler *self, const ks_check *first, ks_error *err
 
 static void submit(ks_recompiler *self, size_t place)
 {
-    const ks_check *check = self->running[place];
+    const ks_recheck *check = self->running[place];
     ks_arena arena = {0};
     ks_program program = check->original;
     if (!check->rewritten) {
@@ -155,20 +155,20 @@ static void finish(ks_recompiler *self, size_t place, const char *refusal)
 
 static bool accept(ks_recompiler *self, size_t place, ks_error *err)
 {
-    ks_check *check = self->running[place];
+    ks_recheck *check = self->running[place];
     if (self->nvdisasm)
         return (check->disassembly = ks_disassembly_start(self->nvdisasm, check->cubin, err));
     finish(self, place, NULL);
     return true;
 }
 
-static const char *why_it_failed(const ks_check *check, const ks_artifact *artifact)
+static const char *why_it_failed(const ks_recheck *check, const ks_artifact *artifact)
 {
     if (artifact->status == KS_STATUS_COMPILE_TIMEOUT)
         return "compiling its source again took longer than its job's timing.compile_timeout";
     if (!check->rewritten)
         return "its source does not compile here";
-    return ks_check_is_by_nvcc(check)
+    return ks_recheck_is_by_nvcc(check)
                ? "its source does not compile alone, or nvcc is not installed"
                : "its source does not compile alone";
 }
@@ -176,7 +176,7 @@ static const char *why_it_failed(const ks_check *check, const ks_artifact *artif
 static bool judge(ks_recompiler *self, size_t place, const ks_artifact *artifact, ks_arena *arena,
                   ks_error *err)
 {
-    ks_check *check = self->running[place];
+    ks_recheck *check = self->running[place];
     ks_buf text = {0};
     ks_text_unpack(artifact->ptx, &text);
     ks_ptx_module module = ks_ptx_module_of(ks_buf_keep(&text, arena), arena);
@@ -225,7 +225,7 @@ static bool take_artifacts(ks_recompiler *self, ks_error *err)
 
 static bool take_sass(ks_recompiler *self, size_t place, ks_error *err)
 {
-    ks_check *check = self->running[place];
+    ks_recheck *check = self->running[place];
     ks_buf text = {0};
     bool ok =
         ks_disassembly_take(check->disassembly, check->entry, check->uses_definitions, &text, err);
@@ -241,7 +241,7 @@ static void wait_for_news(ks_recompiler *self)
     size_t count = ks_pool_pollfds(self->pool, self->fds);
     bool is_busy = false;
     for (size_t place = 0; place < self->cores; place++) {
-        const ks_check *check = self->running[place];
+        const ks_recheck *check = self->running[place];
         is_busy |= check != NULL;
         if (check && check->disassembly)
             self->fds[count++] = ks_disassembly_pollfd(check->disassembly);
@@ -260,7 +260,7 @@ bool ks_recompiler_advance(ks_recompiler *self, bool waits, ks_error *err)
         wait_for_news(self);
     bool ok = take_artifacts(self, err);
     for (size_t place = 0; ok && place < self->cores; place++) {
-        ks_check *check = self->running[place];
+        ks_recheck *check = self->running[place];
         if (check && check->disassembly && ks_disassembly_has_ended(check->disassembly))
             ok = take_sass(self, place, err);
         if (self->running[place] || STAILQ_EMPTY(&self->waiting))

@@ -15,7 +15,10 @@ bool ks_row_terms_of(ks_export_row *item, ks_row_terms *terms, ks_error *err);
 
 bool ks_is_licence_key(const char *key); /* in either spelling and any case */
 
-/* As in the terms, given the row's metadata or NULL. Several are joined by " AND ". */
+/* "MIT AND Zlib", with no name twice. Either may be "", or itself be joined so. */
+const char *ks_join_licences(const char *names, const char *more, ks_arena *arena);
+
+/* As in the terms, given the row's metadata or NULL. */
 const char *ks_licence_in(json_t *meta, ks_export_row *item);
 
 #endif

@@ -131,9 +131,20 @@ static bool can_be_shown(const ks_export_row *attempt, const char *code)
            (*code && ks_export_row_runs(attempt) != KS_RUNS_STEPS);
 }
 
+/* A dialogue holds the sources of all its attempts, so it is under all their licences. */
+static bool add_licence(ks_export_row *item, ks_export_row *attempt, ks_row_terms *terms,
+                        ks_error *err)
+{
+    ks_row_terms earlier;
+    if (!ks_row_terms_of(attempt, &earlier, err))
+        return false;
+    terms->licence = ks_join_licences(terms->licence, earlier.licence, &item->arena);
+    return true;
+}
+
 /* Adds each earlier attempt's verdict and then its answer, the latest first. */
 static bool add_earlier_turns(ks_writer *writer, ks_export_row *item, ks_texts *messages,
-                              ks_error *err)
+                              ks_row_terms *terms, ks_error *err)
 {
     if (!writer->own)
         writer->own = ks_lineage_create();
@@ -153,7 +164,7 @@ static bool add_earlier_turns(ks_writer *writer, ks_export_row *item, ks_texts *
         if (writer->starts_late)
             return true;
         ks_buf text = {0};
-        if (!ks_chat_verdict(&text, attempt, err))
+        if (!add_licence(item, attempt, terms, err) || !ks_chat_verdict(&text, attempt, err))
             return false;
         keep_message(item, messages, &text);
         write_answer(&text, attempt, language, without_line_directive(code));
@@ -208,7 +219,7 @@ static bool rewrite_answer(ks_writer *writer, ks_export_row *item, ks_texts mess
     const ks_row_kernel *kernel = kernels.items;
     if (!kernel->source.code || !*kernel->entry)
         return true;
-    writer->terms = (ks_line_terms){.check = ks_check_create(item, &kernels, kernel),
+    writer->terms = (ks_line_terms){.check = ks_recheck_create(item, &kernels, kernel),
                                     .is_doubtful = kernel->source.is_doubtful,
                                     .fallback = ks_buf_keep(&writer->out, &item->arena)};
     ks_buf text = {0};
@@ -235,7 +246,8 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_texts messages = {0};
     ks_texts_add(&item->arena, &messages, ""); /* the answer's place */
     ks_row_terms terms;
-    if (!add_earlier_turns(writer, item, &messages, err) || !ks_row_terms_of(item, &terms, err))
+    if (!ks_row_terms_of(item, &terms, err) ||
+        !add_earlier_turns(writer, item, &messages, &terms, err))
         return false;
 
     /* A dialogue has its sources as they ran, so that the logs' line numbers fit them and one

@@ -62,7 +62,7 @@ static bool write_pair(ks_writer *writer, ks_export_row *item, bool as_sass, ks_
     ks_emit_text(out, "input", as_sass ? "" : entry.text);
     if (as_sass || kernels->language->is_cxx)
         writer->terms = (ks_line_terms){
-            .check = ks_check_create(item, kernels, kernel),
+            .check = ks_recheck_create(item, kernels, kernel),
             .is_doubtful = kernel->source.is_doubtful || entry.depends_on_rest,
             .input_at = input_at,
             .input_size = as_sass || entry.depends_on_rest ? out->size - input_at : 0,

@@ -1,11 +1,11 @@
-#include "formats/export/subject.h"
+#include "formats/export/line_source.h"
 
 #include "formats/export/ptx_entry.h"
 #include "formats/export/structure.h"
 
 #include <string.h>
 
-void ks_subject_find_structures(ks_subject *s)
+void ks_line_source_find_structures(ks_line_source *s)
 {
     size_t count = s->kernel ? 1 : s->kernels->count;
     const ks_row_kernel *kernels = s->kernel ? s->kernel : s->kernels->items;
@@ -16,7 +16,7 @@ void ks_subject_find_structures(ks_subject *s)
 }
 
 /* The text that must match, or "". A pair is told by its own input, not by the module round it. */
-static const char *text_to_match(ks_unique unique, const ks_subject *s, ks_error *err)
+static const char *text_to_match(ks_unique unique, const ks_line_source *s, ks_error *err)
 {
     if (unique != KS_UNIQUE_PTX || !s->kernel)
         return ks_export_row_text(s->item, unique == KS_UNIQUE_PTX ? KS_TEXT_PTX : KS_TEXT_SOURCE,
@@ -27,8 +27,8 @@ static const char *text_to_match(ks_unique unique, const ks_subject *s, ks_error
     return input ? ks_arena_format(&s->item->arena, "%s%s", target, input) : "";
 }
 
-bool ks_subject_key(ks_unique unique, const ks_subject *s, ks_key *key, bool *has_key,
-                    ks_error *err)
+bool ks_line_source_key(ks_unique unique, const ks_line_source *s, ks_key *key, bool *has_key,
+                        ks_error *err)
 {
     *has_key = false;
     if (unique == KS_UNIQUE_NONE)
