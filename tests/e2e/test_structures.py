@@ -68,7 +68,9 @@ def rows_of(sources, metas=None, **columns):
     texts["ptx"] = ".target sm_90\n.visible .entry _Z1kPfi()\n{\n}\n"
     return [
         row([number], 1.0, source=source, meta=json.dumps(meta) if meta else "", **texts, **columns)
-        for number, (source, meta) in enumerate(zip(sources, metas or [None] * len(sources)))
+        for number, (source, meta) in enumerate(
+            zip(sources, metas or [None] * len(sources), strict=True)
+        )
     ]
 
 
