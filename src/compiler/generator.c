@@ -1,7 +1,6 @@
 #include "compiler/generator.h"
 
 #include "base/file.h"
-#include "job_file/words.h"
 #include "language/python.h"
 
 #include <math.h>
@@ -29,7 +28,7 @@ ks_program ks_generation_program(const ks_job *job, const char *request, ks_aren
     ks_file *modules = ks_arena_alloc(arena, job->header_count, sizeof *modules);
     size_t count = 0;
     for (size_t i = 0; i < job->header_count; i++)
-        if (ks_has_suffix(job->headers[i].name, ".py"))
+        if (ks_file_is_python(&job->headers[i]))
             modules[count++] = job->headers[i];
     const char *options[OPTION_COUNT] = {
         job->generator->folder,

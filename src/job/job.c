@@ -1,5 +1,7 @@
 #include "job/job.h"
 
+#include <string.h>
+
 void ks_job_bind(const ks_job *job, size_t workload, const uint32_t *point, ks_value *slots)
 {
     const ks_workload *chosen = &job->workloads[workload];
@@ -68,4 +70,10 @@ ks_key ks_job_constants_key(const ks_job *job, size_t workload, const bool *used
     ks_key key = ks_key_of(ks_buf_text(&values), values.size);
     ks_buf_free(&values);
     return key;
+}
+
+bool ks_file_is_python(const ks_file *file)
+{
+    const char *suffix = strrchr(file->name, '.');
+    return suffix && strcasecmp(suffix, ".py") == 0;
 }

@@ -43,6 +43,9 @@ typedef struct {
     bool standard;    /* our stand-in for a C or C++ standard header, which NVRTC lacks */
 } ks_file;
 
+/* Whether one of a job's headers is a Python module: of a Triton source, or of a generator. */
+bool ks_file_is_python(const ks_file *file);
+
 /* On each axis the grid is `grid` if given, else problem_size / grid_div rounded up, where
  * grid_div defaults to block. Any other rule that is not given is 1; shared_bytes is 0. */
 typedef struct {

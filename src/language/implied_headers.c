@@ -203,7 +203,7 @@ void ks_implied_includes(const ks_job *job, const ks_kernel *kernel, ks_buf *out
     for (size_t i = 0; i < kernel->source_count; i++)
         survey_text(&s, kernel->sources[i].text);
     for (size_t i = 0; i < job->header_count; i++)
-        if (!job->headers[i].standard)
+        if (!job->headers[i].standard && !ks_file_is_python(&job->headers[i]))
             survey_text(&s, job->headers[i].text);
     for (size_t i = 0; i < job->option_count; i++) {
         const char *name = strstr(job->options[i], "-include=");

@@ -142,8 +142,7 @@ static void send_program(const ks_program *program)
     ks_buf_printf(&request, "%s%c%s", program->arch, '\0', program->source);
     for (size_t i = 0; i < program->header_count; i++) {
         const ks_file *file = &program->headers[i];
-        const char *suffix = strrchr(file->name, '.');
-        if (suffix && strcmp(suffix, ".py") == 0)
+        if (ks_file_is_python(file))
             ks_buf_printf(&request, "%c%s%c%s", '\0', file->name, '\0', file->text);
     }
     ks_child_send(triton.python, TAG_COMPILE, ks_buf_bytes(&request));

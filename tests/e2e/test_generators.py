@@ -236,6 +236,12 @@ def test_several_kernels_and_numpys_numbers():
     assert len(read_table(OUT, "launches")) == 2
 
 
+def test_the_generators_own_words_are_not_taken_for_cuda():
+    write("uint, wgmma, FLT_MAX = range(3)", "len([uint, wgmma, FLT_MAX])", variants=1)
+    (row,) = compile_only().rows
+    assert ("#include" in row["source"], row["options"]) == (False, "-arch=sm_90")
+
+
 def test_a_changed_generator_refuses_to_resume_and_is_not_served_from_the_cache():
     write(variants=1)
     compile_only()

@@ -116,7 +116,8 @@ static bool write_fixed_files_once(const char *scratch, ks_arena *arena, ks_erro
 static bool mentions(const ks_program *program, const char *text)
 {
     for (size_t i = 0; i < program->header_count; i++)
-        if (!program->headers[i].standard && strstr(program->headers[i].text, text))
+        if (!program->headers[i].standard && !ks_file_is_python(&program->headers[i]) &&
+            strstr(program->headers[i].text, text))
             return true;
     return strstr(program->source, text) != NULL;
 }

@@ -152,6 +152,6 @@ bool ks_mentions_own_arch(const ks_job *job, const ks_kernel *kernel)
     for (size_t i = 0; !found && i < kernel->source_count; i++)
         found = mentions(&kernel->sources[i]);
     for (size_t i = 0; !found && i < job->header_count; i++)
-        found = mentions(&job->headers[i]);
+        found = !ks_file_is_python(&job->headers[i]) && mentions(&job->headers[i]);
     return found;
 }
