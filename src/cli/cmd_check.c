@@ -2,6 +2,7 @@
 #include "cli/progress.h"
 #include "cli/sweep_command.h"
 #include "cli/sweep_options.h"
+#include "job_file/candidates.h"
 #include "language/cuda/nvrtc_build.h"
 #include "sweep/gpu_counts.h"
 #include "sweep/trial_compile.h"
@@ -42,7 +43,10 @@ static bool run(const ks_args *args, ks_error *err)
     fputs(ks_harmless_lines(args->arena, ks_buf_text(&report)), stdout);
     if (ok && !ks_job_has_problems(prepared->job) && !verifies(prepared->job))
         ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
-    if (ok)
+    size_t unusable = ks_unusable_candidates(prepared->job);
+    if (ok && unusable > 0)
+        printf("The job can run, but %zu of its candidates cannot be used.\n", unusable);
+    else if (ok)
         puts("The job is sound.");
     fflush(stdout);
     ks_buf_free(&report);

@@ -158,3 +158,9 @@ bool ks_candidates_walk(const char *path, bool is_folder, ks_candidate_visitor v
 {
     return (is_folder ? walk_folder : walk_lines)(path, visit, context, err);
 }
+
+const ks_node *ks_own_keys(const ks_node *candidate)
+{
+    const ks_node *own = ks_node_get(candidate, "ksweep");
+    return own && own->kind == KS_NODE_MAP ? own : NULL;
+}

@@ -13,6 +13,7 @@ typedef struct {
     ks_key content;
     uint32_t workload; /* of a solution: its problem */
     bool is_compiled;  /* it is no file or line: torch.compile is to write it */
+    const struct ks_candidate_fault *fault; /* why it cannot be used, or NULL */
 } ks_candidate_place;
 
 /* A candidate as it lies on disk. */
@@ -40,5 +41,8 @@ bool ks_candidate_fetch(const char *path, const ks_candidate_place *at, const ch
 
 /* The JSON beside a source in a folder, or NULL if there is none that can be read. */
 const char *ks_candidate_description(const char *folder, const char *file, ks_arena *arena);
+
+/* A candidate's `ksweep` object, or NULL. Any other kind of value there is metadata. */
+const ks_node *ks_own_keys(const ks_node *candidate);
 
 #endif

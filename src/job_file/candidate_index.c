@@ -1,5 +1,6 @@
 /* Checks every candidate, and makes the job's parameters and their values out of them. */
 #include "base/map.h"
+#include "job_file/candidate_faults.h"
 #include "job_file/candidate_keys.h"
 #include "job_file/param_values.h"
 #include "job_file/target.h"
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CANDIDATES = 1 << 22, LONGEST_ID = 1024, MAX_WARNINGS = 16 };
+enum { MAX_CANDIDATES = 1 << 22, MAX_WARNINGS = 16 };
 
 typedef struct {
     ks_job_reader r; /* the job's, with a scratch that lasts for one candidate */
@@ -23,21 +24,28 @@ typedef struct {
     ks_arena scratch;
 } indexer;
 
-static bool check_id(indexer *x, const char *id, const ks_node *map, const ks_node *place)
+static ks_key key_of(const char *id)
 {
-    ks_error *err = x->r.err;
-    if (!id[0] || strlen(id) > LONGEST_ID || strpbrk(id, "\r\n"))
-        return ks_fail_at(err, map, "a candidate needs an `id`: one line of 1 to %d bytes",
-                          LONGEST_ID);
-    uint64_t twin = ks_map_put(&x->seen, ks_key_of(id, strlen(id)), x->count);
-    if (twin < x->count && x->places[twin].file)
-        return ks_fail_at(err, place, "the id '%s' is that of %s too; rename one", id,
+    return ks_key_of(id, strlen(id));
+}
+
+static bool is_new_id(indexer *x, const char *id, const ks_node *place)
+{
+    uint64_t twin = ks_map_get(&x->seen, key_of(id));
+    if (twin == KS_ABSENT)
+        return true;
+    if (x->places[twin].file)
+        return ks_fail_at(x->r.err, place, "the id '%s' is that of %s too; rename one", id,
                           x->places[twin].file);
-    if (twin < x->count)
-        return ks_fail_at(err, place, "the id '%s' is given twice, first on line %u; rename one",
-                          id, x->places[twin].line);
-    return x->count < MAX_CANDIDATES ||
-           ks_fail_at(err, place, "the limit is %d candidates; split the set", MAX_CANDIDATES);
+    return ks_fail_at(x->r.err, place, "the id '%s' is given twice, first on line %u; rename one",
+                      id, x->places[twin].line);
+}
+
+static const ks_own_settings *add_own(indexer *x, ks_own_settings own)
+{
+    x->own = ks_grow(x->own, &x->own_capacity, x->own_count + 1, sizeof own);
+    x->own[x->own_count] = own;
+    return &x->own[x->own_count++];
 }
 
 /* Gives NULL for a candidate whose settings, if it has any, do not bear on its variants. */
@@ -46,11 +54,7 @@ static bool add_settings(indexer *x, const ks_node *keys, const ks_own_settings 
     ks_own_settings own = {.candidate = x->count};
     if (!keys || !ks_read_own_settings(&x->r, keys, &own))
         return !keys;
-    if (!ks_own_settings_matter(&own))
-        return true;
-    x->own = ks_grow(x->own, &x->own_capacity, x->own_count + 1, sizeof own);
-    x->own[x->own_count] = own;
-    *added = &x->own[x->own_count++];
+    *added = ks_own_settings_matter(&own) ? add_own(x, own) : NULL;
     return true;
 }
 
@@ -83,11 +87,87 @@ static void warn_of_unused_params(ks_job_reader *r, const ks_node *map, const ks
     }
 }
 
+static void add_place(indexer *x, ks_candidate_place at, const char *id)
+{
+    x->places = ks_grow(x->places, &x->place_capacity, x->count + 1, sizeof at);
+    x->ids = ks_grow(x->ids, &x->id_capacity, x->count + 1, sizeof *x->ids);
+    at.file = at.file ? ks_arena_strdup(x->r.arena, at.file) : NULL;
+    x->places[x->count] = at;
+    x->ids[x->count++] = ks_string(id);
+}
+
+/* Gives the id of a candidate that is sound in itself, or NULL. */
+static const char *read_candidate(indexer *x, const char *file, const ks_candidate_text *text)
+{
+    ks_job_reader *r = &x->r;
+    const ks_node *map =
+        ks_json_parse(r->scratch, text->place.file, text->place.line, text->json, r->err);
+    const char *id = ks_node_get(map, "id") || !file ? "" : ks_arena_strdup(r->arena, text->stem);
+    const ks_own_settings *own = NULL;
+    if (!map || !ks_field_map(r, map, "a candidate", SIZE_MAX) ||
+        !ks_field_text(r, ks_node_get(map, "id"), "id", &id) ||
+        !(ks_is_candidate_id(id) ||
+          ks_fail_at(r->err, map, "a candidate needs an `id`: one line of 1 to %d bytes",
+                     KS_LONGEST_ID)) ||
+        !add_settings(x, ks_own_keys(map), &own))
+        return NULL;
+    ks_kernel kernel;
+    const ks_job *seen =
+        ks_read_candidate_call(r->job, own, map, file, text->source, r->scratch, &kernel, r->err);
+    if (!seen)
+        return NULL;
+    warn_of_unused_params(r, map, own, kernel.sources[0].text);
+    r->job->timing.has_functions |= seen->timing.has_functions;
+    return id;
+}
+
+/* Its one row is in the workload that it names, or else in the first. Returns the former's name. */
+static const char *add_unusable(indexer *x, ks_candidate_place at, const char *line)
+{
+    const ks_job *job = x->r.job;
+    at.fault = ks_candidate_fault_of(&x->r, &at, line);
+    const char *name = at.fault->workload;
+    size_t w = 0;
+    while (name && w < job->workload_count && strcmp(job->workloads[w].name, name) != 0)
+        w++;
+    bool is_known = name && w < job->workload_count;
+    if (job->workload_count > 1)
+        add_own(x, (ks_own_settings){.candidate = x->count, .workload = is_known ? w : 0});
+    add_place(x, at, "");
+    return is_known ? name : NULL;
+}
+
+static bool add_text(indexer *x, ks_candidate_place at, const char *line)
+{
+    ks_job_reader *r = &x->r;
+    ks_candidate_text text;
+    bool is_read = ks_candidate_fetch(r->job->candidates->path, &at, line, r->scratch, &text, r->err);
+    if (is_read && line && ks_is_blank(text.json))
+        return true;
+    size_t own_count = x->own_count;
+    const char *id = is_read ? read_candidate(x, at.file, &text) : NULL;
+    if (id && is_new_id(x, id, &text.place)) {
+        ks_map_put(&x->seen, key_of(id), x->count);
+        at.content = text.content;
+        add_place(x, at, id);
+        return true;
+    }
+    ks_known_faults *known = r->known_faults;
+    if (!known)
+        return false;
+    x->own_count = own_count;
+    const char *workload = add_unusable(x, at, line);
+    /* A repeated id gets a second chance: the candidate that has it may yet fail its trial. */
+    if (!id || known->readings > 0)
+        ks_known_faults_add(known, &at, r->err->message, workload);
+    known->needs_another |= known->readings <= (id != NULL);
+    return true;
+}
+
 static bool add_candidate(void *context, ks_candidate_place at, const char *line)
 {
     indexer *x = context;
     ks_job_reader *r = &x->r;
-    ks_candidate_text text;
     ks_arena_reset(r->scratch);
     if (!line && !ks_is_kernel_file(at.file)) {
         if (ks_is_module_file(at.file) && x->modules++ < MAX_WARNINGS)
@@ -96,32 +176,27 @@ static bool add_candidate(void *context, ks_candidate_place at, const char *line
                            at.file);
         return true;
     }
-    if (!ks_candidate_fetch(r->job->candidates->path, &at, line, r->scratch, &text, r->err))
-        return false;
-    if (line && ks_is_blank(text.json))
-        return true;
-    const ks_node *map =
-        ks_json_parse(r->scratch, text.place.file, text.place.line, text.json, r->err);
-    const char *id = ks_node_get(map, "id") || !at.file ? "" : ks_arena_strdup(r->arena, text.stem);
-    const ks_own_settings *own = NULL;
-    if (!map || !ks_field_map(r, map, "a candidate", SIZE_MAX) ||
-        !ks_field_text(r, ks_node_get(map, "id"), "id", &id) ||
-        !check_id(x, id, map, &text.place) || !add_settings(x, ks_own_keys(map), &own))
-        return false;
-    ks_kernel kernel;
-    const ks_job *seen =
-        ks_read_candidate_call(r->job, own, map, at.file, text.source, r->scratch, &kernel, r->err);
-    if (!seen)
-        return false;
-    warn_of_unused_params(r, map, own, kernel.sources[0].text);
-    r->job->timing.has_functions |= seen->timing.has_functions;
-    x->places = ks_grow(x->places, &x->place_capacity, x->count + 1, sizeof at);
-    x->ids = ks_grow(x->ids, &x->id_capacity, x->count + 1, sizeof *x->ids);
-    at.file = at.file ? ks_arena_strdup(r->arena, at.file) : NULL;
-    at.content = text.content;
-    x->places[x->count] = at;
-    x->ids[x->count++] = ks_string(id);
+    if (x->count == MAX_CANDIDATES)
+        return ks_fail(r->err, KS_BAD_INPUT, "%s: the limit is %d candidates; split the set",
+                       r->job->candidates->path, MAX_CANDIDATES);
+    const ks_candidate_fault *known = ks_known_fault(r->known_faults, &at);
+    if (!known)
+        return add_text(x, at, line);
+    ks_error_set(r->err, KS_BAD_INPUT, "%s", known->reason);
+    add_unusable(x, at, line);
     return true;
+}
+
+/* This comes last, so that an id goes to a usable candidate wherever that stands. */
+static void name_unusable(indexer *x)
+{
+    for (size_t i = 0; i < x->count; i++) {
+        for (size_t attempt = 0; x->places[i].fault && !x->ids[i].s[0]; attempt++) {
+            const char *id = ks_id_for_fault(&x->places[i], attempt, x->r.arena);
+            if (ks_map_put(&x->seen, key_of(id), i) == KS_ABSENT)
+                x->ids[i] = ks_string(id);
+        }
+    }
 }
 
 /* A workload needs at least one variant. A name that is no workload's is refused later, and may be
@@ -200,6 +275,9 @@ static bool keep_index(indexer *x, const ks_node *node, ks_candidates *set, ks_v
                           x->modules ? " but Python ones, which need a job with a `problem`"
                           : set->folder == set->path ? " (.cu or .ptx files)"
                                                      : "");
+    if (!ks_tell_faults(&x->r, x->places, x->count))
+        return false;
+    name_unusable(x);
     for (size_t w = 0; w < job->workload_count; w++) {
         join_values(x, w, &table[w * job->param_count]);
         if (job->param_count > 1 && arena->bytes > KS_MAX_VALUE_BYTES)

@@ -1,6 +1,7 @@
 #include "job_file/candidate_set.h"
 
 #include "base/map.h"
+#include "job_file/candidate_faults.h"
 #include "job_file/target.h"
 
 #include <string.h>
@@ -13,12 +14,6 @@ typedef struct {
     bool any_is_free; /* to run in every workload */
     ks_arena scratch;
 } surveyor;
-
-const ks_node *ks_own_keys(const ks_node *candidate)
-{
-    const ks_node *own = ks_node_get(candidate, "ksweep");
-    return own && own->kind == KS_NODE_MAP ? own : NULL;
-}
 
 /* Parsing is most of the cost of a large set. JSON may spell a letter as an escape. */
 static bool is_worth_parsing(const char *json, size_t length)
@@ -33,7 +28,9 @@ static bool is_worth_parsing(const char *json, size_t length)
 static bool add_param_names(surveyor *s, const ks_node *params)
 {
     ks_texts *names = &s->set->param_names;
-    for (size_t i = 0; params && params->kind == KS_NODE_MAP && i < params->count; i++) {
+    if (!params || params->kind != KS_NODE_MAP || params->count > KS_MAX_NAMES)
+        return true;
+    for (size_t i = 0; i < params->count; i++) {
         const ks_node *key = params->keys[i];
         if (ks_name_index(key->text, names->items, names->count) < names->count)
             continue;
@@ -47,6 +44,12 @@ static bool add_param_names(surveyor *s, const ks_node *params)
     return true;
 }
 
+static void add_workload_name(surveyor *s, const char *name)
+{
+    if (name && ks_map_put(&s->workloads, ks_key_of(name, strlen(name)), 0) == KS_ABSENT)
+        ks_texts_add(s->r->arena, &s->set->workload_names, ks_arena_strdup(s->r->arena, name));
+}
+
 static bool survey_keys(surveyor *s, const ks_node *map)
 {
     static const char *const launch_keys[] = {"block", "grid", "problem_size", "grid_div",
@@ -57,10 +60,7 @@ static bool survey_keys(surveyor *s, const ks_node *map)
     for (size_t i = 0; i < KS_COUNT(launch_keys); i++)
         s->set->mentions_count |= ks_mentions_count(ks_node_get(map, launch_keys[i]));
     s->any_is_free |= !workload;
-    if (workload && ks_map_put(&s->workloads, ks_key_of(workload->text, strlen(workload->text)),
-                               0) == KS_ABSENT)
-        ks_texts_add(s->r->arena, &s->set->workload_names,
-                     ks_arena_strdup(s->r->arena, workload->text));
+    add_workload_name(s, workload ? workload->text : NULL);
     return add_param_names(s, ks_node_get(own, "params"));
 }
 
@@ -70,6 +70,11 @@ static bool survey(void *context, ks_candidate_place at, const char *line)
     const char *path = s->set->path;
     if (!line && !ks_is_kernel_file(at.file))
         return true;
+    const ks_candidate_fault *fault = ks_known_fault(s->r->known_faults, &at);
+    if (fault) {
+        add_workload_name(s, fault->workload);
+        return true;
+    }
     ks_arena_reset(&s->scratch);
     const char *json = line ? line : ks_candidate_description(path, at.file, &s->scratch);
     size_t length = line ? at.length : json ? strlen(json) : 0;

@@ -20,6 +20,7 @@ struct ks_candidates {
     const size_t *firsts; /* where each workload has ids of its own: the place of its first */
     const struct ks_own_settings *own;
     size_t own_count;
+    size_t fault_count; /* among the places */
     const char *line; /* of the one candidate, if it was submitted */
 };
 
@@ -29,8 +30,5 @@ bool ks_index_submitted(ks_job_reader *r, const ks_node *map, const char *line);
 /* Sets r->job->candidates. The job's slots depend on what candidates name, so this looks through
  * them before any expression is read. It leaves their mistakes for ks_read_candidates. */
 bool ks_survey_candidates(ks_job_reader *r);
-
-/* A candidate's `ksweep` object, or NULL. Any other kind of value there is metadata. */
-const ks_node *ks_own_keys(const ks_node *candidate);
 
 #endif

@@ -33,3 +33,14 @@ ks_workload ks_workload_of_candidate(const ks_job *job, const ks_own_settings *o
     view.values = values;
     return view;
 }
+
+ks_job *ks_job_narrowed(const ks_job *job, const ks_own_settings *own, size_t workload,
+                        ks_arena *arena)
+{
+    ks_job *view =
+        own ? ks_job_of_candidate(job, own, arena) : ks_arena_copy(arena, job, sizeof *job);
+    ks_workload only = ks_workload_of_candidate(job, own, workload, arena);
+    view->workloads = ks_arena_copy(arena, &only, sizeof only);
+    view->workload_count = 1;
+    return view;
+}

@@ -45,4 +45,8 @@ ks_job *ks_job_of_candidate(const ks_job *job, const ks_own_settings *own, ks_ar
 ks_workload ks_workload_of_candidate(const ks_job *job, const ks_own_settings *own, size_t workload,
                                      ks_arena *arena);
 
+/* The job with that workload alone, as the candidate sees it. */
+ks_job *ks_job_narrowed(const ks_job *job, const ks_own_settings *own, size_t workload,
+                        ks_arena *arena);
+
 #endif

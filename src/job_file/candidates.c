@@ -1,45 +1,14 @@
 #include "job_file/candidates.h"
 
+#include "job_file/candidate_faults.h"
 #include "job_file/candidate_keys.h"
+#include "job_file/candidate_meta.h"
 #include "job_file/solutions.h"
 #include "language/languages.h"
 #include "variant/columns.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char *const own_keys[] = {"id",           "kernel",   "block",        "grid",
-                                       "problem_size", "grid_div", "shared_bytes", "meta"};
-
-static const char *collect_meta(const ks_job *job, ks_arena *arena, const char *text)
-{
-    json_t *meta = json_loads(text, 0, NULL);
-    json_t *own = json_incref(json_object_get(meta, "meta"));
-    json_t *settings = json_incref(json_object_get(meta, "ksweep"));
-    if (json_is_object(settings))
-        json_object_del(meta, "ksweep");
-    if (job->is_served)
-        json_object_del(meta, "serve");
-    for (size_t i = 0; i < KS_COUNT(own_keys); i++)
-        json_object_del(meta, own_keys[i]);
-    for (size_t i = 0; ks_languages[i]; i++)
-        if (ks_languages[i]->candidate_key)
-            json_object_del(meta, ks_languages[i]->candidate_key);
-    if (json_is_object(own))
-        json_object_update(meta, own);
-    else if (own && !json_is_null(own))
-        json_object_set(meta, "meta", own);
-    if (json_object_get(settings, "parent"))
-        json_object_set(meta, "parent", json_object_get(settings, "parent"));
-    char *dumped = json_object_size(meta) ? json_dumps(meta, JSON_COMPACT) : NULL;
-    const char *copy = ks_arena_strdup(arena, dumped ? dumped : "");
-    free(dumped);
-    json_decref(own);
-    json_decref(settings);
-    json_decref(meta);
-    return copy;
-}
 
 /* As with a job, value lists and restrictions may change between runs. */
 static ks_key key_of(const ks_kernel *kernel, const ks_own_settings *own, ks_arena *arena)
@@ -107,6 +76,9 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
     const ks_candidate_place *at = &job->candidates->places[index];
     const ks_own_settings *own = ks_own_settings_of(job, index);
     ks_candidate_text text;
+    candidate->meta = at->fault ? at->fault->meta : "";
+    if (at->fault)
+        return ks_fail(err, KS_BAD_INPUT, "%s", at->fault->reason);
     if (!ks_candidate_fetch(job->candidates->path, at, job->candidates->line, arena, &text, err))
         return false;
     if (!ks_key_equal(text.content, at->content))
@@ -116,9 +88,14 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
     candidate->job = read_kernel(job, own, at, &text, arena, &candidate->kernel, err);
     if (!candidate->job)
         return false;
-    candidate->meta = collect_meta(job, arena, text.json);
+    candidate->meta = ks_candidate_meta(job, text.json, arena);
     candidate->key = key_of(&candidate->kernel, own, arena);
     return true;
+}
+
+size_t ks_unusable_candidates(const ks_job *job)
+{
+    return job->candidates ? job->candidates->fault_count : 0;
 }
 
 static bool is_result(const ks_job *job, const char *name, ks_arena *arena)

@@ -15,9 +15,13 @@ typedef struct {
 /* The index of the candidate whose id is value number `id` of a workload's first parameter. */
 size_t ks_candidate_index(const ks_job *job, size_t workload, uint32_t id);
 
-/* Reads a candidate into arena. Fails if it has changed since the job was loaded. */
+/* Reads a candidate into arena. Fails if it cannot be used, or has changed since the job was
+ * loaded; even then it sets `meta`. */
 bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_candidate *candidate,
                        ks_error *err);
+
+/* How many of the set cannot be used. Each has one variant, and the job's warnings name them. */
+size_t ks_unusable_candidates(const ks_job *job);
 
 /* Those of the candidates that have any, in the order of the ids. None if the job has no set. */
 const ks_own_settings *ks_all_own_settings(const ks_job *job, size_t *count);

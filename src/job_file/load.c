@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "job_file/generator_keys.h"
+#include "job_file/candidate_trial.h"
 #include "job_file/problems.h"
 #include "job_file/standard_headers.h"
 #include "language/languages.h"
@@ -137,7 +138,8 @@ static bool read_job(ks_job_reader *r, ks_job_options options)
     return ks_read_settings(r) && ks_check_rules(r) && ks_make_facets(r);
 }
 
-ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *err)
+static ks_job *load(const char *path, const ks_job_options *options, ks_known_faults *known,
+                    ks_error *err)
 {
     owned_job *owned = ks_alloc(1, sizeof *owned);
     ks_job *job = &owned->job;
@@ -154,7 +156,7 @@ ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *e
     ks_arena scratch = {0};
     ks_error attempt = {0}; /* steps try things that may fail, which the caller need not see */
     ks_job_reader reader = {
-        .job = job, .arena = &owned->arena, .scratch = &scratch, .err = &attempt};
+        .job = job, .arena = &owned->arena, .scratch = &scratch, .err = &attempt, .known_faults = known};
     bool ok = read_job(&reader, options ? *options : (ks_job_options){0});
     job->warnings = reader.warnings.items;
     job->warning_count = reader.warnings.count;
@@ -164,6 +166,22 @@ ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *e
     *err = attempt;
     ks_job_destroy(job);
     return NULL;
+}
+
+ks_job *ks_job_load(const char *path, const ks_job_options *options, ks_error *err)
+{
+    ks_known_faults known = {0};
+    ks_job *job = NULL;
+    do {
+        ks_job_destroy(job);
+        known.needs_another = false;
+        if ((job = load(path, options, &known, err)))
+            ks_try_candidates(job, !options || !(options->space_only || options->stored_text),
+                              &known);
+        known.readings++;
+    } while (job && known.needs_another);
+    ks_known_faults_free(&known);
+    return job;
 }
 
 void ks_job_destroy(ks_job *job)

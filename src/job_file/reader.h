@@ -38,6 +38,7 @@ typedef struct {
     const char *candidate_folder;
     bool keeps_compiled; /* what torch.compile writes is a solution of each problem */
     struct ks_header_set *headers;
+    struct ks_known_faults *known_faults; /* NULL for a submitted line */
 } ks_job_reader;
 
 #define KS_VERDICT_KEYS                                                                            \

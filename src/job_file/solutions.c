@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "job_file/candidate_faults.h"
 #include "job_file/problems.h"
 #include "job_file/target.h"
 #include "language/languages.h"
@@ -10,11 +11,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_SOLUTIONS = 1 << 22, LONGEST_ID = 1024 };
+enum { MAX_SOLUTIONS = 1 << 22 };
+
+#define NO_PROBLEM UINT32_MAX
 
 typedef struct {
     ks_candidate_place place;
-    const char *id;
+    const char *id; /* NULL for one with a fault, until all are found */
     size_t number; /* in the order of finding */
 } solution;
 
@@ -57,9 +60,9 @@ static bool read_id(ks_job_reader *r, const ks_node *map, const char **id)
         return false;
     if (parent && parent->kind != KS_NODE_SCALAR)
         return ks_fail_at(r->err, parent, "parent must be the id of one solution");
-    return ((*id)[0] && strlen(*id) <= LONGEST_ID && !strpbrk(*id, "\r\n")) ||
+    return ks_is_candidate_id(*id) ||
            ks_fail_at(r->err, map, "a solution needs an `id`: one line of 1 to %d bytes",
-                      LONGEST_ID);
+                      KS_LONGEST_ID);
 }
 
 /* With one problem, a line need not name it. */
@@ -88,15 +91,18 @@ static const char *source_of_line(const ks_node *map, ks_arena *arena, ks_error 
     return text;
 }
 
-static bool add(indexer *x, ks_candidate_place at, const char *id, const ks_node *place)
+/* False if the problem has a solution with this id already. */
+static bool take_id(indexer *x, uint32_t workload, const char *id)
 {
-    const char *both = ks_arena_format(&x->scratch, "%u %s", at.workload, id);
-    if (ks_map_put(&x->ids, ks_key_of(both, strlen(both)), 0) != KS_ABSENT)
-        return ks_fail_at(x->r.err, place, "the problem '%s' has two solutions '%s'; rename one",
-                          x->r.job->workloads[at.workload].name, id);
+    const char *both = ks_arena_format(&x->scratch, "%u %s", workload, id);
+    return ks_map_put(&x->ids, ks_key_of(both, strlen(both)), 0) == KS_ABSENT;
+}
+
+static bool add(indexer *x, ks_candidate_place at, const char *id)
+{
     if (x->count == MAX_SOLUTIONS)
-        return ks_fail_at(x->r.err, place, "the limit is %d solutions; split the set",
-                          MAX_SOLUTIONS);
+        return ks_fail(x->r.err, KS_BAD_INPUT, "%s: the limit is %d solutions; split the set",
+                       x->set->path, MAX_SOLUTIONS);
     at.file = at.file ? ks_arena_strdup(x->r.arena, at.file) : NULL;
     x->found = ks_grow(x->found, &x->capacity, x->count + 1, sizeof *x->found);
     x->found[x->count] = (solution){at, id, x->count};
@@ -104,30 +110,66 @@ static bool add(indexer *x, ks_candidate_place at, const char *id, const ks_node
     return true;
 }
 
+/* False for a stray, which the job has no problem for. */
+static bool find_problem(indexer *x, const char *name, ks_candidate_place *at)
+{
+    uint64_t workload = problem_named(x, name);
+    if (workload == KS_ABSENT)
+        leave(x, &x->strays, name);
+    at->workload = (uint32_t)workload;
+    return workload != KS_ABSENT;
+}
+
+static bool add_unusable(indexer *x, ks_candidate_place at, const char *line)
+{
+    at.fault = ks_candidate_fault_of(&x->r, &at, line);
+    at.workload = line ? NO_PROBLEM : at.workload;
+    if (line && at.fault->workload && !find_problem(x, at.fault->workload, &at))
+        return true;
+    return add(x, at, NULL);
+}
+
 static bool add_text(indexer *x, ks_candidate_place at, const char *line)
 {
     ks_job_reader *r = &x->r;
     ks_candidate_text text;
     if (!ks_candidate_fetch(x->set->path, &at, line, r->scratch, &text, r->err))
-        return false;
+        return add_unusable(x, at, line);
     if (line && ks_is_blank(text.json))
         return true;
     const ks_node *map =
         ks_json_parse(r->scratch, text.place.file, text.place.line, text.json, r->err);
     const char *id = at.file ? ks_stem_of(r->arena, at.file) : "";
     if (!map || !read_id(r, map, &id))
-        return false;
+        return add_unusable(x, at, line);
     const char *name = line ? problem_of_line(r->job, map, r->err) : "";
     if (!name || (line && !source_of_line(map, r->scratch, r->err)))
-        return false;
-    uint64_t workload = line ? problem_named(x, name) : at.workload;
-    if (workload == KS_ABSENT) {
-        leave(x, &x->strays, name);
+        return add_unusable(x, at, line);
+    if (line && !find_problem(x, name, &at))
         return true;
-    }
-    at.workload = (uint32_t)workload;
     at.content = text.content;
-    return add(x, at, id, &text.place);
+    if (take_id(x, at.workload, id))
+        return add(x, at, id);
+    ks_node_error(r->err, &text.place, "the problem '%s' has two solutions '%s'; rename one",
+                  r->job->workloads[at.workload].name, id);
+    return add_unusable(x, at, line);
+}
+
+/* A line that does not say what it solves goes with the solution before it, or else the first. */
+static void name_unusable(indexer *x)
+{
+    size_t first = 0;
+    while (first < x->count && x->found[first].place.workload == NO_PROBLEM)
+        first++;
+    uint32_t workload = first < x->count ? x->found[first].place.workload : 0;
+    for (solution *one = x->found; one < x->found + x->count; one++) {
+        workload = one->place.workload == NO_PROBLEM ? workload : one->place.workload;
+        one->place.workload = workload;
+        for (size_t attempt = 0; !one->id; attempt++) {
+            const char *id = ks_id_for_fault(&one->place, attempt, x->r.arena);
+            one->id = take_id(x, workload, id) ? id : NULL;
+        }
+    }
 }
 
 static bool visit(void *context, ks_candidate_place at, const char *line);
@@ -174,7 +216,7 @@ static bool visit(void *context, ks_candidate_place at, const char *line)
     return add_text(x, at, NULL);
 }
 
-static bool find_all(indexer *x, const ks_node *node)
+static bool find_all(indexer *x)
 {
     const ks_job *job = x->r.job;
     const ks_candidates *set = x->set;
@@ -182,9 +224,9 @@ static bool find_all(indexer *x, const ks_node *node)
     for (uint32_t w = 0; w < job->workload_count; w++) {
         const char *name = job->workloads[w].name;
         ks_map_put(&x->problems, ks_key_of(name, strlen(name)), w);
-        if (ok && (job->is_served || x->r.keeps_compiled))
-            ok = add(x, (ks_candidate_place){.workload = w, .is_compiled = true},
-                     job->is_served ? "" : KS_COMPILED_ID, node);
+        const char *id = job->is_served ? "" : KS_COMPILED_ID;
+        if (ok && (job->is_served || x->r.keeps_compiled) && take_id(x, w, id))
+            ok = add(x, (ks_candidate_place){.workload = w, .is_compiled = true}, id);
     }
     if (!ok || job->is_served || !set->path)
         return ok;
@@ -212,6 +254,7 @@ static void keep_index(ks_job_reader *r, indexer *x, ks_candidates *set, ks_valu
     ks_value *ids = ks_arena_alloc(r->arena, x->count, sizeof *ids);
     size_t *firsts = ks_arena_alloc(r->arena, job->workload_count, sizeof *firsts);
     size_t kept = 0;
+    name_unusable(x);
     qsort(x->found, x->count, sizeof *x->found, by_problem);
     for (size_t w = 0, next = 0; w < job->workload_count; w++) {
         size_t first = next;
@@ -251,7 +294,7 @@ bool ks_read_solutions(ks_job_reader *r, ks_value *table)
     indexer x = {.r = *r, .set = set};
     x.r.scratch = &x.scratch;
     leftovers idle = {0};
-    bool ok = find_all(&x, node);
+    bool ok = find_all(&x);
     if (ok && x.count == 0)
         ok = ks_fail_at(r->err, node, "%s holds no solution of any of the job's problems%s",
                         set->path,
@@ -261,6 +304,7 @@ bool ks_read_solutions(ks_job_reader *r, ks_value *table)
                             : " (.py files)");
     if (ok)
         keep_index(r, &x, set, table, &idle);
+    ok = ok && ks_tell_faults(r, set->places, x.count);
     warn_of(r, node, x.strays, "the job has no such problem");
     warn_of(r, node, x.others, "a solution is one .py file");
     warn_of(r, node, idle, "they have no solution");

@@ -57,13 +57,14 @@ static ks_source_template *tuned_template(const ks_candidate_texts *self,
     return ks_template_of(job, kernel, false, self->library, arena);
 }
 
+/* One that cannot be read has no text. */
 static prepared_candidate *prepare(const ks_candidate_texts *self, size_t index,
                                    const ks_own_settings *own, ks_arena *arena, ks_error *err)
 {
     prepared_candidate *prepared = ks_arena_alloc(arena, 1, sizeof *prepared);
     const ks_candidate *candidate = &prepared->candidate;
     if (!ks_candidate_read(self->job, index, arena, &prepared->candidate, err))
-        return NULL;
+        return prepared;
     prepared->text = ks_template_of(candidate->job, &candidate->kernel, true, self->library, arena);
     if (own && own->param_count) {
         ks_source_template *tuned = tuned_template(self, own, &candidate->kernel, arena);
@@ -82,13 +83,15 @@ bool ks_candidate_texts_find(ks_candidate_texts *self, ks_variant *variant, ks_a
     ks_key key = is_tuned ? ks_key_of(&index, sizeof index) : (ks_key){0};
     prepared_candidate *prepared = is_tuned ? ks_map_get_pointer(&self->kept, key) : NULL;
     bool keeps = !prepared && is_tuned && self->keeps && self->arena.bytes < KEPT_BYTES;
-    if (!prepared && !(prepared = prepare(self, index, own, keeps ? &self->arena : arena, err)))
+    if (!prepared)
+        prepared = prepare(self, index, own, keeps ? &self->arena : arena, err);
+    variant->meta = prepared->candidate.meta;
+    if (!prepared->text)
         return false;
     if (keeps)
         ks_map_put_pointer(&self->kept, key, prepared);
     variant->job = prepared->candidate.job;
     variant->text = prepared->text;
-    variant->meta = prepared->candidate.meta;
     variant->candidate_key = (int64_t)(prepared->candidate.key.high >> 1);
     return true;
 }

@@ -162,7 +162,8 @@ static bool prepare(ks_source *source, ks_error *err)
         return ks_fail(err, KS_BAD_INPUT,
                        "%s: the source has no __constant__ or __device__ variable '%s'",
                        absent->where, absent->name);
-    return ks_spaces_create(job, false, source->spaces, err) && check_own_settings(source, err);
+    return ks_spaces_create(job, false, source->spaces, err) &&
+           (!job->is_served || check_own_settings(source, err)); /* loading has tried a set's */
 }
 
 ks_source *ks_source_open(const ks_job *job, ks_library library, ks_error *err)

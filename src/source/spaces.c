@@ -22,12 +22,7 @@ typedef struct {
 static ks_job *narrowed(joiner *j, const ks_own_settings *own, size_t workload)
 {
     ks_arena_reset(&j->scratch);
-    ks_job *job = own ? ks_job_of_candidate(j->job, own, &j->scratch)
-                      : ks_arena_copy(&j->scratch, j->job, sizeof *job);
-    ks_workload only = ks_workload_of_candidate(j->job, own, workload, &j->scratch);
-    job->workloads = ks_arena_copy(&j->scratch, &only, sizeof only);
-    job->workload_count = 1;
-    return job;
+    return ks_job_narrowed(j->job, own, workload, &j->scratch);
 }
 
 /* Marks the candidates that the job's own restrictions let run. */

@@ -83,7 +83,9 @@ static bool has_left_cache(resumption *self, const ks_lane *lane, const ks_row *
 static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
 {
     bool same_arch = row->arch == ks_arch_number(lane->model->target.arch);
-    if (is_retried(self, row))
+    const ks_job *job = self->parts->job->job;
+    /* A candidate that could not be read has no key, and may have been mended since. */
+    if (is_retried(self, row) || (job->candidates && !job->is_served && row->candidate_key < 0))
         return false;
     if (self->parts->options->compile_only)
         return same_arch && (row->status != KS_STATUS_COMPILED || !has_left_cache(self, lane, row));
@@ -133,7 +135,8 @@ static bool has_changed(resumption *self, const ks_space *space, const ks_row *r
         !ks_space_find_choice(space, 0, row->params[0], self->point))
         return false;
     ks_space_snap(space, self->point);
-    return variant_of(self, row).candidate_key != row->candidate_key;
+    int64_t key = variant_of(self, row).candidate_key;
+    return key >= 0 && key != row->candidate_key;
 }
 
 /* `ksweep compile` had to assume a count of multiprocessors, which its programs may have seen. */

@@ -1,0 +1,10 @@
+/* What is stored with a candidate's rows. Private to job_file/. */
+#ifndef KS_JOB_FILE_CANDIDATE_META_H
+#define KS_JOB_FILE_CANDIDATE_META_H
+
+#include "job_file/candidate_set.h"
+
+/* The keys of its JSON that ksweep does not read, as a JSON object; or "" if it has none. */
+const char *ks_candidate_meta(const ks_job *job, const char *text, ks_arena *arena);
+
+#endif
