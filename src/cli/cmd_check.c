@@ -39,9 +39,11 @@ static bool run(const ks_args *args, ks_error *err)
     const char *arch = NULL;
     bool ok = ks_choose_arch(args, prepared->job, &arch, err);
     arch = arch ? arch : KS_DEFAULT_ARCH;
-    ok = ok && ks_nvrtc_check_arch(arch, err) && ks_trial_compile(prepared, arch, &report, err);
+    bool is_corpus = ks_job_is_corpus(prepared->job); /* no one source speaks for the rest */
+    ok = ok && ks_nvrtc_check_arch(arch, err) &&
+         (is_corpus || ks_trial_compile(prepared, arch, &report, err));
     fputs(ks_harmless_lines(args->arena, ks_buf_text(&report)), stdout);
-    if (ok && !ks_job_has_problems(prepared->job) && !verifies(prepared->job))
+    if (ok && !is_corpus && !ks_job_has_problems(prepared->job) && !verifies(prepared->job))
         ks_warn("the job verifies nothing: give 'verify.kernel', or 'expect' on an output");
     size_t unusable = ks_unusable_candidates(prepared->job);
     if (ok && unusable > 0)

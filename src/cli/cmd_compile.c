@@ -20,6 +20,9 @@ const ks_command ks_compile_command = {
     .options = options,
     .notes =
         "Its rows have source, PTX and resource use, and the status 'compiled'. A later run with\n"
-        "the same cache only measures.",
+        "the same cache only measures.\n"
+        "\n"
+        "In place of a job it takes a corpus: a folder of .cu files at any depth, or a .jsonl file\n"
+        "of sources. Each is compiled whole, for `ksweep export --format ptx-pairs`.",
     .run = run,
 };

@@ -1,7 +1,9 @@
 #include "cli/job_list.h"
 
+#include "backend/backends.h"
 #include "base/map.h"
 #include "cli/sweep_options.h"
+#include "job_file/candidates.h"
 #include "language/languages.h"
 
 #include <string.h>
@@ -44,6 +46,13 @@ static bool read_options(const ks_job_list *list, ks_listed_job *item, ks_error 
     const ks_args *args = list->args;
     item->sweep.job = item->copies.items[0];
     const ks_job *job = item->sweep.job->job;
+    const ks_backend *backend = ks_backend_named(ks_args_text(args, "device", "auto"));
+    if (ks_job_is_corpus(job) && (!list->compile_only || (backend && backend->build)))
+        return ks_fail(err, KS_BAD_INPUT,
+                       "%s is a corpus, with no launches or arguments, so it can only be compiled "
+                       "for a GPU: use `ksweep compile`. To measure its kernels, write a job that "
+                       "names it as `candidates`",
+                       job->path);
     item->toolchain = ks_job_toolchain(job, args->arena);
     if (!ks_choose_arch(args, job, &item->arch, err) ||
         !ks_read_sweep_options(args, job, list->compile_only, &item->sweep.options, err))

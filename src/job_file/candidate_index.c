@@ -2,8 +2,11 @@
 #include "base/map.h"
 #include "job_file/candidate_faults.h"
 #include "job_file/candidate_keys.h"
+#include "job_file/corpus.h"
+#include "job_file/file_tree.h"
 #include "job_file/param_values.h"
 #include "job_file/target.h"
+#include "language/language.h"
 #include "space/space.h"
 #include "variant/clocks.h"
 
@@ -145,7 +148,7 @@ static bool add_text(indexer *x, ks_candidate_place at, const char *line)
     if (is_read && line && ks_is_blank(text.json))
         return true;
     size_t own_count = x->own_count;
-    const char *id = is_read ? read_candidate(x, at.file, &text) : NULL;
+    const char *id = !is_read ? NULL : r->job->candidates->is_corpus ? ks_corpus_id(r, &at, &text) : read_candidate(x, at.file, &text);
     if (id && is_new_id(x, id, &text.place)) {
         ks_map_put(&x->seen, key_of(id), x->count);
         at.content = text.content;
@@ -271,7 +274,7 @@ static bool keep_index(indexer *x, const ks_node *node, ks_candidates *set, ks_v
     const ks_job *job = x->r.job;
     ks_arena *arena = x->r.arena;
     if (x->count == 0)
-        return ks_fail_at(x->r.err, node, "%s holds no candidates%s", set->path,
+        return set->is_corpus ? ks_fail(x->r.err, KS_BAD_INPUT, "%s holds no sources%s", set->path, set->tree ? " (.cu files)" : "") : ks_fail_at(x->r.err, node, "%s holds no candidates%s", set->path,
                           x->modules ? " but Python ones, which need a job with a `problem`"
                           : set->folder == set->path ? " (.cu or .ptx files)"
                                                      : "");
@@ -295,6 +298,15 @@ static bool keep_index(indexer *x, const ks_node *node, ks_candidates *set, ks_v
     return true;
 }
 
+static bool add_tree(indexer *x, const ks_file_tree *tree)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < tree->paths.count; i++)
+        ok = !ks_has_suffix(tree->paths.items[i], x->r.job->kernel.language->suffix) ||
+             add_candidate(x, (ks_candidate_place){.file = tree->paths.items[i]}, NULL);
+    return ok;
+}
+
 static bool add_candidates_of(indexer *x, const ks_candidates *set, const ks_node *node)
 {
     if (set->line) {
@@ -302,6 +314,8 @@ static bool add_candidates_of(indexer *x, const ks_candidates *set, const ks_nod
                                  .line = (uint32_t)node->line};
         return add_candidate(x, at, set->line);
     }
+    if (set->tree)
+        return add_tree(x, set->tree);
     if (!x->r.job->is_served)
         return ks_candidates_walk(set->path, set->folder == set->path, add_candidate, x, x->r.err);
     x->places = ks_alloc(1, sizeof *x->places);

@@ -4,6 +4,9 @@
 
 #include "job_file/candidate_set.h"
 
+/* Where a line of a corpus may have its text: in the first of these that is one. Ends with NULL. */
+extern const char *const ks_corpus_text_keys[];
+
 /* The keys of its JSON that ksweep does not read, as a JSON object; or "" if it has none. */
 const char *ks_candidate_meta(const ks_job *job, const char *text, ks_arena *arena);
 

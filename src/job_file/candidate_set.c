@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "job_file/candidate_faults.h"
+#include "job_file/file_tree.h"
 #include "job_file/target.h"
 
 #include <string.h>
@@ -107,6 +108,19 @@ static bool await_candidates(ks_job_reader *r, ks_candidates *set)
     return true;
 }
 
+static bool survey_corpus(ks_job_reader *r, ks_candidates *set)
+{
+    set->is_corpus = true;
+    if (set->folder != set->path)
+        return true;
+    r->candidate_folder = set->folder = set->path = ks_real_path(r->arena, set->path);
+    if (!(set->tree = ks_file_tree_read(set->path, r->arena, r->err)))
+        return false;
+    for (size_t i = 0; i < set->tree->unread.count; i++)
+        ks_texts_add(r->arena, &r->warnings, set->tree->unread.items[i]);
+    return true;
+}
+
 bool ks_survey_candidates(ks_job_reader *r)
 {
     const ks_node *node = ks_node_get(r->root, "candidates");
@@ -133,6 +147,8 @@ bool ks_survey_candidates(ks_job_reader *r)
         S_ISDIR(status.st_mode) ? set->path : ks_folder_of(r->arena, set->path);
     if (ks_job_has_problems(r->job))
         return true;
+    if (r->has_corpus)
+        return survey_corpus(r, set);
     surveyor s = {.r = r, .set = set};
     bool ok = ks_candidates_walk(set->path, set->folder == set->path, survey, &s, r->err);
     if (s.any_is_free)

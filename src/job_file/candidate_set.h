@@ -10,6 +10,8 @@ enum { KS_SPARE_PARAMS = 32 }; /* that one submitted candidate may have */
 
 struct ks_candidates {
     const char *path, *folder; /* they are the same for a folder of candidates */
+    bool is_corpus;            /* see corpus.h */
+    const struct ks_file_tree *tree; /* of a corpus that is a folder */
     ks_texts param_names;      /* of all the candidates, each once; their slots follow `id` */
     bool mentions_count;       /* of multiprocessors */
     ks_texts workload_names;   /* those that candidates name, if every one of them does */

@@ -3,6 +3,7 @@
 #include "job_file/candidate_faults.h"
 #include "job_file/candidate_keys.h"
 #include "job_file/candidate_meta.h"
+#include "job_file/corpus.h"
 #include "job_file/solutions.h"
 #include "language/languages.h"
 #include "variant/columns.h"
@@ -65,6 +66,8 @@ static const ks_job *read_kernel(const ks_job *job, const ks_own_settings *own,
 {
     if (ks_job_has_problems(job))
         return ks_read_solution(job, at, text, arena, kernel, err) ? job : NULL;
+    if (ks_job_is_corpus(job))
+        return ks_read_corpus_source(job, at, text, arena, kernel, err) ? job : NULL;
     const ks_node *map = ks_json_parse(arena, text->place.file, text->place.line, text->json, err);
     return map ? ks_read_candidate_call(job, own, map, at->file, text->source, arena, kernel, err)
                : NULL;
@@ -91,6 +94,11 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
     candidate->meta = ks_candidate_meta(job, text.json, arena);
     candidate->key = key_of(&candidate->kernel, own, arena);
     return true;
+}
+
+bool ks_job_is_corpus(const ks_job *job)
+{
+    return job->candidates && job->candidates->is_corpus;
 }
 
 size_t ks_unusable_candidates(const ks_job *job)

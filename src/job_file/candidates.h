@@ -20,6 +20,9 @@ size_t ks_candidate_index(const ks_job *job, size_t workload, uint32_t id);
 bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_candidate *candidate,
                        ks_error *err);
 
+/* Its candidates are whole sources, which name no kernel and can only be compiled. */
+bool ks_job_is_corpus(const ks_job *job);
+
 /* How many of the set cannot be used. Each has one variant, and the job's warnings name them. */
 size_t ks_unusable_candidates(const ks_job *job);
 

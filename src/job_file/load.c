@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "job_file/generator_keys.h"
 #include "job_file/candidate_trial.h"
+#include "job_file/corpus.h"
 #include "job_file/problems.h"
 #include "job_file/standard_headers.h"
 #include "language/languages.h"
@@ -21,7 +22,7 @@ static const char job_keys[] =
     "defines params restrictions problem_size block grid grid_div shared_bytes arguments symbols "
     "seed verify metrics objective search timing license $schema compiler arch tuned_options "
     "function libraries launches cluster cooperative problem problems precision torch_compile "
-    "generator";
+    "generator corpus";
 
 static const ks_timing default_timing = {
     .min_samples = 7,
@@ -55,8 +56,9 @@ static bool read_document(ks_job_reader *r, const ks_job_options *options)
         return ks_fail(r->err, KS_BAD_INPUT,
                        "%s is a kernel, not a job; `ksweep init %s` writes one for it", job->path,
                        job->path);
-    job->text = options->stored_text
-                    ? ks_arena_strdup(r->arena, options->stored_text)
+    const char *given =
+        options->stored_text ? options->stored_text : ks_job_text_of_corpus(job->path, r->scratch);
+    job->text = given ? ks_arena_strdup(r->arena, given)
                     : ks_text_as_utf8(r->arena,
                                       ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err));
     if (!job->text)
@@ -69,8 +71,8 @@ static bool read_document(ks_job_reader *r, const ks_job_options *options)
     if (!is_json && !r->root)
         r->root = ks_yaml_parse(r->scratch, job->path, text, r->err);
     r->folder = ks_real_path(r->arena, options->folder ? options->folder
-                                                       : ks_folder_of(r->scratch, job->path));
-    return r->root != NULL;
+                                                       : ks_job_folder_of(job->path, r->scratch));
+    return r->root && ks_read_corpus_key(r);
 }
 
 static bool read_identity(ks_job_reader *r)

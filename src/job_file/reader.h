@@ -36,6 +36,7 @@ typedef struct {
     ks_constant *constants;  /* these two are the job's, still to be completed */
     ks_workload *workloads;
     const char *candidate_folder;
+    bool has_corpus;
     bool keeps_compiled; /* what torch.compile writes is a solution of each problem */
     struct ks_header_set *headers;
     struct ks_known_faults *known_faults; /* NULL for a submitted line */

@@ -1,6 +1,7 @@
 #include "source/variant.h"
 
 #include "backend/limits.h"
+#include "job_file/candidates.h"
 #include "language/kernel_name.h"
 #include "variant/binding.h"
 
@@ -34,6 +35,8 @@ const char *ks_variant_name(const ks_variant *variant, ks_arena *arena)
 
 bool ks_variant_find_launch(ks_variant *variant, ks_arena *arena, ks_error *err)
 {
+    if (ks_job_is_corpus(variant->job))
+        return true;
     variant->has_launch = ks_calls_eval(variant->job, variant->text->kernel, variant->slots, arena,
                                         &variant->calls, err);
     if (variant->has_launch)
@@ -76,7 +79,7 @@ static void list_entries(ks_variant *variant, ks_arena *arena)
         if (call->entry == variant->entry_count)
             entries[variant->entry_count++] = entry;
     }
-    variant->settings.kernel = entries[0].name;
+    variant->settings.kernel = variant->entry_count ? entries[0].name : "";
 }
 
 bool ks_variant_settle(ks_variant *variant, ks_arena *arena, ks_error *err)

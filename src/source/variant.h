@@ -20,7 +20,7 @@ typedef struct {
     /* Why it could not be finished, or NULL. With a fault it has no settings, and maybe no text or
      * launch either. */
     const char *fault;
-    bool has_launch;
+    bool has_launch; /* a source of a corpus has none, and no calls or entries */
     const ks_source_template *text;
     ks_calls calls;
     ks_launch launch; /* that of its first call */

@@ -84,7 +84,7 @@ void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program)
 
 size_t ks_entry_count(const ks_program *program)
 {
-    return KS_MAX(program->entry_count, 1);
+    return KS_MAX(program->entry_count, !program->kernel || program->kernel[0] ? 1U : 0U);
 }
 
 ks_entry ks_entry_at(const ks_program *program, size_t index)

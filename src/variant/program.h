@@ -50,7 +50,8 @@ typedef struct {
 void ks_program_encode(ks_buf *out, const ks_program *program);
 void ks_program_decode(ks_reader *in, ks_arena *arena, ks_program *program);
 
-/* A program that lists no entries has one: its kernel. */
+/* A program that lists no entries has one: its kernel. If that is "", it has none, and all
+ * its kernels are compiled. */
 size_t ks_entry_count(const ks_program *program);
 ks_entry ks_entry_at(const ks_program *program, size_t index);
 bool ks_program_has_function(const ks_program *program);

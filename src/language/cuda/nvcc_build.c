@@ -203,7 +203,7 @@ static bool build_cubin(compile *c)
     if (!run(c, words_of(c, "-ptx " KS_PROGRAM_FILE " -o " PTX_FILE)) || !take_ptx(c))
         return false;
     const char *ptx = ks_buf_text(&c->build->ptx);
-    if (!strstr(ptx, ".entry"))
+    if (!strstr(ptx, ".entry") && ks_entry_count(c->program) > 0)
         return c->program->skips_link ||
                ks_fail(&c->err, KS_BAD_INPUT, "the program has no kernels of its own");
     words command = words_of(c, "-cubin " PTX_FILE " -o " BINARY_FILE " -Xptxas=-v");
