@@ -255,6 +255,28 @@ def test_files_are_compared_only_within_a_device_model(page):
     assert "GPU time" not in page.inner_text("main")
 
 
+def test_only_the_same_work_is_compared(page):
+    def sweep(path, time_ms, size=8, answer="i", timer=1, **job):
+        arguments = [{"name": "y", "type": "int32", "size": "n", "access": "out", "expect": answer}]
+        keys = {"params": {"x": [1]}, "constants": {"n": size}, "arguments": arguments, **job}
+        return write([row([1], time_ms, timer=timer)], path, **keys)
+
+    show(
+        page,
+        sweep("chosen.h5", 1),
+        sweep("again.h5", 2),
+        sweep("rival.h5", 3, name="rival", kernel="other"),
+        sweep("unrelated.h5", 4, name="unrelated", answer="2 * i"),
+        sweep("larger.h5", 5, size=16),
+        sweep("by_cupti.h5", 6, timer=2),
+        sweep("flushed.h5", 7, timing={"l2": "flush"}),
+    )
+    assert re.findall(r"(\d)\u00d7", page.inner_text("#compare")) == ["2", "3"]
+    races = page.locator("#races .legendtext").all_text_contents()
+    assert races == ["chosen.h5", "again.h5", "rival.h5"]
+    assert not re.search("unrelated|larger", page.text_content("#spreads"))
+
+
 @pytest.mark.parametrize(
     ("steps", "words"),
     [

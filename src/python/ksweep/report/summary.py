@@ -15,7 +15,7 @@ import pandas as pd
 from ksweep import Results
 from ksweep._groups import Group
 from ksweep._hdf5 import Array, how_to_gather
-from ksweep.report import effects, failures, plots
+from ksweep.report import effects, failures, kinship, plots
 from ksweep.report.scores import tables as score_tables
 
 Json = dict[str, Any]
@@ -73,6 +73,7 @@ class Sweep:
         self.times_ms = self.frame["time_ms"].to_numpy()
         self.devices = records(results.devices)
         self.workloads = records(results.workloads[["name", "task"]])
+        self.marks = kinship.marks_of(results)
         finals = results.finals
         self.finals = dict(zip(finals.index, records(finals), strict=True))
         self.text = cache(results._text)
@@ -177,6 +178,8 @@ class Sweep:
             "kind": device.get("kind"),
             "device": device.get("name"),
             "arch": group.arch,
+            "marks": self.marks[group.workload],
+            "method": kinship.method_of(self.results, leaders[0]["row"]) if leaders else None,
             "is_brief": is_brief,
             "rows": len(rows),
             "ok": self.is_ok[rows].sum(),

@@ -346,7 +346,10 @@ function pagedCard(id, title, note, columns, items, selected, pick) {
 function compareCards(view, file, pick) {
   if (data.views.length < 2) return [];
   const fileOf = (each) => data.files[each.file];
-  const comparable = (a, b) => a.workload === b.workload && a.kind === b.kind && a.device === b.device;
+  // See kinship.py. A timer of 0 is not known.
+  const sameWork = (a, b) => (a.file === b.file ? a.workload === b.workload : a.marks.some((mark) => b.marks.includes(mark)));
+  const sameMethod = (a, b) => a && b && a[1] === b[1] && (a[0] === b[0] || !a[0] || !b[0]);
+  const comparable = (a, b) => sameWork(a, b) && a.kind === b.kind && a.device === b.device && sameMethod(a.method, b.method);
   const against = (each) => {
     const [mine, theirs] = [finalTime(view.leaders[0]), finalTime(each.leaders[0])];
     return each !== view && comparable(each, view) && mine && theirs && `${number(theirs / mine, 3)}×`;
@@ -368,10 +371,10 @@ function compareCards(view, file, pick) {
     { title: "objective", cell: objective },
     { title: "winner", style: ".left.wrap.mono", cell: (each) => each.leaders[0] && winner(each) },
   ];
-  const note = "Pick one to see it below. Ratios are given only within one workload and device model.";
+  const note = "Pick one to see it below. Ratios are given only for the same work, timed in the same way on one device model.";
   const cards = [pagedCard("compare", "Side by side", note, columns, data.views, data.views.indexOf(view), pick)];
 
-  const timed = data.views.filter((each) => each.spread && (data.views.length <= 24 || each.workload === view.workload));
+  const timed = data.views.filter((each) => each.spread && (sameWork(each, view) || (data.views.length <= 24 && each.file === view.file)));
   const rivals = data.views.filter(
     (each) => each.analysis && comparable(each, view) && fileOf(each).objective.expression === file.objective.expression,
   );
