@@ -2,6 +2,7 @@
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "formats/export/export.h"
+#include "formats/export/parquet.h"
 #include "variant/columns.h"
 
 #include <string.h>
@@ -154,7 +155,7 @@ static bool run(const ks_args *args, ks_error *err)
     if (!read_options(args, &export, err))
         return false;
     ks_export_report report;
-    bool ok = ks_export(&export, &report, err);
+    bool ok = (ks_wants_parquet(&export) ? ks_export_parquet : ks_export)(&export, &report, err);
     if (ok)
         print_totals(&export, &report);
     for (size_t i = 0; i < report.reason_count; i++)

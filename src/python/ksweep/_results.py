@@ -211,9 +211,8 @@ class Results:
         from ksweep import _parquet  # pyarrow is slow to import
 
         names = self._chosen(columns)
-        step = 2048 if set(names) & set(self._texts) else 1 << 18
-        starts = range(0, max(len(self), 1), step)
-        _parquet.write(Path(path), (self._frame(names, slice(at, at + step)) for at in starts))
+        parts = _parquet.slices(len(self), bool(set(names) & set(self._texts)))
+        _parquet.write(Path(path), (self._frame(names, rows) for rows in parts))
 
     @property
     def _file(self) -> Any:
