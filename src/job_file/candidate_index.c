@@ -4,6 +4,7 @@
 #include "job_file/candidate_keys.h"
 #include "job_file/corpus.h"
 #include "job_file/file_tree.h"
+#include "job_file/known_faults.h"
 #include "job_file/param_values.h"
 #include "job_file/target.h"
 #include "language/language.h"
@@ -163,7 +164,7 @@ static bool add_text(indexer *x, ks_candidate_place at, const char *line)
     /* A repeated id gets a second chance: the candidate that has it may yet fail its trial. */
     if (!id || known->readings > 0)
         ks_known_faults_add(known, &at, r->err->message, workload);
-    known->needs_another |= known->readings <= (id != NULL);
+    known->needs_another |= known->readings < (id ? 2U : 1U);
     return true;
 }
 
@@ -182,7 +183,7 @@ static bool add_candidate(void *context, ks_candidate_place at, const char *line
     if (x->count == MAX_CANDIDATES)
         return ks_fail(r->err, KS_BAD_INPUT, "%s: the limit is %d candidates; split the set",
                        r->job->candidates->path, MAX_CANDIDATES);
-    const ks_candidate_fault *known = ks_known_fault(r->known_faults, &at);
+    const ks_known_fault *known = ks_known_faults_find(r->known_faults, &at);
     if (!known)
         return add_text(x, at, line);
     ks_error_set(r->err, KS_BAD_INPUT, "%s", known->reason);

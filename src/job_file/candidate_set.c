@@ -1,7 +1,7 @@
 #include "job_file/candidate_set.h"
 
 #include "base/map.h"
-#include "job_file/candidate_faults.h"
+#include "job_file/known_faults.h"
 #include "job_file/file_tree.h"
 #include "job_file/target.h"
 
@@ -71,7 +71,7 @@ static bool survey(void *context, ks_candidate_place at, const char *line)
     const char *path = s->set->path;
     if (!line && !ks_is_kernel_file(at.file))
         return true;
-    const ks_candidate_fault *fault = ks_known_fault(s->r->known_faults, &at);
+    const ks_known_fault *fault = ks_known_faults_find(s->r->known_faults, &at);
     if (fault) {
         add_workload_name(s, fault->workload);
         return true;

@@ -3,7 +3,8 @@
 #ifndef KS_JOB_FILE_CANDIDATE_TRIAL_H
 #define KS_JOB_FILE_CANDIDATE_TRIAL_H
 
-#include "job_file/candidate_faults.h"
+#include "job/job.h"
+#include "job_file/known_faults.h"
 
 /* Tries each candidate's restrictions and, if the job has its arguments, the first of its variants
  * in each workload. Adds those that fail to `known`, which then needs another reading. */

@@ -1,5 +1,6 @@
 #include "sweep/resume.h"
 
+#include "job_file/candidates.h"
 #include "job_file/target.h"
 #include "sweep/row_toolchain.h"
 #include "sweep/toolchain.h"
@@ -80,12 +81,19 @@ static bool has_left_cache(resumption *self, const ks_lane *lane, const ks_row *
     return ks_program_table_cache_lacks(self->parts->programs, &variant, &lane->model->target);
 }
 
+/* A candidate that could not be used has no key, and may have been mended. A corpus may change. */
+static bool is_of_earlier_text(resumption *self, const ks_row *row)
+{
+    const ks_job *job = self->parts->job->job;
+    return job->candidates && !job->is_served &&
+           (row->candidate_key < 0 ||
+            (ks_job_is_corpus(job) && variant_of(self, row).candidate_key != row->candidate_key));
+}
+
 static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
 {
     bool same_arch = row->arch == ks_arch_number(lane->model->target.arch);
-    const ks_job *job = self->parts->job->job;
-    /* A candidate that could not be read has no key, and may have been mended since. */
-    if (is_retried(self, row) || (job->candidates && !job->is_served && row->candidate_key < 0))
+    if (is_retried(self, row) || is_of_earlier_text(self, row))
         return false;
     if (self->parts->options->compile_only)
         return same_arch && (row->status != KS_STATUS_COMPILED || !has_left_cache(self, lane, row));
@@ -270,7 +278,7 @@ static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
         return false;
     const ks_space *space = ks_source_space(parts->job->source, row.workload);
     bool may_come = parts->client && parts->job->job->candidates;
-    if (!may_come && has_changed(self, space, &row))
+    if (!may_come && !ks_job_is_corpus(parts->job->job) && has_changed(self, space, &row))
         return ks_fail(err, KS_BAD_INPUT,
                        "cannot resume %s: the candidate '%s' has changed; give it a new id, or "
                        "use another output or --overwrite",

@@ -55,25 +55,44 @@ def test_folder():
     found = [(c["language"], c["block"][0], c["meta"]) for c in job["candidates"]]
     assert found == [("cuda", 8, '{"score":1}'), ("ptx", 32, "")]
     write("set/b.cu", "")
-    assert "that of b.cu too" in refusal("job.yaml")
+    assert "that of b.cu too" in load("job.yaml")["warnings"][0]
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"),
+    ("line", "name", "cause"),
     [
-        (GOOD, "twice, first on line 1"),
-        ('{"id": "b", "source": "cut', "bad JSON"),
-        ("[]", "must be a map"),
-        ({"source": ""}, "needs an `id`"),
-        ({"id": "b"}, "`source` or `ptx`"),
-        ({"id": "b", "source": "", "ptx": ""}, "`source` or `ptx`"),
-        ({"id": "b", "source": "", "grid": "m"}, "did you mean 'n'"),
+        (GOOD, "a (line 3)", "twice, first on line 1"),
+        ('{"id": "b", "source": "cut, \\"id\\": {', "b", "bad JSON"),
+        ('{"source": "cut', "line 3", "bad JSON"),
+        ('{"id": "b", "source": "", "source": ""}', "b", "given twice"),
+        ("\0\0\0", "line 3", "not a text"),
+        ("[]", "line 3", "must be a map"),
+        ({"source": ""}, "line 3", "needs an `id`"),
+        ({"id": [1], "source": ""}, "line 3", "must be a text"),
+        ({"id": "b"}, "b", "`source` or `ptx`"),
+        ({"id": "b", "source": 4}, "b", "`source` or `ptx`"),
+        ({"id": "b", "source": "", "ptx": ""}, "b", "`source` or `ptx`"),
+        ({"id": "b", "source": "", "grid": "m"}, "b", "did you mean 'n'"),
     ],
 )
-def test_bad_line_is_refused_by_number(line, cause):
-    message = refusal(candidates_job(GOOD, "", line))
-    assert "set.jsonl:3: " in message
-    assert cause in message
+def test_bad_line_keeps_its_place_and_is_pointed_out(line, name, cause):
+    job = load(candidates_job(GOOD, "", line, {**GOOD, "id": "z"}))
+    assert values(job) == {"id": ["a", name, "z"]}
+    assert len(job["candidates"]) == 2
+    assert "set.jsonl:3: " in job["warnings"][0]
+    assert cause in job["warnings"][0]
+
+
+def test_an_id_goes_to_the_usable_line_wherever_it_stands():
+    late = {**GOOD, "ksweep": {"arguments": ["none"]}}
+    job = load(candidates_job('{"id": "a", "sou', "oops", late, GOOD, {**GOOD, "id": "line 2"}))
+    assert values(job) == {"id": ["a (line 1)", "line 2 #2", "a (line 3)", "a", "line 2"]}
+
+
+def test_a_set_with_no_usable_line_is_refused():
+    message = refusal(candidates_job("{", {"id": "b"}))
+    assert "set.jsonl:1: bad JSON" in message
+    assert "Nothing in" in message
 
 
 def test_what_cannot_work_is_refused():

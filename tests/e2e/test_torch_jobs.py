@@ -61,7 +61,6 @@ def test_folders_give_each_problem_its_own_solutions():
         ({"problems": "p"}, "give `problem` or `problems`, not both"),
         ({"candidates": None}, "the job has no solutions"),
         ({"candidates": "empty"}, "holds no solution"),
-        ({"candidates": "twice.jsonl"}, "twice.jsonl:2: the problem 'a' has two solutions 'x'"),
         ({"candidates": "bare.jsonl"}, "bare.jsonl:1: a solution needs its text in `source`"),
         ({"precision": "fp8"}, "precision"),
         ({"kernel": "k"}, "kernel"),
@@ -72,10 +71,21 @@ def test_folders_give_each_problem_its_own_solutions():
 )
 def test_a_mistake_in_the_job_is_refused(keys, words):
     write_files({"p/a.py": "", "s/x.py": "", "empty/README": ""})
-    write_lines("twice.jsonl", [{"id": "x", "source": ""}] * 2)
     write_lines("bare.jsonl", [{"id": "x"}])
     job = job_of(**{"problem": "p/a.py", "candidates": "s", **keys})
     assert words in ksweep("check", job, status=2).stderr
+
+
+def test_a_bad_line_is_one_solution_of_its_problem():
+    good = {"id": "x", "problem": "a", "source": ""}
+    lines = [good, good, {"id": "y", "problem": "b"}, {"id": "z", "source": ""}]
+    cut = ['{"id": "x", "problem": "c", "sou', '{"problem": "elsewhere", "sou']
+    write_files(dict.fromkeys(["p/a.py", "p/b.py", "p/c.py"], ""))
+    write_files({"s.jsonl": "\n".join([*map(json.dumps, lines), *cut])})
+    done = ksweep("space", job_of(problems="p", candidates="s.jsonl"), "--list")
+    assert done.stdout.split("\n")[1:-1] == ["a,x", "a,x (line 2)", "b,y", "b,z", "c,x"]
+    for words in ("2: the problem 'a' has two", "3: a solution needs its text", "5: bad JSON"):
+        assert f"s.jsonl:{words}" in done.stderr
 
 
 def test_a_python_file_among_kernels_is_pointed_out():
@@ -107,11 +117,13 @@ def test_a_sweep_over_ranks_resumes_and_refuses_what_has_changed():
     windows = b"\xef\xbb\xbf" + solution().replace("\n", "\r\n").encode()
     write_files({"p/a.py": problem(), "p/b.py": problem(), "s/a/x.py": windows})
     write_files({"s/b/x.py": solution("return -x"), "s/b/x.json": '{"model": "m"}'})
+    write_files({"s/b/y.py": solution(), "s/b/y.json": '{"model'})
     job = job_of(problems="p", candidates="s", **QUICK)
     first, _ = judge(job, "host", ranks=2)
-    assert statuses(first) == {("a", "x"): "ok", ("b", "x"): "wrong_result"}
+    assert statuses(first) == {("a", "x"): "ok", ("b", "x"): "wrong_result", ("b", "y"): "compile_error"}
+    assert "y.json:1: bad JSON" in first["b", "y"]["log"]
     assert json.loads(first["b", "x"]["meta"]) == {"model": "m"}
-    write_files({"s/b/y.py": solution()})
+    write_files({"s/b/y.json": "{}"})
     second, done = judge(job, "host")
     assert "1 row in" in done.stdout and second["b", "y"]["status"] == "ok"
     assert second["a", "x"]["time_ms"] == first["a", "x"]["time_ms"]

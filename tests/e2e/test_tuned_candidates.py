@@ -294,8 +294,49 @@ def test_a_workload_that_no_candidate_is_for_is_left_out():
         ({"function": "f", "launches": []}, "only one of"),
     ],
 )
-def test_a_mistake_is_refused_by_line_before_the_sweep(keys, remedy):
+def test_a_mistake_is_pointed_out_by_line_and_is_one_variant(keys, remedy):
     scripted_set(tuned("good", {"theirs": [1]}), {"id": "bad", "ksweep": keys}, defines={"SIZE": 1})
-    refusal = ksweep("check", "job.yaml", status=2).stderr
-    assert "set.jsonl:2: " in refusal
-    assert remedy in refusal
+    done = ksweep("check", "job.yaml")
+    assert "set.jsonl:2: " in done.stderr
+    assert remedy in done.stderr
+    assert ": 2 variants" in done.stdout
+    assert "1 of its candidates cannot be used" in done.stdout
+
+
+def test_a_mistake_leaves_no_parameter_or_workload_behind():
+    workloads = [{"name": name, "n": n} for name, n in [("p", 1), ("q", 2), ("r", 3)]]
+    bad = tuned("bad", {"time_ms": [1, 2], "y": [3, 4]}, workload="r")
+    scripted_set(tuned("good", {"x": [1]}, workload="q"), bad, workloads=workloads)
+    with Path("set.jsonl").open("a") as file:
+        file.write('{"id": "cut", "sou')
+    rows = named(on_fake_gpu().rows, "x")
+    names = [workload["name"] for workload in read_table(OUT, "workloads")]
+    assert {key: (row["status"], names[row["workload"]]) for key, row in rows.items()} == {
+        ("good", 1): ("ok", "q"),
+        ("bad", None): ("compile_error", "r"),
+        ("cut", None): ("compile_error", "q"),
+    }
+    assert [param["name"] for param in read_table(OUT, "job/params")] == ["id", "x"]
+
+
+def test_a_mended_line_replaces_its_row_and_a_damaged_one_keeps_its_own():
+    scripted_set({"id": "a"}, {"id": "b", "model": "m", "ksweep": {"arguments": ["ot"]}})
+    first = named(on_fake_gpu().rows)
+    assert "set.jsonl:2: there is no argument 'ot'" in first["b",]["log"]
+    assert (first["b",]["status"], first["b",]["meta"]) == ("compile_error", '{"model":"m"}')
+    assert len(on_fake_gpu().rows) == 2
+    write_set({"id": "a", "source": None}, {"id": "b"})
+    second = named(on_fake_gpu().rows)
+    assert [row["status"] for row in second.values()] == ["ok", "ok"]
+    assert second["a",]["timestamp_s"] == first["a",]["timestamp_s"]
+
+
+def test_a_bad_description_in_a_folder_is_one_row():
+    scripted_set(PLAIN)
+    write("job.yaml", Path("job.yaml").read_text().replace("set.jsonl", "set"))
+    for name, description in [("a", "{}"), ("b", '{"block": 3,}'), ("c", "[]")]:
+        write(f"set/{name}.cu", SCRIPTED)
+        write(f"set/{name}.json", description)
+    rows = named(on_fake_gpu().rows)
+    assert [rows[name,]["status"] for name in "abc"] == ["ok", "compile_error", "compile_error"]
+    assert "b.json:1: bad JSON" in rows["b",]["log"]
