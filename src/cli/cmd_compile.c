@@ -22,7 +22,8 @@ const ks_command ks_compile_command = {
         "Its rows have source, PTX and resource use, and the status 'compiled'. A later run with\n"
         "the same cache only measures.\n"
         "\n"
-        "In place of a job it takes a corpus: a folder of .cu files at any depth, or a .jsonl file\n"
+        "In place of a job it takes a corpus: a folder of .cu files at any depth, or a .jsonl "
+        "file\n"
         "of sources. Each is compiled whole, for `ksweep export --format ptx-pairs`.",
     .run = run,
 };

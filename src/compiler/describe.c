@@ -80,8 +80,8 @@ bool ks_artifact_describe(const ks_program *program, const ks_build *raw, bool c
     artifact->packed_entry = ks_text_of(artifact->entry, arena);
     artifact->packed_compiler = ks_text_of(raw->compiler, arena);
     artifact->packed_options = packed_options(program, raw, arena);
-    ks_ptx_read_report(ks_buf_text(&raw->log), entries, count, !count || ks_program_has_function(program),
-                       arena, artifact);
+    ks_ptx_read_report(ks_buf_text(&raw->log), entries, count,
+                       !count || ks_program_has_function(program), arena, artifact);
     artifact->log = ks_arena_copy(arena, artifact->log, strnlen(artifact->log, KS_MAX_LOG_BYTES));
     return compiled && read_interface(program, raw, entries, arena, artifact);
 }

@@ -62,7 +62,8 @@ ks_candidate_fault *ks_candidate_fault_of(ks_job_reader *r, const ks_candidate_p
                                 .id = text_of(ks_node_get(map, "id"), r->arena),
                                 .workload = text_of(workload, r->arena)};
     if (!fault.id && at->file && ks_is_candidate_id(at->file))
-        fault.id = r->has_corpus ? ks_arena_strdup(r->arena, at->file) : ks_stem_of(r->arena, at->file);
+        fault.id =
+            r->has_corpus ? ks_arena_strdup(r->arena, at->file) : ks_stem_of(r->arena, at->file);
     return ks_arena_copy(r->arena, &fault, sizeof fault);
 }
 

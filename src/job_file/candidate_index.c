@@ -145,11 +145,14 @@ static bool add_text(indexer *x, ks_candidate_place at, const char *line)
 {
     ks_job_reader *r = &x->r;
     ks_candidate_text text;
-    bool is_read = ks_candidate_fetch(r->job->candidates->path, &at, line, r->scratch, &text, r->err);
+    bool is_read =
+        ks_candidate_fetch(r->job->candidates->path, &at, line, r->scratch, &text, r->err);
     if (is_read && line && ks_is_blank(text.json))
         return true;
     size_t own_count = x->own_count;
-    const char *id = !is_read ? NULL : r->job->candidates->is_corpus ? ks_corpus_id(r, &at, &text) : read_candidate(x, at.file, &text);
+    const char *id = !is_read                        ? NULL
+                     : r->job->candidates->is_corpus ? ks_corpus_id(r, &at, &text)
+                                                     : read_candidate(x, at.file, &text);
     if (id && is_new_id(x, id, &text.place)) {
         ks_map_put(&x->seen, key_of(id), x->count);
         at.content = text.content;
@@ -275,10 +278,13 @@ static bool keep_index(indexer *x, const ks_node *node, ks_candidates *set, ks_v
     const ks_job *job = x->r.job;
     ks_arena *arena = x->r.arena;
     if (x->count == 0)
-        return set->is_corpus ? ks_fail(x->r.err, KS_BAD_INPUT, "%s holds no sources%s", set->path, set->tree ? " (.cu files)" : "") : ks_fail_at(x->r.err, node, "%s holds no candidates%s", set->path,
-                          x->modules ? " but Python ones, which need a job with a `problem`"
-                          : set->folder == set->path ? " (.cu or .ptx files)"
-                                                     : "");
+        return set->is_corpus
+                   ? ks_fail(x->r.err, KS_BAD_INPUT, "%s holds no sources%s", set->path,
+                             set->tree ? " (.cu files)" : "")
+                   : ks_fail_at(x->r.err, node, "%s holds no candidates%s", set->path,
+                                x->modules ? " but Python ones, which need a job with a `problem`"
+                                : set->folder == set->path ? " (.cu or .ptx files)"
+                                                           : "");
     if (!ks_tell_faults(&x->r, x->places, x->count))
         return false;
     name_unusable(x);

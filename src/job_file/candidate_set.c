@@ -1,8 +1,8 @@
 #include "job_file/candidate_set.h"
 
 #include "base/map.h"
-#include "job_file/known_faults.h"
 #include "job_file/file_tree.h"
+#include "job_file/known_faults.h"
 #include "job_file/target.h"
 
 #include <string.h>

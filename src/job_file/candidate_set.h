@@ -9,12 +9,12 @@
 enum { KS_SPARE_PARAMS = 32 }; /* that one submitted candidate may have */
 
 struct ks_candidates {
-    const char *path, *folder; /* they are the same for a folder of candidates */
-    bool is_corpus;            /* see corpus.h */
+    const char *path, *folder;       /* they are the same for a folder of candidates */
+    bool is_corpus;                  /* see corpus.h */
     const struct ks_file_tree *tree; /* of a corpus that is a folder */
-    ks_texts param_names;      /* of all the candidates, each once; their slots follow `id` */
-    bool mentions_count;       /* of multiprocessors */
-    ks_texts workload_names;   /* those that candidates name, if every one of them does */
+    ks_texts param_names;            /* of all the candidates, each once; their slots follow `id` */
+    bool mentions_count;             /* of multiprocessors */
+    ks_texts workload_names;         /* those that candidates name, if every one of them does */
 
     /* These are filled in once the job's constants are known. */
     ks_scope scope; /* the constants */
@@ -23,7 +23,7 @@ struct ks_candidates {
     const struct ks_own_settings *own;
     size_t own_count;
     size_t fault_count; /* among the places */
-    const char *line; /* of the one candidate, if it was submitted */
+    const char *line;   /* of the one candidate, if it was submitted */
 };
 
 /* Makes r->job, a copy of a served job, the job of the candidate on one line. */

@@ -30,7 +30,8 @@ static bool try_call(trial *t, const ks_job *narrow, const uint32_t *point)
 {
     ks_value *slots = ks_arena_alloc(&t->scratch, narrow->scope.count, sizeof *slots);
     ks_job_bind(narrow, 0, point, slots);
-    ks_binding binding = {.job = t->candidate->job, .kernel = &t->candidate->kernel, .slots = slots};
+    ks_binding binding = {
+        .job = t->candidate->job, .kernel = &t->candidate->kernel, .slots = slots};
     ks_plan plan = {0};
     return (ks_calls_eval(binding.job, binding.kernel, slots, &t->scratch, &binding.calls,
                           &t->err) &&

@@ -41,7 +41,8 @@ bool ks_read_corpus_key(ks_job_reader *r)
     if (!ks_node_get(root, "corpus"))
         return true;
     if (r->job->is_served)
-        return ks_fail(r->err, KS_BAD_INPUT, "%s is a corpus, which cannot be served", r->job->path);
+        return ks_fail(r->err, KS_BAD_INPUT, "%s is a corpus, which cannot be served",
+                       r->job->path);
     if (!ks_field_keys(r, root, "a job with a `corpus`",
                        "corpus name task licence license $schema arch compiler compiler_options "
                        "include_dirs constants defines restrictions search timing"))
@@ -50,7 +51,8 @@ bool ks_read_corpus_key(ks_job_reader *r)
     for (size_t i = 0; i < root->count; i++) {
         const ks_node *key = root->keys[i];
         bool is_corpus = strcmp(key->text, "corpus") == 0;
-        ks_node_add(r->scratch, map, is_corpus ? ks_node_string(r->scratch, "candidates", key) : key,
+        ks_node_add(r->scratch, map,
+                    is_corpus ? ks_node_string(r->scratch, "candidates", key) : key,
                     root->items[i]);
     }
     r->root = map;
@@ -74,7 +76,8 @@ static const ks_node *read_keys(const ks_candidate_text *text, ks_arena *arena, 
         *source = ks_text_clean(arena, (ks_bytes){node->text, strlen(node->text)}, err);
         return *source || ks_blame(err, node) ? map : NULL;
     }
-    ks_node_error(err, map, "a line of a corpus needs its text in `source`, `content`, `code` or `text`");
+    ks_node_error(err, map,
+                  "a line of a corpus needs its text in `source`, `content`, `code` or `text`");
     return NULL;
 }
 

@@ -16,7 +16,8 @@ void ks_known_faults_add(ks_known_faults *known, const ks_candidate_place *at, c
     ks_map_put_pointer(&known->faults, key_of(at), fault);
 }
 
-const ks_known_fault *ks_known_faults_find(const ks_known_faults *known, const ks_candidate_place *at)
+const ks_known_fault *ks_known_faults_find(const ks_known_faults *known,
+                                           const ks_candidate_place *at)
 {
     return known && known->faults.count ? ks_map_get_pointer(&known->faults, key_of(at)) : NULL;
 }

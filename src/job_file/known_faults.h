@@ -23,7 +23,7 @@ typedef struct ks_known_faults {
 void ks_known_faults_add(ks_known_faults *known, const ks_candidate_place *at, const char *reason,
                          const char *workload);
 const ks_known_fault *ks_known_faults_find(const ks_known_faults *known, /* which may be NULL */
-                                         const ks_candidate_place *at);
+                                           const ks_candidate_place *at);
 void ks_known_faults_free(ks_known_faults *known);
 
 #endif

@@ -2,9 +2,9 @@
 #include "job_file/load.h"
 
 #include "base/file.h"
-#include "job_file/generator_keys.h"
 #include "job_file/candidate_trial.h"
 #include "job_file/corpus.h"
+#include "job_file/generator_keys.h"
 #include "job_file/problems.h"
 #include "job_file/standard_headers.h"
 #include "language/languages.h"
@@ -59,8 +59,8 @@ static bool read_document(ks_job_reader *r, const ks_job_options *options)
     const char *given =
         options->stored_text ? options->stored_text : ks_job_text_of_corpus(job->path, r->scratch);
     job->text = given ? ks_arena_strdup(r->arena, given)
-                    : ks_text_as_utf8(r->arena,
-                                      ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err));
+                      : ks_text_as_utf8(
+                            r->arena, ks_text_read(r->arena, job->path, KS_MAX_JOB_BYTES, r->err));
     if (!job->text)
         return false;
     const char *text = with_plain_spaces(r->scratch, job->text);
@@ -157,8 +157,11 @@ static ks_job *load(const char *path, const ks_job_options *options, ks_known_fa
 
     ks_arena scratch = {0};
     ks_error attempt = {0}; /* steps try things that may fail, which the caller need not see */
-    ks_job_reader reader = {
-        .job = job, .arena = &owned->arena, .scratch = &scratch, .err = &attempt, .known_faults = known};
+    ks_job_reader reader = {.job = job,
+                            .arena = &owned->arena,
+                            .scratch = &scratch,
+                            .err = &attempt,
+                            .known_faults = known};
     bool ok = read_job(&reader, options ? *options : (ks_job_options){0});
     job->warnings = reader.warnings.items;
     job->warning_count = reader.warnings.count;

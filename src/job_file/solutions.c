@@ -18,7 +18,7 @@ enum { MAX_SOLUTIONS = 1 << 22 };
 typedef struct {
     ks_candidate_place place;
     const char *id; /* NULL for one with a fault, until all are found */
-    size_t number; /* in the order of finding */
+    size_t number;  /* in the order of finding */
 } solution;
 
 /* Files or lines that are passed over. The first is named in a warning. */

@@ -85,7 +85,7 @@ static bool has_left_cache(resumption *self, const ks_lane *lane, const ks_row *
 static bool is_of_earlier_text(resumption *self, const ks_row *row)
 {
     const ks_job *job = self->parts->job->job;
-    return job->candidates && !job->is_served &&
+    return job->candidates && !job->is_served && !job->generator &&
            (row->candidate_key < 0 ||
             (ks_job_is_corpus(job) && variant_of(self, row).candidate_key != row->candidate_key));
 }

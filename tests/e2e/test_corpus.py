@@ -56,7 +56,11 @@ def test_each_file_of_a_tree_is_one_row_that_stands_alone():
 
 
 def test_lines_need_no_ids():
-    lines = [{"content": KERNEL % ("a", 1), "repo": "r"}, {"id": 7, "source": KERNEL % ("b", 2)}, {}]
+    lines = [
+        {"content": KERNEL % ("a", 1), "repo": "r"},
+        {"id": 7, "source": KERNEL % ("b", 2)},
+        {},
+    ]
     write("set.jsonl", "".join(json.dumps(line) + "\n" for line in lines) + '{"source": "cu')
     rows = compile_rows("set.jsonl")
     assert (entries(rows["line 1"]), entries(rows["7"])) == ({"a"}, {"b"})
@@ -105,7 +109,12 @@ def random_text(rng, number, count):
         lines += [rng.choice([include, condition, f"/*\n{include}\n*/"]), f"word{number}"]
     body = "\n".join(lines)
     guarded = f"#ifndef G{number}\n#define G{number}\n{body}\n#endif"
-    forms = [body, guarded, f"{guarded}\nafter{number}", f'#pragma once\n#include "h{number}.h"\n{body}']
+    forms = [
+        body,
+        guarded,
+        f"{guarded}\nafter{number}",
+        f'#pragma once\n#include "h{number}.h"\n{body}',
+    ]
     return rng.choice(forms) if number else body
 
 
@@ -113,7 +122,9 @@ def random_text(rng, number, count):
 def test_inlined_headers_preprocess_as_the_files_do(seed):
     def words(*args, **how):
         command = ["c++", "-E", "-P", "-x", "c++", *args]
-        return subprocess.run(command, capture_output=True, text=True, check=True, **how).stdout.split()
+        return subprocess.run(
+            command, capture_output=True, text=True, check=True, **how
+        ).stdout.split()
 
     rng = random.Random(seed)
     for tree in range(8):

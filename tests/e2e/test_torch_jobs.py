@@ -120,7 +120,11 @@ def test_a_sweep_over_ranks_resumes_and_refuses_what_has_changed():
     write_files({"s/b/y.py": solution(), "s/b/y.json": '{"model'})
     job = job_of(problems="p", candidates="s", **QUICK)
     first, _ = judge(job, "host", ranks=2)
-    assert statuses(first) == {("a", "x"): "ok", ("b", "x"): "wrong_result", ("b", "y"): "compile_error"}
+    assert statuses(first) == {
+        ("a", "x"): "ok",
+        ("b", "x"): "wrong_result",
+        ("b", "y"): "compile_error",
+    }
     assert "y.json:1: bad JSON" in first["b", "y"]["log"]
     assert json.loads(first["b", "x"]["meta"]) == {"model": "m"}
     write_files({"s/b/y.json": "{}"})

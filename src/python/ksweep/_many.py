@@ -135,7 +135,9 @@ class ManyResults:
 
     def _chosen(self, columns: Iterable[str] | None) -> list[str]:
         wanted = [columns] if isinstance(columns, str) else columns
-        names = [name for name in (self.columns if wanted is None else wanted) if name not in LABELS]
+        names = [
+            name for name in (self.columns if wanted is None else wanted) if name not in LABELS
+        ]
         for name in names:
             if name not in self._dtypes:
                 raise KeyError(f"no column {name!r}; there are: {', '.join(self._dtypes)}")
