@@ -44,12 +44,12 @@ static bool next_directive(ks_token *token, directive *found)
         ks_scan_next(token);
     if (token->kind == KS_TOKEN_END)
         return false;
-    *found = (directive){.at = token->at, .word = ks_scan(token->end)};
-    if (found->word.starts_line)
-        found->word = *token;
-    found->operand = ks_scan(found->word.end);
-    if (ks_token_spells(&found->word, "include") && ks_header_name_length(&found->operand))
-        token->end = found->operand.at + ks_header_name_length(&found->operand) + 2;
+    ks_token word = ks_scan(token->end);
+    word = word.starts_line ? *token : word;
+    ks_token operand = ks_scan(word.end);
+    *found = (directive){token->at, token->end, word, operand};
+    if (ks_token_spells(&word, "include") && ks_header_name_length(&operand))
+        token->end = operand.at + ks_header_name_length(&operand) + 2;
     do
         found->end = token->end;
     while (ks_scan_next(token) && !token->starts_line);
@@ -84,7 +84,7 @@ static void find_guards(header *file)
 {
     ks_token token = first_token(file->text);
     const char *start = token.at;
-    directive first = {0};
+    directive first = {.operand = token};
     bool is_guarded = false;
     int depth = 0;
     size_t count = 0;
@@ -145,8 +145,9 @@ static header *add_header(inliner *self, const char *path, const char *name, con
 static header *find_header(inliner *self, const header *from, const ks_token *operand)
 {
     const char *name = ks_arena_copy(&self->arena, operand->at + 1, ks_header_name_length(operand));
-    const char *path =
-        name[0] && name[0] != '/' ? find_path(self, from, name, *operand->at == '"') : NULL;
+    const char *path = name[0] && name[0] != '/'
+                           ? find_path(self, from, name, operand->kind == KS_TOKEN_QUOTED)
+                           : NULL;
     if (!path)
         return NULL;
     path = ks_real_path(&self->arena, path);

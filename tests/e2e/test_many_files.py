@@ -99,6 +99,7 @@ def test_both_sides_of_a_data_set_are_the_json_lines_as_parquet(form):
         workloads=[{"name": "a", "n": 1}, {"name": "b", "n": 2}],
         arguments=[{"name": "y", "type": "int32", "size": 1, "access": "out", "expect": "n"}],
         timing={"finalists": 0, "samples": 1},
+        params={"block_size_x": [1]},
     )
     harness.ksweep("run", job, "--device", "host", "-o", "r.h5")
     for suffix in ("jsonl", "parquet"):

@@ -47,7 +47,7 @@ _Path = str | os.PathLike[str]
 
 
 @overload
-def open(path: _Path) -> "Results": ...
+def open(path: _Path) -> "Results": ...  # type: ignore[overload-overlap]  # a str is iterable
 @overload
 def open(path: Iterable[_Path]) -> "ManyResults": ...
 @overload

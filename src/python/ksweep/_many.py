@@ -159,5 +159,6 @@ class ManyResults:
 
     def _joined(self, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
         frame = pd.concat(parts, ignore_index=True)
-        labels = set(frame.select_dtypes("string").columns) - self._texts - {"variant"}
+        strings: set[str] = set(frame.select_dtypes("string").columns)
+        labels = strings - self._texts - {"variant"}
         return frame.astype(dict.fromkeys(labels, "category"))
