@@ -53,11 +53,12 @@ static ks_cursor read_head(ks_cursor t, head *h)
     bool in_front = !h->has_params && !h->is_operator && !h->is_data;
     if (in_front && ks_at(t, "<"))
         return skip_angles(t);
-    if (in_front && ks_at_any(t, "= typedef using"))
+    if ((in_front && ks_at_any(t, "= typedef using")) || (h->has_params && ks_at(t, ",")))
         h->is_data = true;
     if (ks_at(t, "(") && !h->has_params && !h->is_data) {
         h->has_params = true;
-        if (t[-1].kind == KS_TOKEN_NAME && !h->is_operator && !ks_at_any(t - 2, ":: ~"))
+        if (t[-1].kind == KS_TOKEN_NAME && !h->is_operator && !ks_at_any(t - 2, ":: ~") &&
+            !ks_at_any(t + 1, "* &"))
             h->name = t[-1].text;
     }
     return ks_cursor_step(t);
@@ -77,6 +78,9 @@ static ks_cursor read_declaration(ks_cursor t, declaration *d)
         opens_scope =
             opens_scope || ks_at(t, "namespace") || (ks_at(t, "extern") && ks_at(t + 2, "{"));
         bool brace = ks_at(t, "{");
+        /* A prototype that stayed would keep its definition, and all that this calls. */
+        if (ks_at(t, ";") && !h.is_data && !d->is_instantiation)
+            d->name = h.name;
         if (ks_at(t, ";") || (brace && opens_scope))
             return t + 1;
         if (brace && h.has_params) {

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ksweep, needs_nvcc, read_rows
+from harness import ksweep, needs_nvcc, read_rows, write_job
 from job_reader import load, write
 
 KERNEL = 'extern "C" __global__ void %s(int *y) { y[0] = %s; }\n'
@@ -77,6 +77,24 @@ def test_whole_programs_go_to_nvcc():
     rows = compile_rows("corpus")
     assert [row["status"] for row in rows.values()] == ["compiled"] * 2
     assert entries(rows["main.cu"]) == {"_Z1kILi1EEvPi", "_Z1kILi2EEvPi"}
+
+
+def test_a_prototype_keeps_no_other_kernel_in_a_pair():
+    code = """
+        __global__ void other(int *y);
+        __device__ int later(int);
+        __device__ int first(1), second(2);
+        __device__ float (*pointer)(int);
+        __global__ void k(int *y) { y[0] = later(second) + !pointer; }
+        __global__ void other(int *y) { y[1] = 0; }
+        __device__ int later(int x) { return x + 1; }
+    """
+    arguments = [{"name": "y", "type": "int32", "size": 2, "access": "out"}]
+    job = write_job(code, kernel="k", block=1, grid=1, arguments=arguments)
+    ksweep("compile", job, "--arch", "sm_90", "-o", "c.h5")
+    pair = json.loads(ksweep("export", "c.h5", "--format", "ptx-pairs", "--recompile").stdout)
+    assert "x + 1" in pair["output"]
+    assert "other" not in pair["output"]
 
 
 def test_a_job_gives_a_corpus_its_options():
