@@ -79,6 +79,19 @@ def test_whole_programs_go_to_nvcc():
     assert entries(rows["main.cu"]) == {"_Z1kILi1EEvPi", "_Z1kILi2EEvPi"}
 
 
+def test_each_kernel_of_a_corpus_is_one_pair():
+    write("corpus/k.cu", '#include "size.h"\n' + KERNEL % ("one", "SIZE") + KERNEL % ("two", 2))
+    write("corpus/size.h", "#pragma once\n#define SIZE 1111")
+    write("corpus/none.cu", "// no kernel")
+    compile_rows("corpus")
+    lines = ksweep("export", "c.h5", "--format", "ptx-pairs").stdout.splitlines()
+    pairs = {pair["kernel"]: pair for pair in map(json.loads, lines)}
+    assert list(pairs) == ["one", "two"]
+    assert "1111" in pairs["one"]["input"]
+    assert "1111" in pairs["one"]["output"]
+    assert "1111" not in pairs["two"]["input"] + pairs["two"]["output"]
+
+
 def test_a_prototype_keeps_no_other_kernel_in_a_pair():
     code = """
         __global__ void other(int *y);
