@@ -228,8 +228,10 @@ void ks_print_cautions(FILE *out, const ks_overview *overview)
                       "timed once only.\n",
                       overview->gave_up, ok);
     if (overview->by_status[KS_STATUS_COMPILED] > 0)
-        ks_buf_printf(&notes, "Compiled but not run: %zu. `ksweep run` measures them.\n",
-                      overview->by_status[KS_STATUS_COMPILED]);
+        ks_buf_printf(
+            &notes,
+            "Compiled but not run: %zu. `ksweep run` measures them, unless they are a corpus.\n",
+            overview->by_status[KS_STATUS_COMPILED]);
     if (!overview->contents->complete)
         ks_buf_add_text(&notes, "The sweep is incomplete: it is still running, or was stopped. "
                                 "Running it again resumes it.\n");
