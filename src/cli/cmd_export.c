@@ -21,7 +21,9 @@ static const ks_option options[] = {
      "the groups: workload (default), job, structure, or a key of the metadata"},
     {"test-fraction", 0, "X", "the share of groups for --test-output (default: 0.2)"},
     {"seed", 0, "N", "which groups those are (default: 0)"},
-    {"texts", 0, "LIST", "csv, jsonl: add any of source,ptx,log,entry,meta,compiler,options"},
+    {"of", 0, "FORMAT", "card: describe only the rows, and the split, that this format exports"},
+    {"texts", 0, "LIST",
+     "csv, jsonl: add any of source,ptx,log,entry,meta,compiler,options,generated"},
     {"samples", 0, NULL, "csv, jsonl: add every timed sample"},
     {"recompile", 0, NULL, "ptx-pairs, chat: compile every source again, not just a sample"},
     {"allow-fragile", 0, NULL,
@@ -77,17 +79,17 @@ static bool read_filter(const ks_args *args, ks_export_options *export, ks_error
                                           [KS_UNIQUE_PTX] = "ptx",
                                           [KS_UNIQUE_STRUCTURE] = "structure"};
     export->unique = (ks_unique)ks_name_index(
-        ks_args_text(args, "unique", uniques[export->format->unique]), uniques, KS_COUNT(uniques));
+        ks_args_text(args, "unique", uniques[export->rows_of->unique]), uniques, KS_COUNT(uniques));
     ks_filter_options *filter = &export->filter;
     filter->paths = args->operands.items;
     filter->path_count = args->operands.count;
     filter->workloads = ks_args_all(args, "workload", &filter->workload_count);
     filter->conditions = ks_args_all(args, "where", &filter->condition_count);
-    bool is_strict = export->format->gives_answers;
+    bool is_strict = export->rows_of->gives_answers;
     filter->needs_robust = is_strict && !ks_args_has(args, "allow-fragile");
     filter->needs_own_kernel = is_strict && !ks_args_has(args, "allow-no-kernel");
     filter->needs_sound_problem = is_strict && !ks_args_has(args, "allow-flawed");
-    filter->top = export->format->top;
+    filter->top = export->rows_of->top;
     return ks_args_integer(args, "top", 0, INT32_MAX, &filter->top, err) &&
            read_set(args, "status", ks_status_names, KS_STATUS_COUNT, &filter->statuses, err) &&
            read_split(args, export->format, filter, err);
@@ -106,6 +108,10 @@ static bool read_options(const ks_args *args, ks_export_options *export, ks_erro
     };
     if (!format || !read_set(args, "texts", ks_text_names, KS_TEXT_COUNT, &export->texts, err))
         return false;
+    if (ks_args_has(args, "of") && !format->is_summary)
+        return ks_fail(err, KS_BAD_INPUT, "the format %s does not take --of", format->name);
+    if (!(export->rows_of = ks_format_find(ks_args_text(args, "of", format->name), err)))
+        return false;
     if ((export->texts || export->samples) && !format->takes_texts)
         return ks_fail(err, KS_BAD_INPUT, "the format %s takes neither --texts nor --samples",
                        format->name);
@@ -113,7 +119,7 @@ static bool read_options(const ks_args *args, ks_export_options *export, ks_erro
         return ks_fail(err, KS_BAD_INPUT, "the format %s does not take --recompile", format->name);
     static const char *const allowances[] = {"allow-fragile", "allow-no-kernel", "allow-flawed"};
     for (size_t i = 0; i < KS_COUNT(allowances); i++)
-        if (ks_args_has(args, allowances[i]) && !format->gives_answers)
+        if (ks_args_has(args, allowances[i]) && !export->rows_of->gives_answers)
             return ks_fail(err, KS_BAD_INPUT, "the format %s keeps such rows without --%s",
                            format->name, allowances[i]);
     return read_filter(args, export, err);

@@ -58,7 +58,7 @@ ks_candidate_fault *ks_candidate_fault_of(ks_job_reader *r, const ks_candidate_p
     if (!workload && ks_job_has_problems(r->job))
         workload = ks_node_get(map, "problem");
     ks_candidate_fault fault = {.reason = ks_arena_strdup(r->arena, r->err->message),
-                                .meta = map ? ks_candidate_meta(r->job, json, r->arena) : "",
+                                .meta = map ? ks_candidate_meta(r->job, json, "", r->arena) : "",
                                 .id = text_of(ks_node_get(map, "id"), r->arena),
                                 .workload = text_of(workload, r->arena)};
     if (!fault.id && at->file && ks_is_candidate_id(at->file))

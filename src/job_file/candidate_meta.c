@@ -1,8 +1,8 @@
 #include "job_file/candidate_meta.h"
 
+#include "job_file/licence.h"
 #include "language/languages.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 static const char *const own_keys[] = {"id",           "kernel",   "block",        "grid",
@@ -30,7 +30,8 @@ static void drop_own_keys(const ks_job *job, json_t *meta)
             json_object_del(meta, ks_languages[i]->candidate_key);
 }
 
-const char *ks_candidate_meta(const ks_job *job, const char *text, ks_arena *arena)
+const char *ks_candidate_meta(const ks_job *job, const char *text, const char *source,
+                              ks_arena *arena)
 {
     json_t *meta = json_loads(text, 0, NULL);
     json_t *own = json_incref(json_object_get(meta, "meta"));
@@ -44,6 +45,7 @@ const char *ks_candidate_meta(const ks_job *job, const char *text, ks_arena *are
         json_object_set(meta, "meta", own);
     if (json_object_get(settings, "parent"))
         json_object_set(meta, "parent", json_object_get(settings, "parent"));
+    ks_add_spdx_licences(meta, source);
     char *dumped = json_object_size(meta) ? json_dumps(meta, JSON_COMPACT) : NULL;
     const char *copy = ks_arena_strdup(arena, dumped ? dumped : "");
     free(dumped);

@@ -7,7 +7,9 @@
 /* Where a line of a corpus may have its text: in the first of these that is one. Ends with NULL. */
 extern const char *const ks_corpus_text_keys[];
 
-/* The keys of its JSON that ksweep does not read, as a JSON object; or "" if it has none. */
-const char *ks_candidate_meta(const ks_job *job, const char *text, ks_arena *arena);
+/* The keys of its JSON that ksweep does not read, and any licence that its source states, as a JSON
+ * object; or "" if it has none. */
+const char *ks_candidate_meta(const ks_job *job, const char *text, const char *source,
+                              ks_arena *arena);
 
 #endif

@@ -91,7 +91,7 @@ bool ks_candidate_read(const ks_job *job, size_t index, ks_arena *arena, ks_cand
     candidate->job = read_kernel(job, own, at, &text, arena, &candidate->kernel, err);
     if (!candidate->job)
         return false;
-    candidate->meta = ks_candidate_meta(job, text.json, arena);
+    candidate->meta = ks_candidate_meta(job, text.json, candidate->kernel.sources[0].text, arena);
     candidate->key = key_of(&candidate->kernel, own, arena);
     return true;
 }

@@ -78,6 +78,7 @@ double ks_leaders_offer(ks_leaders *self, const ks_lane *lane, const uint32_t *p
                         const ks_row *row)
 {
     contest *c = &self->contests[lane->index];
+    c->needs_finals = true; /* the store drops them for any new row */
     if (row->status != KS_STATUS_OK)
         return NAN;
     double cost = ks_scorer_cost(self->scorer, row);
@@ -93,7 +94,6 @@ double ks_leaders_offer(ks_leaders *self, const ks_lane *lane, const uint32_t *p
     }
     ks_finals_offer(&c->ranking, point, row, cost);
     c->best_ms = fmin(c->best_ms, row->time_ms);
-    c->needs_finals = true;
     self->latest = lane;
     return cost;
 }

@@ -27,7 +27,7 @@ bool ks_leaders_has(const ks_leaders *leaders, const ks_lane *lane, const uint32
 void ks_leaders_save(const ks_leaders *leaders, ks_buf *out);
 void ks_leaders_restore(ks_leaders *leaders, ks_reader *in);
 
-/* The lane's finals, of an earlier run, stand unless it gets another good row. */
+/* The lane's finals, of an earlier run, stand unless it gets another row. */
 void ks_leaders_keep_finals(ks_leaders *leaders, const ks_lane *lane);
 
 double ks_leaders_best_ms(const ks_leaders *leaders, const ks_lane *lane); /* or NaN */

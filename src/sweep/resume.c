@@ -1,6 +1,7 @@
 #include "sweep/resume.h"
 
 #include "job_file/candidates.h"
+#include "job_file/licence.h"
 #include "job_file/target.h"
 #include "sweep/row_toolchain.h"
 #include "sweep/toolchain.h"
@@ -19,7 +20,7 @@ typedef struct {
     ks_earlier *earlier;
     ks_toolchain toolchain;
     ks_origins origins;
-    uint64_t outdated;
+    uint64_t outdated, outside; /* the second: of variants that the job no longer has */
     const ks_origin *first_outdated;
     ks_results *previous;
     ks_error *err;
@@ -81,13 +82,29 @@ static bool has_left_cache(resumption *self, const ks_lane *lane, const ks_row *
     return ks_program_table_cache_lacks(self->parts->programs, &variant, &lane->model->target);
 }
 
-/* A candidate that could not be used has no key, and may have been mended. A corpus may change. */
+static const char *licence_in(const char *meta, ks_arena *arena)
+{
+    json_t *keys = json_loads(meta, 0, NULL);
+    const char *licence = ks_stated_licence(keys, arena);
+    json_decref(keys);
+    return licence;
+}
+
+/* A candidate that could not be used has no key, and may have been mended. A corpus may change. A
+ * candidate's other metadata is not worth a measurement, but its old licence must not go out. */
 static bool is_of_earlier_text(resumption *self, const ks_row *row)
 {
     const ks_job *job = self->parts->job->job;
-    return job->candidates && !job->is_served && !job->generator &&
-           (row->candidate_key < 0 ||
-            (ks_job_is_corpus(job) && variant_of(self, row).candidate_key != row->candidate_key));
+    if (!job->candidates || job->is_served || job->generator)
+        return false;
+    if (row->candidate_key < 0)
+        return true;
+    ks_variant now = variant_of(self, row);
+    const char *meta = text_of(self, row, KS_TEXT_META);
+    if (ks_job_is_corpus(job))
+        return now.candidate_key != row->candidate_key || strcmp(now.meta, meta) != 0;
+    return now.candidate_key >= 0 && strcmp(now.meta, meta) != 0 &&
+           strcmp(licence_in(now.meta, &self->scratch), licence_in(meta, &self->scratch)) != 0;
 }
 
 static bool stands(resumption *self, const ks_lane *lane, const ks_row *row)
@@ -283,8 +300,10 @@ static bool take_row(resumption *self, size_t index, ks_row row, ks_error *err)
                        "cannot resume %s: the candidate '%s' has changed; give it a new id, or "
                        "use another output or --overwrite",
                        parts->options->output, row.params[0].s);
-    if (!may_come && (!has_all_values || !ks_space_locate(space, row.params, self->point)))
+    if (!may_come && (!has_all_values || !ks_space_locate(space, row.params, self->point))) {
+        self->outside++;
         return true;
+    }
     size_t standing = tell_lanes(self, &row, origin);
     if (!standing && is_outdated(self, &row, origin) && self->outdated++ == 0)
         self->first_outdated = origin;
@@ -368,6 +387,11 @@ bool ks_resume(const ks_job_parts *parts, ks_results *previous, ks_earlier *earl
                   "tried again",
                   parts->options->output, (unsigned long long)self.outdated,
                   self.outdated > 1 ? "s" : "", ks_origin_words(self.first_outdated, &arena));
+    if (ok && self.outside > 0 && ks_job_is_corpus(parts->job->job))
+        ks_notify(parts->observer, KS_WARNING,
+                  "%s keeps %llu source%s that the corpus no longer has; --overwrite drops them",
+                  parts->options->output, (unsigned long long)self.outside,
+                  self.outside > 1 ? "s" : "");
     ks_map_free(&self.origins.known);
     ks_arena_free(&self.scratch);
     ks_arena_free(&self.answer_arena);

@@ -139,7 +139,7 @@ FAULTS = {
     "raise SystemExit(3)": ("compile_error", "SystemExit: 3"),
     "os.abort()": ("compile_error", "its Python was ended by signal 6"),
     "print('why'); return None": ("compile_error", "not NoneType\nIt printed:\nwhy"),
-    "made['cost'] = float('nan')": ("compile_error", "ValueError: Out of range float"),
+    "made['cost'] = float('nan')": ("compile_error", "under 'cost': Out of range float"),
     "made['trace'] = object()": ("compile_error", "JSON cannot hold a"),
     "del made['source']": ("compile_error", "needs its text"),
     "made['ksweep'] = {'params': {'t': [1]}}": ("compile_error", "remove `params`"),

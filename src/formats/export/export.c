@@ -23,6 +23,7 @@ typedef struct {
     ks_line_queue *lines; /* of both sides, so that the test rows repeat none of the others */
     ks_export_totals totals;
     ks_structure_sides allowed; /* with --unique structure and a split */
+    ks_map training_inputs;     /* the same; sources of two structures may give one input */
     ks_writer writers[2];
     ks_destination *outputs[2];
     size_t output_count;
@@ -87,6 +88,22 @@ static bool belongs_to_other_side(const exporter *e, const ks_line_source *s)
     return false;
 }
 
+/* Whether a test pair has the input of a training pair. Those are written first. */
+static bool repeats_input(exporter *e, const ks_line_source *s, bool *repeats, ks_error *err)
+{
+    ks_key input = {0};
+    bool has_input = false;
+    if (!s->kernel || !e->totals.split_by || e->options->unique != KS_UNIQUE_STRUCTURE)
+        return true;
+    if (!ks_line_source_key(KS_UNIQUE_PTX, s, &input, &has_input, err))
+        return false;
+    if (has_input && e->side == KS_SIDE_TRAIN)
+        ks_map_put(&e->training_inputs, input, 0);
+    else if (has_input)
+        *repeats = ks_map_get(&e->training_inputs, input) != KS_ABSENT;
+    return true;
+}
+
 static bool write_line(exporter *e, ks_line_source s, ks_error *err)
 {
     if (e->totals.has_structures || e->options->unique == KS_UNIQUE_STRUCTURE)
@@ -96,7 +113,10 @@ static bool write_line(exporter *e, ks_line_source s, ks_error *err)
     if (!ks_line_source_key(e->options->unique, &s, &key, &has_key, err))
         return false;
     bool crosses = belongs_to_other_side(e, &s);
-    if (crosses || (has_key && ks_line_queue_has_written(e->lines, key))) {
+    bool repeats = !crosses && has_key && ks_line_queue_has_written(e->lines, key);
+    if (!crosses && !repeats && !repeats_input(e, &s, &repeats, err))
+        return false;
+    if (crosses || repeats) {
         ++*(crosses ? &e->report->crossings : &e->report->duplicates);
         return true;
     }
@@ -242,7 +262,7 @@ bool ks_export(const ks_export_options *options, ks_export_report *report, ks_er
     *report = (ks_export_report){0};
     const ks_format_kind *format = options->format;
     ks_filter_options filter = options->filter;
-    filter.unfit = format->unfit;
+    filter.unfit = options->rows_of->unfit;
     exporter e = {
         .options = options,
         .report = report,
@@ -265,5 +285,6 @@ bool ks_export(const ks_export_options *options, ks_export_report *report, ks_er
     ks_row_filter_destroy(e.rows);
     ks_structure_sides_free(&e.totals.structures);
     ks_structure_sides_free(&e.allowed);
+    ks_map_free(&e.training_inputs);
     return ok;
 }

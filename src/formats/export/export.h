@@ -9,7 +9,8 @@ const ks_format_kind *ks_format_find(const char *name, ks_error *err);
 
 typedef struct {
     const ks_format_kind *format;
-    ks_filter_options filter; /* its `unfit` is the format's */
+    const ks_format_kind *rows_of; /* the same, or the format that a summary describes */
+    ks_filter_options filter;      /* its `unfit` is the format's */
     const char *paths[2]; /* for each side. The first is NULL for standard output, and takes both if
                              the second is NULL. */
     ks_unique unique;

@@ -3,8 +3,7 @@
 #define KS_FORMATS_EXPORT_ROW_META_H
 
 #include "formats/export/export_row.h"
-
-#include <jansson.h>
+#include "job_file/licence.h"
 
 typedef struct {
     const char *text;    /* a JSON object as it is stored, or "" */
@@ -12,11 +11,6 @@ typedef struct {
 } ks_row_terms;
 
 bool ks_row_terms_of(ks_export_row *item, ks_row_terms *terms, ks_error *err);
-
-bool ks_is_licence_key(const char *key); /* in either spelling and any case */
-
-/* "MIT AND Zlib", with no name twice. Either may be "", or itself be joined so. */
-const char *ks_join_licences(const char *names, const char *more, ks_arena *arena);
 
 /* As in the terms, given the row's metadata or NULL. */
 const char *ks_licence_in(json_t *meta, ks_export_row *item);

@@ -1,5 +1,6 @@
 #include "formats/export/tuner_common.h"
 
+#include "formats/export/row_meta.h"
 #include "formats/tuner_statuses.h"
 #include "store/model_archs.h"
 
@@ -126,6 +127,20 @@ ks_named_values ks_tuner_measurements(ks_export_row *item)
             add_measurement(&fields, manifest->objectives[i].text,
                             ks_scorer_objective(item->scorer, row, i));
     return fields;
+}
+
+bool ks_emit_terms(ks_buf *out, ks_export_row *item, ks_error *err)
+{
+    ks_row_terms terms;
+    if (!ks_row_terms_of(item, &terms, err))
+        return false;
+    if (*terms.text) {
+        ks_emit_open(out, "ksweep", '{');
+        ks_emit_text(out, "licence", terms.licence);
+        ks_emit_text(out, "meta", terms.text);
+        ks_emit_close(out, '}');
+    }
+    return true;
 }
 
 void ks_emit_duration(ks_buf *out, const char *key, double duration_ms)

@@ -16,6 +16,9 @@ void ks_emit_directions(ks_buf *out, const ks_writer *writer);
 /* The time, or Kernel Tuner's word for the failure; then the known metrics and objectives. */
 ks_named_values ks_tuner_measurements(ks_export_row *item);
 
+/* Adds the licence and metadata of a candidate that has any metadata. */
+bool ks_emit_terms(ks_buf *out, ks_export_row *item, ks_error *err);
+
 /* Adds a duration. Readers add these up, so one that is not known is 0. */
 void ks_emit_duration(ks_buf *out, const char *key, double duration_ms);
 void ks_emit_timestamp(ks_buf *out, const ks_row *row);

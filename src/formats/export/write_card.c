@@ -58,7 +58,8 @@ static const char *kernels_of(ks_export_row *item)
 {
     if (ks_has_modules(item->manifest))
         return item->manifest->kernel;
-    if (item->row.candidate_key >= 0 && !item->manifest->kernel[0])
+    if (!item->manifest->kernel[0] &&
+        !ks_param_is_absent(ks_row_candidate_id(item->manifest, &item->row)))
         return "each variant's own";
     ks_what_runs runs = ks_export_row_runs(item);
     if (runs == KS_RUNS_STEPS)

@@ -112,7 +112,6 @@ static void add_key(ks_buf *key, json_t *params, const ks_export_row *item)
 
 static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
-    (void)err;
     ks_buf *out = &writer->out;
     const ks_row *row = &item->row;
     ks_buf key = {0};
@@ -135,8 +134,9 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_emit_duration(out, "strategy_time", 0);
     ks_emit_duration(out, "framework_time", 0);
     ks_emit_timestamp(out, row);
+    bool ok = ks_emit_terms(out, item, err);
     ks_emit_close(out, '}');
-    return true;
+    return ok;
 }
 
 /* Kernel Tuner knows a closed cache by exactly this ending. */

@@ -31,7 +31,6 @@ static void add_measurements(ks_buf *out, ks_named_values measured)
 
 static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
 {
-    (void)err;
     ks_buf *out = &writer->out;
     const ks_row *row = &item->row;
     ks_buf_add_text(out, writer->rows > 0 ? ",\n{" : "\n{");
@@ -46,8 +45,9 @@ static bool write_row(ks_writer *writer, ks_export_row *item, ks_error *err)
     ks_emit_value(out, "correctness", ks_int(row->status == KS_STATUS_OK));
     add_measurements(out, ks_tuner_measurements(item));
     ks_emit_objectives(out, "objectives", writer);
+    bool ok = ks_emit_terms(out, item, err);
     ks_emit_close(out, '}');
-    return true;
+    return ok;
 }
 
 static void end(ks_writer *writer)

@@ -67,12 +67,20 @@ def plain(value: Any) -> Any:
     return value.tolist()
 
 
+def member(key: Any, value: Any) -> str:
+    try:
+        return json.dumps({key: value}, allow_nan=False, default=plain)[1:-1]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"under {key!r}: {error}") from None
+
+
 def make(generate: Callable[..., Any], request: dict[str, Any]) -> str:
     random.seed(request["seed"])
     made = generate(request["workload"], request["constants"], request["k"], request["seed"])
     if not isinstance(made, dict):
         raise TypeError(f"generate must return a dict, not {type(made).__name__}")
-    line = json.dumps({**made, "id": request["k"]}, allow_nan=False, default=plain)
+    members = (member(key, value) for key, value in {**made, "id": request["k"]}.items())
+    line = "{" + ", ".join(members) + "}"
     if len(line) > MAX_BYTES:
         raise ValueError(f"the variant is over the limit of {MAX_BYTES} bytes")
     return line
