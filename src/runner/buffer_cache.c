@@ -6,7 +6,9 @@
 #include <string.h>
 #include <sys/queue.h>
 
-enum { GUARD_BYTES = 4096, MAX_IDLE_BLOCKS = 512, BEFORE = 0, AFTER = 1, CONTENTS = 2, PARTS = 3 };
+/* Candidates need dozens of blocks for each workload, and a hundred workloads may take turns. */
+enum { MAX_IDLE_BLOCKS = 4096 };
+enum { GUARD_BYTES = 4096, BEFORE = 0, AFTER = 1, CONTENTS = 2, PARTS = 3 };
 static const size_t FALLBACK_ROOM_BYTES = (size_t)2 << 30;
 
 typedef struct entry {
@@ -22,7 +24,7 @@ typedef struct entry {
 } entry;
 
 struct ks_buffer_cache {
-    TAILQ_HEAD(, entry) entries; /* least recently used first */
+    TAILQ_HEAD(entry_list, entry) entries; /* least recently used first */
     ks_open_device *device;
     size_t count, bytes, room_bytes;
     ks_map written;     /* the names of inputs that were found changed */
@@ -109,9 +111,9 @@ static bool sum_up(ks_buffer_cache *cache, const entry *item, uint64_t *checksum
 bool ks_buffer_cache_find(ks_buffer_cache *cache, ks_key key, ks_block **block)
 {
     *block = NULL;
-    entry *item = TAILQ_FIRST(&cache->entries);
+    entry *item = TAILQ_LAST(&cache->entries, entry_list);
     while (item && !ks_key_equal(item->key, key))
-        item = TAILQ_NEXT(item, link);
+        item = TAILQ_PREV(item, entry_list, link);
     if (!item)
         return true;
     if (!item->damaged && item->exposure != cache->exposure) {
@@ -215,15 +217,25 @@ static ks_damage judge(ks_buffer_cache *cache, const entry *item, const uint64_t
     return deed ? KS_STRAY_WRITE : KS_INPUT_CHANGED;
 }
 
+/* Those of this plan, which are the last. */
+static entry **list_used(ks_buffer_cache *cache, size_t *count)
+{
+    entry *first = NULL;
+    for (entry *item = TAILQ_LAST(&cache->entries, entry_list); item && item->plan == cache->plan;
+         item = TAILQ_PREV(item, entry_list, link), ++*count)
+        first = item;
+    entry **used = ks_arena_alloc(&cache->arena, *count, sizeof *used);
+    for (size_t i = 0; i < *count; i++, first = TAILQ_NEXT(first, link))
+        used[i] = first;
+    return used;
+}
+
 bool ks_buffer_cache_audit(ks_buffer_cache *cache, const ks_comparison *comparisons,
                            size_t comparison_count, ks_difference *differences, ks_damage *damage,
                            const char **what)
 {
-    entry **used = ks_arena_alloc(&cache->arena, cache->count, sizeof *used);
     size_t count = 0;
-    for (entry *item = TAILQ_FIRST(&cache->entries); item; item = TAILQ_NEXT(item, link))
-        if (item->plan == cache->plan)
-            used[count++] = item;
+    entry **used = list_used(cache, &count);
     ks_region *regions = ks_arena_alloc(&cache->arena, count * PARTS, sizeof *regions);
     uint64_t *checksums = ks_arena_alloc(&cache->arena, count * PARTS, sizeof *checksums);
     for (size_t i = 0; i < count; i++)
