@@ -47,6 +47,10 @@ static bool print_report(const ks_replay_options *replay, const ks_replay_report
                ks_brief(arena, o->found), o->found_after, ks_brief(arena, o->best));
         if (o->found * o->best > 0)
             printf("  Score: %.3f\n", fmin(o->found / o->best, o->best / o->found));
+        if (replay->search.confidence > 0)
+            printf(
+                "  The chance that as many variants again would gain over %g%% is about %.0f%%\n",
+                100 * KS_WORTHY_GAIN, 100 * o->chance_of_gain);
     }
     return any || ks_fail(err, KS_FAILED,
                           "no variant that was tried succeeded and has a value for the objective");
@@ -73,6 +77,7 @@ static const ks_option options[] = {
     {"strategy", 0, "NAME", KS_STRATEGY_HELP},
     {"budget", 0, "N", "variants for each workload and model, or a share such as 10% or 0.1"},
     {"time-limit", 0, "SECONDS", "a budget in simulated time, from recorded compiles and runs"},
+    KS_CONFIDENCE_OPTION,
     {"seed", 0, "N", "the search's seed (default: 0)"},
     {"in-flight", 0, "N", "imitate N workers (default: 1)"},
     {"hint", 0, "FILE", "results from another GPU or problem size to start from"},

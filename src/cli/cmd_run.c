@@ -8,6 +8,7 @@ static bool run(const ks_args *args, ks_error *err)
 static const ks_option options[] = {
     KS_SWEEP_OPTIONS,
     KS_SWEEP_SEARCH_OPTIONS,
+    KS_CONFIDENCE_OPTION,
     {"hint", 0, "FILE", "results from another GPU or size, to guide a search"},
     KS_DEVICE_OPTIONS,
     {0},

@@ -34,6 +34,7 @@ bool ks_read_search_options(const ks_args *args, ks_search_settings *settings, k
     settings->hint = ks_args_text(args, "hint", settings->hint);
     return (!budget || read_budget(budget, settings, err)) &&
            ks_args_number(args, "time-limit", 1e-3, 1e9, &settings->time_limit_s, err) &&
+           ks_args_number(args, "confidence", 0, KS_MOST_CONFIDENCE, &settings->confidence, err) &&
            ks_args_integer(args, "seed", 0, INT64_MAX, &settings->seed, err) &&
            ks_search_strategy(settings, err);
 }

@@ -8,7 +8,12 @@
     "auto (the default with a budget), exhaustive, random, genetic, annealing, local, pso or "     \
     "bayes"
 
-/* Lays --strategy, --budget, --time-limit, --seed and --hint over a job's own settings. */
+#define KS_CONFIDENCE_OPTION                                                                       \
+    {                                                                                              \
+        "confidence", 0, "P", "stop once this sure, such as 0.9, that more search would not pay"   \
+    }
+
+/* Lays --strategy, --budget, --time-limit, --confidence, --seed and --hint over a job's own. */
 bool ks_read_search_options(const ks_args *args, ks_search_settings *settings, ks_error *err);
 
 /* Reads --minimize or --maximize. With neither, the text is NULL. */

@@ -137,6 +137,8 @@ bool ks_read_sweep_options(const ks_args *args, const ks_job *job, bool compile_
         .is_one_of_many = args->operands.count > 1,
         .search = job->is_served ? (ks_search_settings){.where = job->path} : job->search,
         .silence_s = DEFAULT_SILENCE_S};
+    if (compile_only) /* it gives no times to be sure of */
+        options->search.confidence = 0;
     if (!ks_read_search_options(args, &options->search, err) || !read_shard(args, options, err) ||
         !read_retry(args, &options->retry, err) || !read_cache(args, options, err) ||
         !ks_args_number(args, "rank-timeout", 1, 1e6, &options->silence_s, err) ||

@@ -217,7 +217,10 @@ typedef struct {
     uint64_t seed;
     const char *hint; /* the path of a results file to learn from, or NULL */
     const char *where;
+    double confidence; /* it stops once it is so sure that more would not pay; 0 for never */
 } ks_search_settings;
+
+#define KS_MOST_CONFIDENCE 0.99
 
 enum { KS_MAX_SAMPLES = 100000 }; /* also of finalists */
 

@@ -103,11 +103,13 @@ static bool read_search(ks_job_reader *r, const ks_node *map, ks_search_settings
     const ks_node *strategy = ks_node_get(map, "strategy");
     if (map)
         search->where = ks_node_where(r->arena, strategy ? strategy : map);
-    return ks_field_keys(r, map, "search", "strategy budget fraction time_limit seed hint") &&
+    return ks_field_keys(r, map, "search",
+                         "strategy budget fraction time_limit confidence seed hint") &&
            ks_field_text(r, strategy, "strategy", &search->strategy) &&
            ks_key_count(r, map, "budget", 1, INT64_MAX, &search->budget) &&
            ks_key_number(r, map, "fraction", 1e-18, 1, &search->fraction) &&
            ks_key_number(r, map, "time_limit", 1e-3, LONGEST_S, &search->time_limit_s) &&
+           ks_key_number(r, map, "confidence", 0, KS_MOST_CONFIDENCE, &search->confidence) &&
            ks_key_count(r, map, "seed", 0, INT64_MAX, &search->seed) &&
            ks_field_path(r, ks_node_get(map, "hint"), "hint", &search->hint);
 }

@@ -48,7 +48,8 @@ static void add_row(loader *l, const ks_row *row, size_t index, double cost)
     bool known = !isnan(row->compile_ms) || !isnan(row->run_ms) || row->status != KS_STATUS_OK;
     double work_ms = fmax(row->compile_ms, 0) + fmax(row->run_ms, 0);
     l->records = ks_grow(l->records, &l->record_capacity, l->count + 1, sizeof *l->records);
-    l->records[l->count++] = (ks_recorded_row){index, cost, known ? work_ms / 1000 : NAN};
+    l->records[l->count++] = (ks_recorded_row){index, cost, known ? work_ms / 1000 : NAN,
+                                               fmax(row->compile_ms, 0) / 1000};
 }
 
 /* As in a job, a restriction that cannot be evaluated is no error where another is false. */
@@ -138,53 +139,100 @@ static bool has_durations(const ks_recorded_space *recording)
     return total_s > 0;
 }
 
-/* The busy worker that finishes first, or NULL. */
-static ks_replayed *next_arrival(ks_replayed *busy, size_t workers)
+typedef struct {
+    const ks_recorded_space *recording;
+    ks_search *search;
+    bool is_timed;
+    ks_replayed *busy; /* for each worker; without a record if it is idle */
+    size_t workers;
+    uint32_t *point;
+    int64_t proposals;
+    double now_s;
+} player;
+
+static ks_ask give_out_work(player *p, ks_error *err)
 {
+    ks_ask answer = KS_ASK_READY;
+    for (size_t w = 0; w < p->workers && answer == KS_ASK_READY; w++) {
+        if (p->busy[w].record || (answer = ks_search_ask(p->search, p->point, err)) != KS_ASK_READY)
+            continue;
+        const ks_recorded_row *record =
+            &p->recording->records[ks_space_rank(p->recording->space, p->point)];
+        p->busy[w] = (ks_replayed){record, p->proposals++, (int32_t)w,
+                                   p->now_s + (p->is_timed ? record->work_s : 1)};
+    }
+    return answer;
+}
+
+/* When a busy worker's variant ends, or is withdrawn, which is sooner. */
+static double end_s(const player *p, const ks_replayed *work, double patience_s)
+{
+    double start_s = work->elapsed_s - work->record->work_s;
+    double given_up_s = fmax(start_s + patience_s, p->now_s);
+    return p->is_timed && given_up_s < start_s + work->record->compile_s ? given_up_s
+                                                                         : work->elapsed_s;
+}
+
+/* Goes on to the time when the next worker is free, and returns its work; or NULL if all are. */
+static ks_replayed *await_worker(player *p)
+{
+    double patience_s = ks_search_patience_s(p->search);
     ks_replayed *first = NULL;
-    for (ks_replayed *w = busy; w < busy + workers; w++)
-        if (w->record && (!first || w->elapsed_s < first->elapsed_s ||
-                          (w->elapsed_s == first->elapsed_s && w->proposal < first->proposal)))
+    double first_s = p->now_s;
+    for (ks_replayed *w = p->busy; w < p->busy + p->workers; w++) {
+        double own_s = w->record ? end_s(p, w, patience_s) : NAN;
+        if (w->record &&
+            (!first || own_s < first_s || (own_s == first_s && w->proposal < first->proposal))) {
             first = w;
+            first_s = own_s;
+        }
+    }
+    p->now_s = first_s;
     return first;
+}
+
+/* Returns whether it has a result. */
+static bool end_work(player *p, const ks_replayed *work)
+{
+    const ks_recorded_row *record = work->record;
+    ks_space_unrank(p->recording->space, (uint64_t)(record - p->recording->records), p->point);
+    if (p->now_s < work->elapsed_s) {
+        ks_search_withdraw(p->search, p->point, record->work_s - (work->elapsed_s - p->now_s));
+        return false;
+    }
+    ks_search_tell(p->search, p->point, record->cost);
+    if (p->is_timed)
+        ks_search_note_time(p->search, p->point, record->work_s);
+    return true;
 }
 
 bool ks_recorded_space_play(const ks_recorded_space *recording, ks_search *search, size_t workers,
                             double time_limit_s, ks_replayed *log, size_t *count, ks_error *err)
 {
-    bool timed = has_durations(recording);
-    if (time_limit_s > 0 && !timed)
+    player p = {recording, search, has_durations(recording), .workers = workers};
+    if (time_limit_s > 0 && !p.is_timed)
         return ks_fail(err, KS_BAD_INPUT,
                        "the file does not say how long each variant took, so a time limit has no "
                        "meaning; give --budget");
-    ks_replayed *busy = ks_alloc(workers, sizeof *busy);
-    uint32_t *point = ks_alloc(ks_space_param_count(recording->space), sizeof *point);
+    p.busy = ks_alloc(workers, sizeof *p.busy);
+    p.point = ks_alloc(ks_space_param_count(recording->space), sizeof *p.point);
     ks_ask answer = KS_ASK_READY;
-    int64_t proposals = 0;
-    double now_s = 0;
-    for (*count = 0; answer != KS_ASK_FAILED;) {
-        answer = time_limit_s > 0 && now_s >= time_limit_s ? KS_ASK_DONE : KS_ASK_READY;
-        for (size_t w = 0; w < workers && answer == KS_ASK_READY; w++) {
-            if (busy[w].record || (answer = ks_search_ask(search, point, err)) != KS_ASK_READY)
-                continue;
-            const ks_recorded_row *record =
-                &recording->records[ks_space_rank(recording->space, point)];
-            busy[w] = (ks_replayed){record, proposals++, (int32_t)w,
-                                    now_s + (timed ? record->work_s : 1)};
-        }
-        ks_replayed *arrival = next_arrival(busy, workers);
-        if (!arrival && answer == KS_ASK_DONE)
+    for (*count = 0; answer != KS_ASK_FAILED && !ks_search_is_satisfied(search);) {
+        double left_s = time_limit_s > 0 ? time_limit_s - p.now_s : INFINITY;
+        ks_search_note_time_left(search, left_s);
+        answer = left_s > 0 ? give_out_work(&p, err) : KS_ASK_DONE;
+        ks_replayed *work = await_worker(&p);
+        if (!work && answer == KS_ASK_DONE)
             break;
-        if (!arrival)
+        if (!work)
             continue;
-        now_s = arrival->elapsed_s;
-        ks_space_unrank(recording->space, (uint64_t)(arrival->record - recording->records), point);
-        ks_search_tell(search, point, arrival->record->cost);
-        arrival->elapsed_s = timed ? now_s : NAN;
-        log[(*count)++] = *arrival;
-        arrival->record = NULL;
+        if (end_work(&p, work)) {
+            work->elapsed_s = p.is_timed ? p.now_s : NAN;
+            log[(*count)++] = *work;
+        }
+        work->record = NULL;
     }
-    free(point);
-    free(busy);
+    free(p.point);
+    free(p.busy);
     return answer != KS_ASK_FAILED;
 }

@@ -7,9 +7,10 @@
 #include "store/scorer.h"
 
 typedef struct {
-    size_t row;    /* in the file */
-    double cost;   /* NaN for a failure */
-    double work_s; /* what compiling and running it took; NaN if the file does not say */
+    size_t row;       /* in the file */
+    double cost;      /* NaN for a failure */
+    double work_s;    /* what compiling and running it took; NaN if the file does not say */
+    double compile_s; /* the part of that in which it can be withdrawn */
 } ks_recorded_row;
 
 typedef struct {
@@ -39,7 +40,8 @@ typedef struct {
 
 /* Runs a search to its end as `workers` workers would, each busy with a variant for as long as it
  * took when it was recorded, or all equally long if that is not known. Stops asking at a simulated
- * time limit, unless that is 0. `log` has room for every record, and is filled in order of arrival.
+ * time limit, unless that is 0, and withdraws the variants that the search has no patience for.
+ * `log` has room for every record, and is filled in order of arrival.
  */
 bool ks_recorded_space_play(const ks_recorded_space *recording, ks_search *search, size_t workers,
                             double time_limit_s, ks_replayed *log, size_t *count, ks_error *err);

@@ -24,6 +24,8 @@ typedef struct {
     const ks_contents *contents;
     ks_manifest manifest; /* of the output */
     ks_recorded_space_options selection;
+    ks_recorded_space *recordings; /* of each outcome, and its search: later ones learn from it */
+    ks_search **searches;
 } replayer;
 
 static bool is_replay(const ks_manifest *manifest)
@@ -121,14 +123,19 @@ static bool play(replayer *r, const ks_recorded_space *recording, ks_error *err)
     ks_search *search = ks_search_create(recording->space, &options, err);
     ks_replayed *log = ks_arena_alloc(r->arena, recording->count, sizeof *log);
     size_t tried = 0;
+    size_t earlier = r->report->count;
+    for (size_t i = earlier; search && i-- > earlier - KS_MIN(earlier, (size_t)KS_SEARCH_PEERS);)
+        ks_search_learn_from(search, r->searches[i]);
     bool ok = search &&
               (!hint || ks_hint_search(hint, &r->manifest, (size_t)r->selection.workload,
                                        recording->space, search, err)) &&
               ks_recorded_space_play(recording, search, r->options->in_flight,
                                      options.settings.time_limit_s, log, &tried, err);
-    if (ok)
-        r->report->outcomes[r->report->count++] = judge(r, recording, log, tried);
-    ks_search_destroy(search);
+    r->recordings[earlier] = *recording;
+    r->searches[earlier] = search;
+    ks_replay_outcome *outcome = &r->report->outcomes[r->report->count++];
+    *outcome = judge(r, recording, log, tried);
+    outcome->chance_of_gain = ok ? ks_search_chance_of_gain(search) : NAN;
     return ok;
 }
 
@@ -139,18 +146,22 @@ static bool play_all(replayer *r, ks_error *err)
     if (!ks_results_winners(r->input, &groups, &count, err))
         return false;
     r->report->outcomes = ks_arena_alloc(r->arena, count, sizeof *r->report->outcomes);
-    for (size_t g = 0; g < count; g++) {
+    r->recordings = ks_arena_alloc(r->arena, count, sizeof *r->recordings);
+    r->searches = ks_arena_alloc(r->arena, count, sizeof(ks_search *));
+    bool ok = true;
+    for (size_t g = 0; ok && g < count; g++) {
         r->selection.workload = groups[g].workload;
         r->selection.device = groups[g].device;
         ks_recorded_space recording;
-        bool ok = ks_recorded_space_load(r->input, &r->selection, r->arena, &recording, err) &&
-                  (!recording.space || play(r, &recording, err));
-        ks_space_destroy(recording.space);
-        if (!ok)
-            return false;
+        ok = ks_recorded_space_load(r->input, &r->selection, r->arena, &recording, err) &&
+             (!recording.space || play(r, &recording, err));
     }
-    if (r->report->count > 0)
-        return true;
+    for (size_t i = 0; i < r->report->count; i++) {
+        ks_search_destroy(r->searches[i]);
+        ks_space_destroy(r->recordings[i].space);
+    }
+    if (!ok || r->report->count > 0)
+        return ok;
     return ks_fail(err, KS_BAD_INPUT, "%s has no measured variant%s", r->options->input_path,
                    r->options->restriction_count > 0
                        ? " that passes the restrictions; loosen them"

@@ -21,8 +21,9 @@ typedef struct {
     const char *workload, *device, *objective, *strategy;
     const ks_replayed *log; /* of what was tried */
     size_t tried, available;
-    double found, best; /* the objective: of what was tried, and of all. NaN if none is ok */
-    size_t found_after; /* results */
+    double found, best;    /* the objective: of what was tried, and of all. NaN if none is ok */
+    size_t found_after;    /* results */
+    double chance_of_gain; /* as the search saw it at the end */
 } ks_replay_outcome;
 
 /* Starts as {0}. */

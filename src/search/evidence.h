@@ -8,13 +8,24 @@
 enum { KS_MOST_KNOWN = 160, KS_MOST_PENDING = 48 };
 
 typedef struct {
-    const uint32_t *spots[KS_MOST_KNOWN + KS_MOST_PENDING]; /* the known, then the pending */
-    double merits[KS_MOST_KNOWN];                           /* up to 1, for the best */
-    size_t known, pending;
+    const uint32_t *spot;
+    double merit;  /* up to 1, for the best of its source */
+    size_t source; /* 0 for the search's own trials, else which of its peers, from 1 */
+} ks_witness;
+
+/* Starts as {0}. */
+typedef struct {
+    /* Those with a merit come first. The others only show where there is no need to look: they are
+     * pending, or have failed. */
+    ks_witness all[KS_MOST_KNOWN + KS_MOST_PENDING];
+    size_t rated, count;
 } ks_evidence;
 
 /* All finished trials while they fit; after that the best, the latest, and a sample of the rest.
- * At least one trial must have succeeded. */
-void ks_evidence_gather(ks_trials *trials, ks_evidence *evidence);
+ * The peers' results fill some of the room that is left. */
+void ks_evidence_gather(ks_trials *trials, ks_arena *scratch, ks_evidence *evidence);
+
+/* The latest trials, none of them with a merit. */
+void ks_evidence_gather_blind(const ks_trials *trials, ks_evidence *evidence);
 
 #endif

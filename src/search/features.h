@@ -15,7 +15,19 @@ typedef struct {
     double usual_weight;
 } ks_feature;
 
+/* What else is known of an axis, by level. Either may be NULL. */
+typedef struct {
+    const float *size;      /* the logarithm of the value, less that of the middle of its range */
+    const float *roundness; /* 0, but up to 1 for a power of two: the more, the rarer those are */
+} ks_traits;
+
+typedef struct {
+    const ks_feature *all;
+    size_t count;
+    const ks_traits *of_axis;
+} ks_features;
+
 /* They live in the trials' arena, and their tables with the space. */
-const ks_feature *ks_features_of(ks_trials *trials, size_t *count);
+ks_features ks_features_of(ks_trials *trials);
 
 #endif

@@ -3,6 +3,10 @@
 
 #include "job/job.h"
 
+enum { KS_SEARCH_PEERS = 4 }; /* other searches that one can learn from */
+
+#define KS_WORTHY_GAIN 0.02 /* of the objective: a search that may stop goes on for no less */
+
 typedef struct {
     ks_search_settings settings; /* the caller keeps the time limit and reads the hint */
     /* The shards of one search are disjoint, and share its budget. With `exhaustive` and `random`

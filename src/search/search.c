@@ -1,6 +1,8 @@
 /* What all strategies share: the budget, the shards, and that no point comes twice. */
 #include "search/search.h"
 
+#include "search/outlook.h"
+#include "search/patience.h"
 #include "search/strategy.h"
 
 #include <math.h>
@@ -32,6 +34,9 @@ struct ks_search {
     uint32_t *spot;
     double foreign; /* of the points spent, those of other shards */
     size_t next_hint;
+    ks_patience patience;
+    size_t passed_over, next_passed_over;
+    double confidence;
 };
 
 static double share_of(const ks_search *search, double whole)
@@ -55,6 +60,7 @@ ks_search *ks_search_create(const ks_space *space, const ks_search_options *opti
         return NULL;
     /* With room for every point there is nothing to choose, and a sweep shares more compiles. */
     if (strategy == &ks_auto && options->settings.time_limit_s <= 0 &&
+        options->settings.confidence <= 0 &&
         budget_of(&options->settings, space) >= ks_space_candidates(space))
         strategy = &ks_exhaustive;
     ks_search *search = ks_alloc(1, sizeof *search);
@@ -63,6 +69,7 @@ ks_search *ks_search_create(const ks_space *space, const ks_search_options *opti
                           .shard_index = options->shard_index,
                           .shard_count = KS_MAX(options->shard_count, 1),
                           .budget = budget_of(&options->settings, space),
+                          .confidence = options->settings.confidence,
                           .order = strategy->propose ? &ks_random : strategy};
     search->sequence = search->order->start(space, options);
     if (strategy->propose) {
@@ -135,8 +142,10 @@ static ks_ask next_in_sequence(ks_search *search, uint32_t *point, ks_error *err
 {
     for (int skips = 0; skips < MOST_SKIPS; skips++) {
         bool valid = false;
-        search->ended = (double)search->position >= search->budget ||
-                        !search->order->next(search->sequence, point);
+        search->ended =
+            (double)search->position >=
+                search->budget + (double)(search->patience.withdrawn + search->passed_over) ||
+            !search->order->next(search->sequence, point);
         if (search->ended)
             return KS_ASK_DONE;
         search->steps++;
@@ -177,14 +186,32 @@ static bool propose(ks_search *search)
             search->strategy->propose(search->trials, search->state, search->spot));
 }
 
-ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
+static bool has_spent_budget(const ks_search *search)
+{
+    return search->trials ? search->spent - search->foreign >= share_of(search, search->budget)
+                          : search->spent >= search->budget;
+}
+
+static ks_ask next_passed_over(ks_search *search, uint32_t *point)
+{
+    const ks_trials *trials = search->trials;
+    for (; trials && search->next_passed_over < trials->count; search->next_passed_over++) {
+        ks_trial *trial = &trials->all[search->next_passed_over];
+        if (!trial->passed_over)
+            continue;
+        trial->passed_over = false;
+        search->spent++;
+        ks_trials_to_point(trials, trial->spot, point);
+        return KS_ASK_READY;
+    }
+    return KS_ASK_DONE;
+}
+
+static ks_ask next_new(ks_search *search, uint32_t *point, ks_error *err)
 {
     bool exact = false;
     double size = ks_space_size(search->space, &exact);
-    if (search->ended || (exact && search->trials && search->spent >= size))
-        return KS_ASK_DONE;
-    if (search->trials ? search->spent - search->foreign >= share_of(search, search->budget)
-                       : search->spent >= search->budget)
+    if (search->ended || (exact && search->trials && (double)search->trials->count >= size))
         return KS_ASK_DONE;
     if (!search->trials)
         return next_in_sequence(search, point, err);
@@ -198,21 +225,117 @@ ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
     return KS_ASK_READY;
 }
 
+ks_ask ks_search_ask(ks_search *search, uint32_t *point, ks_error *err)
+{
+    if (has_spent_budget(search))
+        return KS_ASK_DONE;
+    ks_ask answer = next_new(search, point, err);
+    return answer == KS_ASK_DONE ? next_passed_over(search, point) : answer;
+}
+
+static void finish(ks_search *search, size_t trial, double cost)
+{
+    ks_patience *patience = &search->patience;
+    patience->most_pending = KS_MAX(patience->most_pending, search->trials->pending_count);
+    ks_trials_finish(search->trials, trial, cost);
+    if (search->started && search->strategy->learn)
+        search->strategy->learn(search->trials, search->state, trial);
+}
+
+static size_t find_trial(ks_search *search, const uint32_t *point)
+{
+    ks_trials_to_spot(search->trials, point, search->spot);
+    return ks_trials_find(search->trials, search->spot);
+}
+
 void ks_search_tell(ks_search *search, const uint32_t *point, double cost)
 {
     if (!search->trials) {
         search->told_ahead += spend_point(search, point, true);
         return;
     }
-    ks_trials_to_spot(search->trials, point, search->spot);
-    size_t trial = ks_trials_find(search->trials, search->spot);
+    size_t trial = find_trial(search, point);
     if (trial == KS_NO_TRIAL)
         trial = spend_spot(search);
-    if (!search->trials->all[trial].pending)
+    if (search->trials->all[trial].pending)
+        finish(search, trial, cost);
+}
+
+void ks_search_note_time(ks_search *search, const uint32_t *point, double seconds)
+{
+    size_t found = search->trials && seconds > 0 ? find_trial(search, point) : KS_NO_TRIAL;
+    if (found == KS_NO_TRIAL)
         return;
-    ks_trials_finish(search->trials, trial, cost);
-    if (search->started && search->strategy->learn)
-        search->strategy->learn(search->trials, search->state, trial);
+    ks_trial *trial = &search->trials->all[found];
+    /* One that failed early says nothing of how long its neighbours take. */
+    if (isinf(trial->cost) && seconds < ks_trials_forecast_s(search->trials, trial->spot))
+        return;
+    trial->work_s = (float)seconds;
+    ks_trials_learn_time(search->trials, point, seconds);
+    if (isfinite(trial->cost))
+        ks_patience_note_time(&search->patience, seconds);
+}
+
+void ks_search_note_time_left(ks_search *search, double seconds)
+{
+    if (search->trials)
+        search->trials->left_s = seconds;
+}
+
+double ks_search_patience_s(const ks_search *search)
+{
+    return search->trials && has_spent_budget(search)
+               ? ks_patience_s(&search->patience, search->trials)
+               : INFINITY;
+}
+
+void ks_search_withdraw(ks_search *search, const uint32_t *point, double waited_s)
+{
+    size_t trial = find_trial(search, point);
+    search->trials->all[trial].withdrawn = true;
+    search->trials->is_hurried = true;
+    search->patience.withdrawn++;
+    search->spent--;
+    finish(search, trial, NAN);
+    ks_search_note_time(search, point, waited_s);
+}
+
+bool ks_search_pass_over(ks_search *search, const uint32_t *point, double cost)
+{
+    size_t trial = search->trials ? find_trial(search, point) : KS_NO_TRIAL;
+    if (trial == KS_NO_TRIAL || !search->trials->all[trial].pending ||
+        (double)search->passed_over + 1 >= search->spent)
+        return false;
+    search->trials->all[trial].passed_over = true;
+    search->passed_over++;
+    search->next_passed_over = KS_MIN(search->next_passed_over, trial);
+    search->spent--;
+    finish(search, trial, cost);
+    return true;
+}
+
+double ks_search_chance_of_gain(const ks_search *search)
+{
+    bool exact = false;
+    double size = ks_space_size(search->space, &exact);
+    const ks_trials *trials = search->trials;
+    if (!trials)
+        return 1;
+    return exact && (double)(trials->count - trials->pending_count) >= size
+               ? 0
+               : ks_chance_of_gain(trials);
+}
+
+bool ks_search_is_satisfied(const ks_search *search)
+{
+    return search->confidence > 0 && ks_search_chance_of_gain(search) <= 1 - search->confidence;
+}
+
+void ks_search_learn_from(ks_search *search, const ks_search *peer)
+{
+    ks_trials *trials = search->trials;
+    if (trials && peer->trials && !search->started && trials->peer_count < KS_SEARCH_PEERS)
+        trials->peers[trials->peer_count++] = peer->trials;
 }
 
 void ks_search_hint(ks_search *search, const uint32_t *point, double cost)

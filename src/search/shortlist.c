@@ -3,149 +3,166 @@
 #include "search/moves.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-    RUNNERS_UP = 24,
+    KEPT = 24,
     /* The first round. */
     LEADERS = 4,
-    NEAR_THE_BEST = 80,
-    NEAR_A_LEADER = 24,
-    RANDOM_SPOTS = 64,
+    NEAR_THE_BEST = 48,
+    NEAR_A_LEADER = 12,
+    RANDOM_SPOTS = 48,
+    BLIND_SPOTS = 32,
     HINTS = 32,
-    FIRST_FINALISTS = 40,
     /* The second, around the winners of the first. */
-    WINNERS = 3,
-    NEAR_A_WINNER = 24,
-    SECOND_FINALISTS = 16,
+    WINNERS = 4,
+    NEAR_A_WINNER = 12,
 
-    MOST_ENTRIES = RUNNERS_UP + NEAR_THE_BEST + LEADERS * NEAR_A_LEADER + RANDOM_SPOTS + HINTS +
-                   WINNERS * NEAR_A_WINNER,
     SEEN_SLOTS = 1024,
 };
 
-#define BOLDNESS 1.3 /* fitted to few trials, the model is too sure of itself */
-
-typedef struct {
-    uint32_t *spot;
-    double promise;
-    size_t arrival;
-} entry;
-
 struct ks_shortlist {
     ks_trials *trials;
-    const ks_surrogate *model;
-    entry entries[MOST_ENTRIES];
-    size_t count, rated;       /* those past `rated` have only an upper bound for their promise */
-    uint64_t seen[SEEN_SLOTS]; /* forgetful, which costs only a repeated prediction */
+    uint32_t *kept; /* spots, the most promising first */
+    size_t kept_count;
+    uint32_t *queue; /* spots that wait to be rated together */
+    uint32_t *old;   /* what was kept when a round began */
     size_t first_untried_hint;
 };
 
-ks_shortlist *ks_shortlist_create(ks_trials *trials, const ks_surrogate *model)
+typedef struct {
+    ks_shortlist *list;
+    ks_trials *trials;
+    const ks_appraiser *appraiser;
+    size_t queued;
+    double promises[KEPT];     /* of those kept */
+    uint64_t seen[SEEN_SLOTS]; /* forgetful, which costs only a repeated prediction */
+} contest;
+
+ks_shortlist *ks_shortlist_create(ks_trials *trials)
 {
-    ks_shortlist *list = ks_arena_alloc(&trials->arena, 1, sizeof *list);
-    list->trials = trials;
-    list->model = model;
-    for (size_t i = 0; i < MOST_ENTRIES; i++)
-        list->entries[i].spot = ks_trials_new_spot(trials);
-    return list;
+    size_t bytes = trials->axis_count * sizeof(uint32_t);
+    ks_shortlist start = {.trials = trials,
+                          .kept = ks_arena_alloc(&trials->arena, KEPT, bytes),
+                          .queue = ks_arena_alloc(&trials->arena, KS_PREDICTED_TOGETHER, bytes),
+                          .old = ks_arena_alloc(&trials->arena, KEPT, bytes)};
+    return ks_arena_copy(&trials->arena, &start, sizeof start);
 }
 
-/* Over the best trial, whose merit is 1. */
-static double expected_improvement(ks_belief belief)
+static uint32_t *spot_at(const contest *c, uint32_t *spots, size_t index)
 {
-    double deviation = BOLDNESS * belief.deviation;
-    double z = (belief.mean - 1) / deviation;
-    return deviation * (z * erfc(-z * M_SQRT1_2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
+    return spots + index * c->trials->axis_count;
 }
 
-static uint32_t *next_spot(ks_shortlist *list)
+static void keep_if_good(contest *c, const uint32_t *spot, double promise)
 {
-    return list->entries[list->count].spot;
+    ks_shortlist *list = c->list;
+    size_t at = list->kept_count;
+    list->kept_count += at < KEPT;
+    for (; at > 0 && promise > c->promises[at - 1]; at--) {
+        if (at == KEPT)
+            continue;
+        c->promises[at] = c->promises[at - 1];
+        ks_trials_copy_spot(c->trials, spot_at(c, list->kept, at), spot_at(c, list->kept, at - 1));
+    }
+    if (at == KEPT)
+        return;
+    c->promises[at] = promise;
+    ks_trials_copy_spot(c->trials, spot_at(c, list->kept, at), spot);
+}
+
+static void rate_queue(contest *c)
+{
+    double promises[KS_PREDICTED_TOGETHER];
+    if (c->queued > 0)
+        ks_promise_of(c->appraiser, c->list->queue, c->queued, promises);
+    for (size_t i = 0; i < c->queued; i++)
+        keep_if_good(c, spot_at(c, c->list->queue, i), promises[i]);
+    c->queued = 0;
+}
+
+static uint32_t *next_spot(const contest *c)
+{
+    return spot_at(c, c->list->queue, c->queued);
 }
 
 /* Enters a spot, after `mutations` mutations, if it is new. */
-static void offer(ks_shortlist *list, const uint32_t *from, int mutations)
+static void offer(contest *c, const uint32_t *from, int mutations)
 {
-    uint32_t *spot = next_spot(list);
-    ks_trials_copy_spot(list->trials, spot, from);
+    uint32_t *spot = next_spot(c);
+    ks_trials_copy_spot(c->trials, spot, from);
     for (int i = 0; i < mutations; i++)
-        ks_mutate(list->trials, spot);
-    uint64_t key = ks_index_key(spot, list->trials->axis_count).low;
-    bool seen = list->seen[key % SEEN_SLOTS] == key;
-    list->seen[key % SEEN_SLOTS] = key;
-    if (seen || !ks_trials_is_new(list->trials, spot))
-        return;
-    double promise = expected_improvement(ks_surrogate_bound(list->model, spot));
-    list->entries[list->count] = (entry){spot, promise, list->count};
-    list->count++;
+        ks_mutate(c->trials, spot);
+    uint64_t key = ks_index_key(spot, c->trials->axis_count).low;
+    bool seen = c->seen[key % SEEN_SLOTS] == key;
+    c->seen[key % SEEN_SLOTS] = key;
+    if (!seen && ks_trials_is_new(c->trials, spot) && ++c->queued == KS_PREDICTED_TOGETHER)
+        rate_queue(c);
 }
 
-/* Ties go by arrival, so that the order does not depend on the C library's sort. */
-static int order_entries(const void *left, const void *right)
+static void offer_random(contest *c, int count)
 {
-    const entry *a = left;
-    const entry *b = right;
-    if (a->promise != b->promise)
-        return a->promise > b->promise ? -1 : 1;
-    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
-}
-
-/* Rates in full the most hopeful of the latest entries, drops the others, and sorts the list. */
-static void rate(ks_shortlist *list, size_t most)
-{
-    entry *entries = list->entries;
-    qsort(&entries[list->rated], list->count - list->rated, sizeof *entries, order_entries);
-    list->count = KS_MIN(list->count, list->rated + most);
-    for (; list->rated < list->count; list->rated++) {
-        entry *e = &entries[list->rated];
-        e->promise = expected_improvement(ks_surrogate_predict(list->model, e->spot));
-        e->arrival = list->rated;
+    for (int n = 0; n < count; n++) {
+        ks_draw(c->trials, next_spot(c));
+        offer(c, next_spot(c), 0);
     }
-    qsort(entries, list->count, sizeof *entries, order_entries);
 }
 
-static void offer_hints(ks_shortlist *list)
+static void offer_hints(contest *c)
 {
-    const ks_trials *trials = list->trials;
-    while (list->first_untried_hint < trials->hint_count &&
-           !ks_trials_is_new(trials, trials->hints[list->first_untried_hint].spot))
-        list->first_untried_hint++;
-    size_t left = trials->hint_count - list->first_untried_hint;
+    const ks_trials *trials = c->trials;
+    size_t *first = &c->list->first_untried_hint;
+    while (*first < trials->hint_count && !ks_trials_is_new(trials, trials->hints[*first].spot))
+        ++*first;
+    size_t left = trials->hint_count - *first;
     for (int i = 0; left > 0 && i < HINTS; i++) {
         /* Evenly in the logarithm of the rank. */
-        size_t rank = (size_t)pow((double)left, ks_rng_unit(&list->trials->rng)) - 1;
-        offer(list, trials->hints[list->first_untried_hint + rank].spot, 0);
+        size_t rank = (size_t)pow((double)left, ks_rng_unit(&c->trials->rng)) - 1;
+        offer(c, trials->hints[*first + rank].spot, 0);
     }
 }
 
-bool ks_shortlist_pick(ks_shortlist *list, uint32_t *spot)
+static void offer_leaders(contest *c)
 {
-    ks_trials *trials = list->trials;
-    size_t old_count = KS_MIN(list->count, (size_t)RUNNERS_UP);
-    list->count = list->rated = 0;
-    memset(list->seen, 0, sizeof list->seen);
-    for (size_t i = 0; i < old_count; i++)
-        offer(list, list->entries[i].spot, 0);
-    rate(list, RUNNERS_UP);
-
+    const ks_trials *trials = c->trials;
     for (size_t i = 0; i < LEADERS && i < trials->leader_count; i++)
         for (int n = 0; n < (i == 0 ? NEAR_THE_BEST : NEAR_A_LEADER); n++)
-            offer(list, trials->all[trials->leaders[i]].spot, 1 + n % 2);
-    for (int n = 0; n < RANDOM_SPOTS; n++) {
-        ks_draw(trials, next_spot(list));
-        offer(list, next_spot(list), 0);
+            offer(c, trials->all[trials->leaders[i]].spot, n % 3 == 2 ? 2 : 1);
+    for (size_t p = 0; p < trials->peer_count; p++) {
+        const ks_trials *peer = trials->peers[p];
+        for (size_t i = 0; i < LEADERS && i < peer->leader_count; i++)
+            if (ks_trials_translate(trials, peer, peer->all[peer->leaders[i]].spot, next_spot(c)))
+                offer(c, next_spot(c), 0);
     }
-    offer_hints(list);
-    rate(list, FIRST_FINALISTS);
+}
 
-    for (size_t i = 0; i < WINNERS && i < list->rated; i++)
-        for (int n = 0; n < NEAR_A_WINNER; n++)
-            offer(list, list->entries[i].spot, 1);
-    rate(list, SECOND_FINALISTS);
+/* Returns how many there are. */
+static size_t set_kept_aside(const contest *c)
+{
+    ks_shortlist *list = c->list;
+    memcpy(list->old, list->kept, list->kept_count * c->trials->axis_count * sizeof *list->old);
+    return list->kept_count;
+}
 
-    if (list->count > 0)
-        ks_trials_copy_spot(trials, spot, list->entries[0].spot);
-    return list->count > 0;
+bool ks_shortlist_pick(ks_shortlist *list, const ks_appraiser *appraiser, uint32_t *spot)
+{
+    contest c = {.list = list, .trials = list->trials, .appraiser = appraiser};
+    size_t runners_up = set_kept_aside(&c);
+    list->kept_count = 0;
+    offer_hints(&c);
+    offer_random(&c, appraiser->is_blind ? BLIND_SPOTS : RANDOM_SPOTS);
+    if (!appraiser->is_blind) {
+        for (size_t i = 0; i < runners_up; i++)
+            offer(&c, spot_at(&c, list->old, i), 0);
+        offer_leaders(&c);
+        rate_queue(&c);
+        size_t winners = set_kept_aside(&c);
+        for (size_t i = 0; i < WINNERS && i < winners; i++)
+            for (int n = 0; n < NEAR_A_WINNER; n++)
+                offer(&c, spot_at(&c, list->old, i), 1);
+    }
+    rate_queue(&c);
+    if (list->kept_count > 0)
+        ks_trials_copy_spot(list->trials, spot, list->kept);
+    return list->kept_count > 0;
 }

@@ -22,10 +22,11 @@ static bool answers_to(const ks_strategy *strategy, const char *name)
     return strcasecmp(strategy->name, name) == 0;
 }
 
-const ks_strategy *ks_strategy_choose(const ks_search_settings *settings, ks_error *err)
+static const ks_strategy *find(const ks_search_settings *settings, ks_error *err)
 {
     if (!settings->strategy) {
-        bool limited = settings->budget > 0 || settings->fraction > 0 || settings->time_limit_s > 0;
+        bool limited = settings->budget > 0 || settings->fraction > 0 ||
+                       settings->time_limit_s > 0 || settings->confidence > 0;
         return limited ? &ks_auto : &ks_exhaustive;
     }
     const char *names[KS_COUNT(strategies)];
@@ -36,9 +37,22 @@ const ks_strategy *ks_strategy_choose(const ks_search_settings *settings, ks_err
     }
     ks_error_set(err, KS_BAD_INPUT, "unknown strategy '%.200s'", settings->strategy);
     ks_error_suggest(err, settings->strategy, names, KS_COUNT(names));
-    if (settings->where && settings->where[0])
-        ks_error_prefix(err, "%s", settings->where);
     return NULL;
+}
+
+const ks_strategy *ks_strategy_choose(const ks_search_settings *settings, ks_error *err)
+{
+    const ks_strategy *strategy = find(settings, err);
+    if (strategy && settings->confidence > 0 && strategy != &ks_auto && strategy != &ks_bayes) {
+        ks_error_set(err, KS_BAD_INPUT,
+                     "the strategy '%s' cannot tell when to stop; use auto or bayes, or set the "
+                     "confidence to 0",
+                     strategy->name);
+        strategy = NULL;
+    }
+    if (!strategy && settings->where && settings->where[0])
+        ks_error_prefix(err, "%s", settings->where);
+    return strategy;
 }
 
 const char *ks_search_strategy(const ks_search_settings *settings, ks_error *err)

@@ -3,24 +3,28 @@
 #define KS_SEARCH_SURROGATE_H
 
 #include "search/evidence.h"
+#include "search/features.h"
 
+/* All that lasts from one proposal to the next is small: how much each feature matters. */
 typedef struct ks_surrogate ks_surrogate;
+typedef struct ks_fit ks_fit;
 
 typedef struct {
     double mean, deviation;
 } ks_belief;
 
-ks_surrogate *ks_surrogate_create(ks_trials *trials); /* in their arena */
+ks_surrogate *ks_surrogate_create(ks_trials *trials, ks_features features); /* in their arena */
 
-/* Fits the model, and takes `steps` steps toward the feature weights that best explain the
- * evidence, going on from the last fit. A pending spot is taken to turn out as predicted, which
- * leaves little to learn near it. False if the evidence says nothing, as when all merits are equal.
- */
-bool ks_surrogate_fit(ks_surrogate *model, const ks_evidence *evidence, int steps);
+/* Takes `steps` steps toward the feature weights that best explain the evidence, going on from the
+ * last time, and fits the model, in scratch. A spot without a merit is taken to turn out as
+ * predicted, which leaves little to learn near it. If none has a merit, the mean is the hints'.
+ * NULL if the merits say nothing, as when all are equal. */
+const ks_fit *ks_surrogate_fit(ks_surrogate *model, const ks_evidence *evidence, int steps,
+                               ks_arena *scratch);
 
-ks_belief ks_surrogate_predict(const ks_surrogate *model, const uint32_t *spot);
+enum { KS_PREDICTED_TOGETHER = 32 };
 
-/* Much quicker: the same mean, and a deviation that is never less. */
-ks_belief ks_surrogate_bound(const ks_surrogate *model, const uint32_t *spot);
+/* For up to that many spots, laid end to end. Fewer take as long. */
+void ks_fit_predict(const ks_fit *fit, const uint32_t *spots, size_t count, ks_belief *beliefs);
 
 #endif

@@ -31,6 +31,8 @@ ks_trials *ks_trials_create(const ks_space *space, const ks_search_options *opti
     ks_trials *trials = ks_alloc(1, sizeof *trials);
     *trials = (ks_trials){.space = space,
                           .budget = budget,
+                          .left_s = INFINITY,
+                          .is_hurried = options->settings.time_limit_s > 0,
                           .shard_index = options->shard_index,
                           .shard_count = options->shard_count};
     trials->rng.state = ks_mix(~options->settings.seed) + ks_mix(options->shard_index);
@@ -80,11 +82,30 @@ void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *
         to[a] = from[a];
 }
 
+bool ks_trials_translate(const ks_trials *trials, const ks_trials *peer, const uint32_t *theirs,
+                         uint32_t *spot)
+{
+    if (peer->space == trials->space) {
+        ks_trials_copy_spot(trials, spot, theirs);
+        return true;
+    }
+    ks_trials_to_point(peer, theirs, peer->point);
+    for (size_t a = 0; a < trials->axis_count; a++) {
+        size_t param = trials->axes[a].param;
+        ks_value value = ks_space_values(peer->space, param).items[peer->point[param]];
+        uint32_t index = 0;
+        if (!ks_space_find_choice(trials->space, param, value, &index))
+            return false;
+        spot[a] = trials->axes[a].level_of[index];
+    }
+    return true;
+}
+
 static ks_trial make_trial(ks_trials *trials, const uint32_t *spot, double cost, bool pending)
 {
     uint32_t *copy = ks_trials_new_spot(trials);
     ks_trials_copy_spot(trials, copy, spot);
-    return (ks_trial){copy, isfinite(cost) ? cost : INFINITY, pending, NULL};
+    return (ks_trial){copy, isfinite(cost) ? cost : INFINITY, .pending = pending};
 }
 
 size_t ks_trials_add(ks_trials *trials, const uint32_t *spot)
@@ -102,6 +123,7 @@ void ks_trials_finish(ks_trials *trials, size_t trial, double cost)
 {
     trials->all[trial].pending = false;
     trials->pending_count--;
+    trials->all[trial].arrival = trials->count - trials->pending_count;
     if (!isfinite(cost))
         return;
     trials->all[trial].cost = cost;
@@ -112,6 +134,26 @@ void ks_trials_finish(ks_trials *trials, size_t trial, double cost)
             trials->leaders[at] = trials->leaders[at - 1];
     if (at < KS_MOST_LEADERS)
         trials->leaders[at] = trial;
+}
+
+void ks_trials_learn_time(ks_trials *trials, const uint32_t *point, double seconds)
+{
+    if (!trials->forecast) {
+        size_t count = ks_space_param_count(trials->space);
+        ks_value *values = ks_arena_alloc(&trials->arena, count, sizeof *values);
+        for (size_t p = 0; p < count; p++)
+            values[p] = ks_space_values(trials->space, p);
+        trials->forecast = ks_forecast_create(values, count, &trials->arena);
+    }
+    ks_forecast_learn(trials->forecast, point, seconds);
+}
+
+double ks_trials_forecast_s(const ks_trials *trials, const uint32_t *spot)
+{
+    if (!trials->forecast)
+        return 0;
+    ks_trials_to_point(trials, spot, trials->point);
+    return ks_forecast_seconds(trials->forecast, trials->point);
 }
 
 void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost)

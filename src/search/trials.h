@@ -7,6 +7,7 @@
 #define KS_SEARCH_TRIALS_H
 
 #include "base/map.h"
+#include "search/forecast.h"
 #include "search/options.h"
 #include "space/space.h"
 
@@ -24,10 +25,14 @@ typedef struct {
     const uint32_t *spot;
     double cost; /* INFINITY for a failure, and while it is pending */
     bool pending;
-    void *agent; /* the part of the strategy that proposed it, or NULL */
+    bool withdrawn;   /* it ended without a result, so it only looks like a failure */
+    bool passed_over; /* its cost is another's */
+    float work_s;     /* what it took to compile and measure, or 0 */
+    size_t arrival;   /* how many had ended when it did, itself included */
+    void *agent;      /* the part of the strategy that proposed it, or NULL */
 } ks_trial;
 
-typedef struct {
+typedef struct ks_trials {
     const ks_space *space;
     ks_axis *axes;
     size_t axis_count;
@@ -42,6 +47,12 @@ typedef struct {
     void *next_agent; /* a strategy may set it, for the trial that it is proposing */
     ks_trial *hints;  /* from the first ask on, the lowest cost comes first */
     size_t hint_count;
+    const struct ks_trials *peers[KS_SEARCH_PEERS]; /* searches of the same parameters */
+    size_t peer_count;
+
+    ks_forecast *forecast; /* of the seconds that a point takes; NULL until one has been timed */
+    double left_s;         /* infinite without a time limit */
+    bool is_hurried;       /* what a trial takes counts against it */
 
     /* For trials.c and moves.c alone. */
     size_t capacity, hint_capacity;
@@ -60,12 +71,18 @@ void ks_trials_to_spot(const ks_trials *trials, const uint32_t *point, uint32_t 
 uint32_t *ks_trials_new_spot(ks_trials *trials); /* in the arena */
 void ks_trials_copy_spot(const ks_trials *trials, uint32_t *to, const uint32_t *from);
 
+/* Finds the spot with the same values as a peer's. It need not be valid here. */
+bool ks_trials_translate(const ks_trials *trials, const ks_trials *peer, const uint32_t *theirs,
+                         uint32_t *spot);
+
 size_t ks_trials_add(ks_trials *trials, const uint32_t *spot); /* as pending */
 void ks_trials_finish(ks_trials *trials, size_t trial, double cost);
+void ks_trials_learn_time(ks_trials *trials, const uint32_t *point, double seconds);
 void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost);
 void ks_trials_sort_hints(ks_trials *trials);
 
 double ks_trials_cost(const ks_trials *trials, size_t trial); /* INFINITY for KS_NO_TRIAL */
+double ks_trials_forecast_s(const ks_trials *trials, const uint32_t *spot); /* 0 if none is timed */
 
 size_t ks_trials_best(const ks_trials *trials);                            /* or KS_NO_TRIAL */
 size_t ks_trials_find(const ks_trials *trials, const uint32_t *spot);      /* or KS_NO_TRIAL */

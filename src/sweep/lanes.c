@@ -32,3 +32,19 @@ ks_lanes ks_lanes_of(const ks_cluster *cluster, size_t workload_count, bool comp
                              first_device + i % workload_count};
     return (ks_lanes){lanes, count * workload_count, models, count, ranks};
 }
+
+size_t ks_lane_neighbours(const ks_lanes *lanes, const ks_lane *lane, bool with_later_workloads,
+                          size_t *indices, size_t most)
+{
+    size_t workloads = lanes->count / lanes->model_count;
+    size_t count = 0;
+    for (size_t step = 1; step <= most; step++) {
+        if (count < most && step <= lane->workload)
+            indices[count++] = lane->index - step;
+        if (count < most && step < lanes->model_count)
+            indices[count++] = (lane->index + step * workloads) % lanes->count;
+        if (count < most && with_later_workloads && lane->workload + step < workloads)
+            indices[count++] = lane->index + step;
+    }
+    return count;
+}

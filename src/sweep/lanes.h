@@ -32,6 +32,11 @@ typedef struct {
 ks_lanes ks_lanes_of(const ks_cluster *cluster, size_t workload_count, bool compile_only,
                      ks_key family, size_t first_device, ks_arena *arena);
 
+/* Lists up to `most` lanes that are likely to be like this one, and returns how many: the workloads
+ * that the job lists next to its own, and its own on other models. */
+size_t ks_lane_neighbours(const ks_lanes *lanes, const ks_lane *lane, bool with_later_workloads,
+                          size_t *indices, size_t most);
+
 static inline size_t ks_lane_model(const ks_lanes *lanes, const ks_lane *lane)
 {
     return (size_t)(lane->model - lanes->models);

@@ -5,6 +5,7 @@
 #include "sweep/job_warnings.h"
 #include "sweep/planner.h"
 #include "sweep/row_builder.h"
+#include "sweep/twins.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,6 +21,8 @@ struct ks_pipeline {
     ks_job_warnings *warnings;
     ks_row_keeper *keeper;
     ks_pipeline_state state;
+    bool seeks_twins;
+    ks_map twins;
     ks_arena arena, scratch;
 };
 
@@ -38,6 +41,9 @@ ks_pipeline *ks_pipeline_create(ks_job_parts *parts, const ks_earlier *earlier)
                                earlier->rows > 0, parts->observer, &self->arena);
     self->keeper = ks_row_keeper_create(parts, self->warnings, earlier, &self->arena);
     self->state.counts = ks_row_keeper_counts(self->keeper);
+    /* An outside kernel is there to be judged, even if it equals another. */
+    self->seeks_twins = ks_proposer_learns(parts->proposer) && ks_job_has_twins(job->job) &&
+                        !ks_source_is_outside(job->source);
     if (earlier->any_ran)
         ks_job_faults_acquit(self->faults);
     return self;
@@ -48,6 +54,7 @@ void ks_pipeline_destroy(ks_pipeline *self)
     if (!self)
         return;
     ks_planner_destroy(self->planner);
+    ks_map_free(&self->twins);
     ks_arena_free(&self->arena);
     ks_arena_free(&self->scratch);
     free(self);
@@ -93,7 +100,7 @@ static void answer(ks_pipeline *self, const ks_task *task, const ks_row *row, co
         halt(self, &err);
 }
 
-/* These two return the row's cost for its search. */
+/* Returns the row's cost for its search. */
 static double keep(ks_pipeline *self, const ks_task *task, ks_finished_row finished)
 {
     double cost = NAN;
@@ -103,17 +110,17 @@ static double keep(ks_pipeline *self, const ks_task *task, ks_finished_row finis
     return cost;
 }
 
-static double record(ks_pipeline *self, const ks_task *task, const ks_report *report, int rank)
+static void record(ks_pipeline *self, const ks_task *task, const ks_report *report, int rank)
 {
     if (self->state.stage == KS_HALTED)
-        return NAN;
+        return;
     ks_program_entry *program = ks_planner_program(task);
     ks_artifact artifact;
     const char *log = NULL;
     ks_row row = build_row(self, task, report, &artifact, &log);
     if (task->origin.compiles_only && row.status == KS_STATUS_COMPILED) {
         answer(self, task, &row, log);
-        return NAN;
+        return;
     }
     ks_program_origin origin =
         program && !ks_task_is_final(task) ? ks_program_claim(program) : KS_NO_PROGRAM;
@@ -121,11 +128,16 @@ static double record(ks_pipeline *self, const ks_task *task, const ks_report *re
     if (origin < KS_SHARED && artifact.status == KS_STATUS_COMPILED)
         ks_job_warnings_see_program(self->warnings, &artifact);
     double cost = keep(self, task, (ks_finished_row){&row, log, rank, origin});
+    if (!ks_task_is_final(task)) {
+        ks_proposer_tell(self->parts->proposer, task->lane, task->variant.point, cost);
+        ks_proposer_note_time(self->parts->proposer, task->lane, task->variant.point, &row);
+    }
+    if (task->may_have_twin)
+        ks_twins_remember(&self->twins, task->twin, cost);
     if (task->origin.line && self->state.stage != KS_HALTED) {
         answer(self, task, &row, log);
         ks_store_hurry(ks_recorder_store(self->parts->recorder));
     }
-    return cost;
 }
 
 void ks_pipeline_take_relayed(ks_pipeline *self, ks_dealt dealt, ks_relayed *relayed)
@@ -185,8 +197,7 @@ static void conclude(ks_pipeline *self, ks_task *task, const ks_report *report, 
     if (ks_task_is_final(task))
         conclude_turn(self, task, report, rank);
     else
-        ks_proposer_tell(self->parts->proposer, task->lane, task->variant.point,
-                         record(self, task, report, rank));
+        record(self, task, report, rank);
     drop(self, task);
 }
 
@@ -223,7 +234,7 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
     ks_report report;
     for (ks_task *task; (task = ks_planner_next(self->planner, &report));) {
         int queue = task->lane->model->queue;
-        if (!ks_proposer_wants(self->parts->proposer, task)) {
+        if (!ks_proposer_take_compiled(self->parts->proposer, task)) {
             abandon(self, task);
         } else if (task->is_missing) {
             ks_proposer_tell(self->parts->proposer, task->lane, task->variant.point, NAN);
@@ -235,6 +246,9 @@ void ks_pipeline_advance(ks_pipeline *self, int rank)
         } else if (queue == KS_NO_MODEL) { /* compiling is all there is to do */
             ks_job_faults_acquit(self->faults);
             conclude(self, task, &report, rank);
+        } else if (ks_proposer_pass_over(self->parts->proposer, task,
+                                         ks_twins_cost(&self->twins, task->twin))) {
+            drop(self, task);
         } else {
             ks_scheduler_add_measure(self->parts->scheduler, self->parts, task, queue,
                                      ks_task_is_final(task) ? task->turn.rank : KS_ANY_RANK);
@@ -354,7 +368,10 @@ static void start_or_deal(ks_pipeline *self, const ks_proposal *next)
         ks_dealer_deal(parts->dealer, model,
                        (ks_dealt){next->lane->index, next->number, next->point});
     } else {
-        ks_pipeline_start(self, (ks_task){.lane = next->lane, .proposal = next->number},
+        ks_pipeline_start(self,
+                          (ks_task){.lane = next->lane,
+                                    .proposal = next->number,
+                                    .may_have_twin = self->seeks_twins},
                           next->point);
     }
 }
@@ -425,6 +442,7 @@ bool ks_pipeline_step(ks_pipeline *self)
     review_job_faults(self);
     if (self->state.stage == KS_SEARCHING && ks_proposer_is_done(proposer)) {
         self->state.stage = KS_IN_FINALS;
+        ks_proposer_say_outlook(proposer, self->parts->observer);
         if (!self->parts->dealer)
             ks_job_warnings_review(self->warnings);
         for (const ks_lane *lane = lanes->items; lane < lanes->items + lanes->count; lane++)

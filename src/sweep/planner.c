@@ -1,6 +1,7 @@
 #include "sweep/planner.h"
 
 #include "sweep/references.h"
+#include "sweep/twins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -173,6 +174,8 @@ static bool make_plan(ks_planner *self, item *it, ks_report *report)
                     KS_STATUS_LAUNCH_ERROR, why->message);
     if (!ks_variant_fits(&it->task.variant, &artifact, &it->task.lane->model->limits, why))
         return fail(report, KS_OUTCOME_ROW, KS_STATUS_INVALID_LAUNCH, why->message);
+    if (it->task.may_have_twin)
+        it->task.twin = ks_twin_key(it->task.lane->index, &plan);
     ks_buf_truncate(&self->encoded, 0);
     ks_plan_describe(&self->encoded, &plan);
     it->plan = ks_planner_keep(self, &it->task, ks_buf_bytes(&self->encoded));

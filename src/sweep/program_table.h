@@ -5,7 +5,7 @@
 #define KS_SWEEP_PROGRAM_TABLE_H
 
 #include "compiler/cache.h"
-#include "sweep/compile_forecast.h"
+#include "search/forecast.h"
 #include "sweep/task.h"
 
 typedef struct ks_program_table ks_program_table;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "replay/hint.h"
 #include "sweep/owed_points.h"
+#include "sweep/stragglers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,14 +12,12 @@
 enum {
     /* Lanes take turns, so that a program which workloads share is still at hand for the next. */
     PROPOSALS_A_TURN = 64,
-    /* A search that learns keeps at least this much of its budget for when it knows something. */
-    LEARNING_SHARE = 4,
-    LEAST_IN_FLIGHT_LIMIT = 16,
 };
 
 typedef struct {
     ks_search *search;
     size_t in_flight, on_device;
+    size_t withdrawn; /* of those in flight */
     int64_t proposals, after_last_row;
     double last_row_s;
     ks_buf owed; /* points from a bookmark, of which so many bytes have been proposed again */
@@ -35,8 +34,9 @@ struct ks_proposer {
     const ks_scheduler *scheduler;
     const ks_dealer *dealer; /* or NULL */
     ks_own_pace pace;
-    bool learns;
+    bool learns, may_stop;
     ks_owed_points *owed;
+    ks_stragglers *stragglers;
     double limit_s;
     lane_state *states;
     size_t turn, turn_left;
@@ -65,6 +65,16 @@ static bool start_search(const ks_prepared_job *job, const ks_lane *lane,
                           ks_source_space(job->source, lane->workload), state->search, err);
 }
 
+static void introduce_peers(ks_proposer *self, const ks_lane *lane)
+{
+    size_t peers[KS_SEARCH_PEERS];
+    /* With a time limit, later workloads have not begun. */
+    size_t count =
+        ks_lane_neighbours(self->lanes, lane, self->limit_s == 0, peers, KS_COUNT(peers));
+    for (size_t i = 0; i < count; i++)
+        ks_search_learn_from(self->states[lane->index].search, self->states[peers[i]].search);
+}
+
 ks_proposer *ks_proposer_create(const ks_prepared_job *job, const ks_lanes *lanes,
                                 const ks_scheduler *scheduler, const ks_sweep_options *options,
                                 ks_error *err)
@@ -73,9 +83,11 @@ ks_proposer *ks_proposer_create(const ks_prepared_job *job, const ks_lanes *lane
     *self = (ks_proposer){.job = job->job,
                           .lanes = lanes,
                           .scheduler = scheduler,
+                          .may_stop = options->search.confidence > 0,
                           .limit_s = options->search.time_limit_s,
                           .states = ks_alloc(lanes->count, sizeof(lane_state)),
                           .owed = ks_owed_points_create(lanes->count, job->job->param_count),
+                          .stragglers = ks_stragglers_create(job->job->param_count),
                           .turn = SIZE_MAX,
                           .point = ks_alloc(job->job->param_count, sizeof(uint32_t))};
     for (size_t i = 0; i < lanes->count; i++) {
@@ -85,6 +97,9 @@ ks_proposer *ks_proposer_create(const ks_prepared_job *job, const ks_lanes *lane
         }
         self->learns |= ks_search_learns(self->states[i].search);
     }
+    /* Each problem has solutions of its own. */
+    for (size_t i = 0; !ks_job_has_problems(job->job) && i < lanes->count; i++)
+        introduce_peers(self, &lanes->items[i]);
     return self;
 }
 
@@ -97,6 +112,7 @@ void ks_proposer_destroy(ks_proposer *self)
         ks_buf_free(&self->states[i].owed);
     }
     ks_owed_points_destroy(self->owed);
+    ks_stragglers_destroy(self->stragglers);
     free(self->states);
     free(self->point);
     free(self);
@@ -105,7 +121,8 @@ void ks_proposer_destroy(ks_proposer *self)
 static bool is_finished(const lane_state *state)
 {
     return state->abandoned ||
-           (state->closed ? state->on_device == 0 : state->drained && state->in_flight == 0);
+           (state->closed ? state->on_device == 0
+                          : state->drained && state->in_flight == state->withdrawn);
 }
 
 /* What this rank's own scheduler has to deal with. */
@@ -170,10 +187,10 @@ static bool may_propose(const ks_proposer *self, const ks_lane *lane)
         return false;
     if (!ks_search_learns(state->search))
         return true;
-    /* More proposals than there are hands for would only go stale in the queue. */
-    return has_free_hands(self, lane) &&
-           (double)state->in_flight <
-               fmax(ks_search_total(state->search) / LEARNING_SHARE, LEAST_IN_FLIGHT_LIMIT);
+    /* More proposals than there are hands for would only go stale in the queue. And the whole
+     * budget at once would be a search that learns nothing. */
+    return has_free_hands(self, lane) && !ks_search_is_satisfied(state->search) &&
+           (double)(state->in_flight - state->withdrawn) < ks_search_total(state->search) / 2;
 }
 
 static ks_ask ask(ks_proposer *self, lane_state *state, ks_error *err)
@@ -203,7 +220,11 @@ ks_proposer_news ks_proposer_next(ks_proposer *self, ks_proposal *proposal, ks_e
         if (answer == KS_ASK_READY) {
             self->turn_left--;
             *proposal = (ks_proposal){lane, self->point, ks_proposer_admit(self, lane)};
-            ks_owed_points_add(self->owed, lane->index, proposal->number, self->point);
+            if (ks_search_learns(state->search))
+                ks_stragglers_add(self->stragglers, lane->index, proposal->number, state->search,
+                                  self->point, ks_awake_s());
+            else
+                ks_owed_points_add(self->owed, lane->index, proposal->number, self->point);
             return KS_PROPOSER_READY;
         }
         if (answer == KS_ASK_FAILED)
@@ -214,6 +235,23 @@ ks_proposer_news ks_proposer_next(ks_proposer *self, ks_proposal *proposal, ks_e
         self->turn_left = 0;
     }
     return news;
+}
+
+bool ks_proposer_take_compiled(ks_proposer *self, const ks_task *task)
+{
+    bool was_withdrawn = !ks_task_is_final(task) &&
+                         ks_stragglers_remove(self->stragglers, task->lane->index, task->proposal);
+    self->states[task->lane->index].withdrawn -= was_withdrawn;
+    return !was_withdrawn && ks_proposer_wants(self, task);
+}
+
+bool ks_proposer_pass_over(ks_proposer *self, const ks_task *task, double twin_cost)
+{
+    lane_state *state = &self->states[task->lane->index];
+    if (isnan(twin_cost) || !ks_search_pass_over(state->search, task->variant.point, twin_cost))
+        return false;
+    state->drained = false;
+    return true;
 }
 
 void ks_proposer_note_on_device(ks_proposer *self, const ks_lane *lane)
@@ -234,6 +272,13 @@ void ks_proposer_tell(ks_proposer *self, const ks_lane *lane, const uint32_t *po
     /* One that does not learn needs only to hear of earlier runs, and would remember all. */
     if (!self->job->is_served && (isnan(state->start_s) || ks_search_learns(state->search)))
         ks_search_tell(state->search, point, cost);
+}
+
+void ks_proposer_note_time(ks_proposer *self, const ks_lane *lane, const uint32_t *point,
+                           const ks_row *row)
+{
+    ks_search_note_time(self->states[lane->index].search, point,
+                        (fmax(row->compile_ms, 0) + fmax(row->run_ms, 0)) / 1000);
 }
 
 void ks_proposer_note_row(ks_proposer *self, const ks_lane *lane, const ks_row *row)
@@ -289,19 +334,39 @@ void ks_proposer_restore(ks_proposer *self, ks_reader *in)
     }
 }
 
+/* While every compiler has work, a slow one keeps nobody waiting. */
+static void withdraw_stragglers(ks_proposer *self, const ks_observer *observer)
+{
+    size_t lane = 0;
+    double waited_s = 0;
+    while (pending(self) < ks_scheduler_compilers(self->scheduler) &&
+           ks_stragglers_withdraw(self->stragglers, ks_awake_s(), &lane, &waited_s)) {
+        lane_state *state = &self->states[lane];
+        state->withdrawn++;
+        state->drained = false;
+        if (!state->closed && !state->abandoned)
+            ks_notify(observer, KS_NOTE,
+                      "a variant is still compiling after %.0f s; another takes its place",
+                      waited_s);
+    }
+}
+
 double ks_proposer_keep_time(ks_proposer *self, const ks_observer *observer)
 {
+    withdraw_stragglers(self, observer);
     double all_left_s = self->limit_s > 0 ? 0 : INFINITY;
     bool is_named = self->job->workload_count > 1;
     self->stale = 0;
     for (size_t i = 0; i < self->lanes->count; i++) {
         const ks_lane *lane = &self->lanes->items[i];
         lane_state *state = &self->states[i];
+        state->closed = state->closed || ks_search_is_satisfied(state->search);
         self->stale += state->closed || state->abandoned ? state->in_flight : 0;
         if (self->limit_s == 0 || state->closed || is_finished(state))
             continue;
         double left_s = self->limit_s - ks_proposer_elapsed_s(self, lane);
         all_left_s += left_s / (double)self->lanes->model_count;
+        ks_search_note_time_left(state->search, left_s);
         state->closed = left_s <= 0;
         if (state->closed)
             ks_notify(observer, KS_NOTE, "the time limit of %g s is spent%s%s; raise it to go on",
@@ -309,6 +374,18 @@ double ks_proposer_keep_time(ks_proposer *self, const ks_observer *observer)
                       is_named ? self->job->workloads[lane->workload].name : "");
     }
     return all_left_s;
+}
+
+void ks_proposer_say_outlook(const ks_proposer *self, const ks_observer *observer)
+{
+    bool is_named = self->job->workload_count > 1;
+    for (size_t i = 0; self->may_stop && i < self->lanes->count; i++)
+        ks_notify(observer, KS_NOTE,
+                  "the search%s%s has ended; the chance that as many variants again would gain "
+                  "over %g%% is about %.0f%%",
+                  is_named ? " for " : "",
+                  is_named ? self->job->workloads[self->lanes->items[i].workload].name : "",
+                  100 * KS_WORTHY_GAIN, 100 * ks_search_chance_of_gain(self->states[i].search));
 }
 
 void ks_proposer_close(ks_proposer *self, const ks_lane *lane)

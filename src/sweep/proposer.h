@@ -43,6 +43,14 @@ bool ks_proposer_has_room(const ks_proposer *proposer, const ks_lane *lane);
 int64_t ks_proposer_admit(ks_proposer *proposer, const ks_lane *lane);
 void ks_proposer_drain(ks_proposer *proposer);
 
+/* Call once for each task that comes out of the planner, with a program or without. False if it is
+ * not wanted, as when its search has withdrawn it for holding up the end. */
+bool ks_proposer_take_compiled(ks_proposer *proposer, const ks_task *task);
+
+/* Offers the task's search the cost of its twin, or NaN, in place of a measurement. If that is
+ * taken, the task needs only ending, and gets no row. */
+bool ks_proposer_pass_over(ks_proposer *proposer, const ks_task *task, double twin_cost);
+
 /* A proposal is in flight until it is ended, with or without a result. A lane whose time is up
  * still waits for those of its proposals that have reached a device. */
 void ks_proposer_note_on_device(ks_proposer *proposer, const ks_lane *lane);
@@ -51,6 +59,10 @@ void ks_proposer_end(ks_proposer *proposer, const ks_lane *lane, bool was_on_dev
 /* Gives a lane's search the result of a proposal or of an earlier run; NaN is a failure. */
 void ks_proposer_tell(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
                       double cost);
+
+/* After that, what the row took to compile and to run. */
+void ks_proposer_note_time(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
+                           const ks_row *row);
 
 /* Call for each proposal that gets a row. The others are made again after a bookmark. */
 void ks_proposer_note_row(ks_proposer *proposer, const ks_lane *lane, const ks_row *row);
@@ -63,8 +75,12 @@ void ks_proposer_restore(ks_proposer *proposer, ks_reader *in);
 void ks_proposer_go_on_from(ks_proposer *proposer, const ks_lane *lane, int64_t number,
                             double elapsed_s);
 
-/* Closes the lanes whose time is up, and says so. Returns the time left, maybe infinite. */
+/* Closes the lanes whose time is up or whose search is satisfied, and withdraws stragglers. Returns
+ * the time left, maybe infinite. */
 double ks_proposer_keep_time(ks_proposer *proposer, const ks_observer *observer);
+
+/* At the end, if a confidence was asked for: says how likely more search is to pay. */
+void ks_proposer_say_outlook(const ks_proposer *proposer, const ks_observer *observer);
 
 void ks_proposer_close(ks_proposer *proposer, const ks_lane *lane); /* as another's clock says */
 bool ks_proposer_has_closed(const ks_proposer *proposer, const ks_lane *lane);

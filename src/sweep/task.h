@@ -43,7 +43,9 @@ typedef struct {
     ks_task_origin origin;
     ks_task_deal deal;
     bool has_reached_device;
-    bool is_missing; /* its generator cannot be loaded, so it gets no row */
+    bool is_missing;    /* its generator cannot be loaded, so it gets no row */
+    bool may_have_twin; /* then the planner fills in the key */
+    ks_key twin;
     ks_appeal appeal;
 } ks_task;
 

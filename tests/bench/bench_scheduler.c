@@ -9,8 +9,8 @@
  * over the simulated time. */
 #include "base/map.h"
 #include "base/random.h"
+#include "search/forecast.h"
 #include "store/results.h"
-#include "sweep/compile_forecast.h"
 #include "sweep/dealer.h"
 #include "sweep/scheduler.h"
 

@@ -64,6 +64,23 @@ def cliff(rng):
     return params, time
 
 
+def pockets(rng):
+    """Smooth, but half of it fails, by a label and by sizes that do not divide."""
+    params = {f"p{i}": list(range(1, 9)) for i in range(4)} | {"kind": list("abcde")}
+    centre = [rng.uniform(1, 8) for _ in range(4)]
+    speeds = {kind: rng.uniform(1, 1.5) for kind in "abcde"}
+
+    def time(point):
+        *sizes, kind = point
+        if kind == "c" or sizes[0] in (3, 6) or sizes[1] * sizes[2] % 2:
+            return None
+        return speeds[kind] * (
+            1 + sum((x - c) ** 2 for x, c in zip(sizes, centre, strict=True)) / 9
+        )
+
+    return params, time
+
+
 def make_cache(landscape, seed):
     rng = random.Random(seed)
     params, time = landscape(rng)
@@ -82,4 +99,4 @@ def make_cache(landscape, seed):
     }
 
 
-LANDSCAPES = [bowl, labels, cliff]
+LANDSCAPES = [bowl, labels, cliff, pockets]

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ def time_of(x, y, mode):
     return 1 + abs(x - 5) + abs(y - 2) / 4 + (mode == "slow")
 
 
-def record(name="full", scale=1, keys=("x", "y", "mode"), timed=True):
+def record(name="full", scale=1, keys=("x", "y", "mode"), timed=True, slowest_s=8):
     """128 variants, of which those with x = 7 fail."""
     cache = {}
     for x, y, mode in itertools.product(range(8), range(8), ["slow", "fast"]):
@@ -20,7 +21,7 @@ def record(name="full", scale=1, keys=("x", "y", "mode"), timed=True):
         time = "RuntimeFailedConfig" if x == 7 else scale * time_of(x, y, mode)
         cache[f"{x},{y},{mode}"] = {**values, "time": time}
         if timed:
-            cache[f"{x},{y},{mode}"]["compile_time"] = 1000 * (1 + y)
+            cache[f"{x},{y},{mode}"]["compile_time"] = 1000 * (1 + y if y < 7 else slowest_s)
     head = {"device_name": name, "kernel_name": "k", "tune_params_keys": keys, "objective": "time"}
     Path("record.json").write_text(json.dumps({**head, "cache": cache}))
     ksweep("import", "record.json", "-o", f"{name}.h5")
@@ -69,13 +70,31 @@ def test_budgets_by_count_fraction_and_time():
 
 
 def test_workers_take_as_long_as_the_record_says():
-    rows = replay(record(), "--budget", 60, "--in-flight", 8)
+    rows = replay(record(), "--budget", 60, "--in-flight", 8, "--strategy", "random")
     assert len(set(points(rows))) == 60
     assert [row["proposal"] for row in rows] != list(range(60))
     assert sorted(row["elapsed_s"] for row in rows) == [row["elapsed_s"] for row in rows]
     for worker in range(8):
         own = [row for row in rows if row["rank"] == worker]
         assert own[-1]["elapsed_s"] == sum(1 + row["y"] for row in own)
+
+
+def test_a_search_that_learns_does_not_wait_for_a_straggler():
+    source = record(slowest_s=1000)
+    options = ["--budget", 32, "--in-flight", 16]
+    assert replay(source, *options, "--strategy", "random")[-1]["elapsed_s"] >= 1000
+    rows = replay(source, *options)
+    assert len(rows) == 32
+    assert rows[-1]["elapsed_s"] < 100
+
+
+def test_a_replay_stops_when_it_is_sure():
+    source = record()
+    said = ksweep("replay", source, "--confidence", 0.9, "-o", "out.h5").stdout
+    assert int(re.search(r"would gain over 2% is about (\d+)%", said)[1]) <= 10
+    rows = read_rows("out.h5")
+    assert len(replay(source, "--confidence", 0.5)) <= len(rows) < 100
+    assert (5, 2, "fast") in points(rows)
 
 
 def test_another_objective_new_metrics_and_restrictions():
@@ -108,6 +127,8 @@ def test_a_hint_is_matched_by_name_and_spends_nothing():
         (["--restrict", "1 // x"], "division by zero, with x = 0"),
         (["--metric", "speed"], "NAME=EXPR"),
         (["--hint", "missing.h5"], "missing.h5"),
+        (["--confidence", "90"], "from 0 to 0.99"),
+        (["--confidence", "0.9", "--strategy", "pso"], "use auto or bayes"),
         (["--in-flight", "0"], "in-flight"),
     ],
 )

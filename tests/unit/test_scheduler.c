@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "sweep/compile_forecast.h"
+#include "search/forecast.h"
 #include "sweep/scheduler.h"
 #include "unit.h"
 

@@ -338,6 +338,151 @@ static void a_space_past_64_bits_with_a_restriction_on_all_works(void)
     ks_buf_free(&text);
 }
 
+static size_t ask_all(ks_search *search, history *h)
+{
+    ks_error err;
+    size_t before = h->count;
+    while (ks_search_ask(search, h->points[h->count], &err) == KS_ASK_READY)
+        h->count++;
+    return h->count - before;
+}
+
+/* Eight points drawn at random have about 11 of the 16 values. */
+static void a_blind_batch_spreads_out(void)
+{
+    fixture f = load("params: {a: [s, t, u, v, w, x, y, z], b: [s, t, u, v, w, x, y, z]}\n");
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        history h = {0};
+        ks_search *search = start_plain(f, "auto", 8, seed);
+        CU_ASSERT_EQUAL(ask_all(search, &h), 8);
+        unsigned values = 0;
+        for (size_t i = 0; i < h.count; i++)
+            values |= 1U << h.points[i][0] | 256U << h.points[i][1];
+        CU_ASSERT(__builtin_popcount(values) >= 14);
+        ks_search_destroy(search);
+    }
+    unload(f);
+}
+
+/* Larger is better until it fails, which 72% of the space does. */
+static double cliff(const uint32_t *point)
+{
+    double size = (point[0] + 1.0) * (point[1] + 1) * (point[2] + 1);
+    return size > 72 ? NAN : 100 / size + fabs(point[3] - 5.0) + fabs(point[4] - 7.0);
+}
+
+static void failures_are_learnt(void)
+{
+    fixture f = load("params: {a: range(12), b: range(12), c: range(12), d: range(12), "
+                     "e: range(12)}\n");
+    size_t late_failures = 0;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        history h = run(start_plain(f, "auto", 80, seed), cliff, 1);
+        for (size_t i = 40; i < 80; i++)
+            late_failures += isnan(cliff(h.points[i])) != 0;
+    }
+    CU_ASSERT(late_failures < 4 * 40 / 2);
+    unload(f);
+}
+
+/* The last parameter does nothing for the cost, and decides what a point takes. */
+static double seconds_of_40(fixture f, double time_limit_s)
+{
+    ks_search *search =
+        start(f, (ks_search_options){.settings = {"auto", 40, .time_limit_s = time_limit_s}});
+    ks_error err;
+    double total_s = 0;
+    for (uint32_t point[5]; ks_search_ask(search, point, &err) == KS_ASK_READY;) {
+        ks_search_tell(search, point,
+                       slope((uint32_t[]){point[0], point[1], point[2], point[3], 0}));
+        ks_search_note_time(search, point, pow(1.5, point[4]));
+        total_s += pow(1.5, point[4]);
+    }
+    ks_search_destroy(search);
+    return total_s;
+}
+
+static void a_time_limit_favours_what_is_quick(void)
+{
+    fixture f = load(large_job);
+    CU_ASSERT(seconds_of_40(f, 1e6) < seconds_of_40(f, 0) / 2);
+    unload(f);
+}
+
+static void check_withdrawal(fixture f, const char *strategy)
+{
+    history h = {0};
+    ks_search *search = start_plain(f, strategy, 12, 1);
+    ask_all(search, &h);
+    CU_ASSERT(isinf(ks_search_patience_s(search)));
+    for (size_t i = 1; i < 12; i++) {
+        ks_search_tell(search, h.points[i], slope(h.points[i]));
+        ks_search_note_time(search, h.points[i], 5);
+    }
+    double patience_s = ks_search_patience_s(search);
+    CU_ASSERT(learns(f, strategy) ? patience_s > 5 && patience_s < 20 : isinf(patience_s));
+    if (isfinite(patience_s)) {
+        ks_search_withdraw(search, h.points[0], patience_s);
+        CU_ASSERT_EQUAL(ask_all(search, &h), 1);
+        CU_ASSERT_EQUAL(ks_search_total(search), 12);
+        expect_distinct_and_valid(f, &h, 13);
+    }
+    ks_search_destroy(search);
+}
+
+static void only_a_learner_gives_up_a_straggler_and_gets_its_budget_back(void)
+{
+    for_each_strategy(large_job, check_withdrawal);
+}
+
+static void check_passing_over(fixture f, const char *strategy)
+{
+    static const uint64_t budgets[] = {30, 70, 95};
+    for (size_t b = 0; b < KS_COUNT(budgets); b++) {
+        ks_search *search = start_plain(f, strategy, budgets[b], 1);
+        history tried = {0};
+        size_t passed = 0;
+        ks_error err;
+        while (ks_search_ask(search, tried.points[tried.count], &err) == KS_ASK_READY) {
+            const uint32_t *point = tried.points[tried.count];
+            if (ks_search_pass_over(search, point, slope(point)))
+                passed++;
+            else
+                ks_search_tell(search, point, slope(tried.points[tried.count++]));
+        }
+        expect_distinct_and_valid(f, &tried, budgets[b]);
+        CU_ASSERT(passed <= budgets[b] && (passed > 0) == learns(f, strategy));
+        ks_search_destroy(search);
+    }
+}
+
+static void points_that_are_passed_over_leave_the_budget_whole(void)
+{
+    for_each_strategy(small_job, check_passing_over);
+}
+
+/* The peer lists the values of `a` in another order, and has one that this space lacks. */
+static void a_peer_gives_a_head_start(void)
+{
+    fixture f = load(large_job);
+    fixture other = load("params: {a: 'range(12, -1, -1)', b: range(12), c: range(12), "
+                         "d: range(12), e: range(12)}\n");
+    ks_search *peer = start_plain(other, "auto", 80, 1);
+    ks_error err;
+    for (uint32_t p[5]; ks_search_ask(peer, p, &err) == KS_ASK_READY;)
+        ks_search_tell(peer, p, 50 * slope((uint32_t[]){12 - p[0], p[1], p[2], p[3], p[4]}));
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        ks_search *search = start_plain(f, "auto", 5, seed);
+        ks_search_learn_from(search, peer);
+        history h = run(search, slope, 1);
+        expect_distinct_and_valid(f, &h, 5);
+        CU_ASSERT(h.best <= 4); /* as are about one point in 1,300 */
+    }
+    ks_search_destroy(peer);
+    unload(other);
+    unload(f);
+}
+
 /* With 95 degrees of freedom, chi-square passes 150 about once in 3,000 fair trials. */
 static void random_is_uniform(void)
 {
@@ -402,6 +547,7 @@ static void names_and_defaults_choose_a_strategy(void)
         {{.budget = 5}, "auto"},
         {{.fraction = 0.1}, "auto"},
         {{.time_limit_s = 9}, "auto"},
+        {{.confidence = 0.9}, "auto"},
         {{.strategy = "brute_force", .budget = 5}, "exhaustive"},
         {{.strategy = "random_sample"}, "random"},
         {{.strategy = "genetic_algorithm"}, "genetic"},
@@ -433,6 +579,12 @@ const ks_test ks_tests[] = {
     KS_TEST(a_resume_learns_from_its_rows),
     KS_TEST(hints_guide_but_spend_nothing),
     KS_TEST(a_space_past_64_bits_with_a_restriction_on_all_works),
+    KS_TEST(a_blind_batch_spreads_out),
+    KS_TEST(failures_are_learnt),
+    KS_TEST(a_time_limit_favours_what_is_quick),
+    KS_TEST(only_a_learner_gives_up_a_straggler_and_gets_its_budget_back),
+    KS_TEST(points_that_are_passed_over_leave_the_budget_whole),
+    KS_TEST(a_peer_gives_a_head_start),
     KS_TEST(random_is_uniform),
     KS_TEST(exhaustive_varies_inner_parameters_fastest),
     KS_TEST(locate_needs_the_same_values_and_a_valid_point),

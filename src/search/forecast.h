@@ -1,6 +1,6 @@
-/* Learns, as a sweep goes, which points take long to compile. */
-#ifndef KS_SWEEP_COMPILE_FORECAST_H
-#define KS_SWEEP_COMPILE_FORECAST_H
+/* Learns, as a sweep goes, which points take long to compile or try. */
+#ifndef KS_SEARCH_FORECAST_H
+#define KS_SEARCH_FORECAST_H
 
 #include "base/value.h"
 

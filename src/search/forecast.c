@@ -1,4 +1,4 @@
-#include "sweep/compile_forecast.h"
+#include "search/forecast.h"
 
 #include <math.h>
 
