@@ -31,6 +31,7 @@ from harness import KSWEEP, read_rows, read_table
 GOAL = 0.95
 PROMISING = 1.15  # a variant is timed again if a search read at most so many times the best
 SAMPLES = 7
+SHORT_BUDGET = 32
 
 
 def their_search(job, strategy, seed, seconds):
@@ -103,6 +104,25 @@ def our_trace(job, seed, seconds):
     ]
 
 
+def short_search_s(job, seed):
+    flags = ["--budget", SHORT_BUDGET, "--seed", seed, "--samples", SAMPLES, "--no-cache"]
+    start = time.perf_counter()
+    line = [KSWEEP, "run", job, "--overwrite", "-o", "short.h5", *map(str, flags)]
+    subprocess.run(line, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+def report_short_searches(job, traces, seeds):
+    """Each tuner chooses its own variants."""
+    for tuner, each in traces.items():
+        times = (
+            [short_search_s(job, seed) for seed in seeds]
+            if tuner == "ksweep"
+            else [trace[SHORT_BUDGET - 1][0] for trace in each if len(trace) >= SHORT_BUDGET]
+        )
+        print(f"{tuner}, {SHORT_BUDGET} variants:", ", ".join(f"{s:.1f}" for s in times), "s")
+
+
 def key_of(params, names):
     return tuple(params[name] for name in names)
 
@@ -158,6 +178,7 @@ def main():
         Path("traces.json").write_text(json.dumps(traces))
         names = list(traces["ksweep"][0][0][1])
         report(traces, timed_again(args.job, traces, names), names)
+        report_short_searches(args.job, traces, seeds)
 
 
 if __name__ == "__main__":
