@@ -34,11 +34,27 @@ SAMPLES = 7
 SHORT_BUDGET = 32
 
 
+def report_refused_launches():
+    """Kernel Tuner 1.5.0 overlooks them with NVRTC, and its search is drawn to their tiny times."""
+    from cuda.bindings import driver
+
+    launch = driver.cuLaunchKernel
+
+    def launch_or_raise(*args):
+        result = launch(*args)
+        if result[0] != driver.CUresult.CUDA_SUCCESS:
+            raise RuntimeError("too many resources requested for launch")  # which it skips
+        return result
+
+    driver.cuLaunchKernel = launch_or_raise
+
+
 def their_search(job, strategy, seed, seconds):
     """Adds a line to its file for each variant: the seconds so far, its values, and its time."""
     os.environ["CUDA_CACHE_DISABLE"] = "1"
     from kernel_tuner import core, interface
 
+    report_refused_launches()
     clock = {}
     tune, benchmark = interface.tune_kernel, core.DeviceInterface.benchmark
 
@@ -128,7 +144,6 @@ def key_of(params, names):
 
 
 def timed_again(job, traces, names):
-    """Kernel Tuner reads a refused launch as very fast, so our own best sets the bar."""
     bar = PROMISING * np.nanmin([ms for trace in traces["ksweep"] for *_, ms in trace])
     points = {
         key_of(params, names)

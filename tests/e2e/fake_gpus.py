@@ -72,7 +72,8 @@ class FakeGpus:
     block), exclusive (the compute mode), wrong_from and wrong_to (GPU 0 gets these launches of
     `scripted` wrong, counting from 1), calls (each launch is the event `call`, with a `param`
     for each parameter: see tests/fake/cuda_calls.c), driver (its version, such as 12040),
-    crash (the error that Act.CRASH gives), mig (NVML knows each GPU only as a slice of another).
+    crash (the error that Act.CRASH gives), mig (NVML knows each GPU only as a slice of another),
+    stated_bytes (the memory that it claims to have).
     """
 
     def __init__(self, models="H", cupti=False, **settings):

@@ -81,9 +81,9 @@ def test_a_driver_that_cannot_describe_its_gpu_gives_no_rows(function):
 @pytest.mark.parametrize("functions", [IN_CONTEXT[start::4] for start in range(4)], ids="+".join)
 def test_a_function_that_always_fails_retires_its_gpu_and_blames_no_variant(functions):
     """GPU 0 is sound. Each other fails in one function, and its model cannot leave it idle."""
-    count = 250  # enough for a GPU to let some of its arrays go
+    count = 100
     numbered_job(count)
-    gpus = FakeGpus("H" + "A" * len(functions))
+    gpus = FakeGpus("H" + "A" * len(functions), stated_bytes=1e5)  # so that arrays are let go
     for gpu, function in enumerate(functions, 1):
         gpus.fail(function, gpu=gpu)
     done = ksweep("run", "job.yaml", ranks=1 + len(functions), env=gpus.env, status=None)
@@ -197,12 +197,12 @@ def test_one_model_failing_leaves_the_other_finished():
 
 def test_gpu_memory_stays_flat_over_10000_variants():
     scripted_job(
-        {"k": "range(10000)"}, time_ms="0.001", act=f"{Act.WRONG} * (k % 7 == 3)", n="64 + k % 500"
+        {"k": "range(10000)"}, time_ms="0.001", act=f"{Act.WRONG} * (k % 7 == 3)", n="64 + k % 2000"
     )
     gpus = FakeGpus()
     ksweep("run", "job.yaml", env=gpus.env)
     with h5py.File(OUTPUT) as file:
         assert len(file["variants/status"]) == 10000
     assert len(gpus.events("context")) == 1
-    # Keeping every variant's arrays would take 10,000 x 3 x 9 kB. The cache keeps 512.
-    assert max(map(int, gpus.events("peak_bytes"))) < 520 * 11e3
+    # The 2,000 sizes' 6,000 arrays would take 75 MB with their guards. The cache keeps 4,096.
+    assert max(map(int, gpus.events("peak_bytes"))) < 70e6

@@ -128,7 +128,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
 {
     (void)dev;
-    return FAKE_DO(*bytes = MEMORY_BYTES);
+    size_t stated = (size_t)fake_number("FAKE_GPU_STATED_BYTES");
+    return FAKE_DO(*bytes = stated ? stated : MEMORY_BYTES);
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)

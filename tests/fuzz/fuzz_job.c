@@ -31,11 +31,14 @@ static void use_job(const ks_job *job, ks_arena *arena)
         if (!ks_rule_integer(job->arguments[i].size, slots, arena, &count, &err))
             ks_fuzz_require_refusal(&err);
     }
-    for (size_t i = 0; job->candidates && i < job->workloads[0].values[0].count; i++) {
+    if (!job->candidates || job->generator)
+        return;
+    size_t unread = 0;
+    for (size_t i = 0; i < job->workloads[0].values[0].count; i++) {
         ks_candidate candidate;
-        ks_fuzz_require(ks_candidate_read(job, i, arena, &candidate, &err),
-                        "a candidate to read again");
+        unread += !ks_candidate_read(job, i, arena, &candidate, &err);
     }
+    ks_fuzz_require(unread <= ks_unusable_candidates(job), "a usable candidate to read again");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
