@@ -102,3 +102,14 @@ void ks_try_candidates(const ks_job *job, bool has_arguments, ks_known_faults *k
     ks_arena_free(&t.arena);
     ks_arena_free(&t.scratch);
 }
+
+bool ks_try_submitted(const ks_job *job, ks_error *err)
+{
+    trial t = {.job = job, .own = ks_own_settings_of(job, 0)};
+    bool ok = !t.own || try_candidate(&t, true);
+    if (!ok)
+        *err = t.err;
+    ks_arena_free(&t.arena);
+    ks_arena_free(&t.scratch);
+    return ok;
+}

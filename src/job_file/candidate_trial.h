@@ -10,4 +10,7 @@
  * in each workload. Adds those that fail to `known`, which then needs another reading. */
 void ks_try_candidates(const ks_job *job, bool has_arguments, ks_known_faults *known);
 
+/* The same for the job of one submitted line, whose fault is an error. */
+bool ks_try_submitted(const ks_job *job, ks_error *err);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "job_file/candidate_keys.h"
+#include "job_file/candidate_trial.h"
 #include "job_file/candidates.h"
 #include "job_file/solutions.h"
 
@@ -122,7 +123,8 @@ static bool read_candidate(ks_job_reader *r, const ks_node *map, const char *tex
     ks_candidate candidate;
     if (!(ks_job_has_problems(r->job) ? ks_index_submitted_solution(r, map, text, &out->workload)
                                       : ks_index_submitted(r, map, text)) ||
-        !ks_candidate_read(r->job, 0, r->arena, &candidate, r->err))
+        !ks_candidate_read(r->job, 0, r->arena, &candidate, r->err) ||
+        !ks_try_submitted(r->job, r->err))
         return false;
     out->key = (int64_t)(candidate.key.high >> 1);
     return true;

@@ -97,49 +97,6 @@ static const source_kind *kind_of(const ks_job *job)
     return kind;
 }
 
-/* Tries the first of its variants in each workload, as a job's own kernel is tried. */
-static bool check_own_call(const ks_source *source, const ks_own_settings *own, ks_arena *arena,
-                           ks_error *err)
-{
-    const ks_job *job = source->job;
-    for (size_t w = 0; w < job->workload_count; w++) {
-        if (!ks_runs_in(own, w) || !source->spaces[w])
-            continue;
-        ks_arena_reset(arena);
-        uint32_t *point = ks_arena_alloc(arena, job->param_count, sizeof *point);
-        point[0] = (uint32_t)own->candidate;
-        ks_space_snap(source->spaces[w], point);
-        if (point[0] != own->candidate)
-            continue;
-        ks_variant variant = ks_source_variant(source, w, point, arena);
-        ks_plan plan;
-        if (variant.fault)
-            ks_error_set(err, KS_BAD_INPUT, "%s", variant.fault);
-        if (variant.fault || !ks_variant_plan(&variant, (ks_key){0}, NULL, arena, &plan, err)) {
-            ks_error_append(err, " (with %s)", ks_variant_name(&variant, arena));
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool check_own_settings(const ks_source *source, ks_error *err)
-{
-    size_t count = 0;
-    const ks_own_settings *all = ks_all_own_settings(source->job, &count);
-    ks_arena arena = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        ks_candidate candidate;
-        ks_arena_reset(&arena);
-        ok = (!all[i].has_call && !all[i].param_count) ||
-             (ks_candidate_read(source->job, all[i].candidate, &arena, &candidate, err) &&
-              ks_candidate_check(&candidate, err) && check_own_call(source, &all[i], &arena, err));
-    }
-    ks_arena_free(&arena);
-    return ok;
-}
-
 static bool prepare(ks_source *source, ks_error *err)
 {
     const ks_job *job = source->job;
@@ -162,8 +119,7 @@ static bool prepare(ks_source *source, ks_error *err)
         return ks_fail(err, KS_BAD_INPUT,
                        "%s: the source has no __constant__ or __device__ variable '%s'",
                        absent->where, absent->name);
-    return ks_spaces_create(job, false, source->spaces, err) &&
-           (!job->is_served || check_own_settings(source, err)); /* loading has tried a set's */
+    return ks_spaces_create(job, false, source->spaces, err);
 }
 
 ks_source *ks_source_open(const ks_job *job, ks_library library, ks_error *err)
