@@ -166,7 +166,8 @@ def test_only_the_texts_of_kept_rows_are_copied_and_equal_ones_once():
         ksweep("merge", "a.h5", "b.h5", "-o", "all.h5")
         check_made_up("all.h5", [*range(20), *range(1020, 1100)])
         sizes.append(Path("all.h5").stat().st_size)
-    assert sizes[1] <= sizes[0] < Path("a.h5").stat().st_size + 50000
+    assert sizes[1] < sizes[0] + 1000  # a few bytes vary, but a text has 9,000
+    assert sizes[0] < Path("a.h5").stat().st_size + 50000
     with h5py.File("all.h5") as file:
         assert len(file["texts/offset"]) == 101
 
