@@ -10,7 +10,7 @@
 
 #include <fnmatch.h>
 
-enum { MOST_TRIALS = 16, MOST_DOUBLINGS = 5, POLL_MS = 50 };
+enum { MOST_TRIALS = 16, MOST_DOUBLINGS = 5 };
 
 /* A trial ends in an error of our own, so that only the compiler's front end runs. With made-up
  * values the optimizer can unroll for many minutes. */
@@ -75,13 +75,9 @@ static const char *compile(const trials *t)
     ks_buf_free(&encoded);
     ks_error err = {0};
     ks_pool_result result;
-    ks_pool_news news = KS_POOL_QUIET;
-    struct pollfd wanted;
-    while ((news = ks_pool_next(t->pool, &result, &err)) == KS_POOL_QUIET)
-        poll(&wanted, ks_pool_pollfds(t->pool, &wanted), POLL_MS);
     ks_artifact artifact;
-    bool has_log =
-        news == KS_POOL_RESULT && ks_artifact_decode(result.artifact, t->arena, &artifact);
+    bool has_log = ks_pool_await(t->pool, &result, &err) &&
+                   ks_artifact_decode(result.artifact, t->arena, &artifact);
     return ks_arena_strdup(t->arena, has_log ? artifact.log : err.message);
 }
 

@@ -18,6 +18,7 @@
 
 /* NVRTC leaks a little with each program, so a child retires after this many. */
 enum { PROGRAMS_A_CHILD = 500 };
+enum { POLL_MS = 50 };
 static const double INTRODUCTION_TIMEOUT_S = 300;
 
 /* After a shortage, one more compiler is let in so often. */
@@ -421,4 +422,14 @@ size_t ks_pool_pollfds(const ks_pool *pool, struct pollfd *fds)
     if (count && pool->memory)
         fds[count++] = ks_memory_watch_pollfd(pool->memory);
     return count;
+}
+
+bool ks_pool_await(ks_pool *pool, ks_pool_result *result, ks_error *err)
+{
+    struct pollfd *wanted = ks_alloc(pool->size + 1, sizeof *wanted);
+    ks_pool_news news = KS_POOL_QUIET;
+    while ((news = ks_pool_next(pool, result, err)) == KS_POOL_QUIET)
+        poll(wanted, ks_pool_pollfds(pool, wanted), POLL_MS);
+    free(wanted);
+    return news == KS_POOL_RESULT;
 }

@@ -41,6 +41,9 @@ typedef enum { KS_POOL_QUIET, KS_POOL_RESULT, KS_POOL_FAILED } ks_pool_news;
 /* Never blocks. It fails only when not even one child has what it needs to start its tools. */
 ks_pool_news ks_pool_next(ks_pool *pool, ks_pool_result *result, ks_error *err);
 
+/* Waits for the next result, of which one must be due. False if the pool has failed. */
+bool ks_pool_await(ks_pool *pool, ks_pool_result *result, ks_error *err);
+
 /* Fills in up to `size` descriptors to poll, and one more under a memory limit. Returns how many.
  */
 size_t ks_pool_pollfds(const ks_pool *pool, struct pollfd *fds);

@@ -13,7 +13,6 @@ typedef struct {
     space_maker make;
     const ks_own_settings *own;
     size_t own_count;
-    bool *has_variant; /* for each of those, in some workload */
     ks_arena scratch;
     ks_error *err;
 } joiner;
@@ -63,7 +62,6 @@ static bool add_own(joiner *j, const ks_own_settings *own, size_t workload, ks_b
     if (!copy_space(j, job, own->where, branches, &copy))
         return false;
     ks_branches_add(branches, (uint32_t)own->candidate, copy);
-    j->has_variant[own - j->own] = true;
     return true;
 }
 
@@ -99,27 +97,12 @@ static ks_space *join(joiner *j, size_t workload, bool *ok)
     return ks_branches_finish(branches);
 }
 
-/* A candidate may sit a workload out, but restrictions that never hold are a mistake. */
-static bool check_restrictions(joiner *j, const ks_own_settings *own)
-{
-    size_t last = 0;
-    for (size_t w = 0; w < j->job->workload_count; w++) {
-        if (ks_runs_in(own, w) && !ks_space_is_empty(narrowed(j, own, w), 0))
-            return true;
-        last = ks_runs_in(own, w) ? w : last;
-    }
-    ks_space_destroy(j->make(narrowed(j, own, last), 0, j->err));
-    return false;
-}
-
 static bool join_all(joiner *j, ks_space **spaces)
 {
     const ks_job *job = j->job;
     bool ok = true;
     for (size_t w = 0; ok && w < job->workload_count; w++)
         spaces[w] = join(j, w, &ok);
-    for (size_t i = 0; ok && i < j->own_count; i++)
-        ok = j->has_variant[i] || !j->own[i].restriction_count || check_restrictions(j, &j->own[i]);
     for (size_t w = 0; ok && w < job->workload_count; w++)
         ok = spaces[w] || job->is_served ||
              ks_fail(j->err, KS_BAD_INPUT,
@@ -149,9 +132,7 @@ bool ks_spaces_create(const ks_job *job, bool patiently, ks_space **spaces, ks_e
     joiner j = {
         .job = job, .make = patiently ? ks_space_create_patiently : ks_space_create, .err = err};
     j.own = ks_all_own_settings(job, &j.own_count);
-    j.has_variant = ks_alloc(j.own_count, sizeof *j.has_variant);
     bool ok = j.own ? join_all(&j, spaces) : make_all(&j, spaces);
-    free(j.has_variant);
     ks_arena_free(&j.scratch);
     return ok;
 }

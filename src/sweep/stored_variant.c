@@ -11,8 +11,6 @@
 #include <string.h>
 #include <strings.h>
 
-enum { POLL_MS = 50 };
-
 bool ks_stored_variant_open(ks_stored_variant *self, ks_results *results, size_t index,
                             ks_error *err)
 {
@@ -209,11 +207,7 @@ static bool compile(ks_stored_variant *self, const ks_program *program, ks_artif
         ks_buf_truncate(&bytes, 0);
         ks_program_encode(&bytes, program);
         ks_pool_submit(pool, 0, ks_buf_bytes(&bytes));
-        ks_pool_news news = KS_POOL_QUIET;
-        struct pollfd wanted;
-        while ((news = ks_pool_next(pool, &result, err)) == KS_POOL_QUIET)
-            poll(&wanted, ks_pool_pollfds(pool, &wanted), POLL_MS);
-        ok = news == KS_POOL_RESULT;
+        ok = ks_pool_await(pool, &result, err);
     }
     if (ok) {
         ks_bytes kept = result.artifact;

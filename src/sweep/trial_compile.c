@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { MAX_LAUNCH_TRIES = 10000, POLL_MS = 50 };
+enum { MAX_LAUNCH_TRIES = 10000 };
 
 static bool fits(const ks_variant *variant, const ks_device_info *limits, ks_error *err)
 {
@@ -47,12 +47,9 @@ static bool await_artifact(ks_pool *pool, ks_buf *encoded, ks_arena *arena, ks_a
     ks_pool_submit(pool, 0, ks_buf_bytes(encoded));
     ks_buf_free(encoded);
     ks_pool_result result;
-    ks_pool_news news = KS_POOL_QUIET;
-    struct pollfd wanted;
-    while ((news = ks_pool_next(pool, &result, err)) == KS_POOL_QUIET)
-        poll(&wanted, ks_pool_pollfds(pool, &wanted), POLL_MS);
-    return news == KS_POOL_RESULT && (ks_artifact_decode(result.artifact, arena, artifact) ||
-                                      ks_fail(err, KS_FAILED, "the compiler's answer was damaged"));
+    return ks_pool_await(pool, &result, err) &&
+           (ks_artifact_decode(result.artifact, arena, artifact) ||
+            ks_fail(err, KS_FAILED, "the compiler's answer was damaged"));
 }
 
 /* Makes the first workload's first variant. */
