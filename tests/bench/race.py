@@ -3,14 +3,17 @@
     python3 tests/bench/race.py T1_JOB STRATEGY... [--seeds N] [--seconds OURS THEIRS]
 
 Kernel Tuner compiles on one core, so its searches run side by side, and take turns on the GPU;
-those waits are not counted. ksweep's run one after another, each with all cores. ksweep then times
-every promising variant of all the searches in one run, and only those times decide who got there.
-The best is the best that any search found. ksweep's clock starts with its process, and Kernel
-Tuner's with the call of tune_kernel.
+those waits are not counted. One of them is first run alone, to show what sharing the machine costs
+them. ksweep's run one after another, each with all cores. ksweep then times every promising variant
+of all the searches in one run, and only those times decide who got there. The best is the best that
+any search found. ksweep's clock starts with its process, and Kernel Tuner's with the call of
+tune_kernel.
 """
 
 import argparse
+import contextlib
 import fcntl
+import itertools
 import json
 import math
 import multiprocessing
@@ -32,6 +35,7 @@ GOAL = 0.95
 PROMISING = 1.15  # a variant is timed again if a search read at most so many times the best
 SAMPLES = 7
 SHORT_BUDGET = 32
+ALONE_S = 60
 
 
 def report_refused_launches():
@@ -103,6 +107,20 @@ def their_traces(job, strategies, seeds, seconds):
         lines = path.read_text().splitlines() if path.exists() else []
         traces[strategy].append([json.loads(line) for line in lines])
     return traces
+
+
+def their_trace_alone(job, strategy, seed):
+    Path("alone").mkdir()
+    with contextlib.chdir("alone"):
+        return their_traces(job, [strategy], [seed], ALONE_S)[strategy][0]
+
+
+def report_sharing(alone, shared):
+    """With one seed, two searches try the same variants until their times lead them apart."""
+    pairs = zip(alone, shared, strict=False)
+    same = list(itertools.takewhile(lambda pair: pair[0][1] == pair[1][1], pairs))
+    alone_s, shared_s = (line[0] for line in same[-1])
+    print(f"the same {len(same)} variants: {alone_s:.1f} s alone, {shared_s:.1f} s side by side")
 
 
 def our_trace(job, seed, seconds):
@@ -180,7 +198,7 @@ def report(traces, times, names):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", type=lambda path: Path(path).resolve())
-    parser.add_argument("strategies", nargs="*", metavar="STRATEGY")
+    parser.add_argument("strategies", nargs="+", metavar="STRATEGY")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--seconds", type=float, nargs=2, default=(30, 300))
     parser.add_argument("--keep", type=Path, help="work in this empty folder, and keep the traces")
@@ -188,12 +206,14 @@ def main():
     seeds = range(1, args.seeds + 1)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(args.keep or scratch)
+        alone = their_trace_alone(args.job, args.strategies[0], seeds[0])
         traces = their_traces(args.job, args.strategies, seeds, args.seconds[1])
         traces["ksweep"] = [our_trace(args.job, seed, args.seconds[0]) for seed in seeds]
         Path("traces.json").write_text(json.dumps(traces))
         names = list(traces["ksweep"][0][0][1])
         report(traces, timed_again(args.job, traces, names), names)
         report_short_searches(args.job, traces, seeds)
+        report_sharing(alone, traces[args.strategies[0]][0])
 
 
 if __name__ == "__main__":
