@@ -9,11 +9,11 @@ enum { LEAST_RESULTS = 20 };
 #define NEAR_GAIN 0.1
 #define LARGEST_SPACE 1e5 /* the fit saw none so large, so this is as far as it is trusted */
 
-/* A search stops the first time that the estimate dips, which is when it errs low. On the spaces of
- * the fit, the odds at a stop were so much higher, as a logarithm. */
+/* A search stops the first time that the estimate dips, which is when it errs low, and other spaces
+ * may be harder than those of the fit. So the odds are raised by this much, as a logarithm. */
 #define STOPPING_BIAS 0.46
 
-static const double weights[] = {1.47, -1.91, 1.13, -1.08, 0.8, 0.46};
+static const double weights[] = {2.39, -1.98, 0.92, -1.18, 0.68, 0.48};
 
 static bool is_within(double cost, double best, double gain)
 {

@@ -123,27 +123,30 @@ def report_sharing(alone, shared):
     print(f"the same {len(same)} variants: {alone_s:.1f} s alone, {shared_s:.1f} s side by side")
 
 
+def our_search(job, seed, file, *limit):
+    flags = [*limit, "--seed", seed, "--samples", SAMPLES, "--no-cache", "--overwrite", "-o", file]
+    subprocess.run([KSWEEP, "run", job, *map(str, flags)], capture_output=True, check=True)
+
+
 def our_trace(job, seed, seconds):
-    flags = ["--time-limit", seconds, "--seed", seed, "--samples", SAMPLES, "--no-cache"]
-    line = [KSWEEP, "run", job, "--overwrite", "-o", f"ours-{seed}.h5", *map(str, flags)]
-    start = time.perf_counter()
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
-        next(said for said in run.stdout if " compiler" in said and "rank" in said)
-        started_s = time.perf_counter() - start  # when its rows' elapsed_s begins
-        run.stdout.read()
+    start = time.time()
+    our_search(job, seed, f"ours-{seed}.h5", "--time-limit", seconds)
     names = list(read_table(f"ours-{seed}.h5", "variants/params")[0])
     return [
-        [started_s + row["elapsed_s"], {name: row[name] for name in names}, row["time_ms"]]
+        [row["timestamp_s"] - start, {name: row[name] for name in names}, row["time_ms"]]
         for row in read_rows(f"ours-{seed}.h5")
     ]
 
 
 def short_search_s(job, seed):
-    flags = ["--budget", SHORT_BUDGET, "--seed", seed, "--samples", SAMPLES, "--no-cache"]
     start = time.perf_counter()
-    line = [KSWEEP, "run", job, "--overwrite", "-o", "short.h5", *map(str, flags)]
-    subprocess.run(line, capture_output=True, check=True)
+    our_search(job, seed, "short.h5", "--budget", SHORT_BUDGET)
     return time.perf_counter() - start
+
+
+def listed(seconds):
+    each = ", ".join(f"{s:.1f}" for s in seconds)
+    return f"median {statistics.median(seconds or [math.inf]):.1f} s of {each}"
 
 
 def report_short_searches(job, traces, seeds):
@@ -154,7 +157,7 @@ def report_short_searches(job, traces, seeds):
             if tuner == "ksweep"
             else [trace[SHORT_BUDGET - 1][0] for trace in each if len(trace) >= SHORT_BUDGET]
         )
-        print(f"{tuner}, {SHORT_BUDGET} variants:", ", ".join(f"{s:.1f}" for s in times), "s")
+        print(f"{tuner}, {SHORT_BUDGET} variants: {listed(times)}")
 
 
 def key_of(params, names):
@@ -187,12 +190,7 @@ def report(traces, times, names):
             for trace in each
         ]
         ends = [f"{len(trace)} in {trace[-1][0]:.0f} s" if trace else "none" for trace in each]
-        print(
-            f"{tuner}: median {statistics.median(reached):.1f} s;",
-            "by seed",
-            ", ".join(f"{s:.1f}" for s in reached) + "; variants tried:",
-            ", ".join(ends),
-        )
+        print(f"{tuner}: {listed(reached)}; variants tried:", ", ".join(ends))
 
 
 def main():
@@ -212,8 +210,8 @@ def main():
         Path("traces.json").write_text(json.dumps(traces))
         names = list(traces["ksweep"][0][0][1])
         report(traces, timed_again(args.job, traces, names), names)
-        report_short_searches(args.job, traces, seeds)
         report_sharing(alone, traces[args.strategies[0]][0])
+        report_short_searches(args.job, traces, seeds)
 
 
 if __name__ == "__main__":

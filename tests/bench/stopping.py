@@ -2,7 +2,8 @@
 
     python3 tests/bench/stopping.py [RECORD...]
 
-It uses the synthetic spaces too, and other seeds than search.py does.
+Give it the six recorded spaces and those that spaces.yaml lists for choosing. It adds the synthetic
+spaces, and uses other seeds than search.py does.
 """
 
 import math
@@ -14,6 +15,7 @@ import numpy as np
 from search import Bench, read_options
 
 FIRST_SEED = 1001
+IN_FLIGHT = 16  # as in a real run; with fewer, a search has less left to gain
 MOMENTS = [20, 25, 32, 40, 50, 64, 80, 100, 120]
 WORTHY, NEAR, LEADERS, LARGEST_SPACE = 1.02, 1.1, 64, 1e5
 
@@ -45,7 +47,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, Path(folder))
         files = [bench.load(record) for record in options.records] + bench.load_synthetic()
-        rows = [row for n in (1, 16) for row in bench.play(("auto", 2 * MOMENTS[-1], n), files)]
+        rows = bench.play(("auto", 2 * MOMENTS[-1], IN_FLIGHT), files)
     terms, gained = [], []
     for row in rows:
         for scores in row["courses"]:
