@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/model_archs.h"
+#include "variant/row_demand.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,7 +50,7 @@ static void add_row(loader *l, const ks_row *row, size_t index, double cost)
     double work_ms = fmax(row->compile_ms, 0) + fmax(row->run_ms, 0);
     l->records = ks_grow(l->records, &l->record_capacity, l->count + 1, sizeof *l->records);
     l->records[l->count++] = (ks_recorded_row){index, cost, known ? work_ms / 1000 : NAN,
-                                               fmax(row->compile_ms, 0) / 1000};
+                                               fmax(row->compile_ms, 0) / 1000, ks_row_demand(row)};
 }
 
 /* As in a job, a restriction that cannot be evaluated is no error where another is false. */
@@ -201,6 +202,7 @@ static bool end_work(player *p, const ks_replayed *work)
         return false;
     }
     ks_search_tell(p->search, p->point, record->cost);
+    ks_search_note_demand(p->search, p->point, record->demand);
     if (p->is_timed)
         ks_search_note_time(p->search, p->point, record->work_s);
     return true;

@@ -11,6 +11,7 @@ typedef struct {
     double cost;      /* NaN for a failure */
     double work_s;    /* what compiling and running it took; NaN if the file does not say */
     double compile_s; /* the part of that in which it can be withdrawn */
+    ks_demand demand;
 } ks_recorded_row;
 
 typedef struct {

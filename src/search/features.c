@@ -10,6 +10,7 @@ enum { SIZE = FEATURE_KINDS, ROUNDNESS, KINDS };
 static const double usual_weights[FEATURE_KINDS] = {0.45, 1.25, 1, 0.65};
 
 #define LONE_WEIGHT 1.2
+#define CONSTANT_TERM 3 /* large, so that a ridge hardly holds its weight back */
 
 typedef struct {
     const ks_axis *axis;
@@ -103,4 +104,13 @@ ks_features ks_features_of(ks_trials *trials)
             traits[a].roundness = table_of(trials, a, ROUNDNESS);
     }
     return (ks_features){all, count, traits};
+}
+
+double ks_border_term(const ks_trials *trials, const ks_traits *of_axis, const uint32_t *spot,
+                      size_t axis)
+{
+    if (axis == trials->axis_count)
+        return CONSTANT_TERM;
+    return of_axis[axis].size ? of_axis[axis].size[spot[axis]]
+                              : (double)spot[axis] / (trials->axes[axis].levels - 1) - 0.5;
 }

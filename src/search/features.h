@@ -30,4 +30,9 @@ typedef struct {
 /* They live in the trials' arena, and their tables with the space. */
 ks_features ks_features_of(ks_trials *trials);
 
+/* What a model of a border multiplies its weights by: the size of the spot's value on an axis or,
+ * for one past the last axis, a constant. */
+double ks_border_term(const ks_trials *trials, const ks_traits *of_axis, const uint32_t *spot,
+                      size_t axis);
+
 #endif

@@ -1,5 +1,8 @@
 #include "search/hazard.h"
 
+#include "search/lapack.h"
+#include "search/shortage.h"
+
 #include <math.h>
 
 enum {
@@ -10,11 +13,7 @@ enum {
 
 #define RIDGE 0.4
 #define OWN_RIDGE 0.7
-#define CONSTANT_TERM 3      /* large, so that the ridge hardly holds its weight back */
 #define LEAST_CURVATURE 0.02 /* keeps a step short where the fit is sure and wrong */
-
-void dposv_(const char *uplo, const int *n, const int *nrhs, double *a, const int *lda, double *b,
-            const int *ldb, int *info, size_t);
 
 struct ks_hazard {
     const ks_trials *trials;
@@ -22,25 +21,22 @@ struct ks_hazard {
     int size;        /* a term for each axis, then a constant */
     double *weights; /* NULL while nothing has failed */
     double (*of_level)[OWN_TERMS];
+    const ks_shortage *shortages[KS_DEMAND_KINDS]; /* in the last fit's scratch, or NULL */
     ks_arena *arena;
 };
 
 ks_hazard *ks_hazard_create(ks_trials *trials, const ks_traits *of_axis)
 {
-    ks_hazard start = {trials, of_axis, (int)trials->axis_count + 1, NULL, NULL, &trials->arena};
+    ks_hazard start = {trials, of_axis, (int)trials->axis_count + 1, .arena = &trials->arena};
     return ks_arena_copy(&trials->arena, &start, sizeof start);
 }
 
 static double term(const ks_hazard *self, const uint32_t *spot, int a)
 {
-    if (a == self->size - 1)
-        return CONSTANT_TERM;
-    const ks_traits *traits = &self->of_axis[a];
-    return traits->size ? traits->size[spot[a]]
-                        : (double)spot[a] / (self->trials->axes[a].levels - 1) - 0.5;
+    return ks_border_term(self->trials, self->of_axis, spot, (size_t)a);
 }
 
-double ks_hazard_chance(const ks_hazard *self, const uint32_t *spot)
+static double chance_by_failures(const ks_hazard *self, const uint32_t *spot)
 {
     if (!self->weights)
         return 0;
@@ -50,6 +46,14 @@ double ks_hazard_chance(const ks_hazard *self, const uint32_t *spot)
     for (int a = 0; a < self->size - 1; a++)
         sum += self->of_level[a][spot[a] % OWN_TERMS];
     return 1 / (1 + exp(-sum));
+}
+
+double ks_hazard_chance(const ks_hazard *self, const uint32_t *spot)
+{
+    double chance = chance_by_failures(self, spot);
+    for (int kind = 0; kind < KS_DEMAND_KINDS; kind++)
+        chance = fmax(chance, ks_shortage_chance(self->shortages[kind], spot));
+    return chance;
 }
 
 static bool has_result(const ks_trial *trial)
@@ -71,7 +75,7 @@ static void take_newton_step(ks_hazard *self, size_t first, ks_arena *scratch)
         const ks_trial *trial = &self->trials->all[t];
         if (!has_result(trial))
             continue;
-        double chance = ks_hazard_chance(self, trial->spot);
+        double chance = chance_by_failures(self, trial->spot);
         double weight = fmax(chance * (1 - chance), LEAST_CURVATURE);
         for (int i = 0; i < n; i++) {
             terms[i] = term(self, trial->spot, i);
@@ -95,7 +99,7 @@ static void step_levels(ks_hazard *self, size_t first, size_t a)
         const ks_trial *trial = &self->trials->all[t];
         if (!has_result(trial))
             continue;
-        double chance = ks_hazard_chance(self, trial->spot);
+        double chance = chance_by_failures(self, trial->spot);
         slopes[trial->spot[a] % OWN_TERMS] += (isinf(trial->cost) ? 1 : 0) - chance;
         curvatures[trial->spot[a] % OWN_TERMS] += fmax(chance * (1 - chance), LEAST_CURVATURE);
     }
@@ -110,7 +114,10 @@ void ks_hazard_fit(ks_hazard *self, ks_arena *scratch)
     size_t first = trials->count - KS_MIN(trials->count, (size_t)MOST_TRIALS);
     bool any_failed = false;
     for (size_t t = first; t < trials->count; t++)
-        any_failed = any_failed || (has_result(&trials->all[t]) && isinf(trials->all[t].cost));
+        any_failed = any_failed || ks_trial_has_failed(&trials->all[t]);
+    for (int kind = 0; kind < KS_DEMAND_KINDS; kind++)
+        self->shortages[kind] =
+            any_failed ? ks_shortage_fit(trials, self->of_axis, kind, first, scratch) : NULL;
     if (!any_failed)
         return;
     int steps = self->weights ? 1 : FIRST_STEPS;

@@ -276,6 +276,13 @@ void ks_search_note_time(ks_search *search, const uint32_t *point, double second
         ks_patience_note_time(&search->patience, seconds);
 }
 
+void ks_search_note_demand(ks_search *search, const uint32_t *point, ks_demand demand)
+{
+    size_t found = search->trials ? find_trial(search, point) : KS_NO_TRIAL;
+    if (found != KS_NO_TRIAL)
+        search->trials->all[found].demand = demand;
+}
+
 void ks_search_note_time_left(ks_search *search, double seconds)
 {
     if (search->trials)

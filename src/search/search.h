@@ -3,6 +3,7 @@
 #ifndef KS_SEARCH_SEARCH_H
 #define KS_SEARCH_SEARCH_H
 
+#include "search/demand.h"
 #include "search/options.h"
 #include "search/strategies.h"
 #include "space/space.h"
@@ -37,6 +38,10 @@ void ks_search_learn_from(ks_search *search, const ks_search *peer);
  * `bayes` weigh that against a point's promise, and avoid what would not end in the time left. */
 void ks_search_note_time(ks_search *search, const uint32_t *point, double seconds);
 void ks_search_note_time_left(ks_search *search, double seconds);
+
+/* What a point that has been told asks of the GPU. From that, `auto` and `bayes` learn which points
+ * will ask for too much. */
+void ks_search_note_demand(ks_search *search, const uint32_t *point, ks_demand demand);
 
 /* A pending point that has been compiling for longer than this holds up the end, and should be
  * withdrawn. Always infinite unless the search learns and has proposed its whole budget. */

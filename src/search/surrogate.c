@@ -7,6 +7,7 @@
  * posterior a little at each fit, which spreads that cost. */
 #include "search/surrogate.h"
 
+#include "search/lapack.h"
 #include "search/prior.h"
 
 #include <math.h>
@@ -23,12 +24,6 @@ enum { LANES = KS_PREDICTED_TOGETHER, MOST = KS_MOST_KNOWN + KS_MOST_PENDING };
 #define STEP_SIZE 0.3
 #define USUAL_TRUST 1.7
 #define TRUST_FIRMNESS 3
-
-/* Fortran's calling convention: columns are our rows, and string lengths come last. */
-void dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *info, size_t);
-void dpotri_(const char *uplo, const int *n, double *a, const int *lda, int *info, size_t);
-void dtrsv_(const char *uplo, const char *trans, const char *diag, const int *n, const double *a,
-            const int *lda, double *x, const int *step, size_t, size_t, size_t);
 
 typedef struct {
     double log_value, log_usual;

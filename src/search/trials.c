@@ -190,6 +190,11 @@ size_t ks_trials_best(const ks_trials *trials)
     return trials->leader_count > 0 ? trials->leaders[0] : KS_NO_TRIAL;
 }
 
+bool ks_trial_has_failed(const ks_trial *trial)
+{
+    return !trial->pending && !trial->withdrawn && isinf(trial->cost);
+}
+
 double ks_trials_cost(const ks_trials *trials, size_t trial)
 {
     return trial == KS_NO_TRIAL ? INFINITY : trials->all[trial].cost;

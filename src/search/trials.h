@@ -7,6 +7,7 @@
 #define KS_SEARCH_TRIALS_H
 
 #include "base/map.h"
+#include "search/demand.h"
 #include "search/forecast.h"
 #include "search/options.h"
 #include "space/space.h"
@@ -28,8 +29,9 @@ typedef struct {
     bool withdrawn;   /* it ended without a result, so it only looks like a failure */
     bool passed_over; /* its cost is another's */
     float work_s;     /* what it took to compile and measure, or 0 */
-    size_t arrival;   /* how many had ended when it did, itself included */
-    void *agent;      /* the part of the strategy that proposed it, or NULL */
+    ks_demand demand;
+    size_t arrival; /* how many had ended when it did, itself included */
+    void *agent;    /* the part of the strategy that proposed it, or NULL */
 } ks_trial;
 
 typedef struct ks_trials {
@@ -81,6 +83,7 @@ void ks_trials_learn_time(ks_trials *trials, const uint32_t *point, double secon
 void ks_trials_add_hint(ks_trials *trials, const uint32_t *spot, double cost);
 void ks_trials_sort_hints(ks_trials *trials);
 
+bool ks_trial_has_failed(const ks_trial *trial);
 double ks_trials_cost(const ks_trials *trials, size_t trial); /* INFINITY for KS_NO_TRIAL */
 double ks_trials_forecast_s(const ks_trials *trials, const uint32_t *spot); /* 0 if none is timed */
 

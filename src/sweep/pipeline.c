@@ -130,7 +130,7 @@ static void record(ks_pipeline *self, const ks_task *task, const ks_report *repo
     double cost = keep(self, task, (ks_finished_row){&row, log, rank, origin});
     if (!ks_task_is_final(task)) {
         ks_proposer_tell(self->parts->proposer, task->lane, task->variant.point, cost);
-        ks_proposer_note_time(self->parts->proposer, task->lane, task->variant.point, &row);
+        ks_proposer_note_needs(self->parts->proposer, task->lane, task->variant.point, &row);
     }
     if (task->may_have_twin)
         ks_twins_remember(&self->twins, task->twin, cost);

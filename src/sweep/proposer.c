@@ -4,6 +4,7 @@
 #include "replay/hint.h"
 #include "sweep/owed_points.h"
 #include "sweep/stragglers.h"
+#include "variant/row_demand.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -274,11 +275,12 @@ void ks_proposer_tell(ks_proposer *self, const ks_lane *lane, const uint32_t *po
         ks_search_tell(state->search, point, cost);
 }
 
-void ks_proposer_note_time(ks_proposer *self, const ks_lane *lane, const uint32_t *point,
-                           const ks_row *row)
+void ks_proposer_note_needs(ks_proposer *self, const ks_lane *lane, const uint32_t *point,
+                            const ks_row *row)
 {
-    ks_search_note_time(self->states[lane->index].search, point,
-                        (fmax(row->compile_ms, 0) + fmax(row->run_ms, 0)) / 1000);
+    ks_search *search = self->states[lane->index].search;
+    ks_search_note_time(search, point, (fmax(row->compile_ms, 0) + fmax(row->run_ms, 0)) / 1000);
+    ks_search_note_demand(search, point, ks_row_demand(row));
 }
 
 void ks_proposer_note_row(ks_proposer *self, const ks_lane *lane, const ks_row *row)

@@ -60,9 +60,9 @@ void ks_proposer_end(ks_proposer *proposer, const ks_lane *lane, bool was_on_dev
 void ks_proposer_tell(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
                       double cost);
 
-/* After that, what the row took to compile and to run. */
-void ks_proposer_note_time(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
-                           const ks_row *row);
+/* After that, what the row needed: time to compile and to run, registers and shared memory. */
+void ks_proposer_note_needs(ks_proposer *proposer, const ks_lane *lane, const uint32_t *point,
+                            const ks_row *row);
 
 /* Call for each proposal that gets a row. The others are made again after a bookmark. */
 void ks_proposer_note_row(ks_proposer *proposer, const ks_lane *lane, const ks_row *row);

@@ -196,7 +196,7 @@ static size_t tell_lanes(resumption *self, const ks_row *row, const ks_origin *o
         }
         ks_proposer_tell(parts->proposer, lane, self->point,
                          ks_leaders_offer(parts->leaders, lane, self->point, row));
-        ks_proposer_note_time(parts->proposer, lane, self->point, row);
+        ks_proposer_note_needs(parts->proposer, lane, self->point, row);
         ks_proposer_go_on_from(parts->proposer, lane, row->proposal,
                                row->device >= 0 || parts->options->compile_only ? row->elapsed_s
                                                                                 : 0);
@@ -342,13 +342,14 @@ static void keep_finals(const resumption *self)
 static bool take_rows(resumption *self, ks_error *err)
 {
     const ks_job_parts *parts = self->parts;
-    /* A client is answered with whole rows. */
-    ks_column_set columns = parts->client ? KS_ALL_COLUMNS
-                                          : ks_scorer_columns(parts->job->scorer) | KS_COLUMN(run) |
-                                                KS_COLUMN(arch) | KS_COLUMN(timer) |
-                                                KS_COLUMN(proposal) | KS_COLUMN(elapsed_s) |
-                                                KS_COLUMN(candidate_key) | KS_COLUMN(time_ms) |
-                                                KS_COLUMN(compile_ms) | KS_COLUMN(run_ms);
+    ks_column_set columns = ks_scorer_columns(parts->job->scorer) | KS_COLUMN(run) |
+                            KS_COLUMN(arch) | KS_COLUMN(timer) | KS_COLUMN(proposal) |
+                            KS_COLUMN(elapsed_s) | KS_COLUMN(candidate_key) | KS_COLUMN(time_ms) |
+                            KS_COLUMN(compile_ms) | KS_COLUMN(run_ms);
+    if (ks_proposer_learns(parts->proposer))
+        columns |= KS_COLUMN(block) | KS_COLUMN(registers) | KS_COLUMN(static_shared_bytes);
+    if (parts->client) /* it is answered with whole rows */
+        columns = KS_ALL_COLUMNS;
     for (size_t i = 0; i < self->contents->row_count; i++) {
         ks_row row;
         if (!ks_results_columns(self->previous, i, columns, parts->client ? KS_READ_SAMPLES : 0,

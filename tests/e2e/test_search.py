@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from fake_gpus import FakeGpus
 from harness import ksweep, read_rows, read_table, write_job
 
@@ -111,3 +112,25 @@ def test_variants_that_compile_to_one_binary_spend_the_budget_once():
     sample = run(job, "--budget", 3, "--strategy", "random", out="random.h5")
     assert sorted(row["proposal"] for row in sample) == [0, 1, 2]
     assert len(run(job, "--time-limit", 500, out="all.h5")) == 8
+
+
+@pytest.mark.parametrize("budgets", [[40], range(4, 41, 4)], ids=["one run", "resumed"])
+def test_a_search_learns_from_the_variants_that_fit_which_will_not(budgets):
+    code = """__global__ void k(float *out) {
+        __shared__ volatile float s[a * b * c * 170];
+        out[0] = s[threadIdx.x];
+    }"""
+    job = write_timed_job(
+        code,
+        {"a": "range(1, 13)", "b": "range(1, 13)", "c": "range(1, 13)", "d": "range(12)"},
+        metrics={"miss": "100 / (a * b * c) + abs(d - 5)"},
+        objective={"minimize": "miss"},
+    )
+    env = FakeGpus("H").env
+    statuses = []
+    for seed in range(3):
+        for budget in budgets:
+            flags = ["--compilers", 1, "--budget", budget, "--seed", seed]
+            ksweep("run", job, *flags, "-o", f"{seed}.h5", env=env)
+        statuses += [row["status"] for row in read_rows(f"{seed}.h5")]
+    assert 0 < statuses.count("compile_error") < 22  # from failures alone, it takes over 30

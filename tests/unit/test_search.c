@@ -385,6 +385,42 @@ static void failures_are_learnt(void)
     unload(f);
 }
 
+/* The cliff as a limit. Too much shared memory does not compile, so its amount stays unknown. */
+static size_t failures_with_demand(fixture f, int kind, double scale)
+{
+    size_t failures = 0;
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        ks_search *search = start_plain(f, "auto", 50, seed);
+        ks_error err;
+        for (uint32_t point[5]; ks_search_ask(search, point, &err) == KS_ASK_READY;) {
+            ks_demand demand = {0};
+            bool fails = isnan(cliff(point));
+            if (!fails || kind == KS_DEMAND_REGISTERS)
+                demand.shares[kind] =
+                    (float)(scale * (point[0] + 1) * (point[1] + 1) * (point[2] + 1) / 72);
+            ks_search_tell(search, point, cliff(point));
+            ks_search_note_demand(search, point, demand);
+            failures += fails;
+        }
+        ks_search_destroy(search);
+    }
+    return failures;
+}
+
+static void demands_foretell_failures(void)
+{
+    fixture f = load("params: {a: 'range(1, 13)', b: 'range(1, 13)', c: 'range(1, 13)', "
+                     "d: range(12), e: range(12)}\n");
+    size_t unknown = failures_with_demand(f, KS_DEMAND_REGISTERS, 0);
+    CU_ASSERT(failures_with_demand(f, KS_DEMAND_REGISTERS, 1) < unknown / 2);
+    CU_ASSERT(failures_with_demand(f, KS_DEMAND_SHARED_MEMORY, 1) < unknown / 2);
+    /* The limit is at least what has been seen to run. */
+    CU_ASSERT(failures_with_demand(f, KS_DEMAND_REGISTERS, 4) < unknown / 2);
+    /* Failures that have another cause leave the search as it was. */
+    CU_ASSERT_EQUAL(failures_with_demand(f, KS_DEMAND_REGISTERS, 0.01), unknown);
+    unload(f);
+}
+
 /* The last parameter does nothing for the cost, and decides what a point takes. */
 static double seconds_of_40(fixture f, double time_limit_s)
 {
@@ -581,6 +617,7 @@ const ks_test ks_tests[] = {
     KS_TEST(a_space_past_64_bits_with_a_restriction_on_all_works),
     KS_TEST(a_blind_batch_spreads_out),
     KS_TEST(failures_are_learnt),
+    KS_TEST(demands_foretell_failures),
     KS_TEST(a_time_limit_favours_what_is_quick),
     KS_TEST(only_a_learner_gives_up_a_straggler_and_gets_its_budget_back),
     KS_TEST(points_that_are_passed_over_leave_the_budget_whole),
