@@ -6,9 +6,7 @@
 
 #define RIDGE 0.05
 #define BENEFIT_OF_DOUBT 1 /* in deviations: the best variant often lies just inside the border */
-#define USUAL_SQUARED_ERROR                                                                        \
-    0.1 /* counts as one more trial's, so that a few cannot make it sure                           \
-         */
+#define USUAL_SQUARED_ERROR 0.1 /* counts as a trial's, so that a few cannot make it sure */
 
 struct ks_shortage {
     const ks_trials *trials;
@@ -40,8 +38,7 @@ static double log_demand(const ks_shortage *self, size_t trial)
     return share > 0 ? log(share) : NAN;
 }
 
-/* Returns by how many the trials with a known demand outnumber the weights; 0 if there is no fit.
- */
+/* Returns by how many the known demands outnumber the weights; 0 if there is no fit. */
 static int fit_weights(ks_shortage *self, ks_arena *scratch)
 {
     int n = self->size;
@@ -101,9 +98,8 @@ const ks_shortage *ks_shortage_fit(const ks_trials *trials, const ks_traits *of_
 {
     int size = (int)trials->axis_count + 1;
     ks_shortage *self = ks_arena_alloc(scratch, 1, sizeof *self);
-    *self =
-        (ks_shortage){trials, of_axis, kind,
-                      first,  size,    .weights = ks_arena_alloc(scratch, size, sizeof(double))};
+    *self = (ks_shortage){trials, of_axis, kind, first, .size = size};
+    self->weights = ks_arena_alloc(scratch, size, sizeof *self->weights);
     int spare = fit_weights(self, scratch);
     if (spare == 0)
         return NULL;
